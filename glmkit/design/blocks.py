@@ -1,0 +1,220 @@
+"""Some rows of the design, offering the products that fitting needs without expanding its factors.
+
+A factor of 200 levels is held as one code for each row. Its part of X'WX is a sum by code, which takes one pass over
+the codes where a matrix of indicators would take 200. Products are formed over all the levels, and a `coding` matrix
+then turns the small result into the design's own columns.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from glmkit.arrays import Array, Matrix
+
+
+class Jacobian(Protocol):
+    """The derivatives of K linear predictors in some rows, with respect to the parameters.
+
+    For one predictor, per-row arguments have shape (n,). For more, vectors are (K, n) and weights (K, K, n).
+    """
+
+    @property
+    def width(self) -> int:
+        """The number of parameters."""
+
+    def tdot(self, r: Array) -> Array:
+        """X'r."""
+
+    def gram(self, weights: Array | None = None) -> Array:
+        """X'WX."""
+
+    def quadratic(self, matrix: Array) -> Array:
+        """x'Mx for each row."""
+
+    def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
+        """Add each row's x * r to its group's column of `sums`, which has a row for each parameter."""
+
+
+class Coded(NamedTuple):
+    """An indicator column for each of `size` cells, each multiplied by `values` if there are any."""
+
+    codes: Array
+    size: int
+    values: Array | None
+
+    def scaled(self, r: Array | None) -> Any:
+        return r if self.values is None else self.values if r is None else r * self.values
+
+    def sums(self, r: Array | None) -> Array:
+        return _sums(self.codes, self.scaled(r), self.size)
+
+
+def _sums(codes: Array, values: Array | None, size: int) -> Array:
+    # Quicker than bincount, which first scans the codes for their range.
+    sums = np.zeros(size)
+    np.add.at(sums, codes, 1.0 if values is None else values)
+    return sums
+
+
+@dataclass(slots=True)
+class Block:
+    """Rows of the design, columns first: `dense` has shape (columns, rows). Treat it as read-only.
+
+    `sides` are the other per-row vectors, by role: "y", "weights", "offset" and whatever a model asked for.
+    """
+
+    dense: Array
+    coded: tuple[Coded, ...] = ()
+    coding: Matrix | None = None
+    sides: Mapping[str, Array] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return int(self.dense.shape[1])
+
+    @property
+    def width(self) -> int:
+        return len(self.dense) if self.coding is None else int(self.coding.shape[1])
+
+    @property
+    def y(self) -> Array:
+        return self.sides["y"]
+
+    @property
+    def weights(self) -> Array | None:
+        return self.sides.get("weights")
+
+    def weigh(self, values: Array) -> Array:
+        """Per-row values times the weights, if there are any."""
+        weights = self.weights
+        return values if weights is None else values * weights
+
+    def _spans(self) -> Iterator[tuple[Coded, slice]]:
+        start = len(self.dense)
+        for coded in self.coded:
+            yield coded, slice(start, start + coded.size)
+            start += coded.size
+
+    def dot(self, b: Array) -> Array:
+        """Xb, with shape (n,), or (K, n) if `b` has K columns."""
+        b = b if self.coding is None else self.coding @ b
+        result: Array = b[: len(self.dense)].T @ self.dense
+        for coded, span in self._spans():
+            result += coded.scaled(b[span].T.take(coded.codes, axis=-1))
+        return result
+
+    def tdot(self, r: Array) -> Array:
+        """X'r, with a column for each row of `r` if it has two axes."""
+        result: Array = self.dense @ r.T
+        if self.coded:
+            sums = [c.sums(r) if r.ndim == 1 else np.array([c.sums(row) for row in r]).T for c in self.coded]
+            result = np.concatenate([result, *sums])
+        return result if self.coding is None else self.coding.T @ result
+
+    def gram(self, weights: Array | None = None) -> Array:
+        """X'WX. The weights may be negative."""
+        weighted = self.dense if weights is None else self.dense * weights
+        result: Array = weighted @ self.dense.T
+        if self.coded:
+            result = self._bordered(result, weighted, weights)
+        return result if self.coding is None else self.coding.T @ (self.coding.T @ result).T
+
+    def _bordered(self, corner: Array, weighted: Array, weights: Array | None) -> Array:
+        spans, height = list(self._spans()), len(corner)
+        gram = np.zeros((spans[-1][1].stop,) * 2)
+        gram[:height, :height] = corner
+        for i, (coded, span) in enumerate(spans):
+            for j, column in enumerate(weighted):
+                gram[j, span] = gram[span, j] = coded.sums(column)
+            own = coded.scaled(weights)
+            for other, across in spans[: i + 1]:
+                if other.codes is coded.codes:
+                    cells = np.arange(coded.size)
+                    rows, columns = cells + span.start, cells + across.start
+                    gram[rows, columns] = gram[columns, rows] = other.sums(own)
+                else:
+                    pairs = Coded(coded.codes * other.size + other.codes, coded.size * other.size, other.values)
+                    gram[span, across] = pairs.sums(own).reshape(coded.size, other.size)
+                    gram[across, span] = gram[span, across].T
+        return gram
+
+    def quadratic(self, matrix: Array) -> Array:
+        """x'Mx for each row."""
+        if self.coding is not None:
+            matrix = (self.coding @ (self.coding @ matrix).T).T
+        height = len(self.dense)
+        inner = matrix[:height, :height] @ self.dense
+        result = np.zeros(self.size)
+        for coded, span in self._spans():
+            border = matrix[:height, span] + matrix[span, :height].T
+            inner += coded.scaled(border.take(coded.codes, axis=1))
+            for other, across in self._spans():
+                result += coded.scaled(other.scaled(matrix[span, across][coded.codes, other.codes]))
+        result += np.einsum("ij,ij->j", inner, self.dense)
+        return result
+
+    def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
+        """Add each row's x * r to its group's column of `sums`."""
+        if self.coding is None:
+            for column, target in zip(self.dense, sums, strict=True):
+                np.add.at(target, groups, column * r)
+            return
+        # Only the groups in this block are summed, since there may be far more in all.
+        seen = np.zeros(sums.shape[1], bool)
+        seen[groups] = True
+        local = (np.cumsum(seen) - 1)[groups]
+        wide = np.zeros((self.coding.shape[0], seen.sum()))
+        Block(self.dense).add_sums(wide[: len(self.dense)], r, local)
+        for coded, span in self._spans():
+            np.add.at(wide[span].reshape(-1), coded.codes * wide.shape[1] + local, coded.scaled(r))
+        sums[:, slice(None) if seen.all() else seen] += self.coding.T @ wide
+
+    def matrix(self) -> Array:
+        """The columns themselves, with shape (columns, rows)."""
+        return self.dense if self.coding is None else self.dot(np.eye(self.width))
+
+
+@dataclass(slots=True)
+class Stacked:
+    """The Jacobian of several predictors that share a design, followed by some that are constants."""
+
+    block: Block
+    equations: int
+    constants: int = 0
+
+    @property
+    def width(self) -> int:
+        return self.equations * self.block.width + self.constants
+
+    def _designs(self) -> list[tuple[Block, slice]]:
+        width, shared = self.block.width, self.equations * self.block.width
+        ones = Block(np.ones((1, self.block.size))) if self.constants else self.block
+        equations = [(self.block, slice(k * width, (k + 1) * width)) for k in range(self.equations)]
+        return equations + [(ones, slice(shared + k, shared + k + 1)) for k in range(self.constants)]
+
+    def tdot(self, r: Array) -> Array:
+        return np.append(self.block.tdot(r[: self.equations]).T, r[self.equations :].sum(axis=1))
+
+    def gram(self, weights: Array | None = None) -> Array:
+        assert weights is not None
+        gram, designs = np.empty((self.width, self.width)), self._designs()
+        for k, (design, span) in enumerate(designs):
+            for j, (other, across) in enumerate(designs[: k + 1]):
+                part = design.gram(weights[k, j]) if other is design else other.tdot(weights[k, j])[None]
+                gram[span, across], gram[across, span] = part, part.T
+        return gram
+
+    def quadratic(self, matrix: Array) -> Array:
+        designs = self._designs()
+        result = np.empty((len(designs), len(designs), self.block.size))
+        for k, (design, span) in enumerate(designs):
+            for j, (other, across) in enumerate(designs[: k + 1]):
+                part = matrix[span, across]
+                result[k, j] = result[j, k] = design.quadratic(part) if other is design else other.dot(part[0])
+        return result
+
+    def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
+        for (design, span), row in zip(self._designs(), r, strict=True):
+            design.add_sums(sums[span], row, groups)

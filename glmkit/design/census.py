@@ -1,0 +1,129 @@
+"""What one pass over the data establishes: the count of rows, those dropped, and each variable's levels."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glmkit import limits
+from glmkit.arrays import Array
+from glmkit.design.labels import Labels, in_order, refuse_unknown, stripped
+from glmkit.design.reading import SIDE, Cause, Reading
+from glmkit.design.tables import Variable
+from glmkit.design.weights import weight_sums
+from glmkit.errors import DataError, counted, listing
+from glmkit.formula.hygiene import refuse_disguised, refuse_near_twins
+
+_PHRASES = {
+    "missing": "with {} missing",
+    "undefined": "where {} is undefined",
+    "lag": "with no earlier period for {}",
+    "zero": "with a zero weight in {}",
+    "subset": "outside the subset",
+}
+
+
+class Found(NamedTuple):
+    """The levels that occur in the sample and, for a categorical, all its categories in their order."""
+
+    levels: list[Any]
+    categories: list[Any] | None
+    ranked: bool
+
+
+@dataclass(frozen=True)
+class Census:
+    """Numeric variables have their `widths` (in columns) under their keys, and the others what was `found`."""
+
+    size: int
+    dropped: Counter[Cause]
+    widths: Mapping[str, int]
+    found: Mapping[str, Found]
+    single_precision: frozenset[str]
+    weight_sums: Array | float
+
+    @classmethod
+    def of(cls, reading: Reading, weights: Variable | None, weight_type: str) -> "Census":
+        widths, found, single = {}, {}, set()
+        for key, data in reading.data.items():
+            if isinstance(data, Labels):
+                categories = list(data.levels) if data.fixed_order else None
+                found[key] = Found(data.present(reading.used), categories, data.ranked)
+            else:
+                widths[key] = 1 if data.ndim == 1 else data.shape[1]
+                if data.dtype == np.float32:
+                    single.add(key)
+        sums = weight_sums(reading, weights.name, weight_type) if weights else 0.0
+        return cls(reading.size, reading.dropped, widths, found, frozenset(single), sums)
+
+    def __add__(self, other: "Census") -> "Census":
+        dropped = self.dropped + other.dropped
+        # A partition with no rows cannot tell a column of text from one of numbers.
+        if not self.size or not other.size:
+            return replace(self if self.size else other, dropped=dropped)
+        if mixed := self.found.keys() ^ other.found.keys():
+            raise DataError(f"{listing(mixed)} holds numbers in some partitions and text in others. Convert it.")
+        found = {key: _merged(ours, other.found[key]) for key, ours in self.found.items()}
+        single = self.single_precision | other.single_precision
+        return Census(self.size + other.size, dropped, self.widths, found, single, self.weight_sums + other.weight_sums)
+
+    def describe_dropped(self, subset: bool = False) -> str:
+        """The rows left out, by cause."""
+        causes = [(cause, count) for cause, count in self.dropped.items() if subset or cause.kind != "subset"]
+        if not causes:
+            return ""
+        if len(causes) == 1:
+            ((cause, count),) = causes
+            return f"{counted(count, 'row')} dropped {_PHRASES[cause.kind].format(cause.name)}."
+        phrases = [f"{count:,} {_PHRASES[cause.kind].format(cause.name)}" for cause, count in causes]
+        return f"{counted(sum(count for _, count in causes), 'row')} dropped: {listing(phrases)}."
+
+    def settle(self, key: str, variable: Variable) -> Variable:
+        """The variable with its kind and levels fixed."""
+        if key not in self.found:
+            return Variable(variable.name, variable.expression, "number")
+        found = self.found[key]
+        verbatim = f", or write C({variable.name}) to take the labels as they are"
+        if not variable.declared and found.levels and not _all_numbers(found.levels):
+            if found.categories is None and variable.kind != "group":
+                refuse_disguised(found.levels[:1000], variable.name, verbatim)
+            if variable.kind == "group" or len(found.levels) <= limits.LEVELS:
+                refuse_near_twins(found.levels, variable.name, verbatim)
+        if variable.kind == "group":
+            return replace(variable, levels=found.levels)
+        self._refuse_identifier(key, variable, len(found.levels))
+        return replace(variable, kind="label", levels=_levels(key, variable, found))
+
+    def _refuse_identifier(self, key: str, variable: Variable, count: int) -> None:
+        way_out = "Leave it out, group its values, or use it in cluster=."
+        if count > limits.LEVELS:
+            raise DataError(f"{variable.name} has {count:,} levels, and the limit is {limits.LEVELS:,}. {way_out}")
+        if count == self.size > 200 and not key.startswith(SIDE):
+            raise DataError(f"{variable.name} has a different level in each of the {count:,} rows. {way_out}")
+
+
+def _all_numbers(levels: list[Any]) -> bool:
+    return set(map(type, levels)) <= {int, float, bool}
+
+
+def _merged(ours: Found, theirs: Found) -> Found:
+    levels = list(dict.fromkeys(ours.levels + theirs.levels))
+    return Found(levels, ours.categories if ours.categories == theirs.categories else None, ours.ranked)
+
+
+def _levels(key: str, variable: Variable, found: Found) -> list[Any]:
+    order = found.categories
+    if variable.declared and variable.declared.levels is not None:
+        order = [level.item() if isinstance(level, np.generic) else level for level in variable.declared.levels]
+        refuse_unknown(found.levels, order, variable.name)
+    if order is not None:
+        present = set(found.levels)
+        levels = [level for level in dict.fromkeys(order) if level in present]
+    elif all(isinstance(level, bool) for level in found.levels) and not key.startswith(SIDE):
+        # A truth that never varies stays in the table, as an omitted column.
+        levels = [False, True]
+    else:
+        levels = in_order(found.levels)
+    return levels if variable.declared else stripped(levels)

@@ -1,0 +1,88 @@
+"""Categorical data as integer codes, and the order of its levels."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Positions, union
+from glmkit.errors import DataError, did_you_mean, listing
+from glmkit.formula.values import Value, is_category, marked
+
+
+class Labels(NamedTuple):
+    """Each row's position among the levels. A missing row may hold any code from -1 up."""
+
+    codes: Array
+    levels: Sequence[Any]
+    fixed_order: bool = False  # as in a categorical; other levels are sorted
+    ranked: bool = False
+
+    def present(self, used: Positions | None) -> list[Any]:
+        """The levels that occur in these rows."""
+        seen = np.zeros(len(self.levels), bool)
+        seen[self.codes if used is None else self.codes[used]] = True
+        return list(self.levels) if seen.all() else [self.levels[i] for i in np.flatnonzero(seen).tolist()]
+
+    def recode(self, levels: Sequence[Any]) -> "Labels":
+        """The same rows under other levels. A label that is not among them gets the code -1."""
+        if levels == self.levels:
+            return self
+        position = {level: i for i, level in enumerate(levels)}
+        lookup = np.array([*(position.get(level, -1) for level in self.levels), -1])
+        return Labels(lookup[self.codes], levels)
+
+
+def encode(value: Value, verbatim: bool) -> Value:
+    """The value as `Labels`. Unless it is taken `verbatim`, blank text is missing."""
+    labels = _factorise(value.data)
+    if verbatim or not isinstance(value.data, pd.Series):
+        return Value(labels, value.missing)
+    blank = [i for i, level in enumerate(labels.levels) if isinstance(level, str) and not level.strip()]
+    return Value(labels, union(value.missing, marked(np.isin(labels.codes, blank)) if blank else None))
+
+
+def _factorise(data: Any) -> Labels:
+    if is_category(data):
+        array = data.array
+        return Labels(array.codes.astype(np.intp), array.categories.tolist(), True, array.ordered)
+    if isinstance(data, pd.Series):
+        data = data.array
+    elif data.ndim != 1:
+        raise DataError("it has several columns, so it cannot be a factor.")
+    elif data.dtype.kind == "b":
+        return Labels(data.astype(np.intp), [False, True])
+    elif data.dtype.kind == "i" and len(data):
+        least, most = int(data.min()), int(data.max())
+        # Small integers are their own codes, which saves hashing them.
+        if most - least <= len(data) // 4:
+            return Labels(np.subtract(data, least, dtype=np.intp), list(range(least, most + 1)))
+    codes, levels = pd.factorize(data) if isinstance(data, np.ndarray) else data.factorize()
+    if levels.dtype == np.float32:
+        # Through text, so that the level that was typed as 0.1 does not become 0.10000000149.
+        levels = levels.astype(str).astype(float)
+    return Labels(codes, levels.tolist())
+
+
+def in_order(levels: list[Any]) -> list[Any]:
+    """Levels sorted, text without regard to the spaces around it."""
+    try:
+        return sorted(levels, key=lambda level: level.strip() if isinstance(level, str) else level)
+    except TypeError:
+        return sorted(levels, key=lambda level: (type(level).__name__, str(level)))
+
+
+def stripped(levels: Sequence[Any]) -> list[Any]:
+    """Levels without the spaces around text."""
+    return [level.strip() if isinstance(level, str) else level for level in levels]
+
+
+def refuse_unknown(found: Sequence[Any], levels: Sequence[Any], name: str) -> None:
+    """Raise if a label is not one of the levels."""
+    known = set(levels)
+    if unknown := [label for label in found if label not in known]:
+        raise DataError(
+            f"{name} holds {listing(map(repr, unknown), most=3)}, but its levels are {listing(map(repr, levels))}."
+            f"{did_you_mean(unknown[0], levels)} Recode those rows, or leave them out."
+        )

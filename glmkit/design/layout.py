@@ -1,0 +1,215 @@
+"""The columns of the design. patsy names them and picks their codings, from stand-ins that have no rows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import patsy
+import patsy.builtins
+
+from glmkit import limits
+from glmkit.arrays import Array, Matrix, Positions, matrix_of
+from glmkit.errors import FormulaError
+from glmkit.formula.contrasts import Treatment
+
+RESPONSE = "~"
+"""The name under which the response can be one more column of the design."""
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """How one variable enters a product: as its numbers, as indicators of some levels, or through a contrast."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    levels: int = 0
+    indicated: Positions | None = None
+    contrast: Array | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.suffixes)
+
+    def matrix(self) -> Matrix:
+        """The value of each column at each level."""
+        if self.indicated is None:
+            return self.contrast
+        return matrix_of((self.levels, self.width), self.indicated, np.arange(self.width), np.ones(self.width))
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Adjacent columns that are the row-wise products of some factors, the first varying fastest."""
+
+    term: str
+    factors: tuple[Factor, ...]
+    start: int
+
+    @cached_property
+    def width(self) -> int:
+        return math.prod(factor.width for factor in self.factors)
+
+    @cached_property
+    def categorical(self) -> bool:
+        return any(factor.levels for factor in self.factors)
+
+    def grid(self) -> Positions:
+        """The position of each column in the design, with an axis for each factor."""
+        widths = [factor.width for factor in self.factors]
+        return np.arange(self.start, self.start + self.width).reshape(widths[::-1]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The names of the columns in patsy's order, and their pieces in the order that the terms were written."""
+
+    names: tuple[str, ...]
+    pieces: tuple[Piece, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def has_intercept(self) -> bool:
+        """If so, it is the first column."""
+        return bool(self.pieces) and not self.pieces[0].factors
+
+    @cached_property
+    def written_order(self) -> Positions:
+        """The columns as Stata takes them: by term as written, with the last factor's levels varying fastest."""
+        return np.concatenate([np.arange(0), *(piece.grid().ravel() for piece in self.pieces)])
+
+    @cached_property
+    def terms(self) -> dict[str, Positions]:
+        """The columns of each term, in the order written."""
+        found: dict[str, Positions] = {}
+        for piece in self.pieces:
+            found[piece.term] = np.append(found.get(piece.term, np.arange(0)), piece.grid().ravel())
+        return found
+
+    @cached_property
+    def with_response(self) -> "Layout":
+        """The layout with the response as its last column."""
+        response = Piece(RESPONSE, (Factor(RESPONSE, ("",)),), self.width)
+        return Layout((*self.names, RESPONSE), (*self.pieces, response))
+
+    def marks(self, pieces: list[Piece]) -> Array:
+        """A mask over the columns, true in these pieces."""
+        mask = np.zeros(self.width, bool)
+        for piece in pieces:
+            mask[piece.start : piece.start + piece.width] = True
+        return mask
+
+    @cached_property
+    def numeric(self) -> Array:
+        """Which columns involve numbers alone."""
+        return self.marks([piece for piece in self.pieces if piece.factors and not piece.categorical])
+
+    @cached_property
+    def indicators(self) -> Array:
+        """Which columns involve factors alone."""
+        return self.marks([piece for piece in self.pieces if all(factor.levels for factor in piece.factors)])
+
+
+class Categories(NamedTuple):
+    """What the layout needs to know of a factor. Of a numeric variable it needs only the number of columns."""
+
+    levels: tuple[Any, ...]
+    contrast: Any
+
+
+def lay_out(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> Layout:
+    """The layout of these terms, each given as the names of its variables."""
+    factors = [shape for shape in shapes.values() if isinstance(shape, Categories)]
+    if all(isinstance(factor.contrast, Treatment) and len(factor.levels) < 1000 for factor in factors):
+        # The levels 1, 1.0 and True are equal, but name their columns differently.
+        return _remembered(terms, tuple(shapes.items()), repr(factors))
+    return _lay_out(terms, shapes)
+
+
+@lru_cache(maxsize=64)
+def _remembered(terms: tuple[tuple[str, ...], ...], shapes: tuple[Any, ...], _spelling: str) -> Layout:
+    return _lay_out(terms, dict(shapes))
+
+
+def _lay_out(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> Layout:
+    _refuse_oversize(terms, shapes)
+    if not terms:
+        return Layout((), ())
+    stand_ins = {name: _StandIn(name, shape) for name, shape in shapes.items()}
+    wanted = [patsy.Term([stand_ins[name] for name in term]) for term in terms]
+    try:
+        (info,) = patsy.design_matrix_builders([wanted], lambda: iter([{}]), patsy.EvalEnvironment([]))
+    except (patsy.PatsyError, ValueError, AssertionError) as error:
+        raise FormulaError(f"Cannot code the terms: {error}. Check the contrasts and the column names.") from error
+    if len(info.column_names) != len(set(info.column_names)) or "Intercept" in shapes:
+        raise FormulaError("Two columns of the design have one name, such as Intercept. Rename the data's column.")
+    pieces = []
+    for term in wanted:
+        start = info.term_slices[term].start
+        for subterm in info.term_codings[term]:
+            factors = tuple(factor.coded(subterm.contrast_matrices.get(factor)) for factor in subterm.factors)
+            pieces.append(Piece(term.name(), factors, start))
+            start += subterm.num_columns
+    _refuse_width(len(info.column_names), max(pieces, key=lambda piece: piece.width).term)
+    return Layout(tuple(info.column_names), tuple(piece for piece in pieces if piece.width))
+
+
+def _refuse_oversize(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> None:
+    """Bound the width before patsy spells out a name for each column."""
+    widths = {}
+    for term in terms:
+        used = [shapes[name] for name in term]
+        if sum(isinstance(shape, Categories) for shape in used) > limits.FACTORS_IN_A_TERM:
+            raise FormulaError(
+                f"{':'.join(term)} crosses more than {limits.FACTORS_IN_A_TERM} factors, the limit. "
+                "Combine some of them into one column."
+            )
+        full = math.prod(shape if isinstance(shape, int) else len(shape.levels) for shape in used)
+        _refuse_width(full, ":".join(term))
+        widths[":".join(term)] = math.prod(s if isinstance(s, int) else len(s.levels) - 1 for s in used)
+    _refuse_width(sum(widths.values()), max(widths, key=widths.__getitem__, default=""))
+
+
+def _refuse_width(width: int, widest: str) -> None:
+    if width > limits.COLUMNS:
+        raise FormulaError(
+            f"The design would have {width:,} columns or more, and the limit is {limits.COLUMNS:,}. "
+            f"Its widest term is {widest}: drop it, or merge some of its levels."
+        )
+
+
+class _StandIn:
+    """A variable with no rows, speaking patsy's protocol for factors."""
+
+    origin = None
+
+    def __init__(self, name: str, shape: int | Categories) -> None:
+        self._name, self.shape = name, shape
+
+    def name(self) -> str:
+        return self._name
+
+    def memorize_passes_needed(self, state: Any, environment: Any) -> int:
+        return 0
+
+    def eval(self, state: Any, data: Any) -> Any:
+        if isinstance(self.shape, int):
+            return np.empty((0, self.shape))
+        return patsy.builtins.C([], self.shape.contrast, levels=list(self.shape.levels))
+
+    def coded(self, coding: Any) -> Factor:
+        """The factor that patsy's choice of coding makes of this variable."""
+        if isinstance(self.shape, int):
+            return Factor(self._name, tuple(f"[{i}]" for i in range(self.shape)) if self.shape > 1 else ("",))
+        levels, suffixes = list(self.shape.levels), tuple(coding.column_suffixes)
+        if not isinstance(self.shape.contrast, Treatment):
+            return Factor(self._name, suffixes, len(levels), contrast=np.asarray(coding.matrix, float))
+        indicated = np.arange(len(levels))
+        if len(suffixes) < len(levels):
+            indicated = np.delete(indicated, self.shape.contrast.base(levels))
+        return Factor(self._name, suffixes, len(levels), indicated)

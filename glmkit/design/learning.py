@@ -1,0 +1,145 @@
+"""Fixes whatever the terms learn from the data: means, knots and polynomial coefficients."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, spread, union
+from glmkit.design.parts import Parts
+from glmkit.design.quantiles import order_statistics
+from glmkit.design.tables import Table, Variable, failure
+from glmkit.errors import DataError, FormulaError
+from glmkit.formula.evaluation import absent, evaluate, is_numerical
+from glmkit.formula.expression import Call, Constant, Lag, Node, Unlearnt, contains, rewrite, walk
+from glmkit.formula.values import Value, as_numbers, is_time
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The values of some expressions on the rows of the sample where they have one."""
+
+    samples: Parts[tuple[Table, Mask | None]]
+    nodes: tuple[Node, ...]
+    values: Parts[list[Any]]
+
+    @classmethod
+    def of(cls, samples: Parts[tuple[Table, Mask | None]], *nodes: Node) -> "Seen":
+        return cls(samples, nodes, samples.map(partial(_present, nodes)))
+
+    def beside(self, *others: Any) -> "Seen":
+        return Seen.of(self.samples, *self.nodes, *(node for other in others for node in other.nodes))
+
+    def reduce(self, summarise: Callable[..., Any], merge: Callable[[Any, Any], Any] = operator.add) -> Any:
+        return self._reduce(lambda values: summarise(*map(_numbers, values)), merge)
+
+    def _reduce(self, summarise: Callable[[list[Any]], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        summary = self.values.reduce(lambda values: summarise(values) if len(values[0]) else None, merge)
+        if summary is None:
+            raise DataError("no row of the sample has a value to learn from. Check for missing values.")
+        return summary
+
+    def mean(self, function: Callable[..., Array] | None = None) -> Any:
+        def total(*values: Array) -> Array:
+            return np.append((function(*values) if function else values[0]).sum(axis=0), len(values[0]))
+
+        *sums, count = self.reduce(total)
+        return sums[0] / count if len(sums) == 1 else np.array(sums) / count
+
+    def extreme(self, pick: Callable[..., Any]) -> Any:
+        def local(values: list[Any]) -> Any:
+            found = getattr(values[0] if is_time(values[0]) else _numbers(values[0]), pick.__name__)()
+            return found.item() if isinstance(found, np.generic) else found
+
+        return self._reduce(local, pick)
+
+    def quantiles(self, shares: Sequence[float]) -> Array:
+        if not all(0 <= share <= 1 for share in shares):
+            raise FormulaError("a quantile must lie between 0 and 1.")
+        places = np.multiply(shares, self.reduce(len) - 1)
+        ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(int)
+        below, above = np.split(order_statistics(self.values.map(lambda values: _numbers(values[0])), ranks), 2)
+        return np.asarray(below + places % 1 * (above - below))
+
+
+def _present(nodes: tuple[Node, ...], sample: tuple[Table, Mask | None]) -> list[Any]:
+    table, excluded = sample
+    values = [evaluate(node, table) for node in nodes]
+    excluded = union(excluded, *(value.missing for value in values))
+    return [value.data if excluded is None else value.data[~excluded] for value in values]
+
+
+def _numbers(data: Any) -> Array:
+    numbers = np.asarray(as_numbers(Value(data), getattr(data, "name", None) or "its variable"), float)
+    if not np.isfinite(numbers).all():
+        raise DataError("its variable is infinite in some rows. Rescale it, or make those values missing.")
+    return numbers
+
+
+def learn(variables: list[Variable], tables: Parts[Table], weights: Variable | None) -> list[Variable]:
+    """The variables with nothing left to learn. They learn from the rows that every variable will have."""
+    if not any(contains(variable.expression, Unlearnt) for variable in variables):
+        return variables
+    samples = tables.map(lambda table: (table, _excluded(variables, weights, table)))
+
+    def settle(node: Node) -> Node:
+        if not isinstance(node, Unlearnt):
+            return node
+        rows = tuple(operand for operand in node.operands if not isinstance(operand, Constant))
+        result = node.apply([o.value if isinstance(o, Constant) else Seen.of(samples, o) for o in node.operands])
+        if node.summary:
+            return Constant(result)
+        return Call(result.function, (*rows, *map(Constant, result.state.values())), tuple(result.state))
+
+    learnt = []
+    for variable in variables:
+        try:
+            learnt.append(replace(variable, expression=rewrite(variable.expression, settle)))
+        except Exception as error:
+            raise failure(variable.name, error) from error
+    return learnt
+
+
+def _excluded(variables: list[Variable], weights: Variable | None, table: Table) -> Mask | None:
+    masks = [None if table.chosen is None else ~table.chosen]
+    for variable in variables:
+        if not contains(variable.expression, Unlearnt):
+            value = variable.read(table)
+            masks += [value.missing, value.data == 0 if variable is weights else None]
+            continue
+        try:
+            masks.append(absent(variable.expression, table))
+        except Exception as error:
+            raise failure(variable.name, error) from error
+    return union(*masks)
+
+
+def looks_across_rows(variable: Variable, table: Table) -> bool:
+    """Whether a function that we do not know, such as `rank`, makes one row's value depend on the others.
+
+    It is tried on a few small sets of rows, which must get the values that they have in the whole table.
+    """
+    if all(is_numerical(node) for node in walk(variable.expression) if isinstance(node, Call)):
+        return False
+    unlagged = rewrite(variable.expression, lambda node: node.operand if isinstance(node, Lag) else node)
+    whole = evaluate(unlagged, table)
+    present = np.arange(len(table.index)) if whole.missing is None else np.flatnonzero(~whole.missing)
+    some = present[spread(len(present), 200)]
+    for positions in (some, some[:1], some[-1:], some[len(some) // 2 :][:1], some[::-3]):
+        try:
+            part = evaluate(unlagged, table.take(positions))
+            if part.missing is not None or not _same(np.asarray(whole.data)[positions], np.asarray(part.data)):
+                return True
+        except Exception:
+            return True
+    return False
+
+
+def _same(left: Array, right: Array) -> bool:
+    if left.dtype.kind == "f":
+        return left.shape == right.shape and np.allclose(left, right, rtol=1e-10, atol=0)
+    return bool(pd.Series(left).astype(object).equals(pd.Series(right).astype(object)))

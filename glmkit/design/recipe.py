@@ -1,0 +1,70 @@
+"""All that is needed to make a model's design again from other data."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from glmkit.design.basis import Basis
+from glmkit.design.labels import Labels, refuse_unknown, stripped
+from glmkit.design.layout import Layout
+from glmkit.design.parts import Parts
+from glmkit.design.reading import SIDE, read
+from glmkit.design.rows import Part, Rows
+from glmkit.design.sources import Source
+from glmkit.design.tables import Clock, Table, Variable
+from glmkit.formula.expression import Lag, columns_of, contains
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The variables with all that they learnt, the columns made from them, and the basis of the fit.
+
+    `sides` are the model's own extra variables by role, such as "offset". Weights and clusters are not among them.
+    """
+
+    response: Variable
+    regressors: Mapping[str, Variable]
+    sides: Mapping[str, Variable]
+    clock: Clock
+    layout: Layout
+    basis: Basis
+
+    @property
+    def predictors(self) -> dict[str, Variable]:
+        """The variables that a prediction needs, under their keys."""
+        return {**self.regressors, **{SIDE + role: variable for role, variable in self.sides.items()}}
+
+    @property
+    def has_lags(self) -> bool:
+        return any(contains(variable.expression, Lag) for variable in self.predictors.values())
+
+    def tables(self, source: Source) -> Parts[Table]:
+        """The columns of new data that a prediction needs."""
+        clock = self.clock if self.has_lags else Clock()
+        names = columns_used([*self.predictors.values(), *clock.variables])
+        source.require(names)
+        tables = source.tables(names, clock, None, {})
+        if self.has_lags:
+            tables.only("a lag")
+        return tables
+
+    def rows(self, tables: Parts[Table]) -> Rows:
+        """The design of other data, in the rows where nothing that it needs is missing."""
+        parts = tables.map(partial(_part, self.predictors))
+        # Counting partitioned rows would take a pass, and only the choice of block size depends on it.
+        size = parts.reduce(lambda part: part.size) if parts.in_memory else 1 << 40
+        return Rows(parts, self.layout, self.basis, size)
+
+
+def columns_used(variables: Iterable[Variable]) -> list[str]:
+    """The columns that these variables read, each once."""
+    return list(dict.fromkeys(name for variable in variables for name in columns_of(variable.expression)))
+
+
+def _part(variables: Mapping[str, Variable], table: Table) -> Part:
+    reading = read(variables, table)
+    for key, variable in variables.items():
+        if isinstance(labels := reading.data[key], Labels):
+            found = labels.present(reading.used)
+            refuse_unknown(found if variable.declared else stripped(found), variable.levels or [], variable.name)
+    return reading.part(variables)

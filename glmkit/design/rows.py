@@ -1,0 +1,208 @@
+"""The rows of a design, handed out in blocks that fit in cache. The n-by-p matrix is never built."""
+
+import functools
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, Positions, spread
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block
+from glmkit.design.filling import Filler, Selection, pick
+from glmkit.design.layout import RESPONSE, Layout
+from glmkit.design.parts import InMemory, Parts, add
+
+
+@dataclass(frozen=True)
+class Part:
+    """One partition's variables at their full length, and which rows are `used` (None for all).
+
+    `values` are the variables of the design, as numbers or codes. `sides` are other numbers and `labels` other
+    codes, by role; blocks get both as their sides.
+    """
+
+    index: pd.Index
+    values: Mapping[str, Array]
+    sides: Mapping[str, Array]
+    labels: Mapping[str, Array]
+    used: Positions | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.index if self.used is None else self.used)
+
+    @property
+    def positions(self) -> Positions:
+        return np.arange(len(self.index)) if self.used is None else self.used
+
+    def block(self, filler: Filler, rows: Selection, size: int) -> Block:
+        sides = {role: pick(side, rows).astype(float, copy=False) for role, side in self.sides.items()}
+        sides |= {role: pick(codes, rows) for role, codes in self.labels.items()}
+        return filler.fill(self.values, rows, size, sides)
+
+    def blocks(self, filler: Filler, step: int) -> Iterator[Block]:
+        for start in range(0, self.size, step):
+            span = slice(start, start + step)
+            yield self.block(filler, span if self.used is None else self.used[span], min(step, self.size - start))
+
+    def compact(self, rows: Positions) -> "Part":
+        """A copy of some of the used rows."""
+        rows = rows if self.used is None else self.used[rows]
+        groups = ({k: v[rows] for k, v in group.items()} for group in (self.values, self.sides, self.labels))
+        return Part(pd.RangeIndex(len(rows)), *groups)  # type: ignore[arg-type]
+
+    def joined(self, other: "Part") -> "Part":
+        """The rows of two compact parts."""
+        pairs = [(self.values, other.values), (self.sides, other.sides), (self.labels, other.labels)]
+        groups = ({name: np.concatenate([ours[name], theirs[name]]) for name in ours} for ours, theirs in pairs)
+        return Part(pd.RangeIndex(self.size + other.size), *groups)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`size` rows of the columns that `layout` names, in the working `basis`."""
+
+    parts: Parts[Part]
+    layout: Layout
+    basis: Basis
+    size: int
+    most_rows: int = 1 << 62  # in a block
+
+    @property
+    def width(self) -> int:
+        return len(self.basis.kept)
+
+    @cached_property
+    def _filler(self) -> Filler:
+        return Filler.of(self.layout, self.basis, self.size)
+
+    @cached_property
+    def _step(self) -> int:
+        return min(self._filler.block_size, self.most_rows)
+
+    @cached_property
+    def _sole_block(self) -> Block | None:
+        """All of a small sample, filled once however many passes are made."""
+        if not self.parts.in_memory or not 0 < self.size <= self._step:
+            return None
+        return next(self.parts.only("a block").blocks(self._filler, self._step))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def fold(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
+        """One pass, in which `consume` runs through each partition's blocks."""
+        if self._sole_block is not None:
+            return consume(iter([self._sole_block]))
+        filler, step = self._filler, self._step
+        return self.parts.reduce(lambda part: consume(part.blocks(filler, step)) if part.size else None, merge)
+
+    def reduce(self, summarise: Callable[[Block], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
+        """One pass, which adds up each block's summary: a number, an array or a tuple of them."""
+        return self.fold(lambda blocks: functools.reduce(merge, map(summarise, blocks)), merge)
+
+    def _collector(self, function: Callable[[Block], Array]) -> Callable[[Part], Array]:
+        filler, step = self._filler, self._step
+
+        def collect(part: Part) -> Array:
+            blocks = part.blocks(filler, step) if part.size else [part.block(filler, slice(0), 0)]
+            return np.concatenate([function(block) for block in blocks], axis=-1)
+
+        return collect
+
+    def collect(self, function: Callable[[Block], Array], purpose: str) -> Array:
+        """A per-row result for all the rows, which run along its last axis. In memory only."""
+        return self._collector(function)(self.parts.only(purpose))
+
+    def map(self, function: Callable[[Block], Array], names: str | Sequence[Hashable]) -> Any:
+        """A per-row result on the data's own index, NaN in unused rows: a Series for one name, else a frame."""
+        collect = self._collector(function)
+
+        def labelled(part: Part) -> pd.Series | pd.DataFrame:
+            values = collect(part)
+            if part.used is not None:
+                values, found = np.full((*values.shape[:-1], len(part.index)), np.nan), values
+                values[..., part.used] = found
+            if isinstance(names, str):
+                return pd.Series(values, part.index, name=names, copy=False)
+            return pd.DataFrame(values.T, part.index, pd.Index(list(names), tupleize_cols=False), copy=False)
+
+        return self.parts.assemble(labelled)
+
+    def mask(self, name: str) -> Any:
+        """A Series on the data's own index, true in these rows."""
+
+        def marked(part: Part) -> pd.Series:
+            used = np.zeros(len(part.index), bool)
+            used[part.positions] = True
+            return pd.Series(used, part.index, name=name)
+
+        return self.parts.assemble(marked)
+
+    def where(self, condition: Callable[[Block], Mask]) -> "Rows":
+        """The rows that meet a condition."""
+        collect = self._collector(condition)
+        parts = self.parts.map(lambda part: replace(part, used=part.positions[collect(part)]))
+        return replace(self, parts=parts, size=parts.reduce(lambda part: part.size))
+
+    def with_side(self, role: str, function: Callable[[Block], Array]) -> "Rows":
+        """The rows with one more side vector, or with one replaced: other weights, say, or another "y"."""
+        collect = self._collector(function)
+        return replace(self, parts=self.parts.map(lambda part: _with_side(part, role, collect(part))))
+
+    def with_vector(self, role: str, vector: Array, purpose: str) -> "Rows":
+        """Like `with_side`, from a value for each of the rows. In memory only."""
+        return replace(self, parts=InMemory(_with_side(self.parts.only(purpose), role, vector)))
+
+    def thin(self, count: int) -> "Rows":
+        """About `count` rows in memory, spread over the whole."""
+        if self.size <= count and self.parts.in_memory:
+            return self
+        share = count / self.size
+        part = self.parts.reduce(lambda p: p.compact(spread(p.size, math.ceil(share * p.size))), Part.joined)
+        return replace(self, parts=InMemory(part), size=part.size)
+
+    def rebase(self, basis: Basis) -> "Rows":
+        """The same rows in another basis."""
+        return Rows(self.parts, self.layout, basis, self.size, self.most_rows)
+
+    def under(self, layout: Layout) -> "Rows":
+        """The same rows with other columns, made from the same variables and shifted towards zero."""
+        return Rows(self.parts, layout, Basis.shifted(_centres(self.parts, layout)), self.size)
+
+    def raw(self) -> "Rows":
+        """The same rows with the design's own columns."""
+        return self.rebase(Basis.shifted(np.zeros(self.layout.width)))
+
+
+def _with_side(part: Part, role: str, vector: Array) -> Part:
+    if part.used is not None:
+        vector, found = np.zeros(len(part.index)), vector
+        vector[part.used] = found
+    values = {**part.values, RESPONSE: vector} if role == "y" else part.values
+    return replace(part, values=values, sides={**part.sides, role: vector})
+
+
+def _centres(parts: Parts[Part], layout: Layout) -> Array:
+    """A middling value of each numeric column. It is one of the data's own, so a constant shifts to exactly 0."""
+    zeros = np.zeros(layout.width)
+    if not layout.has_intercept:
+        return zeros
+    filler = Filler.of(layout, Basis.shifted(zeros), 0)
+
+    def medians(part: Part) -> Array | None:
+        if not part.size:
+            return None
+        step = max(part.size // 7, 1)
+        span = slice(step // 2, None, step)
+        rows = span if part.used is None else part.used[span]
+        some = filler.fill(part.values, rows, len(range(part.size)[span]), {}).dense
+        some.sort()
+        return np.where(layout.numeric, some[:, some.shape[1] // 2], 0.0)
+
+    return np.asarray(parts.first(medians))

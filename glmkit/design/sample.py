@@ -1,0 +1,193 @@
+"""The estimation sample: the rows in which every variable is present, and the design on them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block
+from glmkit.design.census import Census
+from glmkit.design.layout import Categories, Layout, lay_out
+from glmkit.design.learning import learn, looks_across_rows
+from glmkit.design.parts import Parts
+from glmkit.design.reading import SIDE, read
+from glmkit.design.recipe import Recipe
+from glmkit.design.rows import Part, Rows
+from glmkit.design.tables import Clock, Table, Variable
+from glmkit.design.weights import Weighting
+from glmkit.errors import DataError, FormulaError, where
+from glmkit.formula.contrasts import Treatment
+from glmkit.formula.expression import Lag, contains
+
+
+@dataclass(frozen=True)
+class Specification:
+    """The variables of a model before they have met the data. Terms are given by their variables' names."""
+
+    response: Variable
+    regressors: Mapping[str, Variable]
+    terms: tuple[tuple[str, ...], ...]
+    sides: Mapping[str, Variable]
+    clock: Clock
+    clusters: list[Variable]
+    weights: Variable | None
+    weight_type: str
+    rescale_weights: bool
+    strict: bool
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        """Every variable that a row must have, under its key."""
+        others = {**self.sides, **{f"cluster{i}": cluster for i, cluster in enumerate(self.clusters)}}
+        for role, variable in [
+            ("weights", self.weights),
+            ("time", self.clock.time),
+            ("panel", self.clock.panel),
+        ]:
+            if variable:
+                others[role] = variable
+        return {SIDE + "y": self.response, **self.regressors, **{SIDE + r: v for r, v in others.items()}}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that a model is fitted to. Their blocks carry the codes of any clusters as "cluster0" and "cluster1"."""
+
+    recipe: Recipe
+    tables: Parts[Table]
+    rows: Rows
+    census: Census
+    clusters: list[Variable]
+    weighting: Weighting | None
+    notes: tuple[str, ...]
+
+    @property
+    def counts_weights(self) -> bool:
+        """Whether each row stands for as many observations as its weight."""
+        return self.weighting is not None and self.weighting.kind == "frequency"
+
+    @property
+    def nobs(self) -> int:
+        return round(self.weighting.total) if self.weighting and self.counts_weights else self.rows.size
+
+    @property
+    def total_weight(self) -> float:
+        """The sum of the weights that the blocks hold, or the count of rows if there are none."""
+        return self.weighting.total * self.weighting.scale if self.weighting else self.rows.size
+
+    @property
+    def precision(self) -> Array | None:
+        """Which columns of the design were stored in single precision, if any were."""
+        if not (single := self.census.single_precision):
+            return None
+        layout = self.rows.layout
+        return layout.marks([p for p in layout.pieces if len(p.factors) == 1 and p.factors[0].name in single])
+
+    @cached_property
+    def cross_row_terms(self) -> list[str]:
+        """The variables whose value in one row depends on other rows, in a way that was not frozen."""
+        variables = list(self.recipe.predictors.values())
+        return list(self.tables.first(partial(_cross_row_names, variables)))
+
+    def refuse_cross_row_terms(self, purpose: str) -> None:
+        """Raise if the design would not mean the same on other rows."""
+        if self.cross_row_terms:
+            raise FormulaError(
+                f"{self.cross_row_terms[0]} depends on the other rows, so it would change its meaning {purpose}. "
+                "Compute it as a column first, and use that in the formula."
+            )
+
+    def refuse(self, condition: Callable[[Block], Mask], fault: str, way_out: str) -> None:
+        """Raise a `DataError` that names the first row meeting the condition, if any does."""
+        rows = self.rows.under(Layout((), ()))
+        if rows.reduce(lambda block: bool(condition(block).any())):
+            index = rows.where(condition).parts.reduce(_used_index, pd.Index.append)
+            raise DataError(f"{fault} {where(index, np.ones(len(index), bool))}. {way_out}")
+
+    def restricted(self, rows: Rows, note: str) -> "Sample":
+        """The sample cut down to some of its rows."""
+        weighting = self.weighting
+        if weighting:
+            sums = rows.reduce(lambda b: np.array([b.sides["weights"].sum(), np.log(b.sides["weights"]).sum()]))
+            log_total = 0.0 if self.counts_weights else sums[1]
+            weighting = replace(weighting, total=sums[0] / weighting.scale, log_total=log_total)
+        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, note))
+
+
+def _used_index(part: Part) -> pd.Index:
+    return part.index[part.positions]
+
+
+def _cross_row_names(variables: list[Variable], table: Table) -> list[str] | None:
+    if len(table.index) < 2:
+        return None
+    return [variable.name for variable in variables if looks_across_rows(variable, table)]
+
+
+def draw(specification: Specification, tables: Parts[Table]) -> Sample:
+    """Set the sample, learn from it, and lay out the design."""
+    given, weights = specification.variables, specification.weights
+    if not tables.in_memory and any(contains(variable.expression, Lag) for variable in given.values()):
+        tables.only("a lag")
+    if specification.clock.variables:
+        # Placing the rows refuses a repeated time, whether or not a lag will ask.
+        tables.only("time= or panel=").earlier(0)
+    variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
+    readings = tables.map(partial(read, variables, strict=specification.strict))
+    census: Census = readings.reduce(partial(Census.of, weights=weights, weight_type=specification.weight_type))
+    if not census.size:
+        reasons = census.describe_dropped(subset=True) or "The data is empty."
+        raise DataError(f"No rows are left to fit. {reasons} Check those columns, and any subset=, time= or freq=.")
+    variables = {key: census.settle(key, variable) for key, variable in variables.items()}
+    _refuse_wide_sides(variables, census)
+    regressors = {name: variables[name] for name in specification.regressors}
+    layout = lay_out(specification.terms, {name: _shape(name, v, census) for name, v in regressors.items()})
+    weighting = None
+    if weights:
+        kind, rescale = specification.weight_type, specification.rescale_weights
+        weighting = Weighting.of(weights.name, kind, np.asarray(census.weight_sums), census.size, rescale)
+    parts = readings.map(lambda reading: _rescaled(reading.part(variables), weighting))
+    rows = Rows(parts, layout, Basis.shifted(np.zeros(layout.width)), census.size)
+    sides = {role: variables[SIDE + role] for role in specification.sides}
+    recipe = Recipe(variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis)
+    clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]
+    sample = Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe))
+    if not tables.in_memory:
+        sample.refuse_cross_row_terms("in each partition")
+    return sample
+
+
+def _refuse_wide_sides(variables: Mapping[str, Variable], census: Census) -> None:
+    for key, width in census.widths.items():
+        if width != 1 and key.startswith(SIDE):
+            raise FormulaError(f"{variables[key].name} has {width} columns, where one is needed.")
+
+
+def _shape(name: str, variable: Variable, census: Census) -> int | Categories:
+    if variable.levels is None:
+        return census.widths[name]
+    return Categories(tuple(variable.levels), variable.declared.coding() if variable.declared else Treatment())
+
+
+def _rescaled(part: Part, weighting: Weighting | None) -> Part:
+    if weighting is None or weighting.scale == 1:
+        return part
+    weights = np.multiply(part.sides["weights"], weighting.scale, dtype=float)
+    return replace(part, sides={**part.sides, "weights": weights})
+
+
+def _notes(census: Census, recipe: Recipe) -> tuple[str, ...]:
+    notes = [census.describe_dropped()] if census.dropped else []
+    for variable in recipe.regressors.values():
+        if variable.levels is not None and len(variable.levels) == 1:
+            notes.append(
+                f"{variable.name} has the one level {variable.levels[0]!r} in the sample, so it has no contrasts."
+            )
+    frequency = recipe.clock.frequency
+    if frequency and frequency.unit != "unit" and recipe.has_lags:
+        notes.append(f"Lags step by {frequency}.")
+    return tuple(filter(None, notes))

@@ -1,0 +1,181 @@
+"""The user's data, of which only the columns that a model uses are ever touched."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Mask
+from glmkit.design.parts import InMemory, Parts
+from glmkit.design.tables import Clock, Table
+from glmkit.errors import DataError, did_you_mean, where
+
+_NAMES_IN_QUERY = re.compile(r"`([^`]*)`|(?<![@\w.])(\w+)")
+
+
+class Source:
+    """A pandas frame, with any vectors given beside it. Named levels of the index count as columns."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.adopted: dict[str, Any] = {}
+
+    @cached_property
+    def _keys(self) -> dict[str, Hashable]:
+        """The key of each column under its name as text, since a column may be called 2020."""
+        return {str(key): key for key in self._column_keys()}
+
+    def _column_keys(self) -> list[Hashable]:
+        return list(self.data.columns.tolist())
+
+    def _index_names(self) -> list[Any]:
+        return [*self.data.index.names, "index"]
+
+    def names(self) -> list[str]:
+        return list(self._keys)
+
+    def has(self, name: str) -> bool:
+        return name in self._keys or name in self._index_names()
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether the column is known to be numeric without reading it."""
+        return name in self._keys and self.data[self._keys[name]].dtype.kind in "fiu"
+
+    def adopt(self, name: str, vector: Any) -> str:
+        """Take a vector from outside as a column, and return the name that it goes by."""
+        own = getattr(vector, "name", None)
+        if isinstance(own, str) and own in self._keys and self._is_column(own, vector):
+            return own
+        while self.has(name) or self.adopted.get(name, vector) is not vector:
+            name += "*"
+        self.adopted[name] = vector
+        return name
+
+    def _is_column(self, name: str, vector: Any) -> bool:
+        return isinstance(vector, pd.Series) and vector.equals(self.data[name])
+
+    def require(self, names: Iterable[str]) -> None:
+        """Raise unless all of these are columns."""
+        for name in names:
+            if not self.has(name):
+                raise DataError(f"The data needs a column called {name}.{did_you_mean(name, self._keys)}")
+
+    def tables(self, names: Iterable[str], clock: Clock, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
+        """The named columns, and the rows that `subset` chooses."""
+        keys = {name: self._keys.get(name, name) for name in names if name not in self.adopted}
+        frame = self._frame([*keys.values(), *self._queried(subset)])
+        return InMemory(table_of(frame, keys, self.adopted, clock, subset, scope))
+
+    def _queried(self, subset: Any) -> list[Hashable]:
+        words = _NAMES_IN_QUERY.findall(subset) if isinstance(subset, str) else []
+        return [self._keys[name] for name in map("".join, words) if name in self._keys]
+
+    def _frame(self, keys: list[Hashable]) -> Any:
+        """A pandas frame with at least these columns."""
+        return self.data
+
+
+class Foreign(Source):
+    """A dict, a Polars frame or an Arrow table."""
+
+    def _column_keys(self) -> list[Hashable]:
+        if isinstance(self.data, Mapping):
+            return list(self.data)
+        return list(getattr(self.data, "column_names", None) or self.data.columns)
+
+    def _index_names(self) -> list[Any]:
+        return []
+
+    def holds_numbers(self, name: str) -> bool:
+        return False
+
+    def _is_column(self, name: str, vector: Any) -> bool:
+        return False
+
+    def _frame(self, keys: list[Hashable]) -> Any:
+        keys = list(dict.fromkeys(keys)) or self._column_keys()[:1]
+        if not isinstance(self.data, Mapping):
+            return self.data.select(keys).to_pandas()
+        columns = {key: self.data[key] for key in keys}
+        try:
+            return pd.DataFrame(columns, index=None if any(map(np.ndim, columns.values())) else [0])
+        except ValueError as error:
+            raise DataError(f"The columns {keys} must be vectors of one length, or single values.") from error
+
+
+def source_of(data: Any) -> Source:
+    """The source for any kind of data that glmkit takes."""
+    if isinstance(data, pd.DataFrame):
+        return Source(data)
+    if isinstance(data, pd.Series):
+        return Foreign(data.to_dict()) if data.index.inferred_type == "string" else Source(data.to_frame())
+    if isinstance(data, Mapping) or (hasattr(data, "to_pandas") and hasattr(data, "select")):
+        return Foreign(data)
+    raise DataError(
+        f"The data must be a pandas, Polars or Dask frame, an Arrow table or a dict, not {type(data).__name__}."
+    )
+
+
+def table_of(
+    frame: pd.DataFrame,
+    keys: Mapping[str, Hashable],
+    adopted: Mapping[str, Any],
+    clock: Clock,
+    subset: Any,
+    scope: Mapping[str, Any],
+) -> Table:
+    """The table of one pandas frame."""
+    columns = {name: _column(frame, key) for name, key in keys.items()}
+    columns |= {name: _aligned(vector, frame.index, name) for name, vector in adopted.items()}
+    # A view, so that renaming the frame's index later does not rename ours.
+    return Table(frame.index.view(), columns, None if subset is None else _chosen(frame, subset, scope), clock)
+
+
+def _column(frame: Any, key: Hashable) -> pd.Series:
+    try:
+        column = frame[key]
+    except KeyError:
+        levels = frame.index.get_level_values(key if key in frame.index.names else 0)
+        return pd.Series(levels, frame.index)
+    if not isinstance(column, pd.Series):
+        raise DataError(f"The data has more than one column called {key}. Rename or drop the others.")
+    return column
+
+
+def _aligned(vector: Any, index: pd.Index, name: str) -> pd.Series:
+    """A Series by label, and anything else by position."""
+    if not isinstance(vector, pd.Series):
+        if np.shape(vector) != (len(index),):
+            raise DataError(
+                f"{name} is not a column, and has shape {np.shape(vector)} where the data has {len(index):,} rows. "
+                "Give a column's name, or one value for each row."
+            )
+        return pd.Series(vector if isinstance(vector, pd.Index | np.ndarray) else list(vector), index, copy=True)
+    if vector.index.equals(index):
+        return vector.copy(deep=False)
+    way_out = "Give it the data's index, or pass .to_numpy() to match by position."
+    if not vector.index.is_unique:
+        raise DataError(f"{name} has repeated index labels, so it cannot be aligned with the data. {way_out}")
+    if (absent := ~index.isin(vector.index)).any():
+        raise DataError(f"{name} lacks the data's index label {where(index, absent)}. {way_out}")
+    return vector.reindex(index)
+
+
+def _chosen(frame: pd.DataFrame, subset: Any, scope: Mapping[str, Any]) -> Mask:
+    if isinstance(subset, str):
+        variables = {name: scope[name] for name in re.findall(r"@(\w+)", subset) if name in scope}
+        named = {"".join(match) for match in _NAMES_IN_QUERY.findall(subset)}
+        try:
+            used = frame.loc[:, [str(key) in named for key in frame.columns]]
+            subset = used.eval(subset, local_dict=variables, global_dict={})
+        except Exception as error:
+            unknown = re.search("name '(.*)' is not defined", str(error))
+            hint = did_you_mean(unknown[1], frame.columns) if unknown else ""
+            raise DataError(f"Cannot evaluate subset={subset!r}: {error}.{hint}") from error
+    mask = _aligned(subset, frame.index, "subset")
+    if len(mask) and pd.api.types.infer_dtype(mask, skipna=True) != "boolean":
+        raise DataError("subset= must be true or false in each row, as in subset='age > 30'.")
+    return np.asarray(mask.to_numpy(bool, na_value=False))

@@ -1,0 +1,159 @@
+"""Which row comes a period before which: by row order, or by time within each panel."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, Positions, union
+from glmkit.errors import DataError, GlmkitError, where
+from glmkit.formula.values import Value, as_numbers, is_time
+
+_MONTHS = {"M": 1, "Q": 3, "Y": 12, "A": 12}
+_STEP_NAMES = {("month", 3): "quarter", ("month", 12): "year", ("day", 7): "week"}
+
+
+@dataclass(frozen=True)
+class Frequency:
+    """The length of a period: `step` months, days, business days, microseconds, or units of an integer time."""
+
+    unit: str
+    step: int = 1
+
+    def __str__(self) -> str:
+        if self.unit == "microsecond":
+            return str(pd.Timedelta(microseconds=self.step))
+        plain = self.unit if self.step == 1 else f"{self.step} {self.unit}s"
+        return _STEP_NAMES.get((self.unit, self.step), plain)
+
+    @classmethod
+    def named(cls, freq: Any) -> "Frequency":
+        """The frequency that a number or a pandas alias names."""
+        if pd.api.types.is_integer(freq) and freq > 0:
+            return cls("unit", int(freq))
+        if match := re.fullmatch(r"([1-9]\d*)?(?:B?([MQYA])[SE]?|([WDB]))(?:-[A-Z]{3})?", str(freq)):
+            count = int(match[1] or 1)
+            if match[2]:
+                return cls("month", count * _MONTHS[match[2]])
+            return cls("business day" if match[3] == "B" else "day", count * (7 if match[3] == "W" else 1))
+        if match := re.fullmatch(r"([1-9]\d*)?(h|min|s|ms|us)", str(freq)):
+            return cls("microsecond", pd.Timedelta(f"{match[1] or 1}{match[2]}") // pd.Timedelta("1us"))
+        raise GlmkitError(
+            f"freq={freq!r} is not known. Use 'Y', 'Q', 'M', 'W', 'B', 'D', 'h', 'min' or 's', "
+            "a multiple such as '5Y', or a whole number for an integer time."
+        )
+
+    def periods(self, times: Any, name: str) -> Array:
+        """The number of the period that holds each time."""
+        if isinstance(times, pd.DatetimeIndex) == (self.unit == "unit"):
+            wanted = "whole numbers or periods" if self.unit == "unit" else "dates"
+            raise DataError(f"{name} must hold {wanted} to step by {self}. Convert it, or change freq=.")
+        # The first Monday after 1970 began was its fifth day.
+        origin = 4 if (self.unit, self.step) == ("day", 7) else 0
+        return np.asarray((_count(times, self.unit) - origin) // self.step)
+
+
+def _count(times: Any, unit: str) -> Array:
+    if unit == "unit":
+        return np.asarray(times)
+    if unit == "microsecond":
+        return np.asarray(times.as_unit("us").asi8)
+    local = times.tz_localize(None).to_numpy()
+    if unit == "business day":
+        return np.asarray(np.busday_count("1970-01-01", local.astype("M8[D]")))
+    return np.asarray(local.astype("M8[M]" if unit == "month" else "M8[D]").astype(np.int64))
+
+
+def _times(value: Value, name: str) -> Any:
+    """The times that are present, as integers or as a DatetimeIndex."""
+    present = slice(None) if value.missing is None else ~value.missing
+    if is_time(value.data) and value.data.dtype.kind != "m":
+        times = value.data[present]
+        if isinstance(times.dtype, pd.PeriodDtype):
+            return times.array.asi8 // times.dt.freq.n
+        return pd.DatetimeIndex(times)
+    numbers = np.asarray(as_numbers(value, name))[present]
+    if (numbers % 1 != 0).any():
+        raise DataError(
+            f"time= needs whole numbers, dates or periods, but {name} holds {numbers[numbers % 1 != 0][0]}. "
+            "Multiply it by the number of periods in a unit, and round."
+        )
+    return numbers.astype(np.int64)
+
+
+def infer_frequency(value: Value, name: str) -> Frequency:
+    """The calendar frequency of dates, which may have gaps."""
+    times = _times(value, name)
+    if not isinstance(times, pd.DatetimeIndex):
+        return Frequency("unit")
+    times = times.unique().sort_values()
+    for unit in _plausible_units(times):
+        gaps = np.diff(_count(times, unit))
+        step = int(np.gcd.reduce(gaps)) if len(gaps) else 1
+        # Gaps are the exception in a regular series, so most dates must be one step apart.
+        if gaps.all() and 2 * (gaps == step).sum() >= len(gaps):
+            return Frequency(unit, step)
+    raise DataError(f"The dates in {name} have no clear frequency. State it, as in freq='M' or freq='D'.")
+
+
+def _plausible_units(times: pd.DatetimeIndex) -> list[str]:
+    days = np.diff(_count(times, "day"))
+    if not days.all():
+        return ["microsecond"]
+    if len(days) and days.min() >= 25:
+        four_weekly = not (days % 7).any() and times.day.nunique() > 1 and len(set(days)) == 1
+        return ["day", "month"] if four_weekly and not times.is_month_end.all() else ["month", "day"]
+    spans_weekends = days.sum() > 7 and (days == 1).any()
+    return ["business day" if spans_weekends and (times.dayofweek < 5).all() else "day"]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Each row's panel and period. Rows that lack either are `missing`."""
+
+    panels: Array
+    periods: Array
+    missing: Mask | None = None
+
+    @classmethod
+    def of(cls, index: pd.Index, panel: Value | None, time: Value | None, name: str, frequency: Any) -> "Timeline":
+        """Place the rows, in their own order within each panel if there is no time."""
+        panels = np.zeros(len(index), np.int64) if panel is None else panel.data.codes
+        missing = union(panel and panel.missing, time and time.missing)
+        if time is None:
+            periods = np.arange(len(index)) if panel is None else pd.Series(panels).groupby(panels).cumcount()
+            return cls(panels, np.asarray(periods), missing)
+        periods = np.zeros(len(index), np.int64)
+        periods[slice(None) if time.missing is None else ~time.missing] = frequency.periods(_times(time, name), name)
+        timeline = cls(panels, periods, missing)
+        if not timeline._places.is_unique:
+            way_out = "Drop the repeats" if panel else "If the rows belong to several units, name them with panel="
+            raise DataError(f"{name} repeats a time {where(index, timeline._places.duplicated())}. {way_out}.")
+        return timeline
+
+    @cached_property
+    def _calendar(self) -> tuple[Array, pd.Index]:
+        # Ranks in place of the periods themselves, so that pairing them with panels cannot overflow.
+        ranks, distinct = pd.factorize(self.periods)
+        return ranks, pd.Index(distinct)
+
+    @cached_property
+    def _places(self) -> pd.Index:
+        ranks, distinct = self._calendar
+        places = self.panels.astype(np.int64) * len(distinct) + ranks
+        return pd.Index(places if self.missing is None else np.where(self.missing, -2 - np.arange(len(places)), places))
+
+    def earlier(self, steps: int) -> Positions:
+        """For each row, the position of the row `steps` periods before it in its panel, or -1."""
+        ranks, distinct = self._calendar
+        target = distinct.get_indexer(distinct - steps)[ranks]
+        known = target >= 0 if self.missing is None else (target >= 0) & ~self.missing
+        places = np.where(known, self.panels.astype(np.int64) * len(distinct) + target, -1)
+        return self._places.get_indexer(pd.Index(places))
+
+    def take(self, positions: Positions) -> "Timeline":
+        """The timeline of some of the rows, none of them missing."""
+        return Timeline(self.panels[positions], self.periods[positions])

@@ -1,0 +1,68 @@
+"""What `C()` says about a variable, and a treatment coding that needs no k-by-k matrix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import patsy
+
+from glmkit.errors import FormulaError, did_you_mean, listing
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """Compare each level with a reference: a level, or else a position (the first by default)."""
+
+    reference: Any = None
+
+    def base(self, levels: list[Any]) -> int:
+        """The position of the reference level."""
+        if self.reference is None:
+            return 0
+        if self.reference in levels:
+            return levels.index(self.reference)
+        # Among numbered levels, reading an absent number as a position would pick another level in silence.
+        numbered = any(isinstance(level, int | float) for level in levels)
+        if isinstance(self.reference, int) and (self.reference <= 0 or not numbered):  # noqa: SIM102
+            if -len(levels) <= self.reference < len(levels):
+                return self.reference % len(levels)
+        raise FormulaError(
+            f"The reference level {self.reference!r} is not in the sample.{did_you_mean(self.reference, levels)} "
+            f"The levels are {listing(map(repr, levels))}."
+        )
+
+    def code_with_intercept(self, levels: list[Any]) -> Any:
+        return _names_only(levels, [f"[{_name(level)}]" for level in levels])
+
+    def code_without_intercept(self, levels: list[Any]) -> Any:
+        base = self.base(list(levels))
+        return _names_only(levels, [f"[T.{_name(level)}]" for i, level in enumerate(levels) if i != base])
+
+
+def _name(level: Any) -> str:
+    return level if isinstance(level, str) else repr(level)
+
+
+def _names_only(levels: list[Any], suffixes: list[str]) -> Any:
+    return patsy.ContrastMatrix(np.broadcast_to(0.0, (len(levels), len(suffixes))), suffixes)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """The arguments of `C(variable, contrast, levels)`."""
+
+    title: str
+    contrast: Any = None
+    levels: Any = None
+
+    def coding(self) -> Any:
+        """The contrast as patsy takes it, with our treatment coding in place of its own."""
+        contrast = self.contrast() if isinstance(self.contrast, type) else self.contrast
+        if contrast is None or isinstance(contrast, patsy.Treatment):
+            return Treatment(getattr(contrast, "reference", None))
+        return contrast
+
+
+CONTRASTS = {"Treatment": Treatment} | {
+    name: getattr(patsy, name) for name in ("Sum", "Poly", "Helmert", "Diff", "ContrastMatrix")
+}

@@ -1,0 +1,193 @@
+"""Evaluates an expression on some rows, following what is missing through each step.
+
+`x > 6` is missing where x is, though numpy says False; `L(x)` is missing a row later; `x.fillna(0)` never is.
+A step with no value, such as the log of zero, is missing too. Overflow is not: it stays infinite, for the sample to refuse.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, Positions, union
+from glmkit.errors import DataError
+from glmkit.formula.expression import (
+    Call,
+    Column,
+    Constant,
+    Lag,
+    Method,
+    Node,
+    Unlearnt,
+    columns_of,
+    contains,
+    function_name,
+)
+from glmkit.formula.hygiene import folded, refuse_near_twins
+from glmkit.formula.operators import AWARE, ON_SERIES, WHOLE, listed
+from glmkit.formula.transforms import ROW_WISE
+from glmkit.formula.values import (
+    Value,
+    all_finite,
+    as_numbers,
+    as_series,
+    is_category,
+    is_number,
+    marked,
+    take,
+    typed,
+)
+
+
+class Context(Protocol):
+    """The rows on which an expression is evaluated."""
+
+    @property
+    def index(self) -> pd.Index: ...
+
+    @property
+    def columns(self) -> Mapping[str, pd.Series]: ...
+
+    def earlier(self, steps: int) -> Positions:
+        """For each row, the position of the row `steps` periods before it, or -1."""
+
+
+def evaluate(node: Node, context: Context) -> Value:
+    """The value of an expression that has nothing left to learn."""
+    if isinstance(node, Column):
+        return typed(context.columns[node.name])
+    if isinstance(node, Constant):
+        return Value(node.value)
+    if isinstance(node, Lag):
+        return take(evaluate(node.operand, context), context.earlier(node.steps))
+    assert isinstance(node, Call)
+    operands = [evaluate(operand, context) for operand in node.operands]
+    if not is_numerical(node):
+        return _call_with_series(node, operands, context.index)
+    if node.function in ON_SERIES and _needs_pandas(*operands):
+        return _compare_or_combine(node, operands, context.index)
+    return _calculate(node, operands)
+
+
+def is_numerical(call: Call) -> bool:
+    """Whether the call is known to work on arrays of numbers, row by row."""
+    return isinstance(call.function, np.ufunc) or call.function in ROW_WISE
+
+
+def absent(node: Node, context: Context) -> Mask | None:
+    """The rows where the expression will be missing whatever it learns."""
+    if not contains(node, Unlearnt):
+        return evaluate(node, context).missing
+    if isinstance(node, Lag):
+        nothing = np.zeros(len(context.index), bool)
+        return take(Value(nothing, absent(node.operand, context)), context.earlier(node.steps)).missing
+    assert isinstance(node, Call)
+    if isinstance(node, Unlearnt) and node.summary:
+        return None
+    return union(*(absent(node.operands[i], context) for i in _contagious(node)))
+
+
+def _contagious(call: Call) -> range:
+    """The operands whose missing rows are missing in the result."""
+    name = function_name(call.function)
+    if name in ("where", "mask", "select"):
+        condition = int(isinstance(call.function, Method))
+        return range(condition, min(condition + 1, len(call.operands)))
+    return range(0 if name in AWARE else len(call.operands))
+
+
+def _inherited(call: Call, operands: list[Value]) -> Mask | None:
+    return union(*(operands[i].missing for i in _contagious(call)))
+
+
+def _needs_pandas(left: Value, right: Value) -> bool:
+    numbers = is_number(left.data) or is_number(right.data)
+    return not numbers or is_category(left.data) or is_category(right.data)
+
+
+def _compare_or_combine(call: Call, operands: list[Value], index: pd.Index) -> Value:
+    left, right = (as_series(operand, index) for operand in operands)
+    for labels, label in [(left, right), (right, left)]:
+        if isinstance(labels, pd.Series) and labels.dtype.kind in "OU" and isinstance(label, str):
+            twins = [other for other in labels.dropna().unique() if folded(other) == folded(label)]
+            refuse_near_twins([label, *twins], _described(call))
+    result = typed(ON_SERIES[call.function](left, right))
+    return Value(result.data, union(result.missing, _inherited(call, operands)))
+
+
+def _described(node: Node) -> str:
+    return " or ".join(columns_of(node)) or "An operand"
+
+
+def _call_with_series(call: Call, operands: list[Value], index: pd.Index) -> Value:
+    arguments = [
+        operand.data if isinstance(node, Constant) else as_series(operand, index)
+        for node, operand in zip(call.operands, operands, strict=True)
+    ]
+    if call.function is listed:
+        return Value(arguments, _inherited(call, operands))
+    with np.errstate(all="ignore", divide="call", call=(poles := _Poles())):
+        result = call.apply(arguments)
+    if isinstance(result, pd.Series) and not result.index.equals(index):
+        if len(result) != len(index):
+            return Value(result)
+        if not index.is_unique or not result.index.isin(index).all():
+            raise DataError("its result has another index than the data. Compute it as a column first.")
+        result = result.reindex(index)
+    value = typed(result)
+    if isinstance(value.data, np.ndarray) and value.data.shape[:1] != (len(index),):
+        return Value(value.data)
+    if is_number(value.data) and np.ndim(value.data) == 0:
+        return Value(value.data)
+    infinite = marked(np.isinf(value.data)) if poles.met and is_number(value.data) else None
+    return Value(value.data, union(value.missing, infinite, _inherited(call, operands)))
+
+
+class _Poles:
+    """Hears from numpy of a division by zero or the log of zero, which tells a pole from overflow."""
+
+    met = False
+
+    def __call__(self, *_: Any) -> None:
+        self.met = True
+
+
+def _calculate(call: Call, operands: list[Value]) -> Value:
+    count = len(operands) - len(call.keywords)
+    numbers = [as_numbers(operands[i], _described(call.operands[i])) for i in range(count)]
+    floats = [_floats(data, operand.missing) for data, operand in zip(numbers, operands, strict=False)]
+    if any(array.ndim == 2 for array in floats) and isinstance(call.function, np.ufunc):
+        floats = [array[:, None] if array.ndim == 1 else array for array in floats]
+    with np.errstate(all="ignore", divide="call", call=(poles := _Poles())):
+        result = call.apply([*floats, *(operand.data for operand in operands[count:])])
+    if np.ndim(result) == 0:
+        return Value(result)
+    missing = _inherited(call, operands)
+    if missing is not None and call.function in (np.logical_and, np.logical_or):
+        # "False and unknown" is false, and "true or unknown" is true.
+        decisive = call.function is np.logical_or
+        for array in floats:
+            missing = missing & (np.isnan(array) | ((array != 0) != decisive))
+    if not all_finite(result):
+        missing = union(missing, _undefined(result, floats, poles.met))
+    if function_name(call.function) in WHOLE and all(np.asarray(data).dtype.kind in "iub" for data in numbers):
+        known = np.nan_to_num(result, posinf=0.0, neginf=0.0)
+        result = known.astype(np.int64) if np.abs(known).max(initial=0) < 2**53 else result
+    return Value(result, missing)
+
+
+def _floats(numbers: Any, missing: Mask | None) -> Array:
+    """Doubles, since small integers would wrap around, with NaN where they are missing."""
+    floats = np.asarray(numbers, float)
+    return floats if missing is None else np.where(missing, np.nan, floats.T).T
+
+
+def _undefined(result: Array, operands: list[Array], poles: bool) -> Mask | None:
+    """The rows with no value. One that overflowed in an earlier step is set infinite again."""
+    undefined = ~np.isfinite(result) if poles else np.isnan(result)
+    for operand in operands:
+        if operand.ndim and (overflowed := marked(np.isinf(operand))) is not None:
+            result.T[undefined.T & overflowed] = np.inf
+            undefined[overflowed] = False
+    return marked(undefined)

@@ -1,0 +1,69 @@
+"""Our additions to patsy's spelling, rewritten into text that patsy and Python can read.
+
+A name that Python would refuse or alter (`unit price`, yield, 收入) travels as an ASCII identifier that encodes it.
+"""
+
+import keyword
+import re
+
+from glmkit import limits
+from glmkit.errors import FormulaError
+
+_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_WORD = r"(?<![\w.])(?:[^\W\d]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
+_TOKEN = re.compile(rf"{_STRING}|`[^`]*`|{_WORD}|\^|\s+|[`#]")
+_ENCODED = re.compile(r"_q([0-9a-f]*)q_")
+_GRAMMAR = {"and", "or", "not", "in", "is", "if", "else", "for", "lambda", "None", "True", "False"}
+
+# `{b}` or `{b=0.5}`. Strings and backticks are matched too, with no groups, so that braces in them are passed over.
+PARAMETER = re.compile(rf"{_STRING}|`[^`]*`|\{{\s*({_WORD})\s*(?:=([^{{}}]*))?\}}")
+
+
+def has_parameters(formula: str) -> bool:
+    """Whether the formula holds a parameter in braces."""
+    return "{" in formula and any(match[1] for match in PARAMETER.finditer(formula))
+
+
+def has_dot(formula: str) -> bool:
+    """Whether the formula may hold a `.` that stands for the other columns."""
+    return "." in formula and bool(re.search(r"(?<![\w)\]])\.(?!\w)", formula))
+
+
+def quote(name: str) -> str:
+    """The identifier that stands for a name."""
+    plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return name if plain and not _ENCODED.search(name) else f"_q{name.encode().hex()}q_"
+
+
+def unquote(code: str) -> str:
+    """Code with its names as the user knows them.
+
+    >>> unquote(translate("np.log(`unit price`)^2"))
+    'np.log(unit price)**2'
+    """
+    return _ENCODED.sub(lambda match: bytes.fromhex(match[1]).decode(), code)
+
+
+def translate(text: str) -> str:
+    """The text on one line, with names quoted and `^` as a power."""
+    if len(text) > limits.FORMULA_LENGTH:
+        raise FormulaError(
+            f"The formula has {len(text):,} characters, and the limit is {limits.FORMULA_LENGTH:,}. "
+            "Write . for all other columns."
+        )
+    return _TOKEN.sub(_translate_token, text).strip()
+
+
+def _translate_token(match: re.Match[str]) -> str:
+    token = match[0]
+    if token == "`":
+        raise FormulaError(f"A backtick is not closed in {match.string!r}.")
+    if token == "#":
+        raise FormulaError("For an interaction, write a:b in place of a#b, and a*b in place of a##b.")
+    if token == "^":
+        return "**"
+    if token.isspace():
+        return " "
+    if token[0] in "'\"" or token in _GRAMMAR:
+        return token
+    return quote(token.strip("`"))

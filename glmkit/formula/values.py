@@ -1,0 +1,154 @@
+"""Columns of any dtype as one of two things: a numpy array of numbers or truths, or a Series of text or time."""
+
+import datetime
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, union
+from glmkit.errors import DataError
+from glmkit.formula.hygiene import refuse_disguised
+
+_INSTANTS = (datetime.date, np.datetime64, pd.Period)
+_DURATIONS = (datetime.timedelta, np.timedelta64)
+_OBJECT_DTYPES = {
+    "integer": "Int64",
+    "boolean": "boolean",
+    **dict.fromkeys(["floating", "mixed-integer-float", "decimal", "empty"], "float64"),
+}
+
+
+class Value(NamedTuple):
+    """What an expression gives, and the rows where it gives nothing (None if there are none)."""
+
+    data: Any
+    missing: Mask | None = None
+    finite: bool = False  # known to hold no infinity
+
+
+def typed(data: Any) -> Value:
+    """A Series, an array or any other result, with its missing rows found."""
+    if isinstance(data, pd.DataFrame | pd.Index):
+        data = data.to_numpy()
+    if isinstance(data, pd.Series):
+        dtype = data.dtype
+        if not isinstance(dtype, np.dtype) or dtype.kind not in "fiub":
+            return _typed_series(data)
+        data = data.to_numpy()
+    elif not isinstance(data, np.ndarray | list | pd.api.extensions.ExtensionArray):
+        return Value(data)
+    if not isinstance(data, np.ndarray) or data.dtype.kind not in "fiub":
+        return typed(pd.Series(data) if np.ndim(data) == 1 else np.asarray(data, float))
+    if all_finite(data):
+        return Value(data, None, finite=True)
+    missing = ~np.isfinite(data)
+    # Looking at the marked rows alone saves a second pass over the column.
+    finite = not np.isinf(data[missing]).any()
+    return Value(data, marked(missing if finite else np.isnan(data)), finite)
+
+
+def _typed_series(series: pd.Series) -> Value:
+    if series.dtype == object:
+        series = _with_inferred_dtype(series)
+    kind = series.dtype.kind
+    if kind == "f" or (kind == "O" and pd.api.types.is_numeric_dtype(series.dtype)):
+        single = getattr(series.dtype, "itemsize", 8) == 4
+        return typed(series.to_numpy(np.float32 if single else float, na_value=np.nan))
+    missing = marked(np.asarray(series.array.isna()))
+    if kind in "iub":
+        return Value(series.to_numpy(bool if kind == "b" else np.int64, na_value=0), missing)
+    return Value(series, missing)
+
+
+def _with_inferred_dtype(series: pd.Series) -> pd.Series:
+    holds = pd.api.types.infer_dtype(series, skipna=True)
+    if holds in _OBJECT_DTYPES:
+        return series.where(series.notna(), np.nan).astype(pd.api.types.pandas_dtype(_OBJECT_DTYPES[holds]))
+    if holds in ("date", "datetime", "datetime64"):
+        return pd.to_datetime(series)
+    return series.infer_objects() if holds in ("timedelta", "period") else series
+
+
+def all_finite(data: Array) -> bool:
+    """A quick test, which can say no where there are values past 1e150."""
+    if data.dtype.kind != "f":
+        return True
+    # A dot product reads the column faster than any other call, and allocates nothing.
+    return math.isfinite(np.vdot(data, data))
+
+
+def marked(mask: Mask) -> Mask | None:
+    """The rows with any mark, or None if there are none."""
+    if not mask.any():
+        return None
+    return mask if mask.ndim == 1 else np.asarray(mask.reshape(len(mask), -1).any(axis=1))
+
+
+def is_number(data: Any) -> bool:
+    """Whether this is a number or a truth, or an array of them."""
+    if isinstance(data, np.ndarray | np.generic):
+        return data.dtype.kind in "fiub"
+    return isinstance(data, int | float)
+
+
+def is_time(data: Any) -> bool:
+    """Whether this is a date, period or duration, or a Series of them."""
+    if isinstance(data, pd.Series):
+        return data.dtype.kind in "mM" or isinstance(data.dtype, pd.PeriodDtype)
+    return isinstance(data, _INSTANTS + _DURATIONS)
+
+
+def is_category(data: Any) -> bool:
+    """Whether this is a pandas categorical."""
+    return isinstance(data, pd.Series) and isinstance(data.dtype, pd.CategoricalDtype)
+
+
+def as_days(data: Any) -> Any:
+    """Dates as days since 1970, and durations as days."""
+    if not isinstance(data, pd.Series):
+        return as_days(_with_inferred_dtype(pd.Series([data])))[0]
+    if isinstance(data.dtype, pd.PeriodDtype):
+        data = data.dt.to_timestamp()
+    times = pd.to_timedelta(pd.Index(data)) if data.dtype.kind == "m" else pd.DatetimeIndex(data)
+    if isinstance(times, pd.DatetimeIndex):
+        return as_days(pd.Series(times - pd.Timestamp(0, unit="s", tz=times.tz and "UTC")))
+    return np.asarray(times / pd.Timedelta(days=1), float)
+
+
+def as_numbers(value: Value, name: str) -> Any:
+    """The data as numbers, in which a date counts in days. Missing rows hold anything."""
+    data = value.data
+    if is_number(data):
+        return data
+    if is_time(data):
+        return as_days(data)
+    if is_category(data) and data.cat.categories.dtype.kind in "fiub":
+        return data.to_numpy(float, na_value=np.nan)
+    if not isinstance(data, pd.Series):
+        raise DataError(f"{name} must be a number, not {data!r}.")
+    labels = data.dropna().head(10_000).unique().tolist()
+    refuse_disguised(labels, name)
+    raise DataError(
+        f"{name} must hold numbers, but holds text{f' such as {labels[0]!r}' if labels else ''}. "
+        "Convert it with pd.to_numeric, or compare it with a label."
+    )
+
+
+def as_series(value: Value, index: pd.Index) -> Any:
+    """The data as a function written for pandas expects it: wide dtypes, and NaN where it is missing."""
+    data = value.data
+    if isinstance(data, pd.Series) and len(data) == len(index):
+        return data if data.index is index else data.set_axis(index)
+    if not isinstance(data, np.ndarray) or data.shape != (len(index),):
+        return data
+    if value.missing is not None and data.dtype.kind != "b":
+        data = np.where(value.missing, np.nan, data)
+    return pd.Series(data, index, {"b": bool, "f": float}.get(data.dtype.kind, np.int64))
+
+
+def take(value: Value, positions: Array) -> Value:
+    """The value at other rows. Position -1 gives a missing row."""
+    data = value.data.iloc[positions] if isinstance(value.data, pd.Series) else value.data[positions]
+    return Value(data, union(marked(positions < 0), None if value.missing is None else value.missing[positions]))

@@ -1,0 +1,54 @@
+"""The pairs bootstrap. A resample is the same rows with other weights, so nothing is copied."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.errors import DataError, GlmkitError
+from glmkit.estimates import Errors
+from glmkit.progress import progress
+from glmkit.solvers.contract import Optimum
+
+_PURPOSE = "vce='bootstrap'"
+
+
+def bootstrap(
+    sample: Sample, optimum: Optimum, refit: Callable[[Rows], Array], reps: int, seed: int
+) -> tuple[Array, Errors]:
+    """The covariance of theta over resamples of the rows, or of whole clusters.
+
+    `refit` raises a `GlmkitError` for a resample that cannot identify every coefficient; as in Stata, it is left out.
+    """
+    draw = _resampler(sample, optimum.rows, np.random.default_rng(seed))
+    estimates = []
+    for _ in progress(range(reps), "Bootstrap"):
+        try:
+            estimates.append(refit(optimum.rows.with_vector("weights", draw(), _PURPOSE)))
+        except GlmkitError:
+            continue
+    if len(estimates) < max(reps / 2, 2):
+        raise DataError(
+            f"Only {len(estimates)} of {reps} resamples could be fitted, as happens when a level of a factor is rare. "
+            "Merge rare levels, or use vce='robust'."
+        )
+    count = f"{reps:,}" if len(estimates) == reps else f"{len(estimates):,} complete of {reps:,}"
+    within = "".join(f" based on {len(v.levels or ()):,} clusters in {v.title}" for v in sample.clusters)
+    errors = Errors("bootstrap", None, "Bootstrap", f"({count} replications{within})")
+    return np.atleast_2d(np.cov(estimates, rowvar=False)), errors
+
+
+def _resampler(sample: Sample, rows: Rows, random: np.random.Generator) -> Callable[[], Array]:
+    part = rows.parts.only(_PURPOSE)
+    weights = part.sides["weights"][part.positions] if sample.weighting else np.ones(rows.size)
+    if sample.counts_weights and not sample.clusters:
+        return lambda: random.multinomial(sample.nobs, weights / weights.sum(dtype=float)).astype(float)
+    units = np.arange(rows.size)
+    if sample.clusters:
+        units = np.unique(part.labels["cluster0"][part.positions], return_inverse=True)[1]
+    count = int(units.max()) + 1
+    if count < 2:
+        raise DataError("The bootstrap needs at least two rows or clusters to draw from.")
+    return lambda: weights * np.bincount(random.integers(count, size=count), minlength=count)[units].astype(float)

@@ -1,0 +1,46 @@
+"""Predictions and their intervals, by the delta method on the scale of the linear predictor."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.estimates import Estimates
+from glmkit.inference.distributions import critical_value
+
+INTERVAL_COLUMNS = ["estimate", "std_error", "lower", "upper"]
+
+
+def point(estimates: Estimates, kind: str, block: Block) -> Array:
+    """The "mean" or the "link" in each row."""
+    eta, _ = estimates.predictor.linearise(block, estimates.theta)
+    return eta if kind == "link" else estimates.predictor.mean(eta, block)[0]
+
+
+def interval(estimates: Estimates, kind: str, noise: float, level: float, block: Block) -> Array:
+    """The `INTERVAL_COLUMNS` in each row. `noise` is the variance of a new observation about its mean, or 0."""
+    eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
+    std_error = np.sqrt(np.maximum(jacobian.quadratic(estimates.covariance), 0.0) + noise)
+    margin = critical_value(level, estimates.errors.df) * std_error
+    if kind == "link":
+        return np.array([eta, std_error, eta - margin, eta + margin])
+    mean, slope = estimates.predictor.mean(eta, block)
+    ends = [estimates.predictor.mean(end, block)[0] for end in (eta - margin, eta + margin)]
+    return np.array([mean, np.abs(slope) * std_error, np.minimum(*ends), np.maximum(*ends)])
+
+
+def estimable(rows: Rows) -> Rows:
+    """The rows whose prediction does not hang on which of some collinear columns was omitted."""
+    blind_spot = rows.basis.blind_spot
+    if blind_spot is None:
+        return rows
+    kept = rows.rebase(rows.basis.shifted(rows.basis.shift)).where(partial(_clear_of, blind_spot))
+    return replace(rows, parts=kept.parts, size=kept.size)
+
+
+def _clear_of(blind_spot: Array, block: Block) -> Any:
+    return np.abs(block.dot(blind_spot)) < 1e-5

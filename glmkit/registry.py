@@ -1,0 +1,107 @@
+"""The models by name. Registering a function gives it the shared options, a signature and a place on the accessor."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar, overload
+
+from glmkit.design.sources import source_of
+from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
+from glmkit.formula.scope import caller_scope
+from glmkit.options import DOCUMENTATION, Options
+from glmkit.problem import Problem
+from glmkit.results.result import Result
+
+R = TypeVar("R", bound=Result)
+
+SHARED = {
+    option.name: inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+    for option in dataclasses.fields(Options)
+}
+
+
+class Model(Generic[R]):
+    """A registered model, called as `model(formula, data, **options)`."""
+
+    def __init__(self, name: str, estimator: Callable[..., R], refuses: tuple[str, ...]) -> None:
+        self.__name__, self.estimator = name, estimator
+        _, *own = inspect.signature(estimator).parameters.values()
+        if any(option.kind in (option.VAR_POSITIONAL, option.VAR_KEYWORD) for option in own):
+            raise GlmkitError(f"The estimator {name} must name each of its options, so that none is ignored.")
+        self.own = {option.name: option.replace(kind=option.KEYWORD_ONLY) for option in own}
+        self.options = self.own | {k: v for k, v in SHARED.items() if k not in refuses and k not in self.own}
+        leading = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in ("formula", "data")]
+        self.__signature__ = inspect.Signature([*leading, *self.options.values()])
+        self.__doc__ = f"{inspect.getdoc(estimator) or name}\n{DOCUMENTATION}"
+
+    def __repr__(self) -> str:
+        return f"<glmkit model {self.__name__}>"
+
+    def __call__(self, formula: Any, data: Any, **options: Any) -> R:
+        self.check(options)
+        return self.fit(pose(formula, data, {k: v for k, v in options.items() if k not in self.own}), options)
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        """Raise if an option is not one of this model's, or if one that it needs is absent."""
+        for option in options:
+            if option not in self.options:
+                others = [name for name, model in MODELS.items() if option in model.options]
+                hint = f" It belongs to {listing(others)}." if others else did_you_mean(option, self.options)
+                valid = listing(self.options, most=len(self.options))
+                raise GlmkitError(f"{self.__name__} has no option {option}=.{hint} Its options are {valid}.")
+        for name, parameter in self.own.items():
+            if parameter.default is parameter.empty and name not in options:
+                raise GlmkitError(f"{self.__name__} needs the option {name}=.")
+
+    def fit(self, problem: Problem, options: Mapping[str, Any]) -> R:
+        """Fit a problem that is already posed, with those of the options that are this model's own."""
+        problem.model = self.__name__
+        return self.estimator(problem, **{name: value for name, value in options.items() if name in self.own})
+
+
+MODELS: dict[str, Model[Any]] = {}
+
+
+def pose(formula: Any, data: Any, options: Mapping[str, Any]) -> Problem:
+    """The problem that a user's call states, with the caller's variables in scope."""
+    several = isinstance(formula, list | tuple) and formula and all(isinstance(text, str) for text in formula)
+    if not isinstance(formula, str) and not several:
+        raise FormulaError(f"The formula comes first, as text such as 'y ~ x', not a {type(formula).__name__}.")
+    shared = Options(**{name: value for name, value in options.items() if name in SHARED})
+    return Problem(formula, source_of(data), caller_scope(), shared)
+
+
+@overload
+def register(estimator: Callable[..., R], /, *, name: str | None = None, refuses: tuple[str, ...] = ()) -> Model[R]: ...
+@overload
+def register(*, name: str | None = None, refuses: tuple[str, ...] = ()) -> Callable[[Callable[..., R]], Model[R]]: ...
+def register(estimator: Any = None, /, *, name: str | None = None, refuses: tuple[str, ...] = ()) -> Any:
+    """Add a model: a function of a `Problem` and its own keyword options, which returns a `Result`.
+
+    It becomes `gk.NAME`, `df.regress.NAME` and `model="NAME"`. `refuses` names shared options that it cannot honour.
+    """
+    if estimator is None:
+        return lambda function: register(function, name=name, refuses=refuses)
+    name = name or estimator.__name__
+    if not name.isidentifier() or name.startswith("_"):
+        raise GlmkitError(f"{name!r} cannot be a model's name. Pass name=, with a plain identifier.")
+    # A user's own model may be replaced, as happens whenever a notebook's cell runs again.
+    if name in MODELS and MODELS[name].estimator.__module__.startswith("glmkit."):
+        raise GlmkitError(f"{name} is one of glmkit's own models. Choose another name.")
+    MODELS[name] = Model(name, estimator, refuses)
+    return MODELS[name]
+
+
+def lookup(name: Any) -> Model[Any]:
+    """The model with this name."""
+    if isinstance(name, Model):
+        return name
+    if isinstance(name, str) and (found := MODELS.get(name) or MODELS.get(name.lower())):
+        return found
+    valid = listing(MODELS, most=len(MODELS))
+    raise GlmkitError(f"There is no model {name!r}.{did_you_mean(name, MODELS)} The models are {valid}.")
+
+
+def models() -> list[str]:
+    """The names of the registered models."""
+    return list(MODELS)

@@ -1,0 +1,1 @@
+"""Showing results: one model of a table, and its renderings."""

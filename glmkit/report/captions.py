@@ -1,0 +1,57 @@
+"""What Stata would call each column of a design: levels under their variable, `a#c.x` for a product, and `_cons`."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from glmkit.design.layout import Factor, Piece
+from glmkit.design.recipe import Recipe
+
+
+class Caption(NamedTuple):
+    """A column's `label`, under the heading `group` if it is a level. Stata sets a product `apart` by blank rows."""
+
+    label: str
+    group: str = ""
+    apart: bool = False
+
+
+def captions(recipe: Recipe) -> dict[str, Caption]:
+    """The caption of each column by its name, in the order written, with the constant last."""
+    found: dict[str, Caption] = {}
+    for piece in sorted(recipe.layout.pieces, key=lambda piece: not piece.factors):
+        names = [recipe.layout.names[column] for column in piece.grid().ravel()]
+        found |= dict(zip(names, _captions(piece, recipe), strict=True))
+    return found
+
+
+def level_text(level: Any) -> str:
+    """A level as it was typed: 2 for 2.0, and a date without its midnight."""
+    if isinstance(level, float) and level.is_integer():
+        return str(int(level))
+    return str(level.date() if isinstance(level, pd.Timestamp) and level == level.normalize() else level)
+
+
+def _captions(piece: Piece, recipe: Recipe) -> list[Caption]:
+    if not piece.factors:
+        return [Caption("_cons")]
+    factors, product = piece.factors, len(piece.factors) > 1
+    choices = itertools.product(*(_labels(factor, recipe) for factor in factors))
+    if not piece.categorical:
+        names = [
+            [f"{'c.' * product}{f.name}{label}" for f, label in zip(factors, choice, strict=True)] for choice in choices
+        ]
+        return [Caption("#".join(name), apart=product) for name in names]
+    titles = [recipe.regressors[f.name].title for f in factors if f.levels]
+    group = "#".join([*titles, *(f"c.{f.name}" for f in factors if not f.levels)])
+    return [Caption("#".join(filter(None, choice)), group) for choice in choices]
+
+
+def _labels(factor: Factor, recipe: Recipe) -> list[str]:
+    levels = recipe.regressors[factor.name].levels
+    if levels is None:
+        return list(factor.suffixes)
+    if factor.indicated is None:
+        return [suffix.removeprefix("[").removesuffix("]") for suffix in factor.suffixes]
+    return [level_text(levels[position]) for position in factor.indicated]

@@ -1,0 +1,65 @@
+"""A fitted model written out as an equation."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from glmkit.design.recipe import Recipe
+from glmkit.formula.expression import Call, Constant
+from glmkit.formula.transforms import orthogonal_polynomials, powers, recurrence
+
+
+class Equation(str):
+    """Text that shows itself without quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def linear_sum(recipe: Recipe, coefficients: Mapping[str, float], digits: int) -> str:
+    """The sum of each column times its coefficient, with polynomials in plain powers."""
+    text = ""
+    for name, value in _plain_terms(recipe, coefficients).items():
+        product = f"{abs(value):.{digits}g}" + ("" if name == "Intercept" else f" * {name}")
+        text += f" {'-' if value < 0 else '+'} {product}" if text else "-" * int(value < 0) + product
+    return text or "0"
+
+
+def _plain_terms(recipe: Recipe, coefficients: Mapping[str, float]) -> dict[str, float]:
+    terms: dict[str, float] = {}
+    layout = recipe.layout
+    for piece in layout.pieces:
+        names = [layout.names[column] for column in piece.grid().ravel()]
+        found = {name: coefficients[name] for name in names if np.isfinite(coefficients.get(name, np.nan))}
+        variable = recipe.regressors[piece.factors[0].name] if len(piece.factors) == 1 else None
+        if variable and found and (basis := _polynomials(variable.expression)):
+            total = sum((found.get(name, 0.0) * p for name, p in zip(names, basis, strict=True)), Polynomial([0.0]))
+            x = _first_argument(variable.name)
+            labels = ["Intercept", x, *(f"{x}^{power}" for power in range(2, len(total.coef)))]
+            found = {label: float(value) for label, value in zip(labels, total.coef.tolist(), strict=False) if value}
+        for name, value in found.items():
+            terms[name] = terms.get(name, 0.0) + value
+    return terms
+
+
+def _polynomials(expression: object) -> list[Polynomial]:
+    """The columns of `poly(...)` as polynomials, or nothing for any other expression."""
+    if not isinstance(expression, Call) or expression.function not in (powers, orthogonal_polynomials):
+        return []
+    state = [operand.value for operand in expression.operands if isinstance(operand, Constant)]
+    if expression.function is powers:
+        return [Polynomial.basis(power) for power in range(1, state[0] + 1)]
+    return recurrence(Polynomial([0, 1]), *state)[1:]
+
+
+def _first_argument(call: str) -> str:
+    inside, depth = call[call.index("(") + 1 : -1], 0
+    for position, character in enumerate(inside):
+        depth += (character in "([") - (character in ")]")
+        if character == "," and not depth:
+            inside = inside[:position]
+            break
+    return inside if inside.isidentifier() or inside.endswith(")") else f"({inside})"

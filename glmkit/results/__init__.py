@@ -1,0 +1,1 @@
+"""The result that users hold: a thin front over inference and report."""

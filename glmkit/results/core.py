@@ -1,0 +1,222 @@
+"""The figures of a fit, as pandas objects made when they are asked for."""
+
+from collections.abc import Hashable
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.design.sources import source_of
+from glmkit.design.tables import Table
+from glmkit.errors import GlmkitError, choose, did_you_mean
+from glmkit.estimates import Estimates
+from glmkit.inference import prediction
+from glmkit.inference.distributions import wald_columns
+from glmkit.options import confidence_level
+from glmkit.solvers.contract import Optimum
+
+
+@lru_cache(maxsize=64)
+def _flat_index(names: tuple[Hashable, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
+class Core:
+    """Estimates, with the rows behind them unless the model was loaded from a file.
+
+    Each of the model's statistics, such as `nobs`, `llf` or `rsquared`, is an attribute.
+    """
+
+    estimates: Estimates
+    _fitted_to: tuple[Sample, Optimum] | None
+
+    # The names of the two levels of `params.index`, for a model with several equations.
+    _level_names = ("equation", "term")
+
+    def __init__(self, estimates: Estimates, sample: Sample | None = None, optimum: Optimum | None = None) -> None:
+        vars(self).update(estimates=estimates, _fitted_to=sample and optimum and (sample, optimum))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"A result cannot be changed, so {name} cannot be set. Fit the model again.")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "estimates":
+            raise AttributeError(name)
+        if name not in self.estimates.statistics:
+            raise AttributeError(f"A {self.model} result has no {name}.{did_you_mean(name, dir(self))}")
+        value = self.estimates.statistics[name]
+        return value.copy() if isinstance(value, np.ndarray | list) else value
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.estimates.statistics]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.estimates, *(self._fitted_to or ()))
+
+    def _data(self, purpose: str) -> tuple[Sample, Optimum]:
+        if self._fitted_to is None:
+            raise GlmkitError(f"{purpose} needs the rows of the fit, and a saved model has none. Fit it again.")
+        return self._fitted_to
+
+    @property
+    def model(self) -> str:
+        """The name of the model in the registry."""
+        return self.estimates.model
+
+    @property
+    def formula(self) -> str:
+        return self.estimates.formula
+
+    @property
+    def notes(self) -> list[str]:
+        """What is printed under the table: rows dropped, columns omitted, and the like."""
+        return list(self.estimates.notes)
+
+    @property
+    def _index(self) -> pd.Index:
+        names = self.estimates.names
+        if names and isinstance(names[0], tuple):
+            return pd.MultiIndex.from_tuples(names, names=self._level_names)  # type: ignore[arg-type]
+        return _flat_index(names).view()
+
+    def _series(self, values: Array) -> pd.Series:
+        return pd.Series(values.copy(), self._index, copy=False)
+
+    def _columns(self, level: float | None = None) -> dict[str, Array]:
+        found = self.estimates
+        return wald_columns(found.params, found.std_errors, found.errors.df, self._level(level))
+
+    def _level(self, level: float | None) -> float:
+        return self.estimates.level if level is None else confidence_level(level)
+
+    @property
+    def params(self) -> pd.Series:
+        """The coefficients, NaN where a column is omitted."""
+        return self._series(self.estimates.params)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The standard errors."""
+        return self._series(self.estimates.std_errors)
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """The t or z statistics."""
+        return self._series(self._columns()["statistic"])
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided p-values."""
+        return self._series(self._columns()["p_value"])
+
+    @property
+    def omitted(self) -> list[Hashable]:
+        """The columns that have no coefficient."""
+        return [self.estimates.names[i] for i in np.flatnonzero(np.isnan(self.estimates.params))]
+
+    def conf_int(self, *, level: float | None = None) -> pd.DataFrame:
+        """Wald intervals, in the columns `lower` and `upper`."""
+        return self.tidy(level=level)[["lower", "upper"]]
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of the coefficients."""
+        blank = 0.0 * self.estimates.params
+        return pd.DataFrame(self.estimates.reported_covariance + blank + blank[:, None], self._index, self._index)
+
+    def tidy(self, *, level: float | None = None) -> pd.DataFrame:
+        """A row for each coefficient: its estimate, standard error, test and interval."""
+        index = self._index
+        return pd.DataFrame(self._columns(level), index.rename("term") if index.nlevels == 1 else index, copy=True)
+
+    def glance(self) -> pd.DataFrame:
+        """One row of the model's statistics."""
+        scalars = {name: value for name, value in self.estimates.statistics.items() if np.isscalar(value)}
+        return pd.DataFrame([{"model": self.model, **scalars}])
+
+    def augment(self) -> Any:
+        """The columns that the model used, with each row's `fitted` value and `resid`."""
+        columns = self._data("augment()")[0].tables.assemble(Table.frame)
+        for name, values in self._by_row().items():
+            while name in columns.columns:
+                name += "_"
+            columns[name] = values
+        return columns
+
+    def _by_row(self) -> dict[str, Any]:
+        return {"fitted": self.fittedvalues, "resid": self.resid}
+
+    @property
+    def sample(self) -> Any:
+        """A mask on the data's index, true in the rows that were used."""
+        return self._data("sample")[1].rows.mask("sample")
+
+    @property
+    def fittedvalues(self) -> Any:
+        """The fitted means on the data's index, NaN where a row was not used."""
+        return self._fitted.copy(deep=False)
+
+    @cached_property
+    def _fitted(self) -> Any:
+        return self._points(self._data("fittedvalues")[1].rows, "mean")
+
+    @property
+    def resid(self) -> Any:
+        """The response less the fitted mean, on the data's index."""
+        return self._resid.copy(deep=False)
+
+    @cached_property
+    def _resid(self) -> Any:
+        return self._data("resid")[1].rows.map(partial(_residuals, self.estimates), "resid")
+
+    def predict(
+        self, new: Any = None, kind: str = "mean", *, interval: str | None = None, level: float | None = None
+    ) -> Any:
+        """Predictions on the index of `new`, a frame or a dict; without it, for the rows of the fit.
+
+        `kind` is "mean" or "link". `interval` is "confidence" for the mean or "prediction" for a new observation,
+        and gives a frame. A row is NaN if it lacks a value, or if its prediction would hang on an omitted column.
+        """
+        kind = choose("kind", kind, self._kinds())
+        rows = self._rows(new)
+        if interval is None:
+            if level is not None:
+                raise GlmkitError("level= has no effect without interval='confidence' or 'prediction'.")
+            return self._points(rows, kind)
+        interval = choose("interval", interval, ("confidence", "prediction"))
+        return self._intervals(rows, kind, self._noise() if interval == "prediction" else 0.0, self._level(level))
+
+    def _kinds(self) -> tuple[str, ...]:
+        return ("mean", "link")
+
+    def _rows(self, new: Any) -> Rows:
+        """The design of new data, or of the fit."""
+        if new is None:
+            return self._data("predict() without new data")[1].rows
+        if self._fitted_to:
+            self._fitted_to[0].refuse_cross_row_terms("on new data")
+        recipe = self.estimates.recipe
+        return prediction.estimable(recipe.rows(recipe.tables(source_of(new))))
+
+    def _points(self, rows: Rows, kind: str) -> Any:
+        return rows.map(partial(prediction.point, self.estimates, kind), self.estimates.recipe.response.name)
+
+    def _intervals(self, rows: Rows, kind: str, noise: float, level: float) -> Any:
+        return rows.map(partial(prediction.interval, self.estimates, kind, noise, level), prediction.INTERVAL_COLUMNS)
+
+    def _noise(self) -> float:
+        """The variance of a new observation of unit weight, on the scale of the linear predictor."""
+        if "rmse" not in self.estimates.statistics:
+            raise GlmkitError(
+                f"A {self.model} model has no normal errors to make a prediction interval from. "
+                "Use interval='confidence' for the mean."
+            )
+        return float(self.estimates.statistics["rmse"] ** 2)
+
+
+def _residuals(estimates: Estimates, block: Block) -> Array:
+    return block.y - prediction.point(estimates, "mean", block)

@@ -1,0 +1,76 @@
+"""Picks the model from the options, the formula and the type of the response."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glmkit.design.reading import SIDE
+from glmkit.errors import DataError, listing
+from glmkit.formula.expression import Call, Column
+from glmkit.formula.terms import Formula
+from glmkit.formula.text import has_parameters
+from glmkit.options import Options
+from glmkit.problem import Problem
+from glmkit.registry import lookup, pose
+from glmkit.results.result import Result
+
+_ARITHMETIC = (np.log, np.log1p, np.log10, np.exp, np.sqrt, np.multiply, np.divide, np.power, np.subtract)
+
+
+def regress(formula: Any, data: Any, model: Any = None, **options: Any) -> Result:
+    """Fit the model that suits the call, and return its result, which prints as Stata's table.
+
+    The first rule that holds picks the model:
+
+    model= is given                          that one
+    breaks=, at= or a list of formulas       piecewise
+    family=                                  glm
+    {b} in the formula, or start=            nls
+    the response is bool, or has two labels  logit
+    the response has more labels             mlogit
+    otherwise                                ols
+
+    Each model's own function, such as `glmkit.ols`, documents its options.
+    """
+    if model is not None:
+        return lookup(model)(formula, data, **options)  # type: ignore[no-any-return]
+    problem = pose(formula, data, options)
+    problem.routed = True
+    chosen = lookup(_by_options(formula, options) or _by_response(problem))
+    chosen.check(options)
+    return chosen.fit(problem, options)  # type: ignore[no-any-return]
+
+
+def _by_options(formula: Any, options: Mapping[str, Any]) -> str | None:
+    if "breaks" in options or "at" in options or not isinstance(formula, str):
+        return "piecewise"
+    if "family" in options:
+        return "glm"
+    return "nls" if "start" in options or has_parameters(formula) else None
+
+
+def _by_response(problem: Problem) -> str:
+    code = problem.response_code(problem.formula)
+    response = problem.variable(code)
+    node = response.expression
+    if not response.declared and (
+        (isinstance(node, Column) and problem.source.holds_numbers(node.name))
+        or (isinstance(node, Call) and node.function in _ARITHMETIC)
+    ):
+        return "ols"
+    given = problem.options
+    plain = Options(subset=given.subset, time=given.time, panel=given.panel, freq=given.freq)
+    sample = replace(problem, options=plain).sample(Formula(code, ()), response="any")
+    levels = sample.recipe.response.levels
+    if levels is None:
+        return "ols"
+    if len(levels) > 2 and sample.census.found[SIDE + "y"].ranked:
+        raise DataError(
+            f"{response.name} is an ordered categorical. Say how to treat it: model='mlogit' ignores the order, "
+            f"and {response.name}.cat.codes as the response takes its steps to be equal."
+        )
+    model = "logit" if len(levels) <= 2 else "mlogit"
+    problem.notes.append(f"{model} was chosen because {response.name} has the values {listing(levels)}.")
+    return model

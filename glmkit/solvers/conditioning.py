@@ -1,0 +1,158 @@
+"""Finds a well-conditioned basis for a design, and with it the columns that are collinear.
+
+X'X takes one quick pass, but squares the condition number: of a column that the earlier ones explain to 1 part in
+10,000, a Cholesky factor keeps only 8 digits. So each such *weak* column is replaced by its residual on the earlier
+ones, and a second pass takes that residual's cross products from the data. The square of a year becomes what of
+it is not a line in the year, which is measured to full precision; a sum of two columns becomes rounding noise, and
+is omitted. A clean design costs one pass, and most others two.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask, Positions
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block
+from glmkit.design.layout import RESPONSE
+from glmkit.design.rows import Rows
+from glmkit.errors import DataError
+from glmkit.solvers.triangular import solve_lower, strong_columns
+
+# A column is weak if the earlier ones leave less than this share of its sum of squares.
+WEAK = 1e-4
+# A weak column of indicators that leaves less than this is collinear without a second look.
+_EXACT = 1e-11
+# A residual is noise below this share of the column's spread. Filip, the hardest of NIST's problems, leaves 5e-8.
+_NEGLIGIBLE = 1e-9
+# It is also noise if it is no more than the rounding error in the columns that it was computed from.
+_DOUBLE, _SINGLE, _RESPONSE = 1e-14, 6e-8, 1e-15
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    """The factor LL' of the working columns' cross products, scaled to 1 by their `norms`, in the order `kept`.
+
+    `combinations` holds, for each replaced or omitted column, the coefficients on the shifted columns of the design
+    that give its residual. `gram` is X'WX of those shifted columns, and `sizes` their norms before the shift.
+    """
+
+    shift: Array
+    kept: Positions
+    lower: Array
+    norms: Array
+    combinations: dict[int, Array]
+    gram: Array
+    sizes: Array
+
+    def basis(self, width: int) -> Basis:
+        """The basis of the design's first `width` columns."""
+        kept = np.sort(self.kept[self.kept < width])
+        replaced = sorted(self.combinations.keys() & kept.tolist()) if self.combinations else []
+        columns = np.array([self.combinations[j][:width] for j in replaced]).reshape(len(replaced), width)
+        return Basis(self.shift[:width], kept, np.array(replaced, np.intp), columns.T, self._blind_spot(kept, width))
+
+    def _blind_spot(self, kept: Positions, width: int) -> Array | None:
+        """A mixture of the dependencies among the columns, which is 0 in exactly the rows that can be predicted."""
+        if len(kept) == width:
+            return None
+        mixture, unit = np.zeros(width), np.sqrt(self.gram[0, 0]) or 1.0
+        for j in np.setdiff1d(np.arange(width), kept):
+            dependency = self.combinations[j][:width] if j in self.combinations else np.eye(1, width, j)[0]
+            mixture += dependency * (2 + np.sin(j)) * unit / (np.abs(dependency) @ self.sizes[:width] or unit)
+        return mixture
+
+
+def condition(rows: Rows, single: Mask | None = None) -> Conditioned:
+    """Condition rows that are in a plain shifted basis. `single` marks columns that were stored as float32."""
+    layout, shift = rows.layout, rows.basis.shift
+    with np.errstate(over="ignore", invalid="ignore"):
+        first = rows.reduce(_gram)
+        squares = first.diagonal()
+        sizes = np.sqrt(np.abs(squares + shift * (2 * first[0] + shift * first[0, 0])))
+    if not np.isfinite(sizes.sum()):
+        name = layout.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
+        raise DataError(f"{name} is too large to square. Rescale it.")
+    rounding, least = _tolerances(rows, squares, single)
+    floors, alive = rounding * sizes, layout.written_order
+    gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
+    while True:
+        norms = np.sqrt(gram.diagonal())
+        if (noise := norms[alive] <= floors[alive]).any():
+            lost, alive = alive[noise], alive[~noise]
+            omitted |= {j: combinations.pop(j) for j in lost.tolist() if j in combinations}
+            if any(combination[lost].any() for combination in combinations.values()):
+                # Others were built on a column that is now gone.
+                gram, combinations, floors = first, {}, rounding * sizes
+                continue
+        correlations = gram.take(alive, 0).take(alive, 1) / norms[alive]
+        correlations /= norms[alive, None]
+        strong, lower = strong_columns(correlations, WEAK)
+        pivots, residuals = _residuals(correlations, strong, lower, alive, norms, combinations)
+        exact = [j for j, pivot in pivots.items() if pivot < _EXACT and layout.indicators[j]]
+        omitted |= {j: residuals.pop(j) for j in exact}
+        if not residuals:
+            kept = alive[strong]
+            return Conditioned(shift, kept, lower, norms[kept], combinations | omitted, first, sizes)
+        alive = alive[~np.isin(alive, exact)] if exact else alive
+        combinations = {j: c for j, c in (combinations | residuals).items() if j not in omitted}
+        for j, combination in combinations.items():
+            floors[j] = max(rounding[j] * (np.abs(combination) @ sizes), least[j])
+        gram = _with_replacements(rows, first, combinations)
+
+
+def _gram(block: Block) -> Array:
+    return block.gram(block.weights)
+
+
+def _tolerances(rows: Rows, squares: Array, single: Mask | None) -> tuple[Array, Array]:
+    """Each column's relative rounding error, and the least residual that is taken to be real."""
+    rounding, least = np.full(rows.width, _DOUBLE), _NEGLIGIBLE * np.sqrt(squares)
+    if single is not None:
+        rounding[: len(single)][single] = _SINGLE
+    if rows.layout.names[-1] == RESPONSE:
+        rounding[-1], least[-1] = _RESPONSE, 0.0
+    return rounding, least
+
+
+def _residuals(
+    correlations: Array,
+    strong: Positions,
+    lower: Array,
+    alive: Positions,
+    norms: Array,
+    earlier: dict[int, Array],
+) -> tuple[dict[int, float], dict[int, Array]]:
+    """Each weak column's pivot, and its residual on the strong ones before it as a combination of the design's."""
+    if len(strong) == len(alive):
+        return {}, {}
+    weak = np.delete(np.arange(len(alive)), strong)
+    projections = solve_lower(lower, correlations[strong][:, weak]) * (strong[:, None] < weak)
+    slopes = solve_lower(lower, projections, transposed=True)
+    working = np.zeros((len(norms), len(weak)))
+    working[alive[strong]] = -slopes * norms[alive[weak]] / norms[alive[strong], None]
+    working[alive[weak], np.arange(len(weak))] = 1.0
+    if earlier:
+        replaced = list(earlier)
+        amounts, working[replaced] = working[replaced], 0.0
+        working += np.array(list(earlier.values())).T @ amounts
+    columns = alive[weak].tolist()
+    pivots = 1 - (projections**2).sum(axis=0)
+    return dict(zip(columns, pivots, strict=True)), dict(zip(columns, working.T, strict=True))
+
+
+def _with_replacements(rows: Rows, first: Array, combinations: dict[int, Array]) -> Array:
+    """The cross products of the working columns. Those of the replaced ones take a pass."""
+    replaced = np.array(list(combinations))
+    across, among = rows.reduce(partial(_cross_products, np.array(list(combinations.values())).T))
+    across[replaced] = among
+    gram = first.copy()
+    gram[:, replaced], gram[replaced] = across, across.T
+    return gram
+
+
+def _cross_products(combinations: Array, block: Block) -> tuple[Array, Array]:
+    residuals = block.dot(combinations)
+    weighted = block.weigh(residuals)
+    return block.tdot(weighted), weighted @ residuals.T

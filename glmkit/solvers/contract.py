@@ -1,0 +1,80 @@
+"""What an estimator supplies, and all that covariances, prediction and margins ask of it.
+
+A `Predictor` turns parameters into K linear predictors in each row. An `Objective` says how well they suit the
+response there. With K = 1, per-row arrays have shape (n,); otherwise vectors are (K, n) and curvatures (K, K, n).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block, Jacobian
+from glmkit.design.rows import Rows
+
+
+class Derivatives(NamedTuple):
+    """Each row's term of the criterion to maximise, its slope in the predictors, and minus its second derivative.
+
+    None is weighted. A curvature that is the same in every row may be one number.
+    """
+
+    value: Array
+    score: Array
+    curvature: Any
+
+
+Objective = Callable[[Array, Block], Derivatives]
+
+
+def squared_error(eta: Array, block: Block) -> Derivatives:
+    """The objective of least squares."""
+    residuals = block.y - eta
+    return Derivatives(-0.5 * residuals * residuals, residuals, 1.0)
+
+
+class Predictor(Protocol):
+    """A frozen dataclass of plain values, so that a fitted model can be saved."""
+
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
+        """The predictors, and their derivatives in the parameters."""
+
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+        """The expected response, and its slope in the predictors. For M outcomes they are (M, n) and (M, K, n)."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The predictor X theta, plus any offset, which is itself the mean."""
+
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
+        eta = block.dot(theta)
+        if "offset" in block.sides:
+            eta += block.sides["offset"]
+        return eta, block
+
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+        return eta, 1.0
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """A solved problem. `bread` is the inverse of the summed curvature, so `dispersion * bread` is the covariance.
+
+    Robust errors are scaled by N / (N - `lost_df`): Stata takes the count of coefficients for least squares, and 1
+    for a likelihood. `expected` is the objective with expected curvature, where that differs from the observed.
+    """
+
+    rows: Rows
+    predictor: Predictor
+    objective: Objective
+    theta: Array
+    bread: Array
+    dispersion: float = 1.0
+    lost_df: int = 1
+    expected: Objective | None = None
+
+    def derivatives(self, block: Block) -> tuple[Derivatives, Jacobian]:
+        """The objective's derivatives in these rows, and the predictors' Jacobian."""
+        eta, jacobian = self.predictor.linearise(block, self.theta)
+        return self.objective(eta, block), jacobian

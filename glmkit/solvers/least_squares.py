@@ -1,0 +1,90 @@
+"""Linear least squares: the response is conditioned as one more column, and what is left of it is the residual."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask
+from glmkit.design.rows import Rows
+from glmkit.errors import DataError
+from glmkit.solvers import compensated
+from glmkit.solvers.conditioning import Conditioned, condition
+from glmkit.solvers.triangular import cholesky, inverse, solve, solve_lower
+
+# Designs up to this many entries are refined in extra precision if a pivot is below the other figure. Larger ones
+# keep the accuracy of a QR factorisation, which is as much as the rounding of their data allows.
+_REFINED_ENTRIES, _REFINED_PIVOT = 20_000, 1e-2
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """The solution: `theta` and `bread`, the inverse of X'WX, in the working basis of `rows`.
+
+    `coefficients` are those of the design's own columns, 0 where omitted. `gram` holds the cross products of the
+    columns and the response, each less its `shift`.
+    """
+
+    rows: Rows
+    theta: Array
+    bread: Array
+    coefficients: Array
+    ssr: float
+    gram: Array
+    shift: Array
+
+    def sums_of_squares(self) -> Array:
+        """Those of each column and of the response: about their means if there is an intercept."""
+        squares = self.gram.diagonal()
+        return squares - self.gram[0] ** 2 / self.gram[0, 0] if self.rows.layout.has_intercept else squares
+
+
+def least_squares(rows: Rows, single: Mask | None = None) -> LeastSquares:
+    """Minimise the weighted sum of squared residuals. Of collinear columns, the later is omitted."""
+    width = rows.layout.width
+    found = condition(rows.under(rows.layout.with_response), single)
+    basis = found.basis(width)
+    rank = len(basis.kept)
+    lower, norms, order = found.lower[:rank, :rank], found.norms[:rank], found.kept[:rank].argsort()
+    bread = (inverse(lower) / norms / norms[:, None]).take(order, 0).take(order, 1)
+    theta, ssr = np.zeros(rank), 0.0
+    if len(found.kept) > rank:
+        theta = (solve_lower(lower, found.lower[rank, :rank], transposed=True) * found.norms[rank] / norms)[order]
+        ssr = (found.lower[rank, rank] * found.norms[rank]) ** 2
+    if width in found.combinations:
+        theta -= basis.working(found.combinations[width][:width])
+    if rows.layout.has_intercept:
+        theta[0] += found.shift[width]
+    solution = LeastSquares(rows.rebase(basis), theta, bread, basis.expand(theta), float(ssr), found.gram, found.shift)
+    return _refined(solution) if _worth_refining(rows, found) else solution
+
+
+def _worth_refining(rows: Rows, found: Conditioned) -> bool:
+    if not 0 < rows.size * rows.width <= _REFINED_ENTRIES or not rows.parts.in_memory:
+        return False
+    return bool(found.combinations) or found.lower.diagonal().min(initial=1.0) ** 2 < _REFINED_PIVOT
+
+
+def _refined(solution: LeastSquares) -> LeastSquares:
+    """One Newton step whose residuals and gradient lose nothing to cancellation."""
+    rows, coefficients = solution.rows, solution.coefficients
+    (block,) = rows.raw().fold(list)
+    columns = block.matrix()
+    leading, remainder = compensated.dot(np.vstack([columns, block.y]), np.append(-coefficients, 1.0)[:, None], 0)
+    residuals = leading + remainder
+    rounding = block.weigh((leading - residuals) + remainder)
+    leading, remainder = compensated.dot(columns, block.weigh(residuals), 1)
+    gradient = rows.basis.expand(np.eye(rows.width)).T @ (leading + (remainder + columns @ rounding))
+    step = solution.bread @ gradient
+    ssr = max(float(block.weigh(residuals) @ residuals - gradient @ step), 0.0)
+    coefficients = coefficients + rows.basis.expand(step)
+    # An exact fit stays exact: what is left of it is the rounding of the data.
+    return replace(solution, coefficients=coefficients, ssr=ssr if solution.ssr else 0.0)
+
+
+def reweighted_solution(rows: Rows) -> Array:
+    """Theta for rows whose basis is already well conditioned, as it is for a resample of the rows of a fit."""
+    gram, moments = rows.reduce(lambda block: (block.gram(block.weights), block.tdot(block.weigh(block.y))))
+    lower = cholesky(gram)
+    if lower is None or (lower.diagonal() ** 2 < 1e-10 * gram.diagonal()).any():
+        raise DataError("These rows do not identify every coefficient.")
+    return solve(lower, moments)
