@@ -1,0 +1,138 @@
+"""Inference about breakpoints that were searched for: is there one, where may it lie, and how many are there?
+
+A breakpoint is not identified when there is no break, so the largest F over the candidates does not follow
+an F distribution (Davies, 1987), and the tabulated ones assume regressors without a trend. Its distribution
+is simulated instead, with the regressors held fixed (Hansen, 2000).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from glmkit.arrays import Array, Positions
+from glmkit.progress import progress
+
+# Draws errors under the null hypothesis, a row for each draw, given the residuals without a break.
+Errors = Callable[[np.random.Generator, Array, int], Array]
+
+_DRAWS = 1999
+# With this many draws above the statistic, its p-value is known to a tenth of itself (Besag and Clifford).
+_ENOUGH_ABOVE = 100
+
+
+def shuffled_errors(random: np.random.Generator, residuals: Array, count: int) -> Array:
+    """The residuals in random order, for errors that are independent and alike."""
+    return random.permuted(np.broadcast_to(residuals, (count, len(residuals))), axis=1)
+
+
+def wild_errors(groups: Positions) -> Errors:
+    """The residuals, with one random sign for each group of rows."""
+    return lambda random, residuals, count: (
+        residuals * (2 * random.integers(2, size=(count, groups.max() + 1), dtype=np.int8) - 1)[:, groups]
+    )
+
+
+def serial_errors(order: Positions, lags: int) -> Errors:
+    """Errors with the residuals' first-order autoregression, and Bartlett's weights on what that leaves."""
+
+    def draw(random: np.random.Generator, residuals: Array, count: int) -> Array:
+        from scipy.signal import lfilter
+
+        rho, shocks = _autoregression(residuals[order])
+        # Moving sums of independent draws are correlated as Bartlett's kernel (Shao, 2010).
+        totals = random.standard_normal((count, len(order) + lags + 1)).cumsum(axis=1)
+        errors = np.empty((count, len(order)))
+        errors[:, order] = lfilter([1], [1, -rho], shocks * (totals[:, lags + 1 :] - totals[:, : -lags - 1]))
+        return errors
+
+    return draw
+
+
+@dataclass(frozen=True)
+class BreakScores:
+    """What a break at each of some candidates would explain of any response. Rows carry their root weights."""
+
+    basis: Array  # orthonormal, of the model without a break
+    changing: Array  # the columns whose coefficients break
+    starts: Positions  # the first row after each candidate
+    whitening: Array  # for each candidate, from sums over the changing columns to independent scores
+
+    @classmethod
+    def of(cls, basis: Array, changing: Array, starts: Positions, mixes: Array) -> "BreakScores":
+        """A candidate adds the columns `mixes @ changing`, from its first row on."""
+        own, shared = (
+            mixes @ np.array([_onwards(other * column, starts) for column in changing]).transpose(2, 0, 1)
+            for other in (changing, basis)
+        )
+        own = own @ mixes.mT
+        sizes, directions = np.linalg.eigh(own - shared @ shared.mT)
+        real = sizes > 1e-12 * np.trace(own, axis1=1, axis2=2)[:, None]
+        return cls(basis, changing, starts, directions.mT @ mixes / np.sqrt(np.where(real, sizes, np.inf))[..., None])
+
+    @property
+    def df(self) -> int:
+        """The number of coefficients that a break adds."""
+        return int(self.whitening.any(axis=2).sum(axis=1).max())
+
+    def largest_share(self, responses: Array) -> Array:
+        """For each response, the most that one break explains of what the model without it leaves."""
+        residuals = responses - responses @ self.basis.T @ self.basis
+        sums = np.array([_onwards(residuals * column, self.starts) for column in self.changing])
+        gains = np.square(self.whitening @ sums.transpose(2, 0, 1)).sum(axis=1).max(axis=0)
+        totals = np.einsum("rn,rn->r", residuals, residuals)
+        return np.divide(gains, totals, out=np.zeros_like(totals), where=totals > 0).clip(max=1)
+
+    def test(self, residuals: Array, errors: Sequence[Errors]) -> tuple[float, tuple[int, int], float]:
+        """The largest F, its degrees of freedom, and its largest p-value under any of these errors."""
+        share, df = self.largest_share(residuals[None])[0], (self.df, len(residuals) - len(self.basis) - self.df)
+        statistic = share / (1 - share) * df[1] / df[0] if share < 1 else np.inf
+        p_value = max(self._simulate(share, residuals, draw) for draw in errors)
+        if shuffled_errors in errors and p_value <= 1 / (_DRAWS + 1):
+            # Further out than the draws can see, Bonferroni's bound takes over.
+            p_value = min(p_value, len(self.starts) * special.fdtrc(*df, statistic))
+        return float(statistic), df, float(p_value)
+
+    def _simulate(self, share: float, residuals: Array, errors: Errors) -> float:
+        random, step, above = np.random.default_rng(0), min(max(500_000 // len(residuals), 1), 250), 0
+        for done in progress(range(0, _DRAWS, step), "Break test"):
+            count = min(step, _DRAWS - done)
+            above += int((self.largest_share(errors(random, residuals, count)) >= share - 1e-12).sum())
+            if above >= _ENOUGH_ABOVE:
+                break
+        return (above + 1) / (done + count + 1)
+
+
+def _onwards(terms: Array, starts: Positions) -> Array:
+    """Sums over the rows from each start to the end."""
+    stretches = np.add.reduceat(terms, starts, axis=-1)
+    # Where a start repeats, `reduceat` gives that row rather than nothing.
+    stretches[..., :-1] *= np.diff(starts) > 0
+    return np.asarray(stretches[..., ::-1].cumsum(axis=-1)[..., ::-1])
+
+
+def jump_allowance(level: float) -> float:
+    """How many error variances the sum of squares may rise by within the interval for a jump (Hansen, 2000)."""
+    return float(-2 * np.log(1 - np.sqrt(level)))
+
+
+def serial_bic(residuals: Array, orders: Sequence[Positions], nobs: int, parameters: int, floor: float) -> float:
+    """BIC, up to a constant, with errors that are independent or, if it is worth a parameter, autoregressive.
+
+    Slow swings in the errors look like breaks. An autoregression explains them at less cost, so a break has to
+    explain more than it does. `floor` is the sum of squares below which fits differ only by rounding.
+    """
+
+    def criterion(squares: float, extra: int) -> float:
+        return float(nobs * np.log(max(squares, floor)) + (parameters + extra) * np.log(nobs))
+
+    shocks = [_autoregression(residuals[order])[1] for order in orders]
+    return min(criterion(residuals @ residuals, 0), *(criterion(each @ each, 1) for each in shocks))
+
+
+def _autoregression(series: Array) -> tuple[float, Array]:
+    """The first-order coefficient, held between 0 and 0.99, and the shocks that it leaves."""
+    lagged = series[1:] @ series[:-1]
+    rho = min(float(lagged / (series[:-1] @ series[:-1])), 0.99) if lagged > 0 else 0.0
+    return rho, np.append(series[0] * np.sqrt(1 - rho**2), series[1:] - rho * series[:-1])

@@ -1,0 +1,76 @@
+"""The distinct values of the break variable, and where they may be cut.
+
+Cut `c` has the first `c` distinct values on its left, so tied rows are never split. Cuts 0 and `end` are the
+two ends of the data. A batch of candidates is an array with a row for each break and a column for each
+candidate.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask, Positions
+
+
+@dataclass(frozen=True)
+class Axis:
+    values: Array
+    edges: Positions  # the rows on the left of each cut
+    sizes: Array  # the observations on the left of each cut: more than the rows under frequency weights
+    min_size: int = 1
+    min_values: int = 1
+
+    @classmethod
+    def of(cls, x: Array, frequencies: Array | None = None) -> "Axis":
+        """The axis of a sorted variable."""
+        edges = np.flatnonzero(np.concatenate([[True], x[1:] != x[:-1], [True]]))
+        sizes = edges if frequencies is None else np.append(0, np.cumsum(frequencies))[edges]
+        return cls(x[edges[:-1]] if len(edges) <= len(x) else x, edges, sizes)
+
+    @property
+    def end(self) -> int:
+        return len(self.values)
+
+    def after(self, cut: int) -> int:
+        """The first cut that can follow this one; past `end` if there is none."""
+        enough = self.sizes.searchsorted(self.sizes[min(cut, self.end)] + self.min_size)
+        return max(int(enough), cut + self.min_values)
+
+    def before(self, cut: int) -> int:
+        """The last cut that can precede this one; negative if there is none."""
+        enough = self.sizes.searchsorted(self.sizes[cut] - self.min_size, "right") - 1
+        return min(int(enough), cut - self.min_values)
+
+    def between(self, start: int, stop: int) -> Positions:
+        """The cuts that divide a stretch into two admissible segments."""
+        return np.arange(self.after(start), self.before(stop) + 1)
+
+    def packed(self, most: int) -> list[int]:
+        """The earliest place of each break, for as many breaks as there is room for, up to `most`."""
+        cuts, last = [0], self.before(self.end)
+        while len(cuts) <= most and (cut := self.after(cuts[-1])) <= last:
+            cuts.append(cut)
+        return cuts[1:]
+
+    def spans(self, start: Positions, stop: Positions) -> Mask:
+        """Whether the segments between these cuts are large enough."""
+        return (stop - start >= self.min_values) & (self.sizes[stop] - self.sizes[start] >= self.min_size)
+
+    def admits(self, cuts: Positions) -> Mask:
+        """Which candidates of a batch leave every segment large enough."""
+        bounds = self.bounded(cuts)
+        return np.asarray(self.spans(bounds[:-1], bounds[1:]).all(axis=0))
+
+    def bounded(self, cuts: Positions) -> Positions:
+        """Cuts with the two ends of the data around them."""
+        ends = np.zeros((1, *cuts.shape[1:]), dtype=np.intp)
+        return np.concatenate([ends, cuts, ends + self.end])
+
+    def segments(self, cuts: Positions) -> list[slice]:
+        """The rows of each segment."""
+        return [slice(*rows) for rows in pairwise(self.edges[self.bounded(cuts)].tolist())]
+
+    def at_cuts(self, by_row: Array) -> Array:
+        """Of figures for every place between two rows, those for the cuts."""
+        return by_row.take(self.edges, axis=-1) if self.end < self.edges[-1] else by_row

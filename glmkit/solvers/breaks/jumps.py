@@ -1,0 +1,95 @@
+"""Breaks between separate curves that are linear in their parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from glmkit.arrays import Array, Positions
+from glmkit.progress import progress
+from glmkit.solvers.breaks.algebra import eliminate, in_batches, orthonormalise, settled
+from glmkit.solvers.breaks.axis import Axis
+from glmkit.solvers.breaks.lattice import Effort, Lattice
+from glmkit.solvers.breaks.partition import best_partitions
+from glmkit.solvers.breaks.sums import RunningSums, joint_shares
+
+_EFFORT = Effort(exhaustive=500_000, grid=20_000, beam=12, places=400)
+
+
+@dataclass(frozen=True)
+class Jumps:
+    """A search for one break fewer than there are curves. Segments with the same curve hold the same array."""
+
+    axis: Axis
+    curves: Sequence[Array]
+    shared: Array  # orthonormal
+    y: Array
+    weights: Array | None
+    references: Positions
+    unit: float
+
+    @classmethod
+    def of(cls, axis: Axis, curves: Sequence[Array], common: Array, y: Array, weights: Array | None) -> "Jumps":
+        """The search where the segments have their own `curves`, and one coefficient for each of `common`."""
+        everywhere = [a for a in curves[0] if all(own is curves[0] or (own == a).all(axis=1).any() for own in curves)]
+        basis, squares, _ = orthonormalise([*everywhere, *common, y], weights)
+        shared = basis[len(everywhere) : -1][squares[len(everywhere) : -1] > 0]
+        if len(shared):
+            y = basis[-1] * np.sqrt(squares[-1])
+        return cls(axis, curves, shared, y, weights, np.zeros(0, dtype=np.intp), squares[-1] or 1.0)
+
+    @cached_property
+    def sums(self) -> list[RunningSums]:
+        distinct = {id(own): own for own in self.curves}
+        sums = {
+            key: RunningSums.of(self.axis, own, self.shared, self.y, self.weights, self.references, self.unit)
+            for key, own in distinct.items()
+        }
+        return [sums[id(own)] for own in self.curves]
+
+    def ssr(self, cuts: Positions) -> Array:
+        """The residual sum of squares of each candidate in a batch: infinite if it is not admissible."""
+        admitted, totals = self.axis.admits(cuts), np.full(cuts.shape[1], np.inf)
+        sums, bounds = [*self.sums[: len(cuts)], self.sums[-1]], self.axis.bounded(cuts[:, admitted])
+        if len(self.shared):
+            width = sum(len(curve.table) for curve in sums)
+            totals[admitted] = in_batches(lambda batch: joint_shares(sums, batch), width, bounds)
+        else:
+            totals[admitted] = sum(map(RunningSums.shares, sums, bounds[:-1], bounds[1:]))
+        return settled(totals) * self.unit
+
+    def partitions(self, counts: range) -> list[Positions]:
+        """The best cuts for each of these numbers of breaks."""
+        if not len(self.shared):
+            found = progress(best_partitions(self.axis, self.sums), "Breaks", len(self.curves) - 1)
+            return [cuts for cuts in found if len(cuts) in counts]
+        cuts = self.axis.between(0, self.axis.end)
+        lattice = Lattice(self.ssr, int(cuts[0]), int(cuts[-1]), _EFFORT)
+        return [lattice.search(np.array(self.axis.packed(count))) for count in progress(counts, "Breaks")]
+
+    def sharpened(self, cuts: Positions) -> "Jumps | None":
+        """The search with these segments as references, if its sums were too coarse for them."""
+        total, lost, bounds = 0.0, False, self.axis.bounded(cuts)[:, None]
+        for index, rows in enumerate(self.axis.segments(cuts)):
+            weights = None if self.weights is None else self.weights[rows]
+            squares = orthonormalise([*self.curves[index][:, rows], self.y[rows]], weights).squares
+            triangle, noise = self.sums[index].segments(bounds[index], bounds[index + 1])
+            eliminate(triangle, 1e3 * noise)
+            lost |= any(np.isinf(row[0, 0]) and real for row, real in zip(triangle[:-1], squares, strict=False))
+            total += squares[-1]
+        if total and (lost or total < 1e-6 * self.unit):
+            return replace(self, references=cuts, unit=total)
+        return None
+
+
+def best_cuts(jumps: Jumps, counts: range) -> tuple[list[Positions], Jumps]:
+    """The best cuts for each number of breaks, and the search that was sharp enough to find them."""
+    found = jumps.partitions(counts)
+    # Each round gains six digits or more, and a double has sixteen.
+    for _ in range(3):
+        sharper = jumps.sharpened(found[-1])
+        if sharper is None or np.array_equal(found[-1], jumps.references):
+            break
+        jumps, found = sharper, sharper.partitions(counts)
+    return found, jumps

@@ -1,0 +1,142 @@
+"""Breaks at which a line bends without a jump.
+
+A knot at `k` adds the hinge `max(x - k, 0)` to the model. While `k` stays between two neighbouring values of
+`x`, the hinge is that of one of them plus a multiple of the step between them. So the best knot in a gap
+is at one of its ends, or where a regression on both hinge and step puts it (Hudson, 1966). That makes three
+positions to a gap, and trying them all is exact.
+
+With a constant in the model a hinge may as well open to the left. Each opens towards the nearer end of the
+data, and its sums run from that end: they stay small, and little cancels when other columns are taken out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmkit.arrays import Array, Positions
+from glmkit.solvers.breaks.algebra import (
+    NOISE_IN_SUMS,
+    Triangle,
+    coefficients,
+    eliminate,
+    in_batches,
+    residualise,
+    settled,
+)
+from glmkit.solvers.breaks.axis import Axis
+from glmkit.solvers.breaks.lattice import Effort, Lattice
+
+_EFFORT = Effort(exhaustive=60_000, grid=8_000, beam=24, places=200)
+
+
+@dataclass(frozen=True)
+class Hinges:
+    """For each cut, sums over the rows beyond it, with `t` a row's distance from that end of the data."""
+
+    axis: Axis
+    turn: int  # the first cut whose hinge opens to the right
+    sums: Array  # of t squared; then of 1, the orthonormal regressors and the residual; then of those times t
+    total: float  # the sum of squares without a knot
+
+    @classmethod
+    def of(cls, axis: Axis, x: Array, X: Array, y: Array, weights: Array | None) -> "Hinges":
+        """The sums for a regression of y on X, which must span x."""
+        basis, total = residualise(X, y, weights)
+        w = np.ones(len(x)) if weights is None else weights
+        has_constant = np.square(basis[:-1] @ w).sum() > (1 - 1e-12) * w.sum()
+        turn = int(axis.values.searchsorted(x @ w / w.sum())) if has_constant else 0
+        row = axis.edges[turn]
+        t = np.concatenate([x[:row] - x[0], x[-1] - x[row:]])
+        # A row's terms go to the place on its inner side, so the two running sums need no second array.
+        sums, size = np.zeros((2 * len(basis) + 3, len(x) + 1)), len(basis) + 1
+        sums[1, :-1] = w
+        np.multiply(basis, w, out=sums[2 : size + 1, :-1])
+        np.multiply(sums[1 : size + 1, :-1], t, out=sums[size + 1 :, :-1])
+        np.multiply(sums[size + 1, :-1], t, out=sums[0, :-1])
+        if row:
+            sums[:, 1:row], sums[:, 0] = sums[:, : row - 1].cumsum(axis=1), 0
+        backwards = sums[:, row:][:, ::-1]
+        np.cumsum(backwards, axis=1, out=backwards)
+        return cls(axis, turn, axis.at_cuts(sums), total)
+
+    def shares(self, cuts: Positions, knots: Array) -> Array:
+        """What each candidate of a batch leaves of the total sum of squares."""
+        return eliminate(*self._cross_products(cuts, knots))
+
+    def best_in_gaps(self, cuts: Positions) -> Array:
+        """For a single knot in each of these gaps: the least share that it leaves, and where."""
+        lower, upper = self.axis.values[cuts - 1], self.axis.values[cuts]
+        triangle, noise = self._cross_products(cuts[None], lower[None], np.ones((1, 1)))
+        (hinge, both, on_hinge), (step, on_step), _ = triangle
+        with np.errstate(divide="ignore", invalid="ignore"):
+            free = (on_step * hinge - on_hinge * both) / (on_hinge * step - on_step * both)
+        best = np.array([np.full(len(cuts), np.inf), lower])
+        for knots in (lower, upper, np.fmin(np.fmax(lower + free, lower), upper)):
+            shift = knots - lower
+            squares = hinge + shift * (2 * both + shift * step)
+            left = 1 - (on_hinge + shift * on_step) ** 2 / np.where(squares > noise[0], squares, np.inf)
+            # The ends come first, so that rounding alone does not move a knot off a data point.
+            np.copyto(best, [left, knots], where=left < best[0] - 1e-15)
+        return best
+
+    def knots_at(self, positions: Positions) -> Array:
+        """The knots of a batch of positions: three to a gap, for its lower end, inside and upper end."""
+        cuts, place = np.divmod(positions, 3)
+        knots = self.axis.values[cuts - (place < 2)]
+        free = np.flatnonzero((place == 1).any(axis=0))
+        if len(free):
+            cuts, lower = cuts[:, free], knots[:, free]
+            triangle, noise = self._cross_products(cuts, lower, place[:, free] == 1)
+            eliminate(triangle, noise)
+            solution = coefficients(triangle)
+            bends, steps = solution[::2], solution[1::2]
+            shifts = np.divide(steps, bends, out=np.zeros_like(steps), where=bends != 0)
+            knots[:, free] = (lower + shifts).clip(lower, self.axis.values[cuts])
+        return knots
+
+    def _cross_products(
+        self, cuts: Positions, knots: Array, free: Array | None = None
+    ) -> tuple[Triangle, Array]:
+        """Those of the hinges, each followed by its derivative in the knot where `free`, and the residual."""
+        values, left, size = self.axis.values, cuts < self.turn, len(self.sums) // 2
+        sums = self.sums.take(cuts, axis=1)
+        # Beyond its cut, a column is a - b * t.
+        a, b = np.where(left, knots - values[0], values[-1] - knots)[:, None], np.ones((len(cuts), 1, 1))
+        if free is not None:
+            a, b = np.hstack([a, np.where(left, 1.0, -1.0)[:, None] * free[:, None]]), np.hstack([b, 0 * b])
+        sums, left, shape = sums[:, :, None], left[:, None], (len(a) * a.shape[1], a.shape[2])
+        on_basis = (a * sums[1 : size + 1] - b * sums[size + 1 :]).reshape(size, *shape)
+        on_one, on_t = on_basis[0], (a * sums[size + 1] - b * sums[0]).reshape(shape)
+        a_left, b_left, a_right, b_right = ((z * side).reshape(shape) for side in (left, ~left) for z in (a, b))
+        triangle, noise = [np.empty((shape[0] + 1 - at, shape[1])) for at in range(shape[0] + 1)], []
+        for at, row in enumerate(triangle[:-1]):
+            # Two columns overlap beyond the outer of their cuts, and not at all if they open apart.
+            row[:-1] = on_one[at] * a_left[at:] - on_t[at] * b_left[at:]
+            row[:-1] += a_right[at] * on_one[at:] - b_right[at] * on_t[at:]
+            noise.append(NOISE_IN_SUMS * row[0])
+            row[:-1] -= np.einsum("qb,qcb->cb", on_basis[1:-1, at], on_basis[1:-1, at:])
+            row[-1] = on_basis[-1, at]
+        triangle[-1][0] = 1
+        return triangle, np.array(noise)
+
+
+def best_knots(hinges: Hinges, count: int) -> tuple[Positions, Array]:
+    """The cuts and the knots of the best broken line with `count` knots."""
+    axis, width = hinges.axis, len(hinges.sums) * count * 2
+    gaps = axis.between(0, axis.end)
+    if count == 1:
+        shares, knots = in_batches(hinges.best_in_gaps, width, gaps)
+        best = [settled(shares).argmin()]
+        return gaps[best], knots[best]
+
+    def shares_at(positions: Positions) -> Array:
+        return hinges.shares(positions // 3, hinges.knots_at(positions))
+
+    def cost(positions: Positions) -> Array:
+        admitted, costs = axis.admits(positions // 3), np.full(positions.shape[1], np.inf)
+        costs[admitted] = in_batches(shares_at, width, positions[:, admitted])
+        return settled(costs)
+
+    lattice = Lattice(cost, 3 * int(gaps[0]), 3 * int(gaps[-1]) + 2, _EFFORT, stride=3)
+    positions = lattice.search(3 * np.array(axis.packed(count)))
+    return positions // 3, hinges.knots_at(positions[:, None])[:, 0]
