@@ -81,17 +81,22 @@ class Hinges:
 
     def knots_at(self, positions: Positions) -> Array:
         """The knots of a batch of positions: three to a gap, for its lower end, inside and upper end."""
-        cuts, place = np.divmod(positions, 3)
-        knots = self.axis.values[cuts - (place < 2)]
-        free = np.flatnonzero((place == 1).any(axis=0))
-        if len(free):
-            cuts, lower = cuts[:, free], knots[:, free]
-            triangle, noise = self._cross_products(cuts, lower, place[:, free] == 1)
+        cuts, places = np.divmod(positions, 3)
+        lower, upper = self.axis.values[cuts - 1], self.axis.values[cuts]
+        knots, free = np.where(places < 2, lower, upper), places == 1
+        pending = np.flatnonzero(free.any(axis=0))
+        while len(pending):
+            low, high, moving = lower[:, pending], upper[:, pending], free[:, pending]
+            start = np.where(moving, low, knots[:, pending])
+            triangle, noise = self._cross_products(cuts[:, pending], start, moving)
             eliminate(triangle, noise)
             solution = coefficients(triangle)
             bends, steps = solution[::2], solution[1::2]
-            shifts = np.divide(steps, bends, out=np.zeros_like(steps), where=bends != 0)
-            knots[:, free] = (lower + shifts).clip(lower, self.axis.values[cuts])
+            wanted = start + np.divide(steps, bends, out=np.zeros_like(steps), where=bends != 0)
+            # A knot that would leave its gap stops at the end of it, and the others are placed again.
+            stopped = (wanted < low) | (wanted > high)
+            knots[:, pending], free[:, pending] = wanted.clip(low, high), moving & ~stopped
+            pending = pending[stopped.any(axis=0) & free[:, pending].any(axis=0)]
         return knots
 
     def _cross_products(
@@ -137,6 +142,8 @@ def best_knots(hinges: Hinges, count: int) -> tuple[Positions, Array]:
         costs[admitted] = in_batches(shares_at, width, positions[:, admitted])
         return settled(costs)
 
-    lattice = Lattice(cost, 3 * int(gaps[0]), 3 * int(gaps[-1]) + 2, _EFFORT, stride=3)
+    # Among many narrow gaps, their lower ends show the valleys as well as their insides, for less work.
+    phase = 1 if len(gaps) < 2000 else 0
+    lattice = Lattice(cost, 3 * int(gaps[0]), 3 * int(gaps[-1]) + 2, _EFFORT, stride=3, phase=phase)
     positions = lattice.search(3 * np.array(axis.packed(count)))
     return positions // 3, hinges.knots_at(positions[:, None])[:, 0]

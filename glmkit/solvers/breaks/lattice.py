@@ -32,7 +32,9 @@ class Lattice:
     low: int
     high: int
     effort: Effort
-    stride: int = 1  # of the positions that are enough for all but the last steps
+    # All but the last steps keep to every `stride`-th position, from `low + phase`.
+    stride: int = 1
+    phase: int = 0
 
     def search(self, start: Positions) -> Positions:
         """The best candidate found, with as many breaks as the admissible `start`."""
@@ -45,7 +47,7 @@ class Lattice:
         pool = np.column_stack([start, grid[_combinations(len(grid), count)]])
         step, least = max(size // (2 * points * self.stride), 1), np.inf
         while True:
-            beam, costs = self._descend(*self._best(pool, step * self.stride * 2), step)
+            beam, costs = self._descend(*self._best(pool, step * self.stride), step)
             if costs[0] >= least:
                 return beam[:, 0]
             least, pool = costs[0], self._jumps(beam, start)
@@ -53,7 +55,7 @@ class Lattice:
 
     def _spaced(self, count: int) -> Positions:
         steps = np.linspace(0, (self.high - self.low) // self.stride, count)
-        return self.low + self.stride * np.unique(steps.round().astype(np.intp))
+        return self.low + self.phase + self.stride * np.unique(steps.round().astype(np.intp))
 
     def _costs(self, batch: Positions) -> Array:
         return self.cost(batch.clip(self.low, self.high, out=batch))
