@@ -1,0 +1,1 @@
+"""Choosing among models: curve ranking and stepwise selection."""
