@@ -1,0 +1,125 @@
+"""Principal components regression, as R's `pls::pcr` with `scale = TRUE`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask
+from glmkit.errors import DataError, GlmkitError, choose, counted, whole_number
+from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, ShrunkenResult
+from glmkit.problem import Problem
+from glmkit.progress import progress
+from glmkit.registry import register
+from glmkit.report.numbers import fixed, general
+from glmkit.solvers.folds import fold_roots, fold_shares
+from glmkit.solvers.spectrum import Spectrum
+
+_MOST_FOLDS = 1_000
+
+
+class ComponentsResult(ShrunkenResult):
+    """A fitted principal components regression."""
+
+    @property
+    def explained_variance(self) -> pd.Series:
+        """The share of the standardised regressors' variance in each component that was used."""
+        return _by_component(self.variance_shares[: self.components], "explained_variance")
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """Each component's weights on the standardised regressors, of unit length and with the largest positive."""
+        regressors = self._index[int(self.estimates.recipe.layout.has_intercept) :]
+        return pd.DataFrame(self.directions, regressors, self.explained_variance.index)
+
+    @property
+    def cv_rmse(self) -> pd.Series:
+        """The cross-validated root mean squared error with each count of components."""
+        if "cv_errors" not in self.estimates.statistics:
+            raise GlmkitError("Nothing was cross-validated, since the count was given. Fit with components='cv'.")
+        return _by_component(np.sqrt(self.cv_errors), "cv_rmse")
+
+    def _facts(self) -> list[tuple[str, str]]:
+        facts = [("Components", f"{self.components} of {len(self.variance_shares)}")]
+        facts.append(("X variance kept", fixed(self.explained_variance.sum(), 4)))
+        if "cv_errors" in self.estimates.statistics:
+            facts.append(("CV root MSE", general(self.cv_rmse[self.components], 7)))
+        return facts
+
+
+def _by_component(values: Array, name: str) -> pd.Series:
+    return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"), name=name)
+
+
+@register(refuses=OPTIONS_OF_INFERENCE)
+def pcr(
+    problem: Problem, components: int | str = "cv", folds: int | None = None, seed: int | None = None
+) -> ComponentsResult:
+    """Least squares on the leading principal components of the standardised regressors.
+
+    `components` is a count, or "cv" for the count with the least error over `folds` (10) drawn from `seed` (0).
+    Besides params on the data's scale: components, explained_variance, loadings, cv_rmse, beta, rsquared and rmse.
+
+    >>> import glmkit as gk
+    >>> fit = gk.pcr("CS ~ GDP + L(GDP) + L(CS)", gk.datasets.load("consumption"), components=1)
+    >>> bool(fit.explained_variance[1] > 0.99)
+    True
+    """
+    count = _count(components, folds, seed)
+    folds = whole_number("folds", 10 if folds is None else folds, least=2)
+    seed = whole_number("seed", 0 if seed is None else seed, least=0)
+    found = Decomposition.of(problem)
+    spectrum, statistics, notes = found.spectrum, dict[str, Any](), []
+    if count is None:
+        folds = min(folds, found.sample.nobs)
+        errors = statistics["cv_errors"] = _validation_errors(found, folds, seed)
+        count = 1 + int(np.where(_ties(spectrum)[: len(errors)], np.inf, errors).argmin())
+        notes.append(f"The count of components was chosen by {folds}-fold cross-validation with seed {seed}.")
+    if count > spectrum.rank:
+        raise DataError(
+            f"components={count}, but the regressors have {counted(spectrum.rank, 'component')}. Use fewer."
+        )
+    if _ties(spectrum)[count - 1]:
+        notes.append(f"Components {count} and {count + 1} have equal variance, so which was kept is arbitrary.")
+    variances, used = spectrum.singular**2, spectrum.loadings[:, :count]
+    statistics |= {"components": count, "variance_shares": variances / variances.sum(), "directions": _signed(used)}
+    lost = (np.arange(spectrum.rank) >= count).astype(int)
+    return ComponentsResult(*found.conclude(lost, "Principal components regression", statistics, notes))
+
+
+def _count(components: Any, folds: int | None, seed: int | None) -> int | None:
+    if isinstance(components, str):
+        choose("components", components, ["cv"])
+        return None
+    if folds is not None or seed is not None:
+        raise GlmkitError("folds= and seed= have no effect without components='cv'. Use that, or leave them out.")
+    return whole_number("components", components, least=1)
+
+
+def _ties(spectrum: Spectrum) -> Mask:
+    """Which components have the same variance as the next, as they do in a balanced design."""
+    return np.append(spectrum.singular[1:] > (1 - 1e-9) * spectrum.singular[:-1], False)
+
+
+def _signed(loadings: Array) -> Array:
+    # Rounding makes the first of equal weights the largest, whatever their last digits.
+    largest = np.abs(loadings).round(9).argmax(axis=0)
+    return np.asarray(loadings * np.sign(loadings[largest, np.arange(len(largest))]))
+
+
+def _validation_errors(found: Decomposition, folds: int, seed: int) -> Array:
+    """The mean squared error with 1, 2, ... components. Each fold is standardised and decomposed afresh."""
+    sample, rows = found.sample, found.rows
+    if sample.nobs < 3:
+        raise DataError("Cross-validation needs at least 3 rows. Give components= a count.")
+    if folds > _MOST_FOLDS:
+        raise GlmkitError(f"folds={folds:,} is past the limit of {_MOST_FOLDS:,}. Use fewer.")
+    roots = fold_roots(rows, fold_shares(rows, found.spectrum, sample.counts_weights, folds, seed))
+    squares = []
+    for k in progress(range(folds), "Cross-validation"):
+        trained = Spectrum.of(np.vstack(roots[:k] + roots[k + 1 :]), rows, sample.total_weight)
+        theta = trained.coefficients(np.tri(trained.rank + 1, trained.rank, -1))
+        squares.append(((roots[k][:, :-1] @ theta - roots[k][:, -1:]) ** 2).sum(axis=0))
+    # A fold that lacks some components, as one without a rare level does, uses all that it has.
+    counts = np.arange(1, np.clip(max(map(len, squares)) - 1, 1, found.spectrum.rank) + 1)
+    return np.asarray(np.sum([fold.take(counts, mode="clip") for fold in squares], axis=0) / sample.nobs)
