@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 
 class Cell(NamedTuple):
-    """Text that spans some columns, and ends `nudge` characters past their right edge."""
+    """Text that spans some columns, and ends `nudge` characters past their right edge. Any `stars` hang after it."""
 
     text: str
     span: int = 1
     nudge: int = 0
+    stars: str = ""
 
 
 class Row(NamedTuple):
@@ -36,6 +37,15 @@ class Grid:
     sections: Sequence[Sequence[Row]]
     framed: bool = True
     remark: str = ""
+
+    @property
+    def body(self) -> list[Row]:
+        return [row for section in self.sections for row in section]
+
+    @property
+    def starred(self) -> bool:
+        """Whether the columns need room for stars."""
+        return any(cell.stars for row in self.body for cell in row.as_cells())
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,23 @@ from numpy.polynomial import Polynomial
 from glmkit.design.recipe import Recipe
 from glmkit.formula.expression import Call, Constant
 from glmkit.formula.transforms import orthogonal_polynomials, powers, recurrence
+from glmkit.report import mathematics
 
 
 class Equation(str):
-    """Text that shows itself without quotes."""
+    """Text that shows itself without quotes, and as mathematics in a notebook."""
 
     __slots__ = ()
 
     def __repr__(self) -> str:
         return str(self)
+
+    def to_latex(self) -> str:
+        """The equation for LaTeX's math mode. One of several lines needs amsmath."""
+        return mathematics.typeset(self)
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.to_latex()}$"
 
 
 def linear_sum(recipe: Recipe, coefficients: Mapping[str, float], digits: int) -> str:
@@ -39,7 +47,7 @@ def _plain_terms(recipe: Recipe, coefficients: Mapping[str, float]) -> dict[str,
             total = sum((found.get(name, 0.0) * p for name, p in zip(names, basis, strict=True)), Polynomial([0.0]))
             x = _first_argument(variable.name)
             labels = ["Intercept", x, *(f"{x}^{power}" for power in range(2, len(total.coef)))]
-            found = {label: float(value) for label, value in zip(labels, total.coef.tolist(), strict=False) if value}
+            found = {label: value for label, value in zip(labels, total.coef.astype(float), strict=False) if value}
         for name, value in found.items():
             terms[name] = terms.get(name, 0.0) + value
     return terms

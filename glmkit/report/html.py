@@ -3,11 +3,12 @@
 import html
 from collections.abc import Sequence
 
-from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
+from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
 
 _TABLE = "border-collapse:collapse;border:none;margin:0.4em 0;width:auto;table-layout:auto;font-size:inherit"
 _CELL = "padding:0.1em 0.6em;white-space:pre;border:none;background:none"
 _RULE = "1px solid currentColor"
+_EMPHASIS = {"equation": "font-weight:bold", "group": "font-style:italic", "level": "padding-left:1.6em"}
 
 
 def render(elements: Sequence[Element]) -> str:
@@ -27,20 +28,21 @@ def _element(element: Element) -> str:
     return _facts(element) if isinstance(element, Facts) else _grid(element)
 
 
-def _cell(tag: str, text: str, style: str, span: int = 1) -> str:
-    spans = f' colspan="{span}"' if span > 1 else ""
-    return f'<{tag}{spans} style="{_CELL};{style}">{html.escape(text)}</{tag}>'
+def _cell(tag: str, cell: Cell, style: str) -> str:
+    span = f' colspan="{cell.span}"' if cell.span > 1 else ""
+    stars = f'<span style="display:inline-block;width:0">{cell.stars}</span>' if cell.stars else ""
+    return f'<{tag}{span} style="{_CELL};{style}">{html.escape(cell.text)}{stars}</{tag}>'
 
 
-def _line(cells: Sequence[str], style: str = "") -> str:
-    return f'<tr style="background:none;{style}">{"".join(cells)}</tr>'
+def _line(cells: Sequence[str]) -> str:
+    return f'<tr style="background:none">{"".join(cells)}</tr>'
 
 
 def _facts(facts: Facts) -> str:
     lines = [
-        _line([_cell("td", line, "text-align:left", span=2)])
+        _line([_cell("td", Cell(line, span=2), "text-align:left")])
         if isinstance(line, str)
-        else _line([_cell("td", line[0], "text-align:left"), _cell("td", line[1], "text-align:right")])
+        else _line([_cell("td", Cell(line[0]), "text-align:left"), _cell("td", Cell(line[1]), "text-align:right")])
         for line in facts.lines
         if line
     ]
@@ -48,23 +50,20 @@ def _facts(facts: Facts) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    head = "".join(_row(row, "th", len(grid.widths)) for row in grid.head)
-    sections = "".join(
-        f'<tbody style="border-top:{_RULE}">{"".join(_row(row, "td", len(grid.widths)) for row in section)}</tbody>'
-        for section in grid.sections
-    )
+    figures = "text-align:right" + ";padding-right:1.8em" * grid.starred
+
+    def rows(section: Sequence[Row], tag: str) -> str:
+        return "".join(_row(row, tag, len(grid.widths), figures) for row in section if row.stub or row.cells)
+
+    body = "".join(f'<tbody style="border-top:{_RULE}">{rows(section, "td")}</tbody>' for section in grid.sections)
     frame = f";border-top:{_RULE};border-bottom:{_RULE};min-width:100%" if grid.framed else ""
     remark = f'<div style="text-align:right">{html.escape(grid.remark)}</div>' if grid.remark else ""
-    return f'{remark}<table style="{_TABLE}{frame}"><thead>{head}</thead>{sections}</table>'
+    return f'{remark}<table style="{_TABLE}{frame}"><thead>{rows(grid.head, "th")}</thead>{body}</table>'
 
 
-def _row(row: Row, tag: str, columns: int) -> str:
-    if not row.stub and not row.cells:
-        return ""
-    emphasis = {"equation": "font-weight:bold", "group": "font-style:italic", "level": "padding-left:1.6em"}
+def _row(row: Row, tag: str, columns: int, figures: str) -> str:
     cells = row.as_cells()
-    rendered = [_cell(tag, row.stub, f"text-align:left;border-right:{_RULE};{emphasis.get(row.style, '')}")]
-    rendered += [_cell(tag, cell.text, "text-align:right", cell.span) for cell in cells]
     if blank := columns - sum(cell.span for cell in cells):
-        rendered.append(_cell(tag, "", "", blank))
-    return _line(rendered)
+        cells.append(Cell("", blank))
+    stub = _cell(tag, Cell(row.stub), f"text-align:left;border-right:{_RULE};{_EMPHASIS.get(row.style, '')}")
+    return _line([stub, *(_cell(tag, cell, figures) for cell in cells)])

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from glmkit.report import html, text
+import pandas as pd
+
+from glmkit.report import flat, html, latex, markdown, text
 from glmkit.report.elements import Element
 
 
@@ -19,6 +21,18 @@ class Report:
     def to_html(self) -> str:
         """The table as an HTML fragment."""
         return html.render(self.elements)
+
+    def to_latex(self) -> str:
+        """The table as one box for a `table` environment. It needs the package booktabs."""
+        return latex.render(self.elements)
+
+    def to_markdown(self) -> str:
+        """The table in GitHub's Markdown."""
+        return markdown.render(self.elements)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The main table, with its cells as printed. For the numbers in full, use the result's `tidy()`."""
+        return flat.frame(self.elements)
 
     def _repr_html_(self) -> str:
         return self.to_html()

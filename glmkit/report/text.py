@@ -25,7 +25,7 @@ def width(text: str) -> int:
     return len(visible) + sum(unicodedata.east_asian_width(character) in "WF" for character in visible)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Text on one line, with no character that a terminal would obey."""
     return "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
 
@@ -43,7 +43,7 @@ def _lines(element: Element) -> list[str]:
         return _grid(element)
     if isinstance(element, Beside):
         return _beside(_lines(element.left), _lines(element.right))
-    return [_printable(line) for line in (_facts(element) if isinstance(element, Facts) else element.lines)]
+    return [printable(line) for line in (_facts(element) if isinstance(element, Facts) else element.lines)]
 
 
 def _facts(facts: Facts) -> list[str]:
@@ -62,16 +62,16 @@ def _beside(left: list[str], right: list[str]) -> list[str]:
 
 
 def _grid(grid: Grid) -> list[str]:
-    body = [row for section in grid.sections for row in section]
-    stub = max([_STUB, *(width(_printable(row.stub)) + (row.style == "level") for row in [*grid.head, *body])])
-    edges = list(accumulate(_fitted(grid.widths, [*grid.head, *body])))
+    rows = [*grid.head, *grid.body]
+    stub = max([_STUB, *(width(printable(row.stub)) + (row.style == "level") for row in rows)])
+    edges = list(accumulate(_fitted(grid.widths, rows)))
     full = stub + 2 + edges[-1]
     lines = [_row(row, stub, edges) for row in grid.head]
     for section in grid.sections:
         lines += ["-" * (stub + 1) + "+" + "-" * edges[-1], *(_row(row, stub, edges) for row in section)]
     if grid.framed:
         lines = ["-" * full, *lines, "-" * full]
-    return [_right(_printable(grid.remark), full), *lines] if grid.remark else lines
+    return [_right(printable(grid.remark), full), *lines] if grid.remark else lines
 
 
 def _fitted(widths: Sequence[int], rows: list[Row]) -> list[int]:
@@ -82,15 +82,15 @@ def _fitted(widths: Sequence[int], rows: list[Row]) -> list[int]:
         for cell in row.as_cells():
             room = sum(fitted[column : column + cell.span]) + max(cell.nudge, 0)
             column += cell.span
-            fitted[column - 1] += max(width(_printable(cell.text)) + 1 - room, 0)
+            fitted[column - 1] += max(width(printable(cell.text)) + 1 - room, 0)
     return fitted
 
 
 def _row(row: Row, stub: int, edges: list[int]) -> str:
-    label = _printable(row.stub) + " " * (row.style == "level")
+    label = printable(row.stub) + " " * (row.style == "level")
     line, column = "", 0
     for cell in row.as_cells():
         column += cell.span
         if cell.text:
-            line += " " + _right(_printable(cell.text), edges[column - 1] + cell.nudge - width(line) - 1)
+            line += " " + _right(printable(cell.text), edges[column - 1] + cell.nudge - width(line) - 1) + cell.stars
     return f"{(_left if row.style == 'equation' else _right)(label, stub)} |{line}"

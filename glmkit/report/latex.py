@@ -1,0 +1,84 @@
+"""Tables in LaTeX, with the rules of booktabs and no other package."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from glmkit.report import text
+from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
+
+_ESCAPES = str.maketrans(
+    {
+        **{character: "\\" + character for character in "#$%&_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+    }
+)
+# Where an empty group must stop TeX from joining two dashes, or from reading on after the \\ of the line before.
+_JOINS = re.compile(r"(?<=-)(?=-)|^(?=\s*[\[*])")
+_MINUS = re.compile(r"(?<![^\s(\[])-(?=\.?\d)")
+_STYLES = {"equation": r"\textbf{%s}", "group": r"\textit{%s}", "level": r"\quad %s"}
+
+
+def render(elements: Sequence[Element]) -> str:
+    """The elements one under another. Notes wrap to about the width of what they stand under."""
+    columns = max(map(text.width, text.render([e for e in elements if not isinstance(e, Notes)]).split("\n")))
+    parts = [part for element in elements if (part := _element(element, max(columns, 50)))]
+    return _tabular("l", [part + r" \\ \addlinespace" for part in parts[:-1]] + parts[-1:], position="")
+
+
+def _escape(words: str) -> str:
+    return _JOINS.sub("{}", text.printable(words).translate(_ESCAPES))
+
+
+def _tabular(columns: str, lines: Sequence[str], position: str = "[t]", edge: str = "") -> str:
+    return "\n".join([rf"\begin{{tabular}}{position}{{@{{}}{columns}@{{{edge}}}}}", *lines, r"\end{tabular}"])
+
+
+def _element(element: Element, columns: int) -> str:
+    if isinstance(element, Beside):
+        return f"{_element(element.left, columns)}\\qquad\\hfill\n{_element(element.right, columns)}"
+    if isinstance(element, Grid):
+        return _grid(element)
+    if isinstance(element, Facts):
+        return _tabular("lr", [_fact(line) for line in element.lines if line])
+    lines = [rf"\footnotesize {_escape(line)} \\" for note in element.lines for line in textwrap.wrap(note, columns)]
+    return _tabular("l", lines) if lines else ""
+
+
+def _fact(line: tuple[str, str] | str) -> str:
+    if isinstance(line, str):
+        return rf"\multicolumn{{2}}{{@{{}}l}}{{{_escape(line)}}} \\"
+    return _row(Row(line[0], [line[1]]))
+
+
+def _grid(grid: Grid) -> str:
+    count, room = len(grid.widths), r"\quad" * grid.starred
+    lines = [_row(row, figures=False) for row in grid.head]
+    for section in grid.sections:
+        lines += [r"\midrule", *map(_row, section)]
+    if grid.framed:
+        lines = [r"\toprule", *lines, r"\bottomrule"]
+    if grid.remark:
+        lines.insert(0, rf"\multicolumn{{{count + 1}}}{{r@{{}}}}{{\footnotesize {_escape(grid.remark)}}} \\")
+    return _tabular("l" + (r"@{\qquad}r" if room else "r") * count, lines, edge=room * 2)
+
+
+def _row(row: Row, figures: bool = True) -> str:
+    if not row.stub and not row.cells:
+        return r"\addlinespace"
+    stub = _STYLES.get(row.style, "%s") % _escape(row.stub)
+    return " & ".join([stub, *(_cell(cell, figures) for cell in row.as_cells())]) + r" \\"
+
+
+def _cell(cell: Cell, figures: bool) -> str:
+    content = _MINUS.sub("$-$", _escape(cell.text)) if figures else _escape(cell.text)
+    if cell.stars:
+        content += rf"\rlap{{$^{{{cell.stars}}}$}}"
+    return content if cell.span == 1 else rf"\multicolumn{{{cell.span}}}{{r}}{{{content}}}"

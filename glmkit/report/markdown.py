@@ -1,0 +1,47 @@
+"""Tables in GitHub's Markdown."""
+
+import html
+import re
+from collections.abc import Sequence
+
+from glmkit.report.elements import Element, Facts, Grid, Notes, Row
+from glmkit.report.flat import stacked, unspanned
+from glmkit.report.text import printable, width
+
+# An underscore inside a word is safe. A dash, or a number and a full stop, would start a list at the head of a line.
+_MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=\s|-)")
+_STYLES = {"equation": "**{}**", "group": "*{}*", "level": "&emsp;{}"}
+
+
+def render(elements: Sequence[Element]) -> str:
+    """The elements one under another."""
+    return "\n\n".join(block for element in stacked(elements) for block in _blocks(element) if block)
+
+
+def _escape(text: str) -> str:
+    marked = _MARKUP.sub(r"\\\g<0>", html.escape(printable(text).strip(), quote=False))
+    return _LIST_MARKER.sub(r"\1\\\2", marked)
+
+
+def _blocks(element: Grid | Facts | Notes) -> list[str]:
+    if isinstance(element, Grid):
+        return [_table(*unspanned(element)), _escape(element.remark)]
+    sentences = [_escape(line) for line in element.lines if isinstance(line, str)]
+    pairs = [Row(line[0], [line[1]]) for line in element.lines if not isinstance(line, str)]
+    return [*sentences, _table(Row("", [""]), pairs) if pairs else ""]
+
+
+def _table(heading: Row, body: list[Row]) -> str:
+    lines = [
+        [_STYLES.get(row.style, "{}").format(_escape(row.stub)), *(_escape(cell.text) for cell in row.as_cells())]
+        for row in [heading, *body]
+    ]
+    stub, *widths = (max(3, *map(width, column)) for column in zip(*lines, strict=True))
+    lines.insert(1, [":".ljust(stub, "-"), *(":".rjust(size, "-") for size in widths)])
+    return "\n".join(_line(label, cells, stub, widths) for label, *cells in lines)
+
+
+def _line(label: str, cells: list[str], stub: int, widths: list[int]) -> str:
+    padded = [" " * (size - width(cell)) + cell for cell, size in zip(cells, widths, strict=True)]
+    return f"| {' | '.join([label + ' ' * (stub - width(label)), *padded])} |"

@@ -1,0 +1,101 @@
+"""An equation's text as TeX that LaTeX, MathJax and KaTeX all read alike.
+
+A name can hold any character, so the text has no grammar to parse. Instead, what is plainly mathematics is picked
+out: numbers, brackets, powers, and operators with a space on each side. All the rest is set as text.
+"""
+
+import re
+from collections.abc import Iterator
+
+from glmkit.report.text import printable
+
+_TOKENS = re.compile(
+    r"""(?P<level>(?<=[\w)])\[[^\]]*\])
+    | (?P<power>\ \*\*\ |\*\*(?=[\w(-])|\ ?\^\ ?(?=[\d(-]))
+    | (?P<operator>\ (?:[-+*/=<>]|[<>=!]=)\ |(?<![^\s(^*])-(?=[\w(.]))
+    | (?P<function>(?:np\.)?(?:exp|log|sinh?|cosh?|tanh?|arctan|max|min)(?=\()|I(?=\())
+    | (?P<number>\d+(?:\.\d+)?(?:e[-+]\d+)?(?![\w%]))
+    | (?P<bracket>[()])
+    | (?P<word>(?:np\.)?\w+|.)""",
+    re.VERBOSE,
+)
+_OPERATORS = {"*": r"\cdot", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "==": "="}
+# The renderers disagree on escapes inside \text, so these characters are set outside it.
+_SYMBOLS = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{character: f"{{{character}}}" for character in "<>|"},
+    "\\": r"{\backslash}",
+    "~": r"{\sim}",
+    "^": r"\hat{\ }",
+}
+_SPECIAL = re.compile(f"([{re.escape(''.join(_SYMBOLS))}])")
+_SCIENTIFIC_BASE = re.compile(r"\b\d[\d.]*e[-+]\d+(?= ?(\*\*|\^))")
+_LINE = 70
+
+
+def typeset(equation: str) -> str:
+    r"""The equation, with long sums broken into lines.
+
+    >>> print(typeset("y = 2e-05 * x^2"))
+    \text{y} = 2 \times 10^{-5} \cdot \text{x}{}^{2}
+    """
+    lines = [line for text in equation.split("\n") for line in _broken(_pieces(_tokens(printable(text))))]
+    if len(lines) == 1:
+        return lines[0]
+    return r"\begin{aligned}" + r" \\ ".join(f"& {line}" for line in lines) + r"\end{aligned}"
+
+
+def _tokens(line: str) -> Iterator[tuple[str, str]]:
+    """Each token's kind and its characters, with the parts of a name joined up."""
+    name = ""
+    for token in _TOKENS.finditer(_SCIENTIFIC_BASE.sub(r"(\g<0>)", line)):
+        if token.lastgroup in ("level", "word"):
+            name += token[0].removeprefix("np.")
+            continue
+        if name:
+            yield "name", name
+        name = ""
+        yield str(token.lastgroup), token[0].strip()
+    if name:
+        yield "name", name
+
+
+def _pieces(tokens: Iterator[tuple[str, str]], bracketed: bool = False) -> Iterator[str]:
+    """The TeX of each token, up to the end of the line or of the bracket that they are in."""
+    for kind, token in tokens:
+        yield _piece(kind, token, tokens)
+        if bracketed and token == ")":
+            return
+
+
+def _piece(kind: str, token: str, rest: Iterator[tuple[str, str]]) -> str:
+    if kind == "bracket":
+        return token + "".join(_pieces(rest, bracketed=True)) if token == "(" else token
+    if kind == "power":
+        # The empty group spares TeX a double superscript, where one power follows another.
+        return f"{{}}^{{{_exponent(rest)}}}"
+    if kind == "operator":
+        return f" {_OPERATORS.get(token, token)} "
+    if kind == "function":
+        return "" if token == "I" else "\\" + token.removeprefix("np.")
+    if kind == "number":
+        mantissa, _, exponent = token.partition("e")
+        return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else token
+    return "".join(_SYMBOLS.get(part) or rf"\text{{{part}}}" for part in _SPECIAL.split(token) if part)
+
+
+def _exponent(tokens: Iterator[tuple[str, str]]) -> str:
+    kind, token = next(tokens, ("name", ""))
+    piece = _piece(kind, token, tokens)
+    if kind in ("operator", "function"):
+        return piece + _exponent(tokens)
+    return piece[1:].removesuffix(")") if token == "(" else piece
+
+
+def _broken(pieces: Iterator[str]) -> list[str]:
+    lines = [""]
+    for piece in pieces:
+        if piece in (" + ", " - ") and len(re.sub(r"\\\w+|[{}]", "", lines[-1])) > _LINE:
+            lines.append(r"\qquad {}")
+        lines[-1] += piece
+    return lines

@@ -1,0 +1,226 @@
+"""Models side by side, as Stata's `esttab` sets them."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glmkit.errors import GlmkitError, choose, did_you_mean, whole_number
+from glmkit.report import coefficients, text
+from glmkit.report.captions import Caption
+from glmkit.report.elements import Cell, Grid, Notes, Row
+from glmkit.report.numbers import count, fixed
+from glmkit.report.report import Report
+from glmkit.results.display import Display
+
+_BELOW = {
+    "std_error": "Standard errors in parentheses.",
+    "statistic": "t or z statistics in parentheses.",
+    "p_value": "p-values in parentheses.",
+    "interval": "{} confidence intervals in brackets.",
+}
+_USUAL_STATISTICS = ("nobs", "rsquared", "prsquared", "alpha")
+_TITLES = {
+    "nobs": "N",
+    "rsquared": "R-squared",
+    "rsquared_adj": "Adj. R-squared",
+    "prsquared": "Pseudo R-squared",
+    "rmse": "Root MSE",
+    "fvalue": "F",
+    "llf": "Log likelihood",
+    "aic": "AIC",
+    "bic": "BIC",
+}
+_Pair = tuple[Cell, Cell]
+
+
+def table(
+    fits: Sequence[Display] | Mapping[str, Display] | Display,
+    *,
+    labels: Mapping[str, str] | None = None,
+    keep: Sequence[str] | None = None,
+    drop: Sequence[str] = (),
+    statistics: Sequence[str] | None = None,
+    stars: Sequence[float] | bool = True,
+    below: str | None = "std_error",
+    digits: int | None = None,
+    eform: bool = False,
+) -> Report:
+    """A column for each fit, headed by its number or by its key in a dict. It has the exports of a summary.
+
+    labels      what to call variables, coefficients, responses and statistics
+    keep, drop  the variables or coefficients to show or to hide
+    statistics  the rows at the foot: any of the fits' statistics, such as ["nobs", "aic"]
+    stars       the p-values that earn a star each: 0.05, 0.01 and 0.001 by default, and none if False
+    below       under each estimate: "std_error", "statistic", "p_value", "interval" or None
+    digits      decimal places; by default, enough for three significant digits
+    eform       exponentiated coefficients, such as odds ratios
+    """
+    named = _named(fits)
+    models, titles = list(named.values()), {**_TITLES, **(labels or {})}
+    style = _Style(
+        _thresholds(stars),
+        None if below is None else choose("below", below, list(_BELOW)),
+        None if digits is None else whole_number("digits", digits, least=0),
+        eform,
+    )
+    responses = [fit.estimates.recipe.response.title for fit in models]
+    head = [Row("", list(named)), Row("", [titles.get(name, name) for name in responses])]
+    body = _coefficient_rows(models, style, titles, keep, drop)
+    foot = [
+        Row(titles.get(name, name), [style.statistic(fit.estimates.statistics.get(name)) for fit in models])
+        for name in _statistics(models, statistics)
+    ]
+    return Report([_grid(head, [*body, foot] if foot else body), Notes(style.notes(models))])
+
+
+@dataclass(frozen=True)
+class _Style:
+    """How figures are written."""
+
+    thresholds: list[float]
+    below: str | None
+    digits: int | None
+    eform: bool
+
+    def number(self, value: float) -> str:
+        if self.digits is not None or not math.isfinite(value) or value == 0:
+            return fixed(value, self.digits or 0)
+        magnitude = math.floor(math.log10(abs(value)))
+        decimals = 2 - magnitude if magnitude < 0 else max(3 - magnitude, 1)
+        return fixed(value, decimals) if -6 < magnitude < 8 else f"{value:.2e}"
+
+    def statistic(self, value: Any) -> str:
+        if isinstance(value, float | np.floating):
+            return self.number(float(value))
+        return count(int(value)) if isinstance(value, int | np.integer) else "" if value is None else str(value)
+
+    def cells(self, fit: Display) -> dict[Hashable, _Pair]:
+        """Each coefficient's estimate, and what stands below it."""
+        columns = coefficients.exponentiated(fit._columns()) if self.eform else fit._columns()
+        return {
+            name: self._pair({column: values[i] for column, values in columns.items()})
+            for i, name in enumerate(fit.estimates.names)
+        }
+
+    def _pair(self, found: Mapping[str, float]) -> _Pair:
+        if math.isnan(found["estimate"]):
+            return Cell("(omitted)"), Cell("")
+        stars = "*" * sum(found["p_value"] < threshold for threshold in self.thresholds)
+        return Cell(self.number(found["estimate"]), stars=stars), Cell(self._below(found))
+
+    def _below(self, found: Mapping[str, float]) -> str:
+        if self.below is None or math.isnan(found["std_error"]):
+            return ""
+        if self.below == "interval":
+            return f"[{self.number(found['lower'])}, {self.number(found['upper'])}]"
+        if self.below == "std_error" or self.digits is not None:
+            return f"({self.number(found[self.below])})"
+        return f"({fixed(found[self.below], 3 if self.below == 'p_value' else 2)})"
+
+    def notes(self, models: list[Display]) -> list[str]:
+        levels = " or ".join(dict.fromkeys(f"{100 * fit.estimates.level:.10g}%" for fit in models))
+        key = ", ".join(f"{'*' * (i + 1)} p < {threshold:g}" for i, threshold in enumerate(self.thresholds))
+        lines = ["Exponentiated coefficients." * self.eform, _BELOW.get(self.below or "", "").format(levels), key]
+        return list(filter(None, lines))
+
+
+def _named(fits: Any) -> dict[str, Display]:
+    if not isinstance(fits, Mapping):
+        listed = fits if isinstance(fits, Sequence) else [fits]
+        fits = {f"({number})": fit for number, fit in enumerate(listed, 1)}
+    if not fits or not all(isinstance(fit, Display) for fit in fits.values()):
+        raise GlmkitError("table() takes fitted models, as in gk.table([fit1, fit2]) or gk.table({'OLS': fit}).")
+    return {str(name): fit for name, fit in fits.items()}
+
+
+def _thresholds(stars: Any) -> list[float]:
+    if isinstance(stars, bool | None):
+        return [0.05, 0.01, 0.001] if stars else []
+    thresholds = np.ravel(stars).tolist()
+    if len(thresholds) > 3 or not all(isinstance(p, float) and 0 < p < 1 for p in thresholds):
+        raise GlmkitError(f"stars= takes up to three p-values, as in stars=[0.1, 0.05, 0.01], not {stars!r}.")
+    return sorted(thresholds, reverse=True)
+
+
+def _known(option: str, names: Sequence[str], known: Sequence[str]) -> list[str]:
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if name not in known:
+            raise GlmkitError(f"{option}= names {name!r}, which none of the models has.{did_you_mean(name, known)}")
+    return names
+
+
+def _statistics(models: list[Display], asked: Sequence[str] | None) -> list[str]:
+    known = [name for fit in models for name, value in fit.estimates.statistics.items() if np.isscalar(value)]
+    return (
+        [name for name in _USUAL_STATISTICS if name in known] if asked is None else _known("statistics", asked, known)
+    )
+
+
+def _coefficient_rows(
+    models: list[Display], style: _Style, titles: Mapping[str, str], keep: Sequence[str] | None, drop: Sequence[str]
+) -> list[list[Row]]:
+    cells, captions = [style.cells(fit) for fit in models], _captions(models)
+    shown = _chosen(models, captions, keep, drop)
+    names = list(dict.fromkeys(name for found in cells for name in found if _column(name) in shown))
+    pairs = [[cell for found in cells for cell in found.get(name, (Cell(""), Cell("")))] for name in names]
+    sections = coefficients.sections(names, pairs, {name: _relabelled(name, captions[name], titles) for name in shown})
+    return [[line for row in section for line in _unpaired(row)] for section in sections]
+
+
+def _column(name: Hashable) -> str:
+    return str(name[-1] if isinstance(name, tuple) else name)
+
+
+def _captions(models: list[Display]) -> dict[str, Caption]:
+    """The captions of all the models' coefficients in the order that they first appear, each factor's together."""
+    groups: dict[str, dict[str, Caption]] = {}
+    for fit in models:
+        given = fit._captions()
+        for name in [*given, *map(_column, fit.estimates.names)]:
+            caption = given.get(name, Caption(name))
+            groups.setdefault(caption.group or name, {})[name] = caption
+    return {name: caption for group in groups.values() for name, caption in group.items()}
+
+
+def _chosen(
+    models: list[Display], captions: Mapping[str, Caption], keep: Sequence[str] | None, drop: Sequence[str]
+) -> list[str]:
+    """The coefficients to show. Each answers to its own name, to its caption and to the name of its term."""
+    aliases = {name: {name, caption.group or caption.label} for name, caption in captions.items()}
+    for layout in (fit.estimates.recipe.layout for fit in models):
+        for term, columns in layout.terms.items():
+            for column in columns:
+                aliases.get(layout.names[column], set()).add(term)
+    known = [alias for found in aliases.values() for alias in found]
+    hidden = set(_known("drop", drop, known))
+    wanted = aliases if keep is None else [n for k in _known("keep", keep, known) for n in aliases if k in aliases[n]]
+    return [name for name in dict.fromkeys(wanted) if not aliases[name] & hidden]
+
+
+def _relabelled(name: str, caption: Caption, titles: Mapping[str, str]) -> Caption:
+    def titled(product: str) -> str:
+        return titles.get(product) or "#".join(titles.get(p.removeprefix("c."), p) for p in product.split("#"))
+
+    label = titles.get(name) or (caption.label if caption.group else titled(caption.label))
+    return Caption(label, titled(caption.group))
+
+
+def _unpaired(row: Row) -> list[Row]:
+    """A row that holds each estimate and then what stands below it, as two rows. Blank rows go."""
+    cells = row.as_cells()
+    lower = [Row("", cells[1::2])] if any(cell.text for cell in cells[1::2]) else []
+    return [row._replace(cells=cells[::2]), *lower] if row.stub or cells else []
+
+
+def _grid(head: list[Row], body: list[list[Row]]) -> Grid:
+    """Equal columns, whose cells stop three characters short to leave room for stars."""
+    longest = max(text.width(cell.text) for rows in [head, *body] for row in rows for cell in row.as_cells())
+    heading, *sections = (
+        [row._replace(cells=[cell._replace(nudge=-3) for cell in row.as_cells()]) for row in rows]
+        for rows in [head, *body]
+    )
+    return Grid([max(longest, 9) + 5] * len(head[0].cells), heading, sections)

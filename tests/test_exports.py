@@ -1,0 +1,186 @@
+"""Tables in each format, models side by side, and equations as mathematics."""
+
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import glmkit as gk
+from glmkit.report.equations import Equation
+from glmkit.results.comparison import table
+
+AWKWARD = ["<b>", "a_b & 5%", "x|y", "$x$", "[*a--b*]", "a~^{#}"]
+ELECTION = gk.datasets.load("election")
+SMALL = ELECTION.regress("ideology ~ age + income")
+LARGE = ELECTION.regress("ideology ~ party + age + I(2 * age)", cluster="education")
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(40, len(AWKWARD) + 1)), columns=["y", *AWKWARD])
+    data["g"] = random.choice(["<i>", "\\input{x}"], 40)
+    return data.regress("y ~ g + " + " + ".join(f"`{name}`" for name in AWKWARD))
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.texts.append(data.strip())
+
+
+def test_models_stand_side_by_side():
+    assert str(table([SMALL, LARGE], digits=3)).splitlines() == [
+        "------------------------------------------",
+        "             |        (1)           (2)",
+        "             |   ideology      ideology",
+        "-------------+----------------------------",
+        "         age |      0.009**       0.008*",
+        "             |    (0.003)       (0.003)",
+        "      income |      0.010",
+        "             |    (0.008)",
+        "       party |",
+        "Independent  |                    0.779**",
+        "             |                  (0.158)",
+        " Republican  |                    1.917***",
+        "             |                  (0.204)",
+        "  I(2 * age) |                (omitted)",
+        "       _cons |      3.756***      3.102***",
+        "             |    (0.198)       (0.282)",
+        "-------------+----------------------------",
+        "           N |        944           944",
+        "   R-squared |      0.011         0.340",
+        "------------------------------------------",
+        "Standard errors in parentheses.",
+        "* p < 0.05, ** p < 0.01, *** p < 0.001",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("below", "expected"),
+    [
+        ("std_error", lambda fit: f"({fit.bse['age']:.5f})"),
+        ("statistic", lambda fit: f"({fit.tvalues['age']:.5f})"),
+        ("p_value", lambda fit: f"({fit.pvalues['age']:.5f})"),
+        ("interval", lambda fit: "[{:.5f}, {:.5f}]".format(*fit.conf_int().loc["age"])),
+    ],
+)
+def test_the_figures_are_those_of_statsmodels(below, expected):
+    peer = smf.ols("ideology ~ age + income", ELECTION).fit()
+    column = table(SMALL, below=below, digits=5, stars=False, keep="age", statistics=["aic"]).to_frame().iloc[:, 0]
+    assert column.tolist() == [f"{peer.params['age']:.5f}", expected(peer), f"{peer.aic:.5f}"]
+
+
+def test_a_star_is_earned_at_each_threshold():
+    p = SMALL.pvalues["age"]
+    for thresholds, count in [([p / 2], 0), ([p / 2, p * 2], 1), ([p * 3, p * 2, p * 4], 3)]:
+        assert table(SMALL, stars=thresholds).to_frame().loc["age"].item().count("*") == count
+
+
+def test_small_coefficients_keep_three_digits():
+    fit = ELECTION.regress("ideology ~ I(1000 * age)")
+    shown = table(fit, stars=False).to_frame().iloc[0, 0]
+    assert float(shown) == pytest.approx(fit.params.iloc[1], rel=5e-3)
+
+
+def test_rows_can_be_chosen_ordered_and_labelled():
+    labels = {"party": "Party", "age": "Age", "nobs": "Voters", "ideology": "Scale"}
+    frame = table({"A": SMALL, "B": LARGE}, keep=["party", "age"], labels=labels, below=None).to_frame()
+    assert frame.index.tolist() == ["Party[Independent]", "Party[Republican]", "Age", "Voters", "R-squared"]
+    assert frame.columns.tolist() == ["A Scale", "B Scale"]
+    assert table(LARGE, drop=["party", "_cons"], below=None, statistics=[]).to_frame().index.tolist() == [
+        "age",
+        "I(2 * age)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keep": ["agee"]}, "Did you mean 'age'"),
+        ({"statistics": ["rsquare"]}, "Did you mean 'rsquared'"),
+        ({"stars": [5, 1]}, "p-values"),
+        ({"below": "se"}, "std_error"),
+        ({"digits": -1}, "whole number"),
+    ],
+)
+def test_a_bad_option_is_named(options, message):
+    with pytest.raises(gk.GlmkitError, match=message):
+        table([SMALL], **options)
+
+
+@pytest.mark.parametrize("fits", [[], [ELECTION], "fit"])
+def test_a_table_needs_fits(fits):
+    with pytest.raises(gk.GlmkitError, match="fitted models"):
+        table(fits)
+
+
+def test_the_frame_of_a_summary_holds_the_coefficients():
+    frame = LARGE.summary().to_frame()
+    assert frame.columns.tolist()[:2] == ["Coefficient", "Robust std. err."]
+    assert float(frame.loc["party[Republican]", "Coefficient"]) == pytest.approx(LARGE.params["party[T.Republican]"])
+    assert SMALL.summary(beta=True).to_frame().columns[-1] == "Beta"
+
+
+def test_every_format_holds_every_figure():
+    report = LARGE.summary()
+    figures = [cell.lstrip("-") for cell in report.to_frame().to_numpy().ravel() if cell]
+    for rendering in (str(report), report.to_html(), report.to_latex(), report.to_markdown()):
+        assert all(figure in rendering for figure in [*figures, "7 clusters", "collinearity", "944"])
+
+
+def test_names_stay_text_in_html(awkward):
+    for report in (awkward.summary(), table(awkward)):
+        page = Page(report.to_html())
+        assert {*AWKWARD, "\\input{x}"} <= set(page.texts)
+        assert not page.tags & {"b", "i"}
+
+
+def test_names_stay_text_in_markdown(awkward):
+    markdown = pytest.importorskip("markdown_it").MarkdownIt("js-default", {"html": True})
+    for report in (awkward.summary(), table(awkward)):
+        page = Page(markdown.render(report.to_markdown()))
+        assert {*AWKWARD, "\\input{x}", "_cons"} <= set(page.texts)
+        assert not page.tags & {"b", "i", "ul", "a"}
+        assert r"\$x\$" in report.to_markdown()
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and Poppler")
+def test_latex_compiles_and_names_stay_text(awkward, tmp_path):
+    parts = [awkward.summary().to_latex(), table([awkward, LARGE]).to_latex(), awkward.equation()._repr_latex_()]
+    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs,amsmath}"
+    (tmp_path / "t.tex").write_text(preamble + r"\begin{document}" + "\n\\newpage\n".join(parts) + r"\end{document}")
+    subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
+    pages = subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, text=True)
+    assert all(pages.count(name) >= 2 for name in [*AWKWARD, "\\input{x}"])
+
+
+@pytest.mark.parametrize(
+    ("text", "tex"),
+    [
+        ("y = -1.5 + 2 * x", r"\text{y} =  - 1.5 + 2 \cdot \text{x}"),
+        ("np.exp(x) / I(x ** -2)", r"\exp(\text{x}) / (\text{x}{}^{ - 2})"),
+        ("x ** (a + 1) <= 3e+08", r"\text{x}{}^{\text{a} + 1} \le 3 \times 10^{8}"),
+        ("2e-05 ** x", r"(2 \times 10^{-5}){}^{\text{x}}"),
+        ("C(g)[T.a - b]", r"\text{C}(\text{g})\text{[T.a - b]}"),
+        ("$x$ + <b> + a_b & 5%", r"\$\text{x}\$ + {<}\text{b}{>} + \text{a}\_\text{b }\&\text{ 5}\%"),
+    ],
+)
+def test_an_equation_is_set_as_mathematics(text, tex):
+    assert Equation(text).to_latex() == tex
+
+
+def test_a_long_equation_is_broken_into_lines():
+    tex = Equation("y = " + " + ".join(f"0.123456 * x{i}" for i in range(12))).to_latex()
+    assert tex.startswith(r"\begin{aligned}") and tex.count(r"\\") == 2
