@@ -1,0 +1,31 @@
+"""Loading a saved model, and the names under which the models' own classes are saved."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from glmkit.errors import GlmkitError
+from glmkit.estimators.ols import LinearResult
+from glmkit.results.result import Result
+from glmkit.saving import files
+from glmkit.saving.vocabulary import CLASSES
+
+CLASSES |= {
+    "result": Result,
+    "linear result": LinearResult,
+}
+
+
+def load(
+    path: files.Location, functions: Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]] = ()
+) -> Result:
+    """The result that `fit.save(path)` wrote. It prints, tests and predicts as it did, but has no rows.
+
+    A file holds no code. If the model uses functions or classes of your own, pass them in a list or by name in a dict.
+    """
+    if not isinstance(functions, Mapping):
+        listed = functions if isinstance(functions, Iterable) else [functions]
+        functions = {getattr(function, "__name__", ""): function for function in listed}
+    if not all(map(callable, functions.values())):
+        raise GlmkitError("functions= takes the functions themselves, as in functions=[f] or functions={'f': f}.")
+    result: Result = files.read(path, functions, Result)
+    return result

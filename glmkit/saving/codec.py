@@ -1,0 +1,127 @@
+"""Records to JSON's values, and back. Whatever JSON lacks is an object whose key "$" says what it is.
+
+Decoding looks each name up in the vocabulary or among what the caller passed. It has no other way to reach code.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from glmkit.design.tables import Variable
+from glmkit.errors import FormulaError, GlmkitError
+from glmkit.formula.expression import Call, Constant, Method
+from glmkit.formula.scope import Snippet
+from glmkit.saving.values import KINDS
+from glmkit.saving.vocabulary import ATTRIBUTES, CLASSES, FUNCTIONS, METHODS, fields_of
+
+OWN = "own "
+"""What the name of a function or class of the user's begins with."""
+
+_METHODS = {name: Method(name) for name in METHODS}
+_ATTRIBUTES = {name: Constant(name) for name in ATTRIBUTES}
+
+
+class _UnsavableError(Exception):
+    """Its message is what cannot be saved."""
+
+
+class Encoder:
+    """`aliases` are what the formula calls the user's functions. `own` collects the names that were used."""
+
+    def __init__(self, aliases: Mapping[str, Any]) -> None:
+        self._names = {id(thing): OWN + name for name, thing in aliases.items()}
+        self._names |= {id(thing): name for name, thing in (*FUNCTIONS.items(), *CLASSES.items())}
+        self.own: dict[str, Any] = {}
+
+    def encode(self, value: Any, within: str = "The model") -> Any:
+        """The value in JSON's types. An error names the variable that it lies `within`."""
+        if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and math.isfinite(value)):
+            return value
+        if isinstance(value, list):
+            return [self.encode(item, within) for item in value]
+        if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+            return self.encode(value.item())
+        try:
+            tag, parts = self._split(value)
+        except _UnsavableError as culprit:
+            raise FormulaError(
+                f"{within} cannot be saved, since it uses {culprit}. Compute it as a column first, "
+                "or move it into a function made with def, which you then pass to gk.load."
+            ) from None
+        within = value.name if isinstance(value, Variable) else within
+        return {"$": tag, **{name: self.encode(part, within) for name, part in parts.items()}}
+
+    def _split(self, value: Any) -> tuple[str, dict[str, Any]]:
+        match value:
+            case Snippet():
+                raise _UnsavableError(f"the Python code {value.code}")
+            case Method(name):
+                return "method", {"name": _permitted(name, METHODS)}
+            case Call(function, (owner, Constant(name))) if function is getattr:
+                return "attribute", {"owner": owner, "name": _permitted(name, ATTRIBUTES)}
+        # An object of the user's that is called like a function may hold anything, so only its name is saved.
+        if callable(value) and type(value) not in CLASSES.values():
+            return "function", {"name": self.name(value)}
+        if (fields := fields_of(type(value))) is not None:
+            return self.name(type(value)), {field: getattr(value, field) for field in fields}
+        for tag, kind in KINDS.items():
+            if isinstance(value, kind.types):
+                return tag, kind.split(value)
+        raise _UnsavableError(f"a value of type {type(value).__name__}")
+
+    def name(self, thing: Any) -> str:
+        """What the file calls a function or a class."""
+        name = self._names.get(id(thing)) or OWN + getattr(thing, "__name__", "")
+        if name.startswith(OWN):
+            if not name.removeprefix(OWN).isidentifier():
+                raise _UnsavableError("a function that has no name")
+            if self.own.setdefault(name.removeprefix(OWN), thing) != thing:
+                raise _UnsavableError(f"two functions called {name.removeprefix(OWN)}")
+        return name
+
+
+def _permitted(name: str, names: frozenset[str]) -> str:
+    if name not in names:
+        raise _UnsavableError(f".{name}, which a saved model may not")
+    return name
+
+
+class Decoder:
+    """`own` are the functions and classes that the caller vouches for."""
+
+    def __init__(self, own: Mapping[str, Callable[..., Any]]) -> None:
+        self._own = {OWN + name: thing for name, thing in own.items()}
+
+    def decode(self, value: Any) -> Any:
+        """The value that was encoded."""
+        if isinstance(value, list):
+            return [self.decode(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        return self._join(value["$"], {name: self.decode(part) for name, part in value.items() if name != "$"})
+
+    def _join(self, tag: str, parts: dict[str, Any]) -> Any:
+        if tag in KINDS:
+            return KINDS[tag].join(**parts)
+        if tag == "function":
+            return self.find(parts["name"], FUNCTIONS)
+        if tag == "method":
+            return _known(parts["name"], _METHODS)
+        if tag == "attribute":
+            return Call(getattr, (parts["owner"], _known(parts["name"], _ATTRIBUTES)))
+        record = self.find(tag, CLASSES)
+        if tuple(parts) != fields_of(record):
+            raise GlmkitError(f"its {tag} has the wrong fields")
+        return record(**parts)
+
+    def find(self, name: str, known: Mapping[str, Any]) -> Any:
+        """What a name in the file stands for."""
+        return self._own[name] if name in self._own else _known(name, known)
+
+
+def _known(name: str, known: Mapping[str, Any]) -> Any:
+    if name not in known:
+        raise GlmkitError(f"it names {name!r}, which a saved model may not use")
+    return known[name]

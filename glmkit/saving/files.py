@@ -1,0 +1,79 @@
+"""The file around a saved model: its version, its checksum, and a write that is all or nothing."""
+
+import hashlib
+import json
+import os
+import re
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from glmkit.errors import GlmkitError, listing
+from glmkit.estimates import Estimates
+from glmkit.formula.scope import caller_scope
+from glmkit.saving.codec import Decoder, Encoder
+from glmkit.saving.vocabulary import CLASSES
+
+FORMAT, VERSION = "glmkit model", 1
+
+Location: TypeAlias = str | os.PathLike[str]
+
+
+def write(path: Location, result: type, estimates: Estimates) -> None:
+    """Save the estimates, and the class of result that holds them."""
+    scope = caller_scope()
+    encoder = Encoder({name: scope[name] for name in re.findall(r"(\w+)\s*\(", estimates.formula) if name in scope})
+    model = {"result": encoder.name(result), "estimates": encoder.encode(estimates), "needs": list(encoder.own)}
+    document = {"format": FORMAT, "version": VERSION, "checksum": checksum(model), "model": model}
+    _replace(Path(path).resolve(), json.dumps(document) + "\n")
+
+
+def checksum(model: Any) -> str:
+    """A digest that a changed digit alters, and a changed layout of the text does not."""
+    return hashlib.sha256(json.dumps(model).encode()).hexdigest()
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x", encoding="ascii") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: Location, own: Mapping[str, Callable[..., Any]], base: type) -> Any:
+    """The result in a file, which must be of a class derived from `base`."""
+    content = Path(path).read_bytes()
+    try:
+        model, decoder = _model(json.loads(content), own), Decoder(own)
+        result, estimates = decoder.find(model["result"], CLASSES), decoder.decode(model["estimates"])
+        if not issubclass(result, base) or not isinstance(estimates, Estimates):
+            raise GlmkitError("it holds no fitted model")
+    except GlmkitError as error:
+        raise GlmkitError(f"Cannot load {path}: {error}.") from None
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        raise GlmkitError(f"Cannot load {path}: it is damaged, or is not a file that fit.save() wrote.") from error
+    return result(estimates)
+
+
+def _model(document: Any, own: Mapping[str, Any]) -> Any:
+    if document["format"] != FORMAT or document["version"] < 1:
+        raise GlmkitError("it is not a file that fit.save() wrote")
+    if document["version"] > VERSION:
+        raise GlmkitError(
+            f"its format is version {document['version']}, which is newer than this glmkit's {VERSION}. Upgrade glmkit"
+        )
+    model = document["model"]
+    if document["checksum"] != checksum(model):
+        raise GlmkitError("it was damaged or edited after it was saved. Restore a copy, or fit the model again")
+    if absent := [name for name in model["needs"] if name not in own]:
+        example = ", ".join(f"{name!r}: {name}" for name in absent)
+        raise GlmkitError(f"it needs {listing(absent)}, which no file can carry. Pass functions={{{example}}}")
+    return model
