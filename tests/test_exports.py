@@ -11,7 +11,7 @@ import statsmodels.formula.api as smf
 
 import glmkit as gk
 from glmkit.report.equations import Equation
-from glmkit.results.comparison import table
+from glmkit.results.side_by_side import table
 
 AWKWARD = ["<b>", "a_b & 5%", "x|y", "$x$", "[*a--b*]", "a~^{#}"]
 ELECTION = gk.datasets.load("election")
