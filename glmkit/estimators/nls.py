@@ -1,0 +1,120 @@
+"""Nonlinear least squares: Stata's `nl`, and R's `nls`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.conclusion import conclude
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.errors import ConvergenceError, DataError, counted
+from glmkit.estimators.nls_model import ERRORS, NonlinearModel, defined_rows, read_model
+from glmkit.estimators.nls_result import NonlinearResult
+from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
+from glmkit.formula.terms import Formula
+from glmkit.problem import Problem
+from glmkit.registry import register
+from glmkit.solvers.contract import Derivatives, Optimum, squared_error
+from glmkit.solvers.nonlinear.descent import Surface
+from glmkit.solvers.nonlinear.solution import is_solution, minimise
+
+
+@register
+def nls(
+    problem: Problem,
+    start: Mapping[str, float | None] | None = None,
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+    error: str = "additive",
+) -> NonlinearResult:
+    """Nonlinear least squares. The right side is plain arithmetic, with parameters written {b} or {b=0.5}.
+
+    start   starting values by name. Its keys are parameters too, without braces, and a value may be None.
+            What is not given is searched for.
+    bounds  limits by name, as in {"b": (0, None)}
+    error   "additive" for y = f(x) + e, or "multiplicative" for y = f(x) * exp(e), which is fitted on the log scale
+
+    Besides what every result has: rsquared (about the mean), rsquared_adj, ssr, tss and rmse.
+
+    >>> import glmkit as gk
+    >>> fit = gk.nls("y ~ {a} * exp({b} * x)", {"x": [0, 1, 2, 3], "y": [5.1, 2.9, 1.9, 1.1]})
+    >>> print(fit.equation(digits=3))
+    y = 5.06 * exp(-0.514 * x)
+    """
+    model = read_model(problem, problem.formula, start, bounds, error)
+    sample = problem.sample(Formula(model.response, ()), sides=model.inputs)
+    return fit_curve(problem, defined_rows(problem, sample, model), model)
+
+
+def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> NonlinearResult:
+    """The fit of a curve to a sample that is already drawn, with the model's inputs among its sides."""
+    curve, nobs, count = model.curve, sample.nobs, len(model.start)
+    if nobs < count:
+        raise DataError(f"{counted(nobs, 'row')} cannot fit {count} parameters. Use a simpler curve.")
+    surface = Surface.of(sample.rows, curve, model.bounds)
+    tss, total = _response_sums(surface.rows, sample.counts_weights)
+    if tss <= 0:
+        raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+    point = minimise(surface, model.start)
+    statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
+    statistics |= {"df_model": count - 1, "error": ERRORS[curve.logged], "template": model.template}
+    statistics["bounds"] = np.array(model.bounds)
+    objective = _squared_log_error if curve.logged else squared_error
+    optimum = Optimum(sample.rows, curve, objective, point.theta, point.bread(), statistics["scale"], count)
+    estimates = conclude(
+        problem,
+        sample,
+        optimum,
+        title="Nonlinear regression",
+        refit=partial(_refit, model, point.theta),
+        # The density of y is that of log y, over y.
+        llf=normal_log_likelihood(point.ssr, sample) - (total if curve.logged else 0.0),
+        uses_t=True,
+        statistics=statistics,
+        notes=_remarks(model, point.theta, nobs),
+        names=curve.names,
+        bases=[Basis.shifted(np.zeros(count))],
+    )
+    return NonlinearResult(estimates, sample, optimum)
+
+
+def _squared_log_error(eta: Array, block: Block) -> Derivatives:
+    return squared_error(eta, replace(block, sides={"y": np.log(block.y)}))
+
+
+def _response_sums(rows: Rows, counts_weights: bool) -> tuple[float, float]:
+    """The weighted sum of squares of y about its mean, and the sum of y over the observations."""
+    origin = float(rows.parts.first(lambda part: part.sides["y"][part.positions[0]] if part.size else None))
+
+    def sums(block: Block) -> Array:
+        y = block.y - origin
+        weighted, weight = block.weigh(y), block.size if block.weights is None else block.weights.sum()
+        return np.array(
+            [weight, weighted.sum(), weighted @ y, (block.weigh(block.y) if counts_weights else block.y).sum()]
+        )
+
+    weight, first, second, total = rows.reduce(sums).tolist()
+    return second - first * first / weight, total
+
+
+def _refit(model: NonlinearModel, theta: Array, rows: Rows) -> Array:
+    point = Surface.of(rows, model.curve, model.bounds).descend(theta, tolerance=1e-8)
+    if not is_solution(point, model.curve):
+        raise ConvergenceError("The resample has no minimum near the estimates.")
+    return point.theta
+
+
+def _remarks(model: NonlinearModel, theta: Array, nobs: int) -> list[str]:
+    remarks = [
+        f"{name} is at its {side} bound of {bound:g}, where the standard errors and tests do not hold."
+        for side, limits in model.bounds._asdict().items()
+        for name, value, bound in zip(model.curve.names, theta.tolist(), limits.tolist(), strict=True)
+        if value == bound
+    ]
+    if nobs == len(theta):
+        remarks.append("There are as many parameters as rows, so there are no standard errors.")
+    return remarks

@@ -1,0 +1,79 @@
+"""A nonlinear expression as a predictor, and the limits on its parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array, Positions
+from glmkit.design.blocks import Block
+from glmkit.formula.derivatives import SLOPES, STEPS, Tape, degree
+from glmkit.formula.expression import Call, Node, Parameter, contains, walk
+
+
+class Bounds(NamedTuple):
+    """The least and greatest value of each parameter. Where the two are equal, the parameter is held there."""
+
+    lower: Array
+    upper: Array
+
+    def clip(self, theta: Array) -> Array:
+        """The nearest values within the bounds. The parameters run along the last axis."""
+        return np.asarray(np.minimum(np.maximum(theta, self.lower), self.upper))
+
+    def holding(self, position: int, value: float) -> "Bounds":
+        """The same bounds, with one parameter held at a value."""
+        lower, upper = self.lower.copy(), self.upper.copy()
+        lower[position] = upper[position] = value
+        return Bounds(lower, upper)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A tree whose columns are the sides of a block. If it is `logged`, the predictor is the log of its value."""
+
+    tree: Node
+    names: tuple[str, ...]
+    logged: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curve, (self.tree, self.names, self.logged)
+
+    @cached_property
+    def tape(self) -> Tape:
+        """Gives the predictor, and its derivatives in all the parameters."""
+        return Tape(Call(np.log, (self.tree,)) if self.logged else self.tree, self.names, self.names)
+
+    @cached_property
+    def linear(self) -> Positions:
+        """Some parameters in which the tree is linear once the others are fixed, such as a and c in a e^(bx) + c."""
+        found: list[str] = []
+        for name in self.names:
+            if degree(self.tree, [*found, name]) == 1:
+                found.append(name)
+        return np.array([self.names.index(name) for name in found], np.intp)
+
+    @cached_property
+    def functions(self) -> set[Any]:
+        """The functions that are applied to parameters."""
+        return {node.function for node in walk(self.tree) if isinstance(node, Call) and contains(node, Parameter)}
+
+    @property
+    def exact(self) -> bool:
+        """Whether no derivative is numerical."""
+        return self.functions <= {*SLOPES, *STEPS}
+
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Block]:
+        eta, jacobian = np.empty(block.size), np.zeros((len(theta), block.size))
+        with np.errstate(all="ignore"):
+            eta[:] = self.tape.differentiate(theta, block.sides, jacobian)
+        # A new row may lie where the curve has no value. Its prediction is missing.
+        eta[np.isinf(eta)] = np.nan
+        return eta, Block(jacobian)
+
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+        if not self.logged:
+            return eta, 1.0
+        value = np.exp(eta)
+        return value, value

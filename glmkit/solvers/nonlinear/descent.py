@@ -1,0 +1,207 @@
+"""Levenberg and Marquardt's descent to the nearest minimum of the sum of squares.
+
+A sum of squares is flat at its minimum, so it can place the parameters to only half their digits. Progress is
+therefore judged by the *offset*: the length of the part of the residuals that a step could still explain, which
+falls to zero in proportion to the error in the parameters.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from glmkit.arrays import Array, Positions
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
+
+_EPSILON = float(np.finfo(float).eps)
+# A descent that can go no further has still converged if its offset is this share of the residuals, as in R.
+_ACCEPTED_OFFSET = 1e-5
+_MOST_DAMPING = 1e16
+# Each step of a curve makes an array, and they should all stay in cache.
+_BLOCK_ROWS = 10_000
+
+
+@dataclass
+class Point:
+    """Parameters, and R from the QR factorisation of the weighted [Jacobian, residuals] there."""
+
+    theta: Array
+    triangle: Array
+    converged: bool = False
+
+    def __post_init__(self) -> None:
+        lengths = np.hypot.reduce(self.triangle, axis=0)
+        self.norms: Array = lengths[:-1]
+        self.length = float(lengths[-1]) if math.isfinite(lengths.dot(lengths)) else math.inf
+
+    @property
+    def ssr(self) -> float:
+        return self.length * self.length
+
+    @cached_property
+    def rounding(self) -> float:
+        """The length by which rounding alone, of the parameters or of the curve, can move the residuals."""
+        return _EPSILON * (float(self.norms.dot(np.abs(self.theta))) + self.length)
+
+    def decomposed(self, columns: Positions | slice, scale: Array) -> tuple[Array, Array, Array]:
+        """The singular values and right vectors of some scaled columns, and the residuals along the left ones."""
+        left, singular, right, _ = lapack.dgesvd(self.triangle[:-1, :-1][:, columns] / scale, full_matrices=0)
+        return singular, right, self.triangle[:-1, -1].dot(left)
+
+    def spectrum(self) -> tuple[Array, Array]:
+        """The singular values and right vectors of the Jacobian, whatever the units of the parameters."""
+        return self.decomposed(slice(None), _positive(self.norms))[:2]
+
+    def bread(self) -> Array:
+        """The inverse of J'WJ."""
+        half: Array = lapack.dtrtri(self.triangle[:-1, :-1])[0]
+        return half @ half.T
+
+
+def _positive(norms: Array) -> Array:
+    return np.maximum(norms, 1e-300)
+
+
+class _Steps(NamedTuple):
+    """The steps from a point under any damping, in the parameters that are `free` to move."""
+
+    point: Point
+    free: Positions | slice
+    scale: Array
+    singular: Array
+    right: Array
+    along: Array
+    offset: float
+
+    @classmethod
+    def of(cls, point: Point, free: Positions | slice, scale: Array) -> "_Steps":
+        scale = scale[free]
+        if not len(scale):
+            return cls(point, free, scale, scale, np.empty((0, 0)), scale, 0.0)
+        singular, right, along = point.decomposed(free, scale)
+        return cls(point, free, scale, singular, right, along, math.hypot(*along.tolist()))
+
+    def taken(self, damping: float) -> tuple[Array, float]:
+        """The parameters after a step, and the fall in the sum of squares that the tangent plane promises."""
+        step = self.along * self.singular / (self.singular * self.singular + damping)
+        explained = step * self.singular
+        theta = self.point.theta.copy()
+        theta[self.free] += step.dot(self.right) / self.scale
+        return theta, float(explained.dot(2 * self.along - explained))
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The sum of squares of a curve over some rows, whose "y" is on the scale of the predictor."""
+
+    rows: Rows
+    curve: Curve
+    bounds: Bounds
+
+    @classmethod
+    def of(cls, rows: Rows, curve: Curve, bounds: Bounds) -> "Surface":
+        """The surface over rows that hold the response as it was observed."""
+        rows = replace(rows, most_rows=_BLOCK_ROWS) if rows.size > _BLOCK_ROWS else rows
+        return cls(rows.with_side("y", lambda block: np.log(block.y)) if curve.logged else rows, curve, bounds)
+
+    @cached_property
+    def _bounded(self) -> bool:
+        return bool(np.isfinite(self.bounds).any())
+
+    def at(self, theta: Array) -> Point:
+        """The nearest point within the bounds, at the cost of one pass over the rows."""
+        theta = self.bounds.clip(theta) if self._bounded else theta
+        return Point(theta, self.rows.reduce(partial(_triangle, self.curve, theta), _stacked))
+
+    def descend(self, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Point:
+        """Go downhill until the offset is `tolerance` of the residuals, for at most `most` trial steps."""
+        with np.errstate(all="ignore"):
+            point = self.at(theta)
+            if math.isinf(point.length):
+                return point
+            scale, growth = _positive(point.norms), 4.0
+            steps = _Steps.of(point, self._free(point), scale)
+            for _ in range(most):
+                if steps.offset <= tolerance * point.length + point.rounding:
+                    return self._landed(steps)
+                if damping > _MOST_DAMPING:
+                    break
+                if better := self._tried(steps, damping, scale):
+                    (steps, gain), growth = better, 4.0
+                    point, damping = steps.point, damping * (0.03 if gain > 0.9 else 0.3 if gain > 0.5 else 2.0)
+                    # A parameter keeps the greatest scale that it has had, lest it run off along a plateau (Moré).
+                    scale = np.maximum(scale, point.norms)
+                else:
+                    damping, growth = max(damping * growth, 0.1 * steps.singular[-1] ** 2, 1e-30), growth * 2
+        point.converged = steps.offset <= _ACCEPTED_OFFSET * point.length + 100 * point.rounding
+        return point
+
+    def _free(self, point: Point) -> Positions | slice:
+        """The parameters that are not pressed against a bound."""
+        if not self._bounded:
+            return slice(None)
+        pull, (lower, upper) = point.triangle[:, -1] @ point.triangle[:, :-1], self.bounds
+        return np.flatnonzero(np.where(pull > 0, point.theta < upper, point.theta > lower))
+
+    def _tried(self, steps: _Steps, damping: float, scale: Array) -> tuple[_Steps, float] | None:
+        """If a step is an improvement, the steps from its end and the share of its promise that it kept."""
+        point, (theta, promise) = steps.point, steps.taken(damping)
+        trial, noise = self.at(theta), 8 * point.rounding * point.length
+        if point.ssr - trial.ssr < 0.5 * promise and promise > noise:
+            trial = self._projected(trial)
+        fall = point.ssr - trial.ssr
+        if fall < -noise:
+            return None
+        onward = _Steps.of(trial, self._free(trial), np.maximum(scale, trial.norms))
+        if fall > noise:
+            return onward, fall / promise if promise else 1.0
+        return (onward, 1.0) if onward.offset < steps.offset else None
+
+    def _projected(self, trial: Point) -> Point:
+        """The trial with its linear parameters solved afresh, which brings it back to the floor of a curved valley."""
+        if math.isinf(trial.length):
+            return trial
+        free = np.arange(len(trial.theta))[self._free(trial)]
+        linear = np.array([j for j in self.curve.linear if j in free], np.intp)
+        if not len(linear):
+            return trial
+        solved = self.at(_Steps.of(trial, linear, _positive(trial.norms)).taken(1e-20)[0])
+        return solved if solved.length < trial.length else trial
+
+    def _landed(self, steps: _Steps) -> Point:
+        """The last step is too short to change the Jacobian, so it needs no pass over the rows."""
+        point, theta = steps.point, self.bounds.clip(steps.taken(1e-30)[0])
+        if (np.abs(theta - point.theta) <= 1e-7 * np.abs(theta)).all():
+            point.theta = theta
+        point.converged = True
+        return point
+
+
+def _triangle(curve: Curve, theta: Array, block: Block) -> Array:
+    # Rows of zeros make the factor square however few rows the block has.
+    columns = np.zeros((len(theta) + 1, max(block.size, len(theta) + 1)))
+    filled = columns[:, : block.size]
+    with np.errstate(all="ignore"):
+        np.subtract(block.y, curve.tape.differentiate(theta, block.sides, filled), out=filled[-1])
+        if block.weights is not None:
+            filled *= np.sqrt(block.weights)
+    return _factor(columns.T)
+
+
+def _stacked(upper: Array, lower: Array) -> Array:
+    return _factor(np.vstack([upper, lower]))
+
+
+def _factor(matrix: Array) -> Array:
+    width = matrix.shape[1]
+    return np.where(_upper(width), lapack.dgeqrf(matrix, overwrite_a=1)[0][:width], 0.0)
+
+
+@lru_cache
+def _upper(width: int) -> Array:
+    return ~np.tri(width, k=-1, dtype=bool)
