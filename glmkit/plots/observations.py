@@ -1,0 +1,153 @@
+"""The rows of a fit as a plot sees them: what lies along the axis, what splits them into groups, and what is left."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, spread
+from glmkit.design.recipe import Recipe, columns_used
+from glmkit.design.tables import Table, Variable
+from glmkit.errors import GlmkitError, listing
+from glmkit.formula.expression import Column
+from glmkit.formula.values import is_time
+from glmkit.plots.canvas import MOST_SERIES, Fit
+
+# A count is drawn for one unit of these: as a proportion, or as a rate.
+_UNITS = ("trials", "exposure")
+_STEPS = 300
+
+
+def used_rows(fit: Fit) -> Mask:
+    """Which rows of the data the fit used."""
+    if not isinstance(sample := fit.sample, pd.Series):
+        raise GlmkitError("This plot needs the rows in memory. Use kind='coefficients', or fit a sample of the rows.")
+    return sample.to_numpy()
+
+
+def drawable(values: Any) -> Any:
+    """Values as matplotlib takes them: periods as their first moments, durations in days, and the rest as numbers."""
+    series = pd.Series(values, copy=False)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if series.dtype.kind == "M":
+        return series.dt.tz_localize(None).to_numpy()
+    return (series / pd.Timedelta(days=1) if series.dtype.kind == "m" else series).to_numpy(float, na_value=np.nan)
+
+
+@dataclass(frozen=True)
+class Observations:
+    """A fit's rows, to be drawn against the column `asked`, or else against whichever suits."""
+
+    fit: Fit
+    asked: str | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        recipe: Recipe = self.fit.estimates.recipe
+        return recipe
+
+    @cached_property
+    def used(self) -> Mask:
+        return used_rows(self.fit)
+
+    @cached_property
+    def _table(self) -> Table:
+        frame = self.fit.augment()
+        return Table(frame.index, {str(name): column for name, column in frame.items()}, clock=self.recipe.clock)
+
+    def values(self, variable: Variable) -> pd.Series:
+        """A variable in the rows that were used."""
+        return pd.Series(variable.evaluate(self._table).data, copy=False)[self.used]
+
+    @cached_property
+    def units(self) -> dict[str, Variable]:
+        """The column of trials or of exposure, if the model has one."""
+        sides = [self.recipe.sides[role] for role in _UNITS if role in self.recipe.sides]
+        return {side.expression.name: side for side in sides if isinstance(side.expression, Column)}
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The other columns that the model predicts from."""
+        return [name for name in columns_used(self.recipe.predictors.values()) if name not in self.units]
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        factors = [v.expression for v in self.recipe.regressors.values() if v.levels is not None]
+        return [name for name in self.columns if Column(name) not in factors and self._is_numeric(name)]
+
+    def _is_numeric(self, name: str) -> bool:
+        data = Variable(name, Column(name)).evaluate(self._table).data
+        return isinstance(data, np.ndarray) or is_time(data)
+
+    @cached_property
+    def axis(self) -> Variable | None:
+        """What lies along the horizontal axis. With nothing better, the rows are drawn in their order."""
+        if self.asked is not None:
+            if self.asked not in self.numeric:
+                raise GlmkitError(f"x={self.asked!r} is not among the numeric regressors: {listing(self.numeric)}.")
+            return Variable(self.asked, Column(self.asked))
+        if "by" in self.recipe.sides:
+            return self.recipe.sides["by"]
+        if self.recipe.has_lags or not self.numeric:
+            return self.recipe.clock.time
+        return Variable(self.numeric[0], Column(self.numeric[0]))
+
+    @cached_property
+    def x(self) -> pd.Series:
+        return self.values(self.axis) if self.axis else pd.Series(np.flatnonzero(self.used))
+
+    @property
+    def x_title(self) -> str:
+        return self.axis.name if self.axis else "Row"
+
+    @cached_property
+    def y(self) -> Array:
+        """The response as the model saw it."""
+        return self.per_unit(self.fit.fittedvalues + self.fit.resid)
+
+    @property
+    def y_title(self) -> str:
+        return " / ".join([self.recipe.response.title, *self.units])
+
+    def per_unit(self, counts: pd.Series) -> Array:
+        """Values on the data's index, in the rows that were used."""
+        found: Array = counts.to_numpy(float)[self.used]
+        for unit in self.units.values():
+            found = found / self.values(unit).to_numpy(float)
+        return found
+
+    @cached_property
+    def others(self) -> list[str]:
+        """The columns besides the one on the axis."""
+        return [name for name in self.columns if not self.axis or Column(name) != self.axis.expression]
+
+    @cached_property
+    def groups(self) -> tuple[Array, list[Any]]:
+        """Each row's code and the levels, of the first of the other columns."""
+        if not self.others:
+            return np.zeros(len(self.x), int), [None]
+        codes, levels = pd.factorize(self._table.columns[self.others[0]][self.used], sort=True, use_na_sentinel=False)
+        return codes, list(levels)
+
+    @cached_property
+    def has_curves(self) -> bool:
+        """Whether the fit is one curve along the axis, or one for each of a few groups."""
+        if self.recipe.has_lags or not self.axis or len(self.others) != len(self.columns) - 1:
+            return False
+        lone_factor = len(self.others) == 1 and self.others[0] not in self.numeric
+        return not self.others or (lone_factor and len(self.groups[1]) <= MOST_SERIES)
+
+    def grid(self, code: int = 0) -> pd.DataFrame:
+        """New data along the axis for one group: even steps, and some of its own values for where they crowd."""
+        codes, levels = self.groups
+        own = self.x[codes == code]
+        steps = own.iloc[spread(len(own), _STEPS)].tolist()
+        if not isinstance(own.dtype, pd.PeriodDtype):
+            least, most = own.min(), own.max()
+            steps += [least + (most - least) * share for share in np.linspace(0, 1, _STEPS)[:-1]] + [most]
+        fixed = {**dict.fromkeys(self.units, 1.0), **dict.fromkeys(self.others, levels[code])}
+        (name,) = set(self.columns) - set(self.others)
+        return pd.DataFrame({name: sorted(set(steps)), **fixed})
