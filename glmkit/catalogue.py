@@ -4,14 +4,22 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from glmkit.errors import GlmkitError
+from glmkit.estimators.nls_result import NonlinearResult
 from glmkit.estimators.ols import LinearResult
+from glmkit.estimators.pcr import ComponentsResult
+from glmkit.estimators.ridge import RidgeResult
 from glmkit.results.result import Result
 from glmkit.saving import files
 from glmkit.saving.vocabulary import CLASSES
+from glmkit.solvers.nonlinear.curve import Curve
 
 CLASSES |= {
     "result": Result,
     "linear result": LinearResult,
+    "ridge result": RidgeResult,
+    "pcr result": ComponentsResult,
+    "nonlinear result": NonlinearResult,
+    "curve": Curve,
 }
 
 

@@ -38,6 +38,10 @@ def literal(text: object) -> str:
 
 def finish(ax: Axes, x: object, y: object, legend: str = "") -> Axes:
     """Name the axes. Whatever has a label goes in a legend with this title."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    if isinstance(locator := ax.xaxis.get_major_locator(), AutoDateLocator):
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     ax.set(xlabel=literal(x), ylabel=literal(y))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(title=literal(legend) or None, loc="best", fontsize="small", title_fontsize="small", framealpha=0.6)
@@ -50,26 +54,25 @@ def guide(line: Any, position: Any, label: str = "") -> None:
 
 
 def points(ax: Axes, x: Any, y: Any, colour: str | Sequence[str] = GREY, label: str = "") -> None:
-    """A scatter or, where points would hide each other, their density. Its log scale keeps a lone outlier in view."""
+    """A scatter or, where points would hide each other, their density in grey, on a log scale that shows outliers."""
     x, y = np.asarray(x), np.asarray(y, float)
     if len(y) <= MOST_POINTS:
         size, alpha = np.interp(len(y), [50, 1000], [20, 7]), np.interp(len(y), [50, 2000], [0.8, 0.35])
         ax.scatter(x, y, size, colour, alpha=alpha, linewidths=0, label=label)
         return
-    from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
+    from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
     ax.xaxis.update_units(x)
     x = np.asarray(ax.convert_xunits(x), float)
     finite = np.isfinite(x) & np.isfinite(y)
     counts, across, up = np.histogram2d(x[finite], y[finite], _CELLS)
-    tone = colour if isinstance(colour, str) else GREY
-    shades = LinearSegmentedColormap.from_list("density", [to_rgba(tone, 0.25), to_rgba(tone, 1.0)])
+    shades = LinearSegmentedColormap.from_list("density", ["#80808040", "#808080ff"])
     ax.pcolormesh(across, up, np.ma.masked_equal(counts.T, 0), cmap=shades, norm=LogNorm(1), rasterized=True)
     ax.use_sticky_edges = False
-    ax.plot([], [], "s", color=tone, label=label)
+    ax.plot([], [], "s", color=GREY, label=label)
 
 
-def binned_means(x: Any, y: Any, bins: int) -> tuple[Any, Any]:
+def binned_means(x: Any, y: Any, bins: int) -> tuple[Any, ...]:
     """The means of x and y in groups of about equal size along x. Equal values of x stay together."""
     x, y = np.asarray(x, float), np.asarray(y, float)
     groups = np.searchsorted(np.quantile(x, np.arange(1, bins) / bins), x)

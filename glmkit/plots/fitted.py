@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.arrays import spread
 from glmkit.errors import GlmkitError
 from glmkit.plots.canvas import GREY, MOST_POINTS, Axes, Fit, binned_means, finish, guide, literal, new_axes, points
 from glmkit.plots.observations import Observations, drawable
 from glmkit.report.captions import level_text
 
-_BANDS = {"confidence": 0.3, "prediction": 0.12}
+# The prediction band has edges, since its tint is lost over dense points.
+_BANDS = {"confidence": (0.3, 0.0), "prediction": (0.1, 0.7)}
 
 
 def plot_fit(fit: Fit, ax: Axes, *, x: str | None = None) -> Axes:
@@ -60,7 +62,8 @@ def _curve(fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grou
             band = fit.predict(grid, interval=interval)
             name = "" if grouped else f"{100 * fit.estimates.level:.10g}% {interval}"
             ends = lifted(band["lower"]), lifted(band["upper"])
-            ax.fill_between(across, *ends, color=colour, alpha=_BANDS[interval], linewidth=0, label=name)
+            tint, edge = _BANDS[interval]
+            ax.fill_between(across, *ends, facecolor=(colour, tint), edgecolor=(colour, edge), lw=0.6, label=name)
 
 
 def _fitted_values(seen: Observations, across: Any, ax: Axes) -> None:
@@ -71,7 +74,8 @@ def _fitted_values(seen: Observations, across: Any, ax: Axes) -> None:
         order = np.argsort(across)
         ax.plot(across[order], fitted[order], label="Fitted")
     else:
-        points(ax, across, fitted, "C0", "Fitted")
+        some = spread(len(across), MOST_POINTS)
+        points(ax, across[some], fitted[some], "C0", "Fitted")
 
 
 def _probabilities(seen: Observations, ax: Axes) -> Axes:

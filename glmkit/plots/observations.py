@@ -29,7 +29,7 @@ def used_rows(fit: Fit) -> Mask:
 
 def drawable(values: Any) -> Any:
     """Values as matplotlib takes them: periods as their first moments, durations in days, and the rest as numbers."""
-    series = pd.Series(values, copy=False)
+    series: Any = pd.Series(values, copy=False)
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     if series.dtype.kind == "M":
