@@ -38,8 +38,12 @@ class Model(Generic[R]):
         return f"<glmkit model {self.__name__}>"
 
     def __call__(self, formula: Any, data: Any, **options: Any) -> R:
+        return self.fit(self.pose(formula, data, options), options)
+
+    def pose(self, formula: Any, data: Any, options: Mapping[str, Any]) -> Problem:
+        """The problem that a call of this model states."""
         self.check(options)
-        return self.fit(pose(formula, data, {k: v for k, v in options.items() if k not in self.own}), options)
+        return pose(formula, data, {k: v for k, v in options.items() if k not in self.own})
 
     def check(self, options: Mapping[str, Any]) -> None:
         """Raise if an option is not one of this model's, or if one that it needs is absent."""

@@ -13,7 +13,7 @@ from glmkit.formula.terms import Formula
 from glmkit.formula.text import has_parameters
 from glmkit.options import Options
 from glmkit.problem import Problem
-from glmkit.registry import lookup, pose
+from glmkit.registry import Model, lookup, pose
 from glmkit.results.result import Result
 
 _ARITHMETIC = (np.log, np.log1p, np.log10, np.exp, np.sqrt, np.multiply, np.divide, np.power, np.subtract)
@@ -34,13 +34,20 @@ def regress(formula: Any, data: Any, model: Any = None, **options: Any) -> Resul
 
     Each model's own function, such as `glmkit.ols`, documents its options.
     """
+    chosen, problem = prepare(formula, data, model, options)
+    return chosen.fit(problem, options)  # type: ignore[no-any-return]
+
+
+def prepare(formula: Any, data: Any, model: Any, options: Mapping[str, Any]) -> tuple[Model[Any], Problem]:
+    """The model that a call names or suits, and the problem that it poses."""
     if model is not None:
-        return lookup(model)(formula, data, **options)  # type: ignore[no-any-return]
+        chosen = lookup(model)
+        return chosen, chosen.pose(formula, data, options)
     problem = pose(formula, data, options)
     problem.routed = True
     chosen = lookup(_by_options(formula, options) or _by_response(problem))
     chosen.check(options)
-    return chosen.fit(problem, options)  # type: ignore[no-any-return]
+    return chosen, problem
 
 
 def _by_options(formula: Any, options: Mapping[str, Any]) -> str | None:

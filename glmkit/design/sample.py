@@ -108,6 +108,14 @@ class Sample:
             index = rows.where(condition).parts.reduce(_used_index, pd.Index.append)
             raise DataError(f"{fault} {where(index, np.ones(len(index), bool))}. {way_out}")
 
+    def with_terms(self, terms: tuple[tuple[str, ...], ...]) -> "Sample":
+        """The same rows under some of the terms, each given as the names of its variables."""
+        regressors = {name: self.recipe.regressors[name] for term in terms for name in term}
+        layout = lay_out(terms, {name: _shape(name, v, self.census) for name, v in regressors.items()})
+        rows = Rows(self.rows.parts, layout, Basis.shifted(np.zeros(layout.width)), self.rows.size)
+        recipe = replace(self.recipe, regressors=regressors, layout=layout, basis=rows.basis)
+        return replace(self, rows=rows, recipe=recipe)
+
     def restricted(self, rows: Rows, note: str) -> "Sample":
         """The sample cut down to some of its rows."""
         weighting = self.weighting

@@ -1,8 +1,9 @@
 """The figures of a fit, as pandas objects made when they are asked for."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,15 @@ class Core:
         if self._fitted_to is None:
             raise GlmkitError(f"{purpose} needs the rows of the fit, and a saved model has none. Fit it again.")
         return self._fitted_to
+
+    def revised(self, **changes: Any) -> Self:
+        """The same fit with some fields of its `estimates` replaced."""
+        return type(self)(replace(self.estimates, **changes), *(self._fitted_to or ()))
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """What `stepwise` did to arrive at this model."""
+        return pd.DataFrame(self.__getattr__("steps")).rename_axis("step")
 
     @property
     def model(self) -> str:
