@@ -24,6 +24,9 @@ class Parts(Protocol[T]):
     def map(self, function: Callable[[T], U]) -> "Parts[U]":
         """The function's result for each partition, left where the partition is."""
 
+    def zip(self, other: "Parts[U]") -> "Parts[tuple[T, U]]":
+        """Each partition paired with its like in another set that was made from the same data."""
+
     def reduce(self, summarise: Callable[[T], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
         """One pass over the data. A partition with nothing to say gives None."""
 
@@ -49,6 +52,9 @@ class InMemory(Parts[T]):
 
     def map(self, function: Callable[[T], U]) -> Parts[U]:
         return InMemory(function(self.part))
+
+    def zip(self, other: Parts[U]) -> Parts[tuple[T, U]]:
+        return other.map(lambda part: (self.part, part))
 
     def reduce(self, summarise: Callable[[T], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
         return summarise(self.part)
