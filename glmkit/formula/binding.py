@@ -262,7 +262,7 @@ class Binder:
         if name == "I":
             return operand
         steps: Any = self._value(extras[0]) if extras else 1
-        if not isinstance(steps, int | np.integer) or abs(steps) > 2**31 or not contains(operand, Column):
+        if not isinstance(steps, int | np.integer) or abs(int(steps)) > 2**31 or not contains(operand, Column):
             raise FormulaError(f"{written} needs a column and a whole number of periods, as in {name}(x, 2).")
         lag = Lag(operand, int(steps))
         return lag if name == "L" else Call(np.subtract, (operand, lag))

@@ -1,7 +1,7 @@
 """Evaluates an expression on some rows, following what is missing through each step.
 
 `x > 6` is missing where x is, though numpy says False; `L(x)` is missing a row later; `x.fillna(0)` never is.
-A step with no value, such as the log of zero, is missing too. Overflow is not: it stays infinite, for the sample to refuse.
+A step with no value, such as the log of zero, is missing too. Overflow stays infinite, for the sample to refuse.
 """
 
 from collections.abc import Mapping

@@ -1,0 +1,20 @@
+"""Every example in the README and the docs runs."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+@pytest.mark.parametrize("name", [name for name, text in PAGES.items() if BLOCK.search(text)])
+def test_the_examples_of_a_page_run_in_order(name, tmp_path, monkeypatch, own_registry):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    text, namespace = PAGES[name], {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        # Blank lines in front make a traceback give the line of the page.
+        exec(compile("\n" * text.count("\n", 0, block.start(1)) + block[1], name, "exec"), namespace)
