@@ -7,6 +7,9 @@ from glmkit.errors import GlmkitError
 from glmkit.estimators.nls_result import NonlinearResult
 from glmkit.estimators.ols import LinearResult
 from glmkit.estimators.pcr import ComponentsResult
+from glmkit.estimators.piecewise.design import Knotted
+from glmkit.estimators.piecewise.plan import Nonlinear, Plan
+from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
 from glmkit.estimators.ridge import RidgeResult
 from glmkit.results.result import Result
 from glmkit.saving import files
@@ -20,6 +23,11 @@ CLASSES |= {
     "pcr result": ComponentsResult,
     "nonlinear result": NonlinearResult,
     "curve": Curve,
+    "piecewise result": PiecewiseResult,
+    "piecewise plan": Plan,
+    "nonlinear segment": Nonlinear,
+    "partition": Partition,
+    "broken line": Knotted,
 }
 
 

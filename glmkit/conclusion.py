@@ -28,6 +28,7 @@ def conclude(
     refit: Callable[[Rows], Array],
     llf: float = math.nan,
     uses_t: bool = False,
+    searched: int = 0,
     statistics: Mapping[str, Any] | None = None,
     notes: Sequence[str] = (),
     names: Sequence[Hashable] | None = None,
@@ -38,6 +39,7 @@ def conclude(
 
     `refit` gives theta for the same rows with other weights, for the bootstrap. By default the coefficients are
     those of the design's columns; a model with others gives their `names`, and `bases` that expand theta to them.
+    `searched` counts parameters that are estimated but have no place in theta, such as the point of a jump.
     """
     rows, theta, nobs = optimum.rows, optimum.theta, sample.nobs
     names, bases = tuple(rows.layout.names if names is None else names), tuple(bases or [rows.basis])
@@ -46,7 +48,8 @@ def conclude(
         raise DataError("The model has no coefficient to estimate. Add a term that varies, or keep the intercept.")
     if len(theta) >= nobs and len(names) > nobs:
         raise DataError(f"{nobs:,} rows cannot fit {len(names):,} coefficients. Use fewer terms, or ridge or pcr.")
-    df_resid = nobs - len(theta)
+    size = len(theta) + searched
+    df_resid = nobs - size
     matrix, errors = covariance(sample, optimum, problem.options, df_resid if uses_t else None, refit)
     notes = [*problem.notes, *sample.notes, *notes]
     if len(sample.clusters) == 2:
@@ -57,8 +60,8 @@ def conclude(
         "df_model": len(slopes),
         "df_resid": df_resid,
         "llf": llf,
-        "aic": 2 * len(theta) - 2 * llf,
-        "bic": math.log(nobs) * len(theta) - 2 * llf,
+        "aic": 2 * size - 2 * llf,
+        "bic": math.log(nobs) * size - 2 * llf,
         "wald_chi2": wald_statistic(theta[slopes], matrix.take(slopes, 0).take(slopes, 1)),
     }
     if sample.weighting:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from glmkit.arrays import Array, Positions
+from glmkit.inference.distributions import f_tail
 from glmkit.progress import progress
 
 # Draws errors under the null hypothesis, a row for each draw, given the residuals without a break.
@@ -82,7 +82,7 @@ class BreakScores:
         sums = np.array([_onwards(residuals * column, self.starts) for column in self.changing])
         gains = np.square(self.whitening @ sums.transpose(2, 0, 1)).sum(axis=1).max(axis=0)
         totals = np.einsum("rn,rn->r", residuals, residuals)
-        return np.divide(gains, totals, out=np.zeros_like(totals), where=totals > 0).clip(max=1)
+        return np.asarray(gains / np.where(totals > 0, totals, np.inf)).clip(max=1)
 
     def test(self, residuals: Array, errors: Sequence[Errors]) -> tuple[float, tuple[int, int], float]:
         """The largest F, its degrees of freedom, and its largest p-value under any of these errors."""
@@ -91,7 +91,7 @@ class BreakScores:
         p_value = max(self._simulate(share, residuals, draw) for draw in errors)
         if shuffled_errors in errors and p_value <= 1 / (_DRAWS + 1):
             # Further out than the draws can see, Bonferroni's bound takes over.
-            p_value = min(p_value, len(self.starts) * special.fdtrc(*df, statistic))
+            p_value = min(p_value, len(self.starts) * f_tail(statistic, *df))
         return float(statistic), df, float(p_value)
 
     def _simulate(self, share: float, residuals: Array, errors: Errors) -> float:
@@ -124,11 +124,11 @@ def serial_bic(residuals: Array, orders: Sequence[Positions], nobs: int, paramet
     explain more than it does. `floor` is the sum of squares below which fits differ only by rounding.
     """
 
-    def criterion(squares: float, extra: int) -> float:
-        return float(nobs * np.log(max(squares, floor)) + (parameters + extra) * np.log(nobs))
+    def criterion(errors: Array, extra: int) -> float:
+        return float(nobs * np.log(max(float(errors @ errors), floor)) + (parameters + extra) * np.log(nobs))
 
     shocks = [_autoregression(residuals[order])[1] for order in orders]
-    return min(criterion(residuals @ residuals, 0), *(criterion(each @ each, 1) for each in shocks))
+    return min([criterion(residuals, 0), *(criterion(each, 1) for each in shocks)])
 
 
 def _autoregression(series: Array) -> tuple[float, Array]:

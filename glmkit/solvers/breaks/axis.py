@@ -5,16 +5,44 @@ two ends of the data. A batch of candidates is an array with a row for each brea
 candidate.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from glmkit.arrays import Array, Mask, Positions
 
 
+class Breaks(NamedTuple):
+    """Where the segments part: a row is on the left of a break if it does not exceed the break's point."""
+
+    cuts: Positions
+    points: Array
+    theta: Array | None = None  # of nonlinear curves, which would be slow to find again
+
+
+class Search(Protocol):
+    """What each kind of piecewise model can do with its rows."""
+
+    @property
+    def axis(self) -> "Axis": ...
+
+    def best(self, counts: range) -> list[Breaks]:
+        """The best breaks, for each of these numbers of them."""
+
+    def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
+        """Other points for one break between its neighbours, and the sum of squares with it at each."""
+
+    def intervals(self, breaks: Breaks, rises: Array) -> Array:
+        """For each break, the first and last point at which the sum of squares rises by no more than this."""
+
+
 @dataclass(frozen=True)
 class Axis:
+    """A segment needs `min_size` observations, at `min_values` distinct values."""
+
     values: Array
     edges: Positions  # the rows on the left of each cut
     sizes: Array  # the observations on the left of each cut: more than the rows under frequency weights
@@ -46,6 +74,28 @@ class Axis:
         """The cuts that divide a stretch into two admissible segments."""
         return np.arange(self.after(start), self.before(stop) + 1)
 
+    def moved(self, cuts: Positions, index: int, places: Positions | None = None) -> Positions:
+        """A batch with one break at each of some places: by default, all that its neighbours leave."""
+        places = self.between(*self.bounded(cuts)[[index, index + 2]]) if places is None else places
+        batch = cuts[:, None].repeat(len(places), axis=1)
+        batch[index] = places
+        return batch
+
+    def jumps_at(self, cuts: Positions) -> Breaks:
+        """Jumps at these cuts. Each could be anywhere in its gap, and is named by the last value on its left."""
+        return Breaks(cuts, self.values[cuts - 1])
+
+    def hulls(
+        self, cuts: Positions, batches: Iterable[Positions], ssr: Callable[[Positions], Array], rises: Array
+    ) -> Array:
+        """For each jump, the two ends of the gaps in its batch where the sum of squares rises by no more than this."""
+        found = []
+        for index, (batch, rise) in enumerate(zip(batches, rises, strict=True)):
+            places, totals = batch[index], ssr(batch)
+            accepted = places[totals <= totals[places == cuts[index]] + rise]
+            found.append(self.values[[accepted.min() - 1, accepted.max()]])
+        return np.array(found)
+
     def packed(self, most: int) -> list[int]:
         """The earliest place of each break, for as many breaks as there is room for, up to `most`."""
         cuts, last = [0], self.before(self.end)
@@ -61,6 +111,12 @@ class Axis:
         """Which candidates of a batch leave every segment large enough."""
         bounds = self.bounded(cuts)
         return np.asarray(self.spans(bounds[:-1], bounds[1:]).all(axis=0))
+
+    def tight(self, cuts: Positions) -> list[int]:
+        """The segments that have no value to spare at a break."""
+        bounds = self.bounded(cuts)
+        from_left, from_right = self.spans(cuts + 1, bounds[2:]), self.spans(bounds[:-2], cuts - 1)
+        return [int(at) for at in np.flatnonzero(~(np.append(True, from_left) & np.append(from_right, True)))]
 
     def bounded(self, cuts: Positions) -> Positions:
         """Cuts with the two ends of the data around them."""

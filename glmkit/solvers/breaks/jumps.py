@@ -9,7 +9,7 @@ import numpy as np
 from glmkit.arrays import Array, Positions
 from glmkit.progress import progress
 from glmkit.solvers.breaks.algebra import eliminate, in_batches, orthonormalise, settled
-from glmkit.solvers.breaks.axis import Axis
+from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 from glmkit.solvers.breaks.partition import best_partitions
 from glmkit.solvers.breaks.sums import RunningSums, joint_shares
@@ -59,17 +59,34 @@ class Jumps:
             totals[admitted] = sum(map(RunningSums.shares, sums, bounds[:-1], bounds[1:]))
         return settled(totals) * self.unit
 
-    def partitions(self, counts: range) -> list[Positions]:
-        """The best cuts for each of these numbers of breaks."""
+    def best(self, counts: range) -> list[Breaks]:
+        jumps, found = self, self._partitions(counts)
+        # Each round gains six digits or more, and a double has sixteen.
+        for _ in range(3):
+            if (sharper := jumps._sharpened(found[-1])) is jumps:
+                break
+            jumps, found = sharper, sharper._partitions(counts)
+        return [self.axis.jumps_at(cuts) for cuts in found]
+
+    def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
+        batch = self.axis.moved(breaks.cuts, index)
+        return self.axis.jumps_at(batch[index]).points, self._sharpened(breaks.cuts).ssr(batch)
+
+    def intervals(self, breaks: Breaks, rises: Array) -> Array:
+        batches = (self.axis.moved(breaks.cuts, index) for index in range(len(rises)))
+        return self.axis.hulls(breaks.cuts, batches, self._sharpened(breaks.cuts).ssr, rises)
+
+    def _partitions(self, counts: range) -> list[Positions]:
         if not len(self.shared):
             found = progress(best_partitions(self.axis, self.sums), "Breaks", len(self.curves) - 1)
             return [cuts for cuts in found if len(cuts) in counts]
         cuts = self.axis.between(0, self.axis.end)
-        lattice = Lattice(self.ssr, int(cuts[0]), int(cuts[-1]), _EFFORT)
+        effort = replace(_EFFORT, exhaustive=max(_EFFORT.exhaustive, len(cuts)))
+        lattice = Lattice(self.ssr, int(cuts[0]), int(cuts[-1]), effort)
         return [lattice.search(np.array(self.axis.packed(count))) for count in progress(counts, "Breaks")]
 
-    def sharpened(self, cuts: Positions) -> "Jumps | None":
-        """The search with these segments as references, if its sums were too coarse for them."""
+    def _sharpened(self, cuts: Positions) -> "Jumps":
+        """The search with these segments as references, if the present sums are too coarse for them."""
         total, lost, bounds = 0.0, False, self.axis.bounded(cuts)[:, None]
         for index, rows in enumerate(self.axis.segments(cuts)):
             weights = None if self.weights is None else self.weights[rows]
@@ -78,18 +95,5 @@ class Jumps:
             eliminate(triangle, 1e3 * noise)
             lost |= any(np.isinf(row[0, 0]) and real for row, real in zip(triangle[:-1], squares, strict=False))
             total += squares[-1]
-        if total and (lost or total < 1e-6 * self.unit):
-            return replace(self, references=cuts, unit=total)
-        return None
-
-
-def best_cuts(jumps: Jumps, counts: range) -> tuple[list[Positions], Jumps]:
-    """The best cuts for each number of breaks, and the search that was sharp enough to find them."""
-    found = jumps.partitions(counts)
-    # Each round gains six digits or more, and a double has sixteen.
-    for _ in range(3):
-        sharper = jumps.sharpened(found[-1])
-        if sharper is None or np.array_equal(found[-1], jumps.references):
-            break
-        jumps, found = sharper, sharper.partitions(counts)
-    return found, jumps
+        coarse = total and (lost or total < 1e-6 * self.unit) and not np.array_equal(cuts, self.references)
+        return replace(self, references=cuts, unit=total) if coarse else self

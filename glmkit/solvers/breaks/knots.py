@@ -9,11 +9,13 @@ With a constant in the model a hinge may as well open to the left. Each opens to
 data, and its sums run from that end: they stay small, and little cancels when other columns are taken out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from glmkit.arrays import Array, Positions
+from glmkit.progress import progress
 from glmkit.solvers.breaks.algebra import (
     NOISE_IN_SUMS,
     Triangle,
@@ -23,10 +25,12 @@ from glmkit.solvers.breaks.algebra import (
     residualise,
     settled,
 )
-from glmkit.solvers.breaks.axis import Axis
+from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 
 _EFFORT = Effort(exhaustive=60_000, grid=8_000, beam=24, places=200)
+# Where a profile is tried on either side of its minimum, as shares of the range of x.
+_STEPS = np.outer([-1, 1], np.geomspace(1e-7, 1, 100)).ravel()
 
 
 @dataclass(frozen=True)
@@ -59,18 +63,82 @@ class Hinges:
         np.cumsum(backwards, axis=1, out=backwards)
         return cls(axis, turn, axis.at_cuts(sums), total)
 
-    def shares(self, cuts: Positions, knots: Array) -> Array:
-        """What each candidate of a batch leaves of the total sum of squares."""
-        return eliminate(*self._cross_products(cuts, knots))
+    def best(self, counts: range) -> list[Breaks]:
+        found = (self._several(count) if count > 1 else self._single() for count in counts)
+        return [self._named(*each) for each in progress(found, "Breaks", len(counts))]
 
-    def best_in_gaps(self, cuts: Positions) -> Array:
+    def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
+        gaps = self.axis.moved(breaks.cuts, index)[index]
+        evenly = np.linspace(self.axis.values[gaps[0] - 1], self.axis.values[gaps[-1]], 200)
+        return self._profile(breaks, index, np.append(self.axis.values[gaps - 1], evenly), None)
+
+    def intervals(self, breaks: Breaks, rises: Array) -> Array:
+        return np.array([self._interval(breaks, index, rise) for index, rise in enumerate(rises)])
+
+    def _interval(self, breaks: Breaks, index: int, rise: float) -> Array:
+        """The other knots follow this one, as far as their derivatives say."""
+        values, knot = self.axis.values, breaks.points[index]
+        trials = np.append(values[:: len(values) // 100 + 1], knot + (values[-1] - values[0]) * _STEPS)
+        others = np.arange(len(breaks.cuts))[:, None] != index
+        points, totals = self._profile(breaks, index, trials, others if others.any() else None)
+        # The root of the rise is nearly straight in the knot, so it can be interpolated.
+        excess = np.sqrt(np.maximum(totals - totals[points.searchsorted(knot)], 0)) - np.sqrt(rise)
+        inner = np.flatnonzero(excess <= 0)[[0, -1]]
+        outer = np.clip(inner + np.array([-1, 1]), 0, len(points) - 1)
+        fraction = excess[inner] / np.where(inner == outer, np.inf, excess[inner] - excess[outer])
+        return np.asarray(points[inner] + fraction * (points[outer] - points[inner]))
+
+    def _profile(self, breaks: Breaks, index: int, trials: Array, free: Array | None) -> tuple[Array, Array]:
+        axis, bounds = self.axis, self.axis.bounded(breaks.cuts)
+        first, last = axis.after(bounds[index]), axis.before(bounds[index + 2])
+        points = np.unique(np.append(trials.clip(axis.values[first - 1], axis.values[last]), breaks.points[index]))
+        cuts = axis.moved(breaks.cuts, index, axis.values.searchsorted(points, "right").clip(first, last))
+        knots = breaks.points[:, None].repeat(len(points), axis=1)
+        knots[index] = points
+        shares = self._batched(lambda c, k: eliminate(*self._cross_products(c, k, free)), cuts, knots)
+        return points, np.maximum(shares, 0) * self.total
+
+    def _single(self) -> tuple[Positions, Array]:
+        gaps = self.axis.between(0, self.axis.end)
+        shares, knots = self._batched(self._best_in_gaps, gaps[None])
+        best = [settled(shares).argmin()]
+        return gaps[best], knots[best]
+
+    def _several(self, count: int) -> tuple[Positions, Array]:
+        def shares(positions: Positions) -> Array:
+            return eliminate(*self._cross_products(positions // 3, self._knots_at(positions)))
+
+        def cost(positions: Positions) -> Array:
+            admitted, costs = self.axis.admits(positions // 3), np.full(positions.shape[1], np.inf)
+            costs[admitted] = self._batched(shares, positions[:, admitted])
+            return settled(costs)
+
+        first, last = self.axis.after(0), self.axis.before(self.axis.end)
+        # Among many narrow gaps, their lower ends show the valleys as well as their insides, for less work.
+        lattice = Lattice(cost, 3 * first, 3 * last + 2, _EFFORT, stride=3, phase=int(last - first < 2000))
+        positions = lattice.search(3 * np.array(self.axis.packed(count)))
+        return positions // 3, self._knots_at(positions[:, None])[:, 0]
+
+    def _named(self, cuts: Positions, knots: Array) -> Breaks:
+        """A knot on a data point has that point on its left, unless the right needs it: then it is just below."""
+        values = self.axis.values
+        for ends in (values[cuts - 1], values[cuts]):
+            knots = np.where(np.abs(knots - ends) <= 1e-9 * (values[cuts] - values[cuts - 1]), ends, knots)
+        if self.axis.admits(natural := values.searchsorted(knots, "right")):
+            return Breaks(natural, knots)
+        return Breaks(cuts, np.minimum(knots, np.nextafter(values[cuts], -np.inf)))
+
+    def _batched(self, function: Callable[..., Array], cuts: Positions, *others: Array) -> Array:
+        return in_batches(function, 2 * len(self.sums) * len(cuts), cuts, *others)
+
+    def _best_in_gaps(self, cuts: Positions) -> Array:
         """For a single knot in each of these gaps: the least share that it leaves, and where."""
-        lower, upper = self.axis.values[cuts - 1], self.axis.values[cuts]
-        triangle, noise = self._cross_products(cuts[None], lower[None], np.ones((1, 1)))
+        lower, upper = self.axis.values[cuts[0] - 1], self.axis.values[cuts[0]]
+        triangle, noise = self._cross_products(cuts, lower[None], np.ones((1, 1)))
         (hinge, both, on_hinge), (step, on_step), _ = triangle
         with np.errstate(divide="ignore", invalid="ignore"):
             free = (on_step * hinge - on_hinge * both) / (on_hinge * step - on_step * both)
-        best = np.array([np.full(len(cuts), np.inf), lower])
+        best = np.array([np.full(len(lower), np.inf), lower])
         for knots in (lower, upper, np.fmin(np.fmax(lower + free, lower), upper)):
             shift = knots - lower
             squares = hinge + shift * (2 * both + shift * step)
@@ -79,7 +147,7 @@ class Hinges:
             np.copyto(best, [left, knots], where=left < best[0] - 1e-15)
         return best
 
-    def knots_at(self, positions: Positions) -> Array:
+    def _knots_at(self, positions: Positions) -> Array:
         """The knots of a batch of positions: three to a gap, for its lower end, inside and upper end."""
         cuts, places = np.divmod(positions, 3)
         lower, upper = self.axis.values[cuts - 1], self.axis.values[cuts]
@@ -99,9 +167,7 @@ class Hinges:
             pending = pending[stopped.any(axis=0) & free[:, pending].any(axis=0)]
         return knots
 
-    def _cross_products(
-        self, cuts: Positions, knots: Array, free: Array | None = None
-    ) -> tuple[Triangle, Array]:
+    def _cross_products(self, cuts: Positions, knots: Array, free: Array | None = None) -> tuple[Triangle, Array]:
         """Those of the hinges, each followed by its derivative in the knot where `free`, and the residual."""
         values, left, size = self.axis.values, cuts < self.turn, len(self.sums) // 2
         sums = self.sums.take(cuts, axis=1)
@@ -123,27 +189,3 @@ class Hinges:
             row[-1] = on_basis[-1, at]
         triangle[-1][0] = 1
         return triangle, np.array(noise)
-
-
-def best_knots(hinges: Hinges, count: int) -> tuple[Positions, Array]:
-    """The cuts and the knots of the best broken line with `count` knots."""
-    axis, width = hinges.axis, len(hinges.sums) * count * 2
-    gaps = axis.between(0, axis.end)
-    if count == 1:
-        shares, knots = in_batches(hinges.best_in_gaps, width, gaps)
-        best = [settled(shares).argmin()]
-        return gaps[best], knots[best]
-
-    def shares_at(positions: Positions) -> Array:
-        return hinges.shares(positions // 3, hinges.knots_at(positions))
-
-    def cost(positions: Positions) -> Array:
-        admitted, costs = axis.admits(positions // 3), np.full(positions.shape[1], np.inf)
-        costs[admitted] = in_batches(shares_at, width, positions[:, admitted])
-        return settled(costs)
-
-    # Among many narrow gaps, their lower ends show the valleys as well as their insides, for less work.
-    phase = 1 if len(gaps) < 2000 else 0
-    lattice = Lattice(cost, 3 * int(gaps[0]), 3 * int(gaps[-1]) + 2, _EFFORT, stride=3, phase=phase)
-    positions = lattice.search(3 * np.array(axis.packed(count)))
-    return positions // 3, hinges.knots_at(positions[:, None])[:, 0]

@@ -39,7 +39,7 @@ class Lattice:
     def search(self, start: Positions) -> Positions:
         """The best candidate found, with as many breaks as the admissible `start`."""
         count, size = len(start), self.high - self.low + 1
-        if count == 1 and size <= self.effort.exhaustive or math.comb(size, count) <= self.effort.exhaustive:
+        if math.comb(size, count) <= self.effort.exhaustive:
             everything = self.low + _combinations(size, count)
             return everything[:, self.cost(everything).argmin()]
         points = max(p for p in range(count, 2000) if math.comb(p, count) <= self.effort.grid)
@@ -64,7 +64,7 @@ class Lattice:
         """The cheapest candidates that are more than `apart` from any cheaper one that was taken."""
         costs = self._costs(pool)
         order = np.argsort(costs, kind="stable")[: min(np.isfinite(costs).sum(), 100 * self.effort.beam)]
-        taken = []
+        taken: list[int] = []
         while len(order) and len(taken) < self.effort.beam:
             taken.append(order[0])
             order = order[np.abs(pool[:, order] - pool[:, order[:1]]).max(axis=0) > apart]

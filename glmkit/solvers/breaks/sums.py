@@ -81,7 +81,7 @@ def leftover(triangle: Triangle, noise: Array) -> Array:
 def joint_shares(curves: list[RunningSums], bounds: Positions) -> Array:
     """The residual sums of squares of a batch of partitions whose segments share some orthonormal columns."""
     segments = [sums.segments(*ends) for sums, ends in zip(curves, pairwise(bounds), strict=True)]
-    last = sum(rows[-1] for rows, _ in segments)
+    last = np.sum([rows[-1] for rows, _ in segments], axis=0)
     on_shared = np.array([row[-len(last) + 1 :] for rows, _ in segments for row in rows[:-1]] + [last[1:]])
     triangle: Triangle = []
     for rows, _ in segments:

@@ -1,0 +1,149 @@
+"""Once its breaks are placed, a piecewise model is a linear regression on a wider design.
+
+A jump multiplies each segment's columns by its indicator, and a knot adds a hinge. Both are variables like any other,
+so prediction, margins and saving need know nothing of breaks.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.conclusion import omissions
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block, Jacobian
+from glmkit.design.layout import Factor, Layout, Piece
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.design.tables import Variable
+from glmkit.estimators.piecewise.nonlinear import whole_curve
+from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_pieces, segment_name
+from glmkit.formula.expression import Call, Constant, Node
+from glmkit.solvers.breaks.axis import Breaks
+from glmkit.solvers.breaks.curves import free_surface
+from glmkit.solvers.contract import Linear, Optimum, squared_error
+from glmkit.solvers.least_squares import least_squares
+from glmkit.solvers.nonlinear.solution import minimise
+
+
+def change_name(plan: Plan, knot: int) -> str:
+    """The name of the change of slope at a knot."""
+    return f"{plan.bending}:change{knot + 1}"
+
+
+class Solved(NamedTuple):
+    """A fit at given breaks. `params` are its reported coefficients, which `basis` gives from theta."""
+
+    sample: Sample
+    optimum: Optimum
+    ssr: float
+    names: tuple[str, ...]
+    basis: Basis
+    params: Array
+    notes: list[str]
+
+
+def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
+    """The least squares fit with the breaks held where they are."""
+    if breaks.theta is not None:
+        curve = whole_curve(plan, breaks.points)
+        point = minimise(free_surface(sample.rows, curve), breaks.theta)
+        optimum = Optimum(sample.rows, curve, squared_error, point.theta, point.bread())
+        return Solved(sample, optimum, point.ssr, curve.names, Basis.shifted(0 * point.theta), point.theta, [])
+    sample = _broken(sample, plan, breaks.points)
+    found = least_squares(sample.rows, sample.precision)
+    optimum = Optimum(found.rows, Linear(), squared_error, found.theta, found.bread)
+    notes, _ = omissions(found.rows, found.gram.diagonal())
+    return Solved(sample, optimum, found.ssr, found.rows.layout.names, found.rows.basis, found.coefficients, notes)
+
+
+def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Array) -> Optimum:
+    """The same coefficients in the same basis, with the breaks elsewhere."""
+    if plan.nonlinear:
+        return replace(optimum, predictor=whole_curve(plan, points))
+    return replace(
+        optimum, rows=_broken(replace(sample, rows=optimum.rows), plan, points).rows.rebase(optimum.rows.basis)
+    )
+
+
+def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
+    """The sample under the design that has breaks at these points."""
+    layout, table = _layout(plan, len(points)), sample.tables.only(PURPOSE)
+    added = _variables(plan, sample.recipe.sides["by"].expression, points.tolist())
+    values = {name: np.asarray(variable.read(table).data, float) for name, variable in added.items()}
+    parts = sample.rows.parts.map(lambda part: replace(part, values={**part.values, **values}))
+    rows = Rows(parts, layout, Basis.shifted(np.zeros(layout.width)), sample.rows.size)
+    recipe = replace(sample.recipe, regressors={**sample.recipe.regressors, **added}, layout=layout, basis=rows.basis)
+    return replace(sample, rows=rows, recipe=recipe)
+
+
+def _layout(plan: Plan, count: int) -> Layout:
+    common = named_pieces(plan.common)
+    if plan.bending:
+        names = [change_name(plan, knot) for knot in range(count)]
+        return joined([*common, *((Piece(name, (Factor(name, ("",)),), 0), [name]) for name in names)])
+    if not count:
+        return joined(sorted([*named_pieces(plan.curves[0]), *common], key=lambda named: bool(named[0].factors)))
+    own = [
+        (
+            Piece(segment_name(segment, piece.term), (Factor(segment_name(segment), ("",)), *piece.factors), 0),
+            [segment_name(segment, name) for name in names],
+        )
+        for segment in range(count + 1)
+        for piece, names in named_pieces(plan.curve(segment))
+    ]
+    return joined([*own, *common])
+
+
+def _variables(plan: Plan, by: Node, points: list[float]) -> dict[str, Variable]:
+    def beside(function: Callable[..., Any], point: float) -> Node:
+        return Call(function, (by, Constant(point)))
+
+    found: dict[str, Node] = {}
+    if plan.bending:
+        for knot, point in enumerate(points):
+            found[change_name(plan, knot)] = Call(np.maximum, (beside(np.subtract, point), Constant(0.0)))
+    elif points:
+        for segment in range(len(points) + 1):
+            limits = [beside(np.greater, point) for point in points[:segment][-1:]]
+            limits += [beside(np.less_equal, point) for point in points[segment:][:1]]
+            found[segment_name(segment)] = reduce(lambda *both: Call(np.logical_and, both), limits)
+    return {name: Variable(name, expression, "number") for name, expression in found.items()}
+
+
+@dataclass(frozen=True)
+class Knotted(Linear):
+    """A broken line whose knots were estimated.
+
+    A small move of a knot adds a multiple of the step there. Those multiples follow the coefficients in theta. They
+    are 0 at the estimates, and their variances carry the doubt about the knots into everything else.
+    """
+
+    knots: tuple[float, ...]
+
+    def steps(self, block: Block) -> Array:
+        return np.asarray(block.sides["by"] > np.array(self.knots)[:, None], float)
+
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
+        return block.dot(theta[: block.width]), Block(np.concatenate([block.matrix(), self.steps(block)]))
+
+
+def with_knots(optimum: Optimum, points: Array) -> Optimum:
+    """The optimum of a fit with known knots, as one in which they are parameters too."""
+    predictor = Knotted(tuple(points.tolist()))
+
+    def cross_products(block: Block) -> tuple[Array, Array]:
+        steps = predictor.steps(block)
+        return block.tdot(block.weigh(steps)), block.weigh(steps) @ steps.T
+
+    across, among = optimum.rows.reduce(cross_products)
+    explained = optimum.bread @ across
+    sizes, directions = np.linalg.eigh(among - across.T @ explained)
+    # A step that the regressors already hold, such as a dummy for the same period, adds no variance.
+    spread = np.concatenate([-explained @ directions, directions])
+    bread = spread / np.where(sizes > 1e-12 * among.max(), sizes, np.inf) @ spread.T
+    bread[: len(explained), : len(explained)] += optimum.bread
+    return replace(optimum, predictor=predictor, theta=np.append(optimum.theta, np.zeros(len(points))), bread=bread)

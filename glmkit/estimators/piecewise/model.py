@@ -1,0 +1,210 @@
+"""From a call to its result: place the breaks, fit the segments, and say how sure the breaks are."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit import limits
+from glmkit.arrays import Array
+from glmkit.conclusion import conclude
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
+from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
+from glmkit.estimators.piecewise import evidence
+from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
+from glmkit.estimators.piecewise.nonlinear import read_curves
+from glmkit.estimators.piecewise.plan import Plan, draw_sample, make_plan
+from glmkit.estimators.piecewise.points import calendar_of, read_points
+from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
+from glmkit.estimators.piecewise.search import (
+    Ordered,
+    admissible,
+    given_breaks,
+    least_rows,
+    refuse_crowding,
+    refuse_thin_segments,
+    search_of,
+)
+from glmkit.formula.text import has_parameters
+from glmkit.problem import Problem
+from glmkit.registry import register
+from glmkit.solvers.breaks.axis import Axis, Breaks, Search
+from glmkit.solvers.least_squares import reweighted_solution
+
+_FIRST_TRIED = 5
+
+
+@register
+def piecewise(
+    problem: Problem,
+    by: Any = None,
+    breaks: int | str | None = None,
+    at: Any = None,
+    continuous: bool = False,
+    min_size: float | None = None,
+    common: str | list[str] | None = None,
+) -> PiecewiseResult:
+    """Piecewise regression, with the breakpoints that minimise the sum of squares.
+
+    The formula holds in each segment with coefficients of its own. A list of formulas gives each segment its own
+    curve, which may have {b} parameters.
+
+    by          the variable in which the breaks lie: by default, the only numeric regressor. It may be a date.
+    breaks      how many there are (1 by default), or "auto" to choose by BIC
+    at          known breakpoints, in place of a search
+    continuous  True for a line without jumps: only the slope in `by` changes
+    min_size    the least rows in a segment, or their fraction. By default 5%, but no more than 20 rows.
+    common      terms that have one coefficient for all segments
+
+    Besides what every result has: breakpoints, breakpoints_conf_int(), break_test(), segments, ssr_profile(), ssr,
+    rmse, rsquared and rsquared_adj.
+
+    >>> import glmkit as gk
+    >>> line = {"x": range(1, 9), "y": [1.0, 1.1, 0.9, 1.0, 2.1, 2.9, 4.0, 5.0]}
+    >>> gk.piecewise("y ~ x", line, continuous=True).breakpoints.round(2)
+    array([3.92])
+    """
+    texts = [problem.formula] if isinstance(problem.formula, str) else list(problem.formula)
+    sample, plan = _read(problem, texts, by, continuous, common)
+    ordered, calendar = Ordered.of(sample.rows, sample.counts_weights), calendar_of(sample)
+    if ordered.y.min() == ordered.y.max():
+        raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+    points = None if at is None else read_points(at, calendar)
+    count = _count(breaks, points, None if isinstance(problem.formula, str) else len(texts), plan)
+    if points is not None:
+        least = 1 if min_size is None else least_rows(min_size, plan.coefficients, sample.nobs, choosing=False)
+        refuse_thin_segments(admissible(ordered, plan, least), points, continuous, sample.recipe.sides["by"].name)
+        return _result(problem, sample, plan, ordered, given_breaks(ordered, plan, points), None, calendar)
+    least = least_rows(min_size, plan.coefficients, sample.nobs, choosing=count is None)
+    axis = admissible(ordered, plan, least)
+    refuse_crowding(axis, 1 if count is None else count, sample.recipe.sides["by"].name)
+    if count is None:
+        found, search = _choose(problem, sample, plan, ordered, axis)
+    else:
+        search = search_of(ordered, plan, count, least)
+        found = search.best(range(count, count + 1))[0] if count else given_breaks(ordered, plan, np.empty(0))
+    return _result(problem, sample, plan, ordered, found, search, calendar)
+
+
+def _read(problem: Problem, texts: list[str], by: Any, continuous: Any, common: Any) -> tuple[Sample, Plan]:
+    if not isinstance(continuous, bool | np.bool_):
+        raise GlmkitError(f"continuous must be True or False, not {continuous!r}.")
+    if not any(map(has_parameters, texts)):
+        sample, layouts = draw_sample(problem, texts, by, bool(continuous))
+        return sample, make_plan(sample, layouts, common, bool(continuous))
+    if continuous or common is not None:
+        raise GlmkitError("Nonlinear segments are separate curves, so they take neither continuous= nor common=.")
+    return read_curves(problem, texts, by)
+
+
+def _most_breaks(plan: Plan) -> int:
+    return limits.JOINT_BREAKS if plan.common.width or plan.nonlinear else limits.BREAKS
+
+
+def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) -> int | None:
+    """The number of breaks on which the options agree, or None if it is to be chosen."""
+    stated: dict[str, int | None] = {}
+    if breaks is not None:
+        if isinstance(breaks, str) and breaks != "auto":
+            raise GlmkitError(f"breaks must be a whole number or 'auto', not {breaks!r}.")
+        stated[f"breaks={breaks!r}"] = None if isinstance(breaks, str) else whole_number("breaks", breaks, least=0)
+    if points is not None:
+        stated[f"at= with {counted(len(points), 'point')}"] = len(points)
+    if formulas is not None:
+        stated[f"a list of {counted(formulas, 'formula')}"] = formulas - 1
+    if len(set(stated.values())) > 1:
+        raise GlmkitError(f"{listing(stated)} ask for different numbers of breaks. Change one, or leave it out.")
+    count, most = next(iter(stated.values()), 1), _most_breaks(plan) if points is None else limits.BREAKS
+    if count is not None and count > most:
+        raise GlmkitError(f"{count:,} breaks are past the limit of {most} for this model. Use fewer, or a spline.")
+    return count
+
+
+def _choose(problem: Problem, sample: Sample, plan: Plan, ordered: Ordered, axis: Axis) -> tuple[Breaks, Search]:
+    """The breaks with the least BIC. More are tried for as long as a BIC without serial correlation wants them."""
+    room, most = len(axis.packed(_most_breaks(plan))), _FIRST_TRIED
+    while True:
+        most = min(most, room)
+        search = search_of(ordered, plan, most, axis.min_size)
+        found = [given_breaks(ordered, plan, np.empty(0)), *search.best(range(1, most + 1))]
+        criteria = evidence.criteria(sample, plan, found)
+        if most == room or criteria.plain.argmin() < most - 1:
+            break
+        most *= 2
+    count = int(criteria.serial.argmin())
+    problem.notes.append(f"BIC, allowing for serial correlation, chose {counted(count, 'break')} out of 0 to {most}.")
+    return found[count], search
+
+
+def _result(
+    problem: Problem,
+    sample: Sample,
+    plan: Plan,
+    ordered: Ordered,
+    breaks: Breaks,
+    search: Search | None,
+    calendar: str | None,
+) -> PiecewiseResult:
+    solved = solve(sample, plan, breaks)
+    estimated = len(breaks.points) if search else 0
+    size = len(solved.optimum.theta) + estimated
+    if size > sample.nobs:
+        raise DataError(f"Too few rows: {sample.nobs:,} cannot fit {size:,} coefficients and breakpoints. Use fewer.")
+    statistics = sums_of_squares(solved.ssr, ordered.total_squares, sample.nobs, size, centred=True)
+    optimum = replace(solved.optimum, dispersion=statistics["scale"], lost_df=size)
+    if estimated and plan.bending:
+        optimum = with_knots(optimum, breaks.points)
+    estimates = conclude(
+        problem,
+        solved.sample,
+        optimum,
+        title="Piecewise regression",
+        refit=partial(_refit, solved, plan, breaks, search.axis.min_size if search and estimated else None),
+        llf=normal_log_likelihood(solved.ssr, sample),
+        uses_t=True,
+        searched=size - len(optimum.theta),
+        statistics={**statistics, "df_model": size - 1, "wald_chi2": math.nan, "breaks": estimated, "plan": plan},
+        notes=[*solved.notes, *_remarks(solved, breaks, search)],
+        names=solved.names,
+        bases=[solved.basis],
+        params=solved.params,
+    )
+    axis = search.axis if search else ordered.axis
+    partition = Partition.of(axis, breaks, calendar, problem.options.lags)
+    if search and estimated:
+        variances = evidence.variances(solved.sample, plan, optimum, estimates, breaks.points)
+        intervals = evidence.intervals(search, breaks, plan, estimates, variances, estimates.level)
+        partition = replace(partition, variances=variances, intervals=intervals)
+    estimates = replace(estimates, statistics={**estimates.statistics, "partition": partition})
+    return PiecewiseResult(estimates, solved.sample, optimum)
+
+
+def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, rows: Rows) -> Array:
+    """Theta for a resample, in which breaks that were searched for are searched for again."""
+    found, count = breaks, len(breaks.points)
+    if min_size is not None:
+        search = search_of(Ordered.of(rows, solved.sample.counts_weights), plan, count, min_size)
+        refuse_crowding(search.axis, count, "by")
+        (found,) = search.best(range(count, count + 1))
+    if plan.nonlinear:
+        return solve(replace(solved.sample, rows=rows), plan, found).params
+    theta = reweighted_solution(
+        with_breaks_moved(solved.sample, plan, replace(solved.optimum, rows=rows), found.points).rows
+    )
+    if min_size is None or not plan.bending:
+        return theta
+    return np.append(theta, solved.params[-count:] * (breaks.points - found.points))
+
+
+def _remarks(solved: Solved, breaks: Breaks, search: Search | None) -> list[str]:
+    remarks = ["The fit is exact, so the standard errors are 0."] * (solved.ssr == 0)
+    if search and len(breaks.cuts) and (tight := search.axis.tight(breaks.cuts)):
+        remarks.append(
+            f"min_size binds: segment{'s' * (len(tight) > 1)} {listing(at + 1 for at in tight)} cannot shrink, as a "
+            f"segment needs {counted(search.axis.min_size, 'row')}. Try a smaller min_size, or fewer breaks."
+        )
+    return remarks

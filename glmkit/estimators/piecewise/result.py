@@ -1,0 +1,207 @@
+"""A fitted piecewise regression: its breakpoints and segments, and how it prints."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.design.layout import Layout, Piece
+from glmkit.errors import GlmkitError, whole_number
+from glmkit.estimators.piecewise import evidence
+from glmkit.estimators.piecewise.design import change_name
+from glmkit.estimators.piecewise.plan import Plan, joined, named_pieces, segment_name
+from glmkit.estimators.piecewise.points import shown, written
+from glmkit.estimators.piecewise.search import Ordered, search_of
+from glmkit.formula.nonlinear import written_out
+from glmkit.inference.distributions import wald_columns
+from glmkit.report import coefficients, headers
+from glmkit.report.captions import Caption, captions
+from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Row
+from glmkit.report.equations import Equation, linear_sum
+from glmkit.report.numbers import count, fixed, general
+from glmkit.results.result import Result
+from glmkit.solvers.breaks.axis import Axis, Breaks, Search
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Where the segments lie, in numbers or days. Estimated breaks have `intervals`, at the fit's level."""
+
+    points: Array
+    extents: Array  # the first and the last value in each segment
+    sizes: Array
+    min_size: int
+    calendar: str | None
+    lags: int | None
+    variances: Array | None = None
+    intervals: Array | None = None
+
+    @classmethod
+    def of(cls, axis: Axis, breaks: Breaks, calendar: str | None, lags: int | None) -> "Partition":
+        bounds = axis.bounded(breaks.cuts)
+        extents, sizes = axis.values[[bounds[:-1], bounds[1:] - 1]], np.diff(axis.sizes[bounds]).astype(np.int64)
+        return cls(breaks.points, extents, sizes, axis.min_size, calendar, lags)
+
+
+class PiecewiseResult(Result):
+    """A fitted piecewise regression. A row is on the left of a breakpoint if it does not exceed it."""
+
+    plan: Plan
+    partition: Partition
+
+    @property
+    def breakpoints(self) -> Any:
+        """The breakpoints in order, as dates if `by` holds them. That of a jump is the last value on its left."""
+        return shown(self.partition.points, self.partition.calendar)
+
+    def breakpoints_conf_int(self, *, level: float | None = None) -> pd.DataFrame:
+        """For each breakpoint, the span of the points that the data does not reject: `lower` and `upper`."""
+        ends, calendar = self._break_intervals(self._level(level)), self.partition.calendar
+        index = pd.RangeIndex(1, len(ends) + 1, name="break")
+        return pd.DataFrame({"lower": shown(ends[:, 0], calendar), "upper": shown(ends[:, 1], calendar)}, index)
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """A row for each segment: its `first` and `last` value of `by`, its `nobs` and its own coefficients."""
+        partition = self.partition
+        first, last = (shown(ends, partition.calendar) for ends in partition.extents)
+        own = pd.DataFrame([self._own(segment) for segment in range(len(partition.sizes))])
+        frame = pd.concat([pd.DataFrame({"first": first, "last": last, "nobs": partition.sizes}), own], axis=1)
+        return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="segment"))
+
+    def ssr_profile(self, which: int = 1) -> pd.Series:
+        """The sum of squares by the place of one breakpoint, counted from 1, with any others where they are."""
+        if whole_number("which", which, least=1) > len(self.partition.points):
+            raise GlmkitError(f"There is no breakpoint {which}: the fit has {len(self.partition.points)}.")
+        if not self.breaks:
+            raise GlmkitError("The breakpoints were given, so none has a profile. Use breaks= in place of at=.")
+        search, breaks = self._search("ssr_profile()")
+        points, totals = search.profile(breaks, which - 1)
+        return pd.Series(totals, pd.Index(shown(points, self.partition.calendar), name=self._by), name="ssr")
+
+    def equation(self, digits: int = 7) -> Any:
+        """The equation of each segment, with where it holds."""
+        name, ranges = self.estimates.recipe.response.name, self._ranges(digits)
+        lines = (f"{name} = {self._right_side(at, digits)}{'  if ' * bool(to)}{to}" for at, to in enumerate(ranges))
+        return Equation("\n".join(lines))
+
+    @property
+    def _by(self) -> str:
+        return self.estimates.recipe.sides["by"].name
+
+    @property
+    def _by_name(self) -> dict[str, float]:
+        return dict(zip(map(str, self.estimates.names), self.estimates.params.tolist(), strict=True))
+
+    def _search(self, purpose: str) -> tuple[Search, Breaks]:
+        sample, points = self._data(purpose)[0], self.partition.points
+        search = search_of(
+            Ordered.of(sample.rows, sample.counts_weights), self.plan, len(points), self.partition.min_size
+        )
+        return search, Breaks(search.axis.values.searchsorted(points, "right"), points)
+
+    def _break_intervals(self, level: float) -> Array:
+        partition = self.partition
+        if partition.intervals is None or partition.variances is None:
+            if len(partition.points):
+                raise GlmkitError("The breakpoints were given, so they have no interval. Use breaks= in place of at=.")
+            return np.empty((0, 2))
+        if level == self.estimates.level:
+            return partition.intervals
+        search, breaks = self._search("An interval for a breakpoint at another level")
+        return evidence.intervals(search, breaks, self.plan, self.estimates, partition.variances, level)
+
+    def _own(self, segment: int) -> dict[str, float]:
+        """The coefficients that hold in one segment alone: of a broken line, its intercept and slope there."""
+        params, points = self._by_name, self.partition.points
+        if not (bending := self.plan.bending):
+            return {
+                name: params[segment_name(segment, name) if len(points) else name]
+                for name in self.plan.curve(segment).names
+            }
+        changes = np.nan_to_num([params[change_name(self.plan, knot)] for knot in range(segment)])
+        return {
+            "Intercept": params.get("Intercept", 0.0) - changes @ points[:segment],
+            bending: params[bending] + changes.sum(),
+        }
+
+    def _right_side(self, segment: int, digits: int) -> str:
+        plan, own = self.plan, self._own(segment)
+        if plan.nonlinear:
+            return written_out(plan.nonlinear[segment % len(plan.nonlinear)].template, own, digits)
+        pieces = [
+            named for layout in (plan.curve(segment), plan.common) for named in named_pieces(layout) if named[0].factors
+        ]
+        recipe = replace(self.estimates.recipe, layout=joined([(Piece("Intercept", (), 0), ["Intercept"]), *pieces]))
+        values = {name: value for name, value in (self._by_name | own).items() if value or name != "Intercept"}
+        return linear_sum(recipe, values, digits)
+
+    def _written(self, points: Array, digits: int = 7) -> list[str]:
+        """Points as text, to the precision that the range of the data calls for."""
+        return written(np.append(self.partition.extents.ravel()[[0, -1]], points), self.partition.calendar, digits)[2:]
+
+    def _ranges(self, digits: int = 7) -> list[str]:
+        """The condition that holds in each segment."""
+        points, by = self._written(self.partition.points, digits), self._by
+        inner = [f"{low} < {by} <= {high}" for low, high in pairwise(points)]
+        return [f"{by} <= {points[0]}", *inner, f"{by} > {points[-1]}"] if points else [""]
+
+    def _captions(self) -> Mapping[str, Caption]:
+        plan, found = self.plan, dict[str, Caption]()
+        if not len(self.partition.points):
+            return super()._captions()
+        for knot, point in enumerate(self._written(self.partition.points) if plan.bending else []):
+            found[change_name(plan, knot)] = Caption(f"at {point}", "Change of slope")
+        for segment, title in enumerate(self._ranges()):
+            own = self._captions_of(plan.curve(segment))
+            for name in own or plan.curve(segment).names:
+                label = " ".join(filter(None, own[name][1::-1])) if own else f"/{name}"
+                found[segment_name(segment, name)] = Caption(label, title)
+        common = self._captions_of(plan.common)
+        return {**common, **found} if plan.bending else {**found, **common}
+
+    def _captions_of(self, layout: Layout) -> dict[str, Caption]:
+        return captions(replace(self.estimates.recipe, layout=layout))
+
+    def _header(self) -> list[Element]:
+        found = self.estimates.statistics
+        facts = [("Number of obs", count(found["nobs"])), ("Breaks", count(len(self.partition.points)))]
+        facts += [("R-squared", fixed(found["rsquared"], 4)), ("Adj R-squared", fixed(found["rsquared_adj"], 4))]
+        right = Facts([*facts, ("Root MSE", general(found["rmse"], 7))], 16, 10)
+        title = Facts([f"{self.estimates.title} in {self._by}, {'continuous' if self.plan.bending else 'with jumps'}"])
+        if not self.estimates.errors.model_based:
+            return [Beside(title, right)]
+        model, residual = (found["ess"], found["df_model"]), (found["ssr"], found["df_resid"])
+        return [title, Beside(headers.anova(model, residual, (found["tss"], found["nobs"] - 1)), right)]
+
+    def _sections(self, sections: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
+        """A broken line adds each segment's own slope, which is the first one plus the changes so far."""
+        found, knots = self.estimates, range(len(self.partition.points))
+        if not self.plan.bending or not knots:
+            return sections
+        places = [found.names.index(name) for name in [self.plan.bending, *(change_name(self.plan, k) for k in knots)]]
+        variances = found.reported_covariance[np.ix_(places, places)].cumsum(0).cumsum(1).diagonal()
+        columns = wald_columns(np.nancumsum(found.params[places]), np.sqrt(variances.clip(0)), found.errors.df, level)
+        columns = coefficients.exponentiated(columns) if eform else columns
+        slopes = [Row(title, coefficients.figures(columns, at), "level") for at, title in enumerate(self._ranges())]
+        return [*sections, [Row(f"Slope in {self._by}", style="group"), *slopes]]
+
+    def _footer(self, eform: bool) -> list[Element]:
+        partition = self.partition
+        if not len(partition.points):
+            return []
+        columns = [
+            *map(self._written, partition.extents),
+            [*map(count, partition.sizes)],
+            self._written(partition.points),
+        ]
+        head: list[Cell | str] = ["First", "Last", "Obs", "Breakpoint"]
+        if partition.intervals is not None:
+            columns += map(self._written, partition.intervals.T)
+            head.append(Cell(f"[{100 * self.estimates.level:.10g}% conf. interval]", span=2))
+        rows = [Row(str(at + 1), [c[at] for c in columns if at < len(c)]) for at in range(len(partition.sizes))]
+        return [Grid((10, 10, 8, 12, 12, 12)[: len(columns)], [Row("Segment", head)], [rows])]

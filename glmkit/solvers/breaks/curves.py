@@ -1,0 +1,87 @@
+"""Breaks between curves that are nonlinear in their parameters.
+
+Each candidate segment takes a fit of its own. It descends from the fits of the most similar segments, and where
+there is none yet, a search for starting values comes first.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from glmkit.arrays import Array, Positions
+from glmkit.design.rows import Rows
+from glmkit.progress import progress
+from glmkit.solvers.breaks.axis import Axis, Breaks
+from glmkit.solvers.breaks.lattice import Effort, Lattice
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
+from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.search import search
+
+_EFFORT = Effort(exhaustive=200, grid=60, beam=3, places=12)
+# Segments are alike if their ends differ by less than this share of the longer one.
+_ALIKE = 0.5
+
+
+def free_surface(rows: Rows, curve: Curve) -> Surface:
+    """The sum of squares of a curve whose parameters have no bounds."""
+    far = np.full(len(curve.names), np.inf)
+    return Surface.of(rows, curve, Bounds(-far, far))
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One curve for all segments or one for each, with starting values that are NaN where not given."""
+
+    axis: Axis
+    rows: Callable[[slice], Rows]  # of a stretch of the sorted data
+    curves: Sequence[Curve]
+    starts: Sequence[Array]
+    _fitted: dict[int, dict[tuple[int, int], Point]] = field(default_factory=dict)
+
+    def best(self, counts: range) -> list[Breaks]:
+        lattice = Lattice(self._ssr, self.axis.after(0), self.axis.before(self.axis.end), _EFFORT)
+        return [self.at(lattice.search(np.array(self.axis.packed(count)))) for count in counts]
+
+    def at(self, cuts: Positions) -> Breaks:
+        """These breaks, with the parameters of all their segments."""
+        return self.axis.jumps_at(cuts)._replace(theta=np.concatenate([fit.theta for fit in self._segments(cuts)]))
+
+    def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
+        batch = self._around(breaks, index)
+        return self.axis.jumps_at(batch[index]).points, self._ssr(batch)
+
+    def intervals(self, breaks: Breaks, rises: Array) -> Array:
+        batches = [self._around(breaks, index) for index in range(len(rises))]
+        return self.axis.hulls(breaks.cuts, batches, self._ssr, rises)
+
+    def _around(self, breaks: Breaks, index: int) -> Positions:
+        """One break at every place that is near, and ever fewer further off."""
+        places, steps = self.axis.moved(breaks.cuts, index)[index], np.geomspace(1, self.axis.end, 60).astype(np.intp)
+        wanted = breaks.cuts[index] + np.concatenate([[0], steps, -steps])
+        return self.axis.moved(breaks.cuts, index, np.unique(wanted.clip(places[0], places[-1])))
+
+    def _ssr(self, batch: Positions) -> Array:
+        totals = np.full(batch.shape[1], np.inf)
+        for column in progress(np.flatnonzero(self.axis.admits(batch)), "Breaks"):
+            totals[column] = sum(fit.ssr for fit in self._segments(batch[:, column]))
+        return totals
+
+    def _segments(self, cuts: Positions) -> list[Point]:
+        ends = pairwise(self.axis.bounded(cuts).tolist())
+        return [self._fit(segment % len(self.curves), *pair) for segment, pair in enumerate(ends)]
+
+    def _fit(self, which: int, start: int, stop: int) -> Point:
+        fitted = self._fitted.setdefault(which, {})
+        if (start, stop) not in fitted:
+            surface = free_surface(self.rows(slice(*self.axis.edges[[start, stop]])), self.curves[which])
+            unlike = {(i, j): (abs(i - start) + abs(j - stop)) / max(j - i, stop - start) for i, j in fitted}
+            alike = [fitted[ends] for ends in sorted(unlike, key=unlike.__getitem__) if unlike[ends] < _ALIKE]
+            # A fit that ran off towards infinity is a poor start, so the nearest that settled is tried too.
+            guides = [*alike[:1], *[fit for fit in alike if fit.converged][:1]] or search(surface, self.starts[which])[
+                :1
+            ]
+            thetas = {id(guide): guide.theta for guide in guides}.values()
+            fitted[start, stop] = min((surface.descend(theta, 1e-6, 40) for theta in thetas), key=lambda fit: fit.ssr)
+        return fitted[start, stop]
