@@ -16,6 +16,7 @@ from glmkit.estimators import piecewise as _piecewise  # noqa: F401
 from glmkit.estimators import ridge as _ridge  # noqa: F401
 from glmkit.estimators.ols import ols
 from glmkit.registry import MODELS, models, register
+from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
 from glmkit.routing import regress
 
@@ -29,6 +30,7 @@ __all__ = [
     "SeparationError",
     "accessor",
     "datasets",
+    "lrtest",
     "models",
     "ols",
     "register",

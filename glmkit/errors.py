@@ -1,6 +1,7 @@
 """What glmkit raises, and the phrases that its messages share."""
 
 import difflib
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -66,6 +67,13 @@ def whole_number(option: str, value: Any, least: int) -> int:
     if not pd.api.types.is_integer(value) or value < least:
         raise GlmkitError(f"{option} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def real_number(option: str, value: Any) -> float:
+    """The value of an option that is one finite number."""
+    if not (pd.api.types.is_integer(value) or pd.api.types.is_float(value)) or not math.isfinite(value):
+        raise GlmkitError(f"{option} must be one number, not {value!r}.")
+    return float(value)
 
 
 def where(index: pd.Index, mask: Mask) -> str:

@@ -1,6 +1,7 @@
 """What Stata would call each column of a design: levels under their variable, `a#c.x` for a product, and `_cons`."""
 
 import itertools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,6 +32,11 @@ def level_text(level: Any) -> str:
     if isinstance(level, float) and level.is_integer():
         return str(int(level))
     return str(level.date() if isinstance(level, pd.Timestamp) and level == level.normalize() else level)
+
+
+def described(values: Mapping[str, Any]) -> str:
+    """Settings of columns, such as "age = 40, sex = F"."""
+    return ", ".join(f"{name} = {level_text(value)}" for name, value in values.items())
 
 
 def _captions(piece: Piece, recipe: Recipe) -> list[Caption]:

@@ -29,4 +29,4 @@ class Result(AfterEstimation):
         """Write the model as JSON, without any rows of the data. `gk.load(path)` reads it back."""
         if self._fitted_to:
             self._fitted_to[0].refuse_cross_row_terms("in a saved model")
-        files.write(path, type(self), self.estimates)
+        files.write(path, type(self), self._self_contained())

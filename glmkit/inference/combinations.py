@@ -1,0 +1,235 @@
+"""Functions of the coefficients, read from text such as "GDP / (1 - L(CS))".
+
+A coefficient's name may look like code, so names are found first and only what is left is parsed, as arithmetic.
+Nothing in the text is run. Derivatives come from a complex step, which is exact to rounding.
+"""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from glmkit.arrays import Array
+from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
+from glmkit.estimates import Estimates
+from glmkit.formula.binding import syntax_of
+from glmkit.formula.operators import OPERATORS
+from glmkit.formula.text import quote, unquote
+
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub, ast.UAdd)
+_FUNCTIONS: dict[str, Any] = {
+    **{f.__name__: f for f in (np.exp, np.expm1, np.log, np.log10, np.log2, np.log1p, np.sqrt)},
+    **{f.__name__: f for f in (np.sin, np.cos, np.tan, np.arctan, np.tanh)},
+    "ln": np.log,
+    "abs": lambda x: x * np.sign(np.real(x)),
+    "invlogit": lambda x: 1 / (1 + np.exp(-x)),
+    "normal": special.ndtr,
+}
+_STEP = 2.0**-200
+
+
+class Combination(NamedTuple):
+    """A function's value at the estimates and its gradient in the reported coefficients.
+
+    If it is linear, `constant` is its value where they are all 0.
+    """
+
+    text: str
+    value: float
+    gradient: Array
+    constant: float | None
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The coefficients of a fit, by the names that a user may call them."""
+
+    estimates: Estimates
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """With several equations they are spelt as in Stata: [equation]column."""
+        return [f"[{name[0]}]{name[1]}" if isinstance(name, tuple) else str(name) for name in self.estimates.names]
+
+    @cached_property
+    def columns(self) -> dict[str, list[int]]:
+        """The positions of the coefficients that each spelling stands for: one, or one in each equation."""
+        found: dict[str, list[int]] = {}
+        for i, (name, label) in enumerate(zip(self.estimates.names, self.labels, strict=True)):
+            spellings = {label, str(name[-1]) if isinstance(name, tuple) else label}
+            for spelling in spellings | {re.sub(r"(^|\])Intercept$", r"\1_cons", s) for s in spellings}:
+                found.setdefault(spelling, []).append(i)
+        return found
+
+    @cached_property
+    def terms(self) -> dict[str, list[int]]:
+        """The positions of each term's coefficients."""
+        layout = self.estimates.recipe.layout
+        found = {
+            term: [i for column in columns for i in self.columns.get(layout.names[column], [])]
+            for term, columns in layout.terms.items()
+        }
+        return {term: positions for term, positions in found.items() if positions}
+
+    def named(self, text: str) -> list[int] | None:
+        """The coefficients that the whole text names, if it does: a term, a factor without its C(), or a column."""
+        titles = {
+            v.title: self.terms[name] for name, v in self.estimates.recipe.regressors.items() if name in self.terms
+        }
+        groups = titles | self.columns | self.terms
+        return groups.get(text.strip()) or {_bare(name): found for name, found in groups.items()}.get(_bare(text))
+
+    def each(self, positions: Sequence[int]) -> list[Combination]:
+        """Those of these coefficients that were estimated, each by itself."""
+        params = self.estimates.params
+        estimated = [i for i in positions if not np.isnan(params[i])]
+        return [Combination(self.labels[i], params[i], np.eye(1, len(params), i)[0], 0.0) for i in estimated]
+
+    def combination(self, text: str) -> Combination:
+        """The one function that the text spells."""
+        tree = self._parsed(text)
+        if isinstance(tree, ast.Compare | ast.Tuple):
+            raise FormulaError(f"{text!r} must be one expression, such as 'a - b'. For equations, use test().")
+        first, *others = self._evaluated(tree, text)
+        if others:
+            raise FormulaError(f"{text!r} could be in any equation. Name one, as in {self.labels[0]}.")
+        return first
+
+    def hypotheses(self, text: str) -> list[tuple[str, Combination]]:
+        """Each equation in "a = b = 0, C(g)" as it should be shown, with the function that it sets to 0."""
+        found = []
+        for clause in _clauses(text):
+            if positions := self.named(clause):
+                found += [(f"{each.text} = 0", each) for each in self.each(positions)]
+                continue
+            tree = self._parsed(clause)
+            sides = [tree.left, *tree.comparators] if isinstance(tree, ast.Compare) else [tree, ast.Constant(0)]
+            if isinstance(tree, ast.Compare) and not all(isinstance(op, ast.Eq) for op in tree.ops):
+                raise FormulaError(f"{clause!r} is not an equation. For a one-sided test, halve lincom()'s p-value.")
+            # "a = b = 0" reads best as "a = 0" and "b = 0".
+            for side in sides[:-1]:
+                shown = f"{unquote(ast.unparse(side))} = {unquote(ast.unparse(sides[-1]))}"
+                functions = self._evaluated(ast.BinOp(side, ast.Sub(), sides[-1]), clause)
+                found += [
+                    (f"{shown}{f' in equation {k}' * (len(functions) > 1)}", f) for k, f in enumerate(functions, 1)
+                ]
+        return found
+
+    def _parsed(self, text: str) -> ast.expr:
+        if not isinstance(text, str):
+            raise FormulaError(f"Give the coefficients as text, such as 'a - b', not {text!r}.")
+        spelt = {_bare(name): name for name in self.columns if not re.fullmatch(r"[\d.]+", name)}
+        present = sorted((name for name in spelt if name in _bare(text)), key=len, reverse=True)
+        # Spaces and backticks within a name do not matter, so I(x**2) finds I(x ** 2).
+        names = "|".join(r"[\s`]*".join(map(re.escape, name)) for name in present) or "(?!)"
+        pattern = rf"(?<![\w.`])(?:_b\[({names})\]|\{{({names})\}}|({names})(?![\w(`]))|`([^`]*)`"
+
+        def quoted(match: re.Match[str]) -> str:
+            name = match[match.lastindex or 0]
+            return quote(name if name in self.columns else spelt.get(_bare(name), name))
+
+        code = re.sub(pattern, quoted, text.replace("^", "**") if "^" not in "".join(spelt) else text)
+        return syntax_of(re.sub(r"(?<![<>!=])=(?!=)", "==", code.replace("^", "**").strip()))
+
+    def _evaluated(self, tree: ast.expr, text: str) -> list[Combination]:
+        """The function, once for each equation if its names leave that open."""
+        used = {name: self._positions(name) for name in _names(tree)}
+        if not used:
+            raise FormulaError(f"{text!r} names no coefficient. They are {listing(self.labels)}.")
+        count = max(map(len, used.values()))
+        return [self._at(tree, text, {name: at[k % len(at)] for name, at in used.items()}) for k in range(count)]
+
+    def _positions(self, name: str) -> list[int]:
+        if name not in self.columns:
+            if positions := self.named(name):
+                raise FormulaError(
+                    f"{name} is a term. Name one of {listing((self.labels[i] for i in positions), last='or')}."
+                )
+            hint = did_you_mean(name, self.columns) or f" They are {listing(self.labels)}."
+            raise FormulaError(f"{name} is not a coefficient of the model.{hint}")
+        if np.isnan(self.estimates.params[self.columns[name]]).any():
+            raise GlmkitError(f"{name} was omitted from the fit, so it has no estimate. Leave it out.")
+        return self.columns[name]
+
+    def _at(self, tree: ast.expr, text: str, positions: Mapping[str, int]) -> Combination:
+        params, at = self.estimates.params, list(positions.values())
+        stepped = params[at, None] + 1j * _STEP * np.eye(len(at))
+        gradient = np.zeros(len(params))
+        with np.errstate(all="ignore"):
+            value = float(_value(tree, dict(zip(positions, params[at], strict=True))))
+            np.add.at(gradient, at, _value(tree, dict(zip(positions, stepped, strict=True))).imag / _STEP)
+        if not np.isfinite([value, *gradient]).all():
+            raise GlmkitError(f"{text} has no value or no slope at the estimates. Check its logs, roots and divisors.")
+        constant = float(_value(tree, dict.fromkeys(positions, 0.0))) if _is_linear(tree) else None
+        return Combination(text, value, gradient, constant)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s`]", "", text)
+
+
+def _clauses(text: str) -> list[str]:
+    """The text split at the commas that no bracket or backtick encloses."""
+    clauses, depth = [""], 0
+    for token in re.findall(r"`[^`]*`|\[T\.[(\[][^()\[\]]*[)\]]\]|.", text, re.DOTALL):
+        depth += (token in "([") - (token in ")]")
+        if token == "," and not depth:
+            clauses.append("")
+        else:
+            clauses[-1] += token
+    return [clause.strip() for clause in clauses if clause.strip()]
+
+
+def _function(call: ast.Call) -> Any:
+    return _FUNCTIONS.get(ast.unparse(call.func).removeprefix("np."))
+
+
+def _operands(node: ast.expr) -> list[ast.expr] | None:
+    """What an arithmetic node works on, or None for any other node."""
+    match node:
+        case ast.Constant(int() | float()):
+            return []
+        case ast.BinOp(left, op, right) if isinstance(op, _ARITHMETIC):
+            return [left, right]
+        case ast.UnaryOp(op, operand) if isinstance(op, _ARITHMETIC):
+            return [operand]
+        case ast.Call(_, [operand], []) if _function(node):
+            return [operand]
+    return None
+
+
+def _name(node: ast.expr) -> str:
+    return unquote(ast.unparse(node))
+
+
+def _names(node: ast.expr) -> list[str]:
+    """Whatever is not arithmetic, and so must name a coefficient."""
+    operands = _operands(node)
+    return [_name(node)] if operands is None else [name for operand in operands for name in _names(operand)]
+
+
+def _value(node: ast.expr, values: Mapping[str, Any]) -> Any:
+    if (operands := _operands(node)) is None:
+        return values[_name(node)]
+    if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call):
+        function = _function(node) if isinstance(node, ast.Call) else OPERATORS[type(node.op)]
+        return function(*(_value(operand, values) for operand in operands))
+    return float(ast.literal_eval(node))
+
+
+def _is_linear(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            return _is_linear(left) and _is_linear(right)
+        case ast.BinOp(left, ast.Mult() | ast.Div(), right) if not _names(right):
+            return _is_linear(left)
+        case ast.BinOp(left, ast.Mult(), right) if not _names(left):
+            return _is_linear(right)
+        case ast.UnaryOp(_, operand):
+            return _is_linear(operand)
+    return _operands(node) is None or not _names(node)

@@ -1,0 +1,162 @@
+"""The sample as it would be if some of its columns had other values."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Positions
+from glmkit.design.labels import Labels, refuse_unknown, stripped
+from glmkit.design.parts import InMemory, Parts
+from glmkit.design.reading import SIDE, Reading
+from glmkit.design.recipe import Recipe, columns_used
+from glmkit.design.rows import Part, Rows
+from glmkit.design.sample import Sample
+from glmkit.design.tables import Table, Variable
+from glmkit.errors import GlmkitError, did_you_mean, listing
+from glmkit.formula.expression import Call, Column, Lag, Node, columns_of
+
+# Sides that are given, and whose effect is not estimated.
+_FIXED_ROLES = ("offset", "exposure", "trials")
+
+
+def without_lags(recipe: Recipe) -> tuple[Recipe, dict[str, tuple[str, int]]]:
+    """The recipe with each lag of a column as a column of its own, and the column and steps behind each such name.
+
+    Every variable then depends on its own row alone, and x can change while L(x) does not.
+    """
+    lags: dict[str, tuple[str, int]] = {}
+
+    def lowered(node: Node, steps: int) -> Node:
+        if isinstance(node, Lag):
+            return lowered(node.operand, steps + node.steps)
+        if isinstance(node, Call):
+            return replace(node, operands=tuple(lowered(operand, steps) for operand in node.operands))
+        if isinstance(node, Column) and steps:
+            name = f"L({node.name})" if steps == 1 else f"L({node.name}, {steps})"
+            lags[name] = node.name, steps
+            return Column(name)
+        return node
+
+    def plain(variable: Variable) -> Variable:
+        return replace(variable, expression=lowered(variable.expression, 0))
+
+    regressors, sides = ({key: plain(v) for key, v in group.items()} for group in (recipe.regressors, recipe.sides))
+    return replace(recipe, response=plain(recipe.response), regressors=regressors, sides=sides), lags
+
+
+def lags_response(recipe: Recipe) -> bool:
+    """Whether a regressor is made from earlier values of the response's column."""
+    plain, lags = without_lags(recipe)
+    lagged = {lags[name][0] for name in columns_used(plain.predictors.values()) if name in lags}
+    return not lagged.isdisjoint(columns_used([plain.response]))
+
+
+def shifted(column: pd.Series, positions: Positions) -> Any:
+    """The column's values at other rows. Position -1 gives a missing value."""
+    return column.array.take(positions, allow_fill=True)
+
+
+def explanatory(recipe: Recipe) -> dict[str, Variable]:
+    """The variables whose effects the model estimates, under their keys."""
+    fixed = [SIDE + role for role in _FIXED_ROLES]
+    return {key: variable for key, variable in recipe.predictors.items() if key not in fixed}
+
+
+def readers(recipe: Recipe, columns: Iterable[str]) -> dict[str, Variable]:
+    """The variables that read any of these columns, under their keys."""
+    wanted = set(columns)
+    return {key: v for key, v in recipe.predictors.items() if wanted.intersection(columns_of(v.expression))}
+
+
+def column_named(recipe: Recipe, name: str) -> str:
+    """The column that a user means by a name, which may be that of its factor."""
+    variable, columns = recipe.regressors.get(name), columns_used(recipe.predictors.values())
+    if variable and isinstance(variable.expression, Column):
+        return variable.expression.name
+    if name not in columns:
+        hint = did_you_mean(name, columns) or f" They are {listing(columns) or 'none'}."
+        raise GlmkitError(f"{name} is not among the columns that the model predicts from.{hint}")
+    return name
+
+
+def settings(recipe: Recipe, at: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The option `at`, by column."""
+    if not isinstance(at, Mapping | None):
+        raise GlmkitError(f"at= takes values by column, as in at={{'age': 40}}, not {at!r}.")
+    return {column_named(recipe, name): value for name, value in (at or {}).items()}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Some rows, all of them in use: their columns, and the variables that a recipe without lags makes of them."""
+
+    recipe: Recipe
+    table: Table
+    part: Part
+
+    @classmethod
+    def of(cls, recipe: Recipe, columns: Mapping[str, Any], size: int) -> "Scenario":
+        """Rows made up from a value, or an array of them, for each column."""
+        index = pd.RangeIndex(size)
+        return cls(recipe, Table(index, {}), Part(index, {}, {}, {})).setting(columns)
+
+    @property
+    def size(self) -> int:
+        return self.part.size
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(InMemory(self.part), self.recipe.layout, self.recipe.basis, self.size)
+
+    @property
+    def weights(self) -> Array:
+        return np.asarray(self.part.sides["weights"], float) if "weights" in self.part.sides else np.ones(self.size)
+
+    def take(self, positions: Positions) -> "Scenario":
+        """Some of the rows."""
+        return Scenario(self.recipe, self.table.take(positions), self.part.compact(positions))
+
+    def setting(self, changes: Mapping[str, Any], hold_factors: bool = False) -> "Scenario":
+        """The rows with some columns changed. A variable is NaN where that leaves it undefined."""
+        table, variables = self.table.with_columns(changes), readers(self.recipe, changes)
+        if hold_factors:
+            variables = {key: variable for key, variable in variables.items() if variable.levels is None}
+        data = {key: _read(variable, table) for key, variable in variables.items()}
+        new, old = Reading(table.index, data, None, Counter()).part(variables), self.part
+        groups = {**old.values, **new.values}, {**old.sides, **new.sides}, {**old.labels, **new.labels}
+        return Scenario(self.recipe, table, Part(old.index, *groups))
+
+    def at_level(self, factor: str, code: int) -> "Scenario":
+        """The rows with a factor at one of its levels, and the columns behind it as they were."""
+        return replace(self, part=replace(self.part, values={**self.part.values, factor: np.full(self.size, code)}))
+
+
+def _read(variable: Variable, table: Table) -> Any:
+    data, missing, _ = variable.read(table)
+    if not isinstance(data, Labels):
+        return data if missing is None else np.where(missing, np.nan, data.T).T
+    if missing is not None:
+        raise GlmkitError(f"{variable.name} has no level at the values given. Choose others.")
+    found = data.present(None)
+    refuse_unknown(found if variable.declared else stripped(found), variable.levels or [], variable.name)
+    return data
+
+
+def observed(recipe: Recipe, sample: Sample, rows: Rows) -> Parts[Scenario]:
+    """The rows of a fit as they were, in each partition."""
+    return sample.tables.zip(rows.parts).map(partial(_observed, *without_lags(recipe)))
+
+
+def _observed(recipe: Recipe, lags: Mapping[str, tuple[str, int]], pair: tuple[Table, Part]) -> Scenario:
+    table, part = pair
+    table = table.with_columns({name: shifted(table.columns[x], table.earlier(k)) for name, (x, k) in lags.items()})
+    index = pd.RangeIndex(len(table.index))
+    # A plain index, so that no step aligns on the user's.
+    columns = {name: table.columns[name].set_axis(index) for name in columns_used(recipe.predictors.values())}
+    scenario = Scenario(recipe, Table(index, columns), replace(part, used=None))
+    return scenario if part.used is None else scenario.take(part.used)

@@ -1,0 +1,88 @@
+"""How far to move a column in each row, so that a difference of predictions is their derivative.
+
+No one step suits all rows: log(1 + income) bends a million times faster at 0 than at the mean, and a threshold or a
+breakpoint may lie exactly on a row. So the step shrinks wherever the slopes on the two sides disagree, and where they
+never agree, only the side without the jump is used.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.estimates import Estimates
+from glmkit.formula.values import as_numbers, is_time, typed
+from glmkit.inference import prediction
+from glmkit.inference.scenarios import Scenario
+
+# Steps are powers of two, which add to a number without rounding. The first is about 3e-5 standard deviations.
+_FIRST, _SHRINK, _ROUNDS = -15, 32, 4
+# Slopes that agree this well on the two sides leave an error of about 1e-8 in their mean.
+_AGREEMENT = 1e-4
+
+
+class _Slopes(NamedTuple):
+    """The slopes of each outcome's mean on either side of each row, and the rounding error in them."""
+
+    forward: Array
+    backward: Array
+    noise: Array
+
+    @property
+    def rough(self) -> Array:
+        """The positions of the rows where the sides disagree, or one is undefined."""
+        allowed = _AGREEMENT * np.abs(self.forward + self.backward).max(axis=0) + self.noise
+        return np.flatnonzero(~(np.abs(self.forward - self.backward).max(axis=0) <= allowed))
+
+    @property
+    def sizes(self) -> Array:
+        """How steep each side is, with shape (2, rows)."""
+        steepest: Array = np.abs([self.forward, self.backward]).max(axis=1)
+        return np.nan_to_num(steepest, nan=np.inf)
+
+
+def numbers(column: pd.Series) -> Array:
+    """The column as doubles, in which a date counts in days."""
+    return np.asarray(as_numbers(typed(column), str(column.name)), float)
+
+
+def moved(scenario: Scenario, name: str, step: Array) -> Scenario:
+    """The rows with a column moved a little. Factors that are made from it stay as they are."""
+    column = scenario.table.columns[name]
+    if not is_time(column):
+        return scenario.setting({name: numbers(column) + step}, hold_factors=True)
+    times = column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
+    return scenario.setting({name: (times + pd.to_timedelta(step, unit="D")).array}, hold_factors=True)
+
+
+def steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series) -> tuple[Array, Array]:
+    """The steps up and down in each row, NaN where the slope is infinite. `actual` gives the column's scale."""
+    values = numbers(actual)
+    first = 2.0 ** (np.round(np.log2(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)) + _FIRST)
+    least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
+    up, some, rough = np.maximum(first, least), scenario, np.arange(scenario.size)
+    for _ in range(_ROUNDS + 1):
+        still = _slopes(estimates, some, name, up[rough]).rough
+        if not len(still):
+            return up, up
+        some, rough = some.take(still), rough[still]
+        up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
+    step = np.maximum(first / _SHRINK, least[rough])
+    fine, coarse = _slopes(estimates, some, name, step), _slopes(estimates, some, name, step * _SHRINK)
+    # A slope that grows as the step shrinks has no limit, like that of a root at 0.
+    step[fine.sizes.min(axis=0) > 1.1 * coarse.sizes.min(axis=0) + fine.noise] = np.nan
+    down, side = up.copy(), fine.sizes.argmin(axis=0)
+    up[rough], down[rough] = step * (side == 0), step * (side == 1)
+    return up, down
+
+
+def _slopes(estimates: Estimates, scenario: Scenario, name: str, step: Array) -> _Slopes:
+    with np.errstate(all="ignore"):
+        middle, above, below = (
+            np.atleast_2d(each.rows.collect(partial(prediction.point, estimates, "mean"), "margins"))
+            for each in (scenario, moved(scenario, name, step), moved(scenario, name, -step))
+        )
+        size = np.abs(middle).max(axis=0)
+        return _Slopes((above - middle) / step, (middle - below) / step, 1e-14 * (size + np.median(size)) / step)

@@ -1,0 +1,175 @@
+"""Average predictions and marginal effects."""
+
+import itertools
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit import limits
+from glmkit.arrays import Array
+from glmkit.design.parts import Parts
+from glmkit.design.recipe import Recipe
+from glmkit.errors import GlmkitError, did_you_mean, listing
+from glmkit.estimates import Errors
+from glmkit.formula.contrasts import Treatment
+from glmkit.inference import margins
+from glmkit.inference.distributions import wald_columns
+from glmkit.inference.hypotheses import std_errors
+from glmkit.inference.scenarios import Scenario, column_named, observed, settings, without_lags
+from glmkit.report import findings
+from glmkit.report.captions import Caption, described, level_text
+from glmkit.report.elements import Beside, Facts, Notes
+from glmkit.report.numbers import count
+from glmkit.results.hypotheses import Hypotheses
+
+# A row of the result: its labels by the name of each level of the index, and its caption in print.
+_Label = tuple[Mapping[str, Hashable], Caption]
+
+
+class Effects(Hypotheses):
+    """Stata's `margins`. Averages are over the rows of the fit, under its weights, with delta-method errors."""
+
+    def margins(
+        self,
+        at: Mapping[str, Any] | None = None,
+        *,
+        variables: str | Sequence[str] | None = None,
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """The average marginal effect of each variable, through all the terms that it enters.
+
+        A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
+        of a list, which adds a level to the index. So does each outcome of a model that has several.
+
+        >>> import glmkit as gk
+        >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
+        >>> fit.margins(at={"income": [500, 2000]})["estimate"].round(3).tolist()
+        [0.644, 0.446]
+        """
+        recipe, scenarios = self._scenarios("margins()")
+        wanted = _chosen(margins.effects(recipe, scenarios), variables)
+        grid = _Grid(recipe, at)
+        found = [margins.average_effects(self.estimates, scenarios, wanted, point) for point in grid.points]
+        terms = [label for effect in wanted for label in _labels(effect)]
+        labels = [
+            ({**place, "term": term}, _within(place, caption)) for place in grid.places for term, caption in terms
+        ]
+        notes = ["Note: dy/dx for factor levels is the discrete change from the base level."]
+        notes *= any(effect.levels for effect in wanted)
+        return self._averages(
+            np.concatenate(found), labels, ["Average marginal effects", *grid.fixed], "dy/dx", notes, level
+        )
+
+    def means(
+        self, by: str | Sequence[str] | None = None, at: Mapping[str, Any] | None = None, *, level: float | None = None
+    ) -> pd.DataFrame:
+        """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
+        recipe, scenarios = self._scenarios("means()")
+        columns = [column_named(recipe, name) for name in ([by] if isinstance(by, str) else by or [])]
+        levels = {effect.column: effect.levels for effect in margins.effects(recipe, scenarios)} if columns else {}
+        grid = _Grid(recipe, at, {name: levels.get(name) or margins.distinct(scenarios, name) for name in columns})
+        found = [margins.average_prediction(self.estimates, scenarios, point) for point in grid.points]
+        labels = [
+            (place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")) for place in grid.places
+        ]
+        return self._averages(np.array(found), labels, ["Predictive margins", *grid.fixed], "Margin", [], level)
+
+    def _scenarios(self, purpose: str) -> tuple[Recipe, Parts[Scenario]]:
+        recipe, (sample, optimum) = self.estimates.recipe, self._data(purpose)
+        sample.refuse_cross_row_terms(f"in {purpose}")
+        return without_lags(recipe)[0], observed(recipe, sample, optimum.rows)
+
+    def _averages(
+        self,
+        found: Array,
+        labels: Sequence[_Label],
+        heading: list[str],
+        title: str,
+        notes: list[str],
+        level: float | None,
+    ) -> pd.DataFrame:
+        """The frame of some averages, given with their gradients in an array of shape (labels, outcomes, 1 + theta)."""
+        estimates, level = self.estimates, self._level(level)
+        if found.shape[1] > 1:
+            outcomes = [{"outcome": outcome} for outcome in estimates.recipe.response.levels or range(found.shape[1])]
+            labels = [
+                ({**outcome, **place}, _within(outcome, caption)) for outcome in outcomes for place, caption in labels
+            ]
+        found = np.concatenate(found.swapaxes(0, 1))
+        columns = wald_columns(found[:, 0], std_errors(estimates, found[:, 1:]), estimates.errors.df, level)
+        index = pd.MultiIndex.from_tuples([tuple(place.values()) for place, _ in labels], names=list(labels[0][0]))
+        errors = Errors(estimates.errors.kind, estimates.errors.df, "Delta-method")
+        grid = findings.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
+        if not self._has_covariance:
+            notes = [*notes, f"Note: a {self.model} fit is biased by design, so it has no standard errors."]
+        if np.isnan(found[:, 0]).any():
+            notes = [
+                *notes,
+                "Note: what is not estimable rests on an omitted column, an empty cell or an infinite slope.",
+            ]
+        vce = estimates.errors.heading or {"classical": "OLS" if self._is_least_squares else "OIM"}.get(
+            errors.kind, errors.kind
+        )
+        heading = [
+            heading[0],
+            f"Model VCE: {vce}",
+            f"Expression: predicted {estimates.recipe.response.name}",
+            *heading[1:],
+        ]
+        header = Beside(Facts(heading), Facts([("Number of obs", count(self.nobs))]))
+        frame = findings.Frame(columns, index if index.nlevels > 1 else index.get_level_values(0))
+        return frame.showing(header, grid, Notes(notes))
+
+
+class _Grid:
+    """All combinations of the values that columns are set to. `places` hold only those that were given as lists."""
+
+    def __init__(self, recipe: Recipe, at: Mapping[str, Any] | None, by: Mapping[str, Any] | None = None) -> None:
+        given = {**(by or {}), **settings(recipe, at)}
+        lists = {name: list(values) for name, values in given.items() if pd.api.types.is_list_like(values)}
+        single = {name: value for name, value in given.items() if name not in lists}
+        if not 0 < math.prod(map(len, lists.values())) <= limits.LEVELS:
+            raise GlmkitError(f"The values of {listing(lists)} must make from 1 to {limits.LEVELS:,} combinations.")
+        self.places = [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
+        self.points = [single | place for place in self.places]
+        self.fixed = [f"At: {described(single)}"] if single else []
+
+
+def _chosen(effects: list[margins.Effect], variables: str | Sequence[str] | None) -> list[margins.Effect]:
+    effects = [effect for effect in effects if len(effect.levels) != 1]
+    if not effects:
+        raise GlmkitError("The model has no regressor, so it has no marginal effect. Use means().")
+    named = {name: effect for effect in effects for name in (effect.column, effect.name) if name}
+    names = [variables] if isinstance(variables, str) else variables or []
+    for name in names:
+        if name not in named:
+            raise GlmkitError(f"{name} is not a variable of the model.{did_you_mean(name, named)}")
+    return [named[name] for name in names] or effects
+
+
+def _labels(effect: margins.Effect) -> list[tuple[str, Caption]]:
+    if not effect.levels:
+        return [(effect.name, Caption(effect.name))]
+    levels = [effect.levels[code] for code in effect.others]
+    suffixes = Treatment().code_without_intercept([effect.levels[effect.base], *levels]).column_suffixes
+    group = effect.column or effect.name
+    return [
+        (effect.name + suffix, Caption(level_text(level), group))
+        for level, suffix in zip(levels, suffixes, strict=True)
+    ]
+
+
+def _caption(place: Mapping[str, Any]) -> Caption:
+    return Caption("#".join(map(level_text, place.values())), "#".join(place))
+
+
+def _within(place: Mapping[str, Any], caption: Caption) -> Caption:
+    """The caption under a heading for some settings."""
+    if not place:
+        return caption
+    if caption.group and " = " not in caption.group:
+        caption = Caption(f"{caption.label}.{caption.group}")
+    return Caption(caption.label, ", ".join(filter(None, [described(place), caption.group])))

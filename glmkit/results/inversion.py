@@ -1,0 +1,151 @@
+"""Inverse prediction and control."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit.design.recipe import Recipe, columns_used
+from glmkit.errors import GlmkitError, choose, listing, real_number
+from glmkit.formula.expression import Column
+from glmkit.inference import calibration
+from glmkit.inference.scenarios import Scenario, column_named, explanatory, observed, settings, without_lags
+from glmkit.inference.steps import numbers
+from glmkit.report import findings
+from glmkit.report.captions import described
+from glmkit.report.elements import Cell, Facts, Grid, Row
+from glmkit.report.numbers import general
+from glmkit.results.hypotheses import Hypotheses, limits_of
+
+_Span = tuple[float, float]
+
+
+class Inversion(Hypotheses):
+    """Prediction run backwards along one column, `x`. Any others must be held `at` values, such as {"age": 40}.
+
+    A curve that turns may have several solutions. Those inside the data come first, and `within` chooses a stretch.
+    """
+
+    def inverse(
+        self,
+        y0: float,
+        *,
+        x: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        interval: str | None = None,
+        level: float | None = None,
+        approximate: bool = False,
+        within: _Span | None = None,
+    ) -> findings.Inverse:
+        """The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
+
+        The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
+        `approximate` takes the band to be z times sigma on each side or, for a mean, uses the delta method.
+        `x` names the column to solve for, `at` holds the others, and `within` confines the search.
+
+        >>> import glmkit as gk
+        >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
+        >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
+        (5.65, 4.39, 6.91)
+        """
+        y0, default = real_number("y0", y0), "prediction" if self._is_least_squares else "confidence"
+        interval = choose("interval", default if interval is None else interval, ("confidence", "prediction"))
+        noise = self._noise() if interval == "prediction" else 0.0
+        band = self._band("inverse()", x, at, noise, level, approximate and noise > 0, within)
+        estimate, std_error = calibration.solve(band, y0)
+        if approximate and not noise:
+            lower, upper = estimate - band.critical * std_error, estimate + band.critical * std_error
+        else:
+            lower, upper = calibration.consistent_range(band, y0, estimate)
+        head = Row("", ["Estimate", "Std. err.", findings.interval_heading(band.level)])
+        figures = estimate, std_error, lower, upper
+        grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [*map(general, figures)])]])
+        title = f"Inverse prediction for {'an observed' if noise else 'a mean'} {self._response} of {y0:g}"
+        return findings.Inverse([_heading(title, band, approximate), grid], *figures)
+
+    def control(
+        self,
+        low: float | None,
+        high: float | None,
+        *,
+        level: float | None = None,
+        approximate: bool = False,
+        x: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        within: _Span | None = None,
+    ) -> findings.Range:
+        """The least and greatest x between which a new y stays within `low` to `high`, with probability `level`.
+
+        It is where the whole prediction band lies between the limits. `approximate` takes the band to be z times
+        sigma on each side. A limit may be None. `x`, `at` and `within` are as in `inverse`.
+
+        >>> import glmkit as gk
+        >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
+        [4.57, 6.72]
+        """
+        low, high = limits_of("low and high", (low, high))
+        if not self._is_least_squares:
+            raise GlmkitError(
+                f"control() needs a prediction band, which a {self.model} model lacks. Use inverse() for a mean."
+            )
+        band = self._band("control()", x, at, self._noise(), level, approximate, within)
+        ends = calibration.control_range(band, low, high)
+        cells: list[Cell | str] = [general(end) if math.isfinite(end) else "no limit" for end in ends]
+        title = f"To keep {self._response} within {low:g} to {high:g} with probability {band.level:g}"
+        grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, cells)]])
+        return findings.Range(ends).showing(_heading(title, band, approximate), grid)
+
+    def _band(
+        self, purpose: str, x: Any, at: Any, noise: float, level: float | None, approximate: bool, within: _Span | None
+    ) -> calibration.Band:
+        estimates, recipe = self._for_inference(purpose), without_lags(self.estimates.recipe)[0]
+        if self._has_outcomes:
+            raise GlmkitError(f"{purpose} needs one response, and a {self.model} model has several. Use means(at=...).")
+        if math.isnan(noise):
+            raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
+        held = settings(recipe, at)
+        x = _free_column(recipe, x, held, purpose)
+        # A probability or a rate is for one trial, or one unit of exposure.
+        units = [side for role, side in recipe.sides.items() if role in ("trials", "exposure")]
+        held = dict.fromkeys(set(columns_used(units)) - set(columns_used(explanatory(recipe).values())), 1) | held
+        if lacking := [name for name in columns_used(recipe.predictors.values()) if name not in (x, *held)]:
+            raise GlmkitError(f"{purpose} needs a value for {listing(lacking)}, as in at={{{lacking[0]!r}: ...}}.")
+        span = None
+        if self._fitted_to:
+            sample, optimum = self._fitted_to
+            sample.refuse_cross_row_terms(f"in {purpose}")
+            span = observed(estimates.recipe, sample, optimum.rows).reduce(partial(_span, x), _hull)
+        if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
+            raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
+        return calibration.Band(estimates, x, held, noise, self._level(level), approximate, span, within is not None)
+
+
+def _free_column(recipe: Recipe, asked: str | None, held: Mapping[str, Any], purpose: str) -> str:
+    """The column to solve for: the one asked for, or else the only numeric one that is not held."""
+    if several := [name for name, value in held.items() if np.ndim(value)]:
+        raise GlmkitError(f"{purpose} holds {several[0]} at one value, not at several. Call it for each.")
+    variables = explanatory(recipe).values()
+    factors = [variable.expression for variable in variables if variable.levels is not None]
+    numeric = columns_used(variable for variable in variables if variable.levels is None)
+    free = [name for name in numeric if name not in held and Column(name) not in factors]
+    if asked is not None and (asked := column_named(recipe, asked)) not in free:
+        raise GlmkitError(f"x={asked!r} must be a numeric regressor that is not also in at=.")
+    if asked is None and len(free) != 1:
+        choices = f"Hold all but one of {listing(free)} with at=." if free else "Leave one out of at=, or add one."
+        raise GlmkitError(f"{purpose} solves for one numeric regressor. {choices}")
+    return asked or free[0]
+
+
+def _span(x: str, scenario: Scenario) -> _Span | None:
+    values = numbers(scenario.table.columns[x])
+    return (float(np.nanmin(values)), float(np.nanmax(values))) if len(values) else None
+
+
+def _hull(one: _Span, other: _Span) -> _Span:
+    return min(one[0], other[0]), max(one[1], other[1])
+
+
+def _heading(title: str, band: calibration.Band, approximate: bool) -> Facts:
+    return Facts([title + " (approximate)" * approximate, *[f"At: {described(band.at)}"] * bool(band.at)])

@@ -1,0 +1,92 @@
+"""Forecasts, and predictions on the scale that a logged response had."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import pandas as pd
+
+from glmkit.design.rows import Rows
+from glmkit.design.sources import source_of
+from glmkit.errors import GlmkitError, choose
+from glmkit.estimates import Estimates
+from glmkit.formula.expression import Column, columns_of
+from glmkit.inference import forecast, retransformation
+from glmkit.inference.prediction import INTERVAL_COLUMNS
+from glmkit.inference.retransformation import Smearing
+from glmkit.results.hypotheses import Hypotheses
+
+
+class Predictions(Hypotheses):
+    """Adds `forecast`, and the kind "original" to `predict`."""
+
+    def forecast(self, new: Any, *, interval: str = "prediction", level: float | None = None) -> pd.DataFrame:
+        """Continue from the end of the sample over the rows of `new`, feeding each forecast back as the next one's lag.
+
+        `new` has the future of the other regressors or, if there are none, is a count of periods. The intervals allow
+        for the error in the coefficients and, unless interval="confidence", for every shock since the sample ended.
+
+        >>> import glmkit as gk
+        >>> fit = gk.ols("CS ~ L(CS) + GDP", gk.datasets.load("consumption"))
+        >>> fit.forecast({"GDP": [13000, 13100]})["std_error"].is_monotonic_increasing
+        True
+        """
+        found, (sample, optimum) = self.estimates, self._data("forecast()")
+        sample.refuse_cross_row_terms("in forecast()")
+        if self._has_outcomes:
+            raise GlmkitError(f"forecast() needs one response, and a {self.model} model has several. Use predict().")
+        if pd.api.types.is_integer(new):
+            new = forecast.periods_ahead(int(new))
+        future = forecast.Future.of(
+            found.recipe, sample, optimum.rows.parts.only("forecast()").positions, source_of(new)
+        )
+        if not self._is_least_squares and any((feed >= 0).any() for feed in future.feeds.values()):
+            raise GlmkitError(
+                f"In a {self.model} model, a predicted mean cannot stand in for the lagged response. "
+                "Forecast only as far as the lags are known."
+            )
+        with_shocks = choose("interval", interval, ("confidence", "prediction")) == "prediction"
+        noise = self._noise() if with_shocks and self._has_covariance else 0.0
+        values = forecast.forecast(found, future, noise, self._level(level))
+        return pd.DataFrame(values.T, future.index, INTERVAL_COLUMNS)
+
+    def _kinds(self) -> tuple[str, ...]:
+        return (*super()._kinds(), "original")
+
+    def _points(self, rows: Rows, kind: str) -> Any:
+        if kind != "original" or self._is_untransformed:
+            return super()._points(rows, "mean" if kind == "original" else kind)
+        return rows.map(partial(retransformation.original_mean, self.estimates, self._smearing), self._original_name)
+
+    def _intervals(self, rows: Rows, kind: str, noise: float, level: float) -> Any:
+        if kind != "original" or self._is_untransformed:
+            return super()._intervals(rows, "mean" if kind == "original" else kind, noise, level)
+        interval = partial(retransformation.original_interval, self.estimates, self._smearing, noise, level)
+        return rows.map(interval, INTERVAL_COLUMNS)
+
+    @property
+    def _original_name(self) -> str:
+        return columns_of(self.estimates.recipe.response.expression)[0]
+
+    @property
+    def _is_untransformed(self) -> bool:
+        plain = isinstance(self.estimates.recipe.response.expression, Column)
+        return plain and not retransformation.can_undo(self.estimates)
+
+    @cached_property
+    def _smearing(self) -> Smearing:
+        if not retransformation.can_undo(self.estimates):
+            raise GlmkitError(
+                f"kind='original' undoes the log of one column in a least squares fit, and {self._response} in a "
+                f"{self.model} model is not that. Use kind='mean', or glm with link='log' on the column itself."
+            )
+        if "smearing" in self.estimates.statistics:
+            return Smearing(*self.estimates.statistics["smearing"])
+        return retransformation.smearing(self.estimates, self._data("kind='original'")[1])
+
+    def _self_contained(self) -> Estimates:
+        """The estimates, with all that a prediction takes from the rows."""
+        found = self.estimates
+        if not retransformation.can_undo(found):
+            return found
+        return replace(found, statistics={**found.statistics, "smearing": tuple(self._smearing)})
