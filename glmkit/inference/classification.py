@@ -11,6 +11,8 @@ from glmkit.errors import GlmkitError
 from glmkit.inference.hypotheses import Statistic
 from glmkit.solvers.contract import Optimum
 
+BINOMIAL = ("binomial", "quasibinomial")
+
 
 def _outcomes(optimum: Optimum, block: Block) -> Array:
     """Each row's probability, and its weighted counts of events and of others."""

@@ -93,7 +93,7 @@ def term_tests(estimates: Estimates) -> dict[str, Statistic]:
     coefficients = Coefficients(estimates)
     variables: dict[str, set[str]] = {}
     for piece in estimates.recipe.layout.pieces:
-        if piece.factors and piece.term in coefficients.terms:
+        if piece.term.rpartition(":")[2] != "Intercept" and piece.term in coefficients.terms:
             variables.setdefault(piece.term, set()).update(factor.name for factor in piece.factors)
     tests = {}
     for term, used in variables.items():

@@ -2,9 +2,10 @@
 
 No one step suits all rows: log(1 + income) bends a million times faster at 0 than at the mean, and a threshold or a
 breakpoint may lie exactly on a row. So the step shrinks wherever the slopes on the two sides disagree, and where they
-never agree, only the side without the jump is used.
+never agree, one side is used: the lower, unless it has the jump.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.design.blocks import Block
 from glmkit.estimates import Estimates
 from glmkit.formula.values import as_numbers, is_time, typed
 from glmkit.inference import prediction
@@ -64,24 +66,36 @@ def steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series
     least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
     up, some, rough = np.maximum(first, least), scenario, np.arange(scenario.size)
     for _ in range(_ROUNDS + 1):
-        still = _slopes(estimates, some, name, up[rough]).rough
+        still = _slopes(partial(prediction.point, estimates, "mean"), some, name, up[rough]).rough
         if not len(still):
             return up, up
         some, rough = some.take(still), rough[still]
         up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
     step = np.maximum(first / _SHRINK, least[rough])
-    fine, coarse = _slopes(estimates, some, name, step), _slopes(estimates, some, name, step * _SHRINK)
-    # A slope that grows as the step shrinks has no limit, like that of a root at 0.
-    step[fine.sizes.min(axis=0) > 1.1 * coarse.sizes.min(axis=0) + fine.noise] = np.nan
-    down, side = up.copy(), fine.sizes.argmin(axis=0)
-    up[rough], down[rough] = step * (side == 0), step * (side == 1)
+    fine, coarse = (_slopes(partial(_with_spread, estimates), some, name, h) for h in (step, step * _SHRINK))
+    # A slope that grows as the step shrinks has no limit: there is a jump on that side, or a root at 0.
+    forward, backward = np.isfinite(fine.sizes) & (fine.sizes <= 1.1 * coarse.sizes + fine.noise)
+    step[~forward & ~backward] = np.nan
+    down = up.copy()
+    up[rough], down[rough] = step * ~backward, step * backward
     return up, down
 
 
-def _slopes(estimates: Estimates, scenario: Scenario, name: str, step: Array) -> _Slopes:
+def _with_spread(estimates: Estimates, block: Block) -> Array:
+    """The means, and the predictor's standard error, which jumps at a knot that was estimated."""
+    means, jacobian = (
+        prediction.point(estimates, "mean", block),
+        estimates.predictor.linearise(block, estimates.theta)[1],
+    )
+    if means.ndim > 1 or not estimates.covariance.size:
+        return means
+    return np.vstack([means, np.sqrt(np.abs(jacobian.quadratic(estimates.covariance))).reshape(-1, block.size)])
+
+
+def _slopes(measure: Callable[[Block], Array], scenario: Scenario, name: str, step: Array) -> _Slopes:
     with np.errstate(all="ignore"):
         middle, above, below = (
-            np.atleast_2d(each.rows.collect(partial(prediction.point, estimates, "mean"), "margins"))
+            np.atleast_2d(each.rows.collect(measure, "margins"))
             for each in (scenario, moved(scenario, name, step), moved(scenario, name, -step))
         )
         size = np.abs(middle).max(axis=0)

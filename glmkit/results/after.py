@@ -1,5 +1,6 @@
 """What an analyst asks of a fit once its table has appeared."""
 
+from glmkit.report.explanation import Explanation, explanation
 from glmkit.results.diagnosis import Diagnosis
 from glmkit.results.effects import Effects
 from glmkit.results.inversion import Inversion
@@ -8,3 +9,7 @@ from glmkit.results.predictions import Predictions
 
 class AfterEstimation(Effects, Inversion, Predictions, Diagnosis):
     """Tests, margins, inverse prediction, forecasts and diagnostics."""
+
+    def explain(self, *, level: float | None = None) -> Explanation:
+        """In plain words: what each coefficient means, whether it is significant, and how well the model fits."""
+        return explanation(self.estimates, self._columns(level)["p_value"], self._captions(), self._level(level))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError, real_number, whole_number
-from glmkit.inference.classification import Tally, confusion
+from glmkit.inference.classification import BINOMIAL, Tally, confusion
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.findings import Test
@@ -43,7 +43,7 @@ class Binary(Hypotheses):
     def _is_binary(self) -> bool:
         """Whether the mean is the probability of an event. A model that names no family is known by its response."""
         found = self.estimates.statistics
-        if found.get("family", "binomial") not in ("binomial", "quasibinomial") or self._is_least_squares:
+        if found.get("family", "binomial") not in BINOMIAL or self._is_least_squares:
             return False
         if self._has_outcomes or "trials" in self.estimates.recipe.sides:
             return not self._has_outcomes

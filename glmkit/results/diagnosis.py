@@ -61,7 +61,8 @@ class Diagnosis(Diagnostics, Binary):
         lagged, family = lags_response(self.estimates.recipe), self.estimates.statistics.get("family")
         serial = "with a lagged response it biases the estimates, so add lags" if lagged else _SERIAL
         checks = {
-            "VIF": self._collinearity,
+            # Without an intercept, the factors mostly measure how far the columns are from 0.
+            **({"VIF": self._collinearity} if self.estimates.recipe.layout.has_intercept else {}),
             "Breusch-Pagan": tested(self.hettest, "a variance that moves with the fitted values", robust),
             "White": tested(self.white, "a variance that moves with the regressors", robust),
             "RESET": tested(self.ovtest, "curvature that the model misses", "try logs, powers or interactions"),

@@ -182,7 +182,7 @@ class Hypotheses(Display):
         `estimate_ok` says that the estimate is in the range and `interval_ok` that its whole interval is. The
         `verdict` is "contradicted" only if the whole interval is outside.
         """
-        named = Coefficients(self._for_inference("check()"))
+        named = Coefficients(self.estimates)
         if not isinstance(expected, Mapping) or not expected:
             raise GlmkitError("check() takes a range for each coefficient, as in check({'GDP': (0, 1)}).")
         columns = self._combined([named.combination(name) for name in expected], self._level(level))
@@ -191,6 +191,7 @@ class Hypotheses(Display):
         inside, wholly = (low <= estimate) & (estimate <= high), (low <= lower) & (upper <= high)
         cases = [wholly, inside, (upper < low) | (lower > high)]
         verdict = np.select(cases, ["supported", "plausible", "contradicted"], "doubtful")
+        verdict = np.where(np.isnan(lower), np.where(inside, "inside", "outside"), verdict)
         figures = {"estimate": estimate, "lower": lower, "upper": upper, "low": low, "high": high}
         verdicts = {"estimate_ok": inside, "interval_ok": wholly, "verdict": verdict}
         frame = Frame(figures | verdicts, pd.Index(list(expected), name="term"))
@@ -205,6 +206,8 @@ _VERDICTS = {
     "plausible": "the estimate is in the range, but its interval reaches outside.",
     "doubtful": "the estimate is outside the range, but its interval reaches in.",
     "contradicted": "the whole interval is outside the range.",
+    "inside": "the estimate is in the range, and has no interval.",
+    "outside": "the estimate is outside the range, and has no interval.",
 }
 
 

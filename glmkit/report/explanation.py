@@ -1,0 +1,235 @@
+"""A fit in plain words: what each coefficient says on the model's own scale, and how sure and how close the fit is."""
+
+import html
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.layout import Factor, Piece
+from glmkit.design.recipe import columns_used
+from glmkit.errors import listing
+from glmkit.estimates import Estimates
+from glmkit.inference.classification import BINOMIAL
+from glmkit.inference.retransformation import log_unit
+from glmkit.inference.scenarios import explanatory, without_lags
+from glmkit.report.captions import Caption, level_text
+from glmkit.report.text import printable
+
+
+class Explanation(str):
+    """Text that shows itself without quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        paragraphs = "".join(f"<p>{html.escape(line)}</p>" for line in self.splitlines() if line)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}</div>'
+
+
+def explanation(estimates: Estimates, p_values: Array, captions: Mapping[str, Caption], level: float) -> Explanation:
+    """A line for each coefficient, between the reading that they share and the quality of the fit."""
+    meanings, lines = dict(_Reader(estimates, captions).meanings()), []
+    for name, value, p_value in zip(estimates.names, estimates.params.tolist(), p_values.tolist(), strict=True):
+        equation, column = name if isinstance(name, tuple) else (None, name)
+        meaning = meanings.get(str(column), _Meaning("", "a parameter of the curve"))
+        said = (
+            "omitted, so it has no estimate." if math.isnan(value) else meaning.said(_scale(estimates, equation), value)
+        )
+        label = column if equation is None else f"[{equation}]{column}"
+        lines.append(f"{label}: {said}{_significance(p_value, 1 - level)}")
+    opening = [
+        f"{estimates.title} of {estimates.recipe.response.title}, on {estimates.statistics['nobs']:,} observations.",
+        "Each coefficient compares observations that are alike in the other regressors. These are associations: "
+        "they do not show what changing a regressor would do.",
+    ]
+    return Explanation("\n".join(map(printable, [*opening, "", *lines, "", *_quality(estimates, 1 - level)])).strip())
+
+
+class _Scale(NamedTuple):
+    """What the linear predictor measures. If it is a logarithm, `unit` is one of its units in natural logs."""
+
+    subject: str
+    unit: float | None = None
+
+    def value(self, eta: float) -> str:
+        return f"{eta if self.unit is None else _exp(self.unit * eta):.4g}"
+
+    def difference(self, change: float) -> str:
+        direction = "lower" if change < 0 else "higher"
+        if self.unit is None:
+            return f"{abs(change):.4g} units {direction}"
+        ratio = _exp(self.unit * change)
+        return f"{100 * abs(ratio - 1):.4g}% {direction} (a ratio of {ratio:.4g})"
+
+
+def _exp(value: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.exp(value))
+
+
+def _scale(estimates: Estimates, equation: Any) -> _Scale:
+    response, found = estimates.recipe.response, estimates.statistics
+    y, link = response.title, found.get("link", "identity" if "rmse" in found else None)
+    if equation is not None and response.levels:
+        return _Scale(f"the odds of {y} = {level_text(equation)} against the base outcome", 1.0)
+    event = f"{y} = {level_text(found['event'])}" if "event" in found else y
+    mean = f"the probability of {event}" if found.get("family") in BINOMIAL else f"the expected {y}"
+    if link == "identity" and (unit := log_unit(response.expression)):
+        return _Scale(f"the geometric mean of {_logged(y)}", unit)
+    scales = {
+        "identity": _Scale(mean),
+        "log": _Scale(mean + " per unit of exposure" * ("exposure" in estimates.recipe.sides), 1.0),
+        "logit": _Scale(f"the odds of {event}", 1.0),
+        "cloglog": _Scale(f"the hazard of {event}", 1.0),
+        None: _Scale("the linear predictor"),
+    }
+    return scales.get(link, _Scale(f"the {link} index of {mean}"))
+
+
+def _logged(name: str) -> str:
+    """What is inside the brackets of a logarithm."""
+    inside = name.partition("(")[2].removesuffix(")")
+    return f"1 + {inside}" if "log1p(" in name.partition(inside)[0] else inside
+
+
+class _Meaning(NamedTuple):
+    """A coefficient is a "baseline", a "difference", an "interaction" or else just `text`. `step` scales it."""
+
+    kind: str
+    text: str
+    step: float = 1.0
+
+    def said(self, scale: _Scale, value: float) -> str:
+        verb = "are" if scale.subject.startswith("the odds") else "is"
+        if self.kind == "baseline":
+            return f"{scale.subject} {verb} {scale.value(value)} where {self.text}."
+        if self.kind == "difference":
+            return f"{scale.subject} {verb} {scale.difference(self.step * value)} where {self.text}."
+        if self.kind == "interaction":
+            measure = "difference" if scale.unit is None else "ratio"
+            return f"the {measure} in {scale.subject} is itself {scale.difference(self.step * value)} {self.text}."
+        return f"estimated at {value:.4g}, {self.text}."
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Reads each column of the design as a comparison, where it is one."""
+
+    estimates: Estimates
+    captions: Mapping[str, Caption]
+
+    def meanings(self) -> Iterator[tuple[str, _Meaning]]:
+        layout = self.estimates.recipe.layout
+        for piece in layout.pieces:
+            positions = itertools.product(*(range(factor.width) for factor in piece.factors))
+            for column, position in zip(piece.grid().ravel(), positions, strict=True):
+                yield layout.names[column], self._meaning(piece, position, layout.names[column])
+
+    @cached_property
+    def _columns(self) -> dict[str, set[str]]:
+        """The columns behind each variable of the design. Segments and knots have none: they say where."""
+        variables = explanatory(without_lags(self.estimates.recipe)[0])
+        used = {factor.name for piece in self.estimates.recipe.layout.pieces for factor in piece.factors}
+        own = {name for name in used if not self._is_segment(name) and name not in self._knots}
+        return {name: set(columns_used([variables[name]])) if name in own else set() for name in used}
+
+    @cached_property
+    def _knots(self) -> list[str]:
+        """The changes of slope of a broken line."""
+        return [name for name in self.estimates.recipe.regressors if re.search(r":change\d+$", name)]
+
+    def _is_segment(self, name: str) -> bool:
+        return "by" in self.estimates.recipe.sides and name.removeprefix("segment").isdigit()
+
+    def _meaning(self, piece: Piece, position: tuple[int, ...], name: str) -> _Meaning:
+        if name in self._knots:
+            return _Meaning("", f"the change in the slope {self.captions[name].label}")
+        places, changes, step = list[str](), list[str](), 1.0
+        for factor, i in zip(piece.factors, position, strict=True):
+            variable = self.estimates.recipe.regressors[factor.name]
+            if self._is_segment(factor.name):
+                places.append(self.captions[name].group)
+            elif variable.levels and factor.indicated is not None:
+                said = f"{variable.title} is {level_text(variable.levels[factor.indicated[i]])}"
+                bases = [level_text(level) for level in np.delete(np.array(variable.levels, object), factor.indicated)]
+                (changes if bases else places).append(said + "".join(f" rather than {base}" for base in bases))
+            elif variable.levels:
+                return _Meaning("", f"one of the contrasts of {variable.title}; means() gives each of its levels")
+            elif self._is_part_of_curve(factor):
+                columns = listing(sorted(self._columns[factor.name]))
+                return _Meaning("", f"one part of how the fit varies with {columns}; margins() gives the whole slope")
+            elif unit := log_unit(variable.expression):
+                changes.append(f"{_logged(variable.name)} is 1% higher")
+                step *= math.log(1.01) / unit
+            else:
+                changes.append(f"{variable.name} is 1 unit higher")
+        if f"{name}:change1" in self._knots:
+            places.append("it is below the first knot")
+        if not changes:
+            return _Meaning("baseline", " and ".join([*places, "every other column is 0 or at its base level"]))
+        where = "".join(f", given that {place}" for place in [*places, *self._partners(piece)])
+        if len(changes) == 1:
+            return _Meaning("difference", changes[0] + where, step)
+        if len(changes) == 2:
+            return _Meaning("interaction", f"where {changes[1]}, for the comparison in which {changes[0]}{where}", step)
+        return _Meaning("", "an interaction of several variables; margins(at=...) shows what it amounts to")
+
+    def _is_part_of_curve(self, factor: Factor) -> bool:
+        own = self._columns[factor.name]
+        return factor.width > 1 or any(own & columns for name, columns in self._columns.items() if name != factor.name)
+
+    def _partners(self, piece: Piece) -> list[str]:
+        """Where the variables that interact with a piece must be, for its coefficient to be the whole difference."""
+        recipe, own = self.estimates.recipe, {factor.name for factor in piece.factors}
+        larger = [other.factors for other in recipe.layout.pieces if own < {factor.name for factor in other.factors}]
+        partners = {factor.name: factor for factors in larger for factor in factors if factor.name not in own}
+        return [f"{recipe.regressors[name].title} is {_origin(factor)}" for name, factor in partners.items()]
+
+
+def _origin(factor: Factor) -> str:
+    if not factor.levels:
+        return "0"
+    return "at the origin of its contrasts" if factor.indicated is None else "at its base level"
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
+def _significance(p_value: float, alpha: float) -> str:
+    if math.isnan(p_value):
+        return ""
+    return f" This is {'not ' * (p_value >= alpha)}significant at the {100 * alpha:.4g}% level ({_p(p_value)})."
+
+
+def _quality(estimates: Estimates, alpha: float) -> list[str]:
+    found, y, lines = estimates.statistics, estimates.recipe.response.title, []
+    if "rsquared" in found:
+        logs = " on the log scale" * (found.get("error") == "multiplicative")
+        centred = estimates.recipe.layout.has_intercept or "f_pvalue" not in found
+        lines.append(
+            f"The model accounts for {found['rsquared']:.2%} of the variation in {y}{' about 0' * (not centred)}{logs} "
+            f"(R-squared), and its typical error is {found['rmse']:.4g}."
+        )
+    elif math.isfinite(found.get("prsquared", math.nan)):
+        lines.append(
+            f"The log likelihood is {found['prsquared']:.1%} nearer 0 than with no regressors (pseudo R-squared)."
+        )
+    elif found.get("null_deviance", 0) > 0:
+        lines.append(f"The model accounts for {1 - found['deviance'] / found['null_deviance']:.1%} of the deviance.")
+    overall = found.get("f_pvalue", found.get("llr_pvalue", math.nan) if estimates.errors.model_based else math.nan)
+    if not math.isnan(overall):
+        lines.append(f"Together, the regressors are {'not ' * (overall >= alpha)}significant ({_p(overall)}).")
+    if estimates.errors.kind == "none":
+        lines.append("The coefficients are shrunk by design, so they have no tests of significance.")
+    return lines
