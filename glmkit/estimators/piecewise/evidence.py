@@ -4,16 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmkit.arrays import Array, Positions
+from glmkit.arrays import Array, Positions, spread
 from glmkit.design.sample import Sample
-from glmkit.errors import ConvergenceError
-from glmkit.estimates import Estimates
+from glmkit.errors import ConvergenceError, DataError, GlmkitError
+from glmkit.estimates import Errors, Estimates
 from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
+from glmkit.estimators.piecewise.search import Ordered
 from glmkit.inference import breaks as theory
-from glmkit.inference.distributions import critical_value
-from glmkit.solvers.breaks.axis import Breaks, Search
+from glmkit.inference.distributions import critical_value, wald_statistic
+from glmkit.inference.hypotheses import Statistic
+from glmkit.solvers.breaks.algebra import residualise
+from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.contract import Optimum
+from glmkit.solvers.triangular import solve_lower
 
 _MOST_CANDIDATES = 1000
 _MOST_REPEATS = 10_000_000
@@ -81,6 +85,67 @@ def intervals(
         allowance *= theory.jump_allowance(level) / critical_value(level, None) ** 2
     # A fit with no residual degrees of freedom rejects no place.
     return search.intervals(breaks, np.nan_to_num(allowance * variances.clip(0), nan=np.finfo(float).max))
+
+
+def unbroken_columns(ordered: Ordered, plan: Plan) -> Array:
+    """The design without a break, the columns that may break first."""
+    if len(plan.curves) > 1 or plan.nonlinear:
+        raise GlmkitError(
+            "break_test() compares the segments with one linear formula that holds throughout, and these curves have "
+            "none. Fit a single linear formula that has all their terms, and test that."
+        )
+    return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)])
+
+
+def chow(ordered: Ordered, plan: Plan, optimum: Optimum, estimates: Estimates) -> Statistic:
+    """Wald's test that known breaks add nothing to the model without them."""
+    unbroken = residualise(unbroken_columns(ordered, plan), ordered.y, ordered.weights)[0][:-1]
+    design = optimum.rows.collect(lambda block: block.weigh(block.matrix()), PURPOSE).take(ordered.order, axis=1)
+    # In coordinates where the design is orthonormal, the hypothesis is that theta lies in the unbroken model's span.
+    lower = np.linalg.cholesky(optimum.bread)
+    beyond = np.linalg.svd(lower.T @ design @ unbroken.T)[0][:, len(unbroken) :]
+    restrictions = solve_lower(lower, beyond, transposed=True).T
+    chi2 = wald_statistic(restrictions @ optimum.theta, restrictions @ estimates.covariance @ restrictions.T)
+    df, df_resid = len(restrictions), estimates.errors.df
+    return Statistic(chi2 / df if df and df_resid is not None else chi2, df, df_resid)
+
+
+def sup_f(
+    sample: Sample, ordered: Ordered, axis: Axis, plan: Plan, errors: Errors, lags: int | None
+) -> tuple[float, tuple[int, int], float]:
+    """The largest F for one break over the admissible places, its degrees of freedom and its p-value."""
+    if sample.nobs > max(_MOST_REPEATS, len(ordered.order)):
+        raise DataError(f"break_test() takes frequency weights that sum to {_MOST_REPEATS:,} at most. Use fewer.")
+    weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
+    rows = np.arange(len(weights)).repeat(weights.astype(np.intp) if sample.counts_weights else 1)
+    roots = np.ones(len(rows)) if sample.counts_weights else np.sqrt(weights)
+    columns = unbroken_columns(ordered, plan)[:, rows] * roots
+    basis, _ = residualise(columns, ordered.y[rows] * roots, None)
+    cuts = axis.between(0, axis.end)
+    if plan.bending:
+        # Knots between the data points count too, which matters where those are few.
+        centre, places = ordered.x.mean(), np.linspace(cuts[0] - 1, cuts[-1], min(8 * len(cuts) + 1, _MOST_CANDIDATES))
+        knots = np.interp(places, np.arange(axis.end), axis.values) - centre
+        cuts, changing = (
+            np.minimum(places.astype(np.intp) + 1, cuts[-1]),
+            np.array([roots, (ordered.x[rows] - centre) * roots]),
+        )
+        mixes = np.column_stack([-knots, np.ones(len(knots))])[:, None]
+    else:
+        changing = residualise(columns[: plan.coefficients], roots, None)[0][:-1]
+        cuts, mixes = cuts[spread(len(cuts), _MOST_CANDIDATES)], np.eye(len(changing))[None]
+    scores = theory.BreakScores.of(basis[:-1], changing, axis.sizes[cuts].astype(np.intp), mixes)
+    return scores.test(basis[-1], _null_errors(sample, ordered, rows, errors, lags))
+
+
+def _null_errors(
+    sample: Sample, ordered: Ordered, rows: Positions, errors: Errors, lags: int | None
+) -> list[theory.Errors]:
+    if sample.clusters:
+        return [theory.wild_errors(ordered.side(f"cluster{way}")[rows]) for way in range(len(sample.clusters))]
+    if lags is not None:
+        return [theory.serial_errors(ordered.order.argsort()[_time_order(sample)], lags)]
+    return [theory.shuffled_errors if errors.model_based else theory.wild_errors(np.arange(len(rows)))]
 
 
 def _time_order(sample: Sample) -> Positions:

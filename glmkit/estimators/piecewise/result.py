@@ -10,18 +10,19 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.design.layout import Layout, Piece
-from glmkit.errors import GlmkitError, whole_number
+from glmkit.errors import GlmkitError, listing, whole_number
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import change_name
 from glmkit.estimators.piecewise.plan import Plan, joined, named_pieces, segment_name
 from glmkit.estimators.piecewise.points import shown, written
-from glmkit.estimators.piecewise.search import Ordered, search_of
+from glmkit.estimators.piecewise.search import Ordered, admissible, search_of
 from glmkit.formula.nonlinear import written_out
 from glmkit.inference.distributions import wald_columns
 from glmkit.report import coefficients, headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Row
 from glmkit.report.equations import Equation, linear_sum
+from glmkit.report.findings import Test, aligned
 from glmkit.report.numbers import count, fixed, general
 from glmkit.results.result import Result
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
@@ -82,6 +83,22 @@ class PiecewiseResult(Result):
         search, breaks = self._search("ssr_profile()")
         points, totals = search.profile(breaks, which - 1)
         return pd.Series(totals, pd.Index(shown(points, self.partition.calendar), name=self._by), name="ssr")
+
+    def break_test(self) -> Test:
+        """The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
+
+        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
+        """
+        sample, optimum = self._data("break_test()")
+        ordered, errors = Ordered.of(sample.rows, sample.counts_weights), self.estimates.errors
+        if len(points := self.partition.points) and not self.breaks:
+            heading = [f"Chow test of a break at {self._by} = {listing(self._written(points))}", "H0: no break"]
+            return Test.of(evidence.chow(ordered, self.plan, optimum, self.estimates), heading)
+        axis = admissible(ordered, self.plan, self.partition.min_size)
+        statistic, df, p_value = evidence.sup_f(sample, ordered, axis, self.plan, errors, self.partition.lags)
+        heading = [f"Test of a break at an unknown {self._by}, with a simulated p-value", "H0: no break"]
+        facts = aligned([(f"sup F({df[0]}, {df[1]})", fixed(statistic, 2)), ("Prob > sup F", fixed(p_value, 4))])
+        return Test([Facts(heading), facts], statistic, *df, p_value)
 
     def equation(self, digits: int = 7) -> Any:
         """The equation of each segment, with where it holds."""
