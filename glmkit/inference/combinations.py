@@ -77,12 +77,9 @@ class Coefficients:
         return {term: positions for term, positions in found.items() if positions}
 
     def named(self, text: str) -> list[int] | None:
-        """The coefficients that the whole text names, if it does: a term, a factor without its C(), or a column."""
-        titles = {
-            v.title: self.terms[name] for name, v in self.estimates.recipe.regressors.items() if name in self.terms
-        }
-        groups = titles | self.columns | self.terms
-        return groups.get(text.strip()) or {_bare(name): found for name, found in groups.items()}.get(_bare(text))
+        """The coefficients that the whole text names, if it names a term or a column."""
+        groups = self.columns | self.terms
+        return groups.get(text.strip()) or {_loose(name): found for name, found in groups.items()}.get(_loose(text))
 
     def each(self, positions: Sequence[int]) -> list[Combination]:
         """Those of these coefficients that were estimated, each by itself."""
@@ -171,6 +168,11 @@ class Coefficients:
 
 def _bare(text: str) -> str:
     return re.sub(r"[\s`]", "", text)
+
+
+def _loose(name: str) -> tuple[str, ...]:
+    """A term without its spaces, the order of its variables, or the C() around a factor."""
+    return tuple(sorted(re.sub(r"^C\(([^,()]+)(,.*)?\)$", r"\1", part) for part in _bare(name).split(":")))
 
 
 def _clauses(text: str) -> list[str]:

@@ -54,6 +54,8 @@ class Future:
         needed = [name for name in columns_used([*recipe.predictors.values(), recipe.response]) if name != target]
         source.require(names := list(dict.fromkeys([*needed, *columns_used(clock.variables)])))
         new = source.tables(names, clock, None, {}).only("forecast()")
+        if not len(new.index):
+            raise DataError("The new data has no rows. Give one for each period to forecast.")
         known, timeline, horizons = _joined(past, used, new)
         columns, feeds = {name: new.columns[name].reset_index(drop=True) for name in needed}, {}
         for name, (column, steps) in lags.items():

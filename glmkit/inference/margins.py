@@ -106,12 +106,22 @@ def _averaged(scenarios: Parts[Scenario], total: Callable[[Scenario], Array]) ->
 
 
 def _set(scenario: Scenario, at: Mapping[str, Any]) -> Scenario:
-    changed = scenario.setting(at)
+    changed = scenario.setting({name: _like(scenario.table.columns[name], value) for name, value in at.items()})
     for key, variable in readers(scenario.recipe, at).items():
         values = changed.part.values.get(key, changed.part.sides.get(key[1:], 0.0))
         if not np.isfinite(values).all():
             raise GlmkitError(f"{variable.name} is undefined at {dict(at)}. Choose other values.")
     return changed
+
+
+def _like(column: pd.Series, value: Any) -> Any:
+    """A date that was given as text, in the column's own type."""
+    if not is_time(column) or not isinstance(value, str):
+        return value
+    try:
+        return pd.Series([value]).astype(column.dtype).iloc[0]
+    except ValueError:
+        raise GlmkitError(f"{column.name} holds times, and {value!r} is not one. Write it as '2020-03-31'.") from None
 
 
 def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, Any], actual: Scenario) -> Array:
@@ -170,7 +180,15 @@ def _slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Ser
     up, down = steps(estimates, scenario, column, actual)
     weights = scenario.weights / (up + down)
     above, below = (moved(scenario, column, np.nan_to_num(step)) for step in (up, -down))
-    return _total(estimates, above, weights) - _total(estimates, below, weights)
+    total = _total(estimates, above, weights) - _total(estimates, below, weights)
+    return total * np.nan if _is_omitted(scenario.recipe, column) else total
+
+
+def _is_omitted(recipe: Recipe, column: str) -> bool:
+    """Whether a column is in the design, but only in columns that were left out."""
+    names = readers(recipe, [column])
+    marked = recipe.layout.marks([p for p in recipe.layout.pieces if any(f.name in names for f in p.factors)])
+    return bool(marked.any() and not recipe.basis.mask[marked].any())
 
 
 def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[str]) -> dict[str, Array]:

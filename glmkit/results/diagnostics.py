@@ -25,7 +25,7 @@ class Diagnostics(Hypotheses):
         self._for_inference(purpose)
         if not self._is_least_squares:
             raise GlmkitError(
-                f"{purpose} tests the residuals of least squares, and a {self.model} model's need not be normal "
+                f"{purpose} tests the residuals of least squares, and this {self.model} model's need not be normal "
                 "or of one variance. Use diagnose() for the checks that apply."
             )
         if not self.rmse > 0:
@@ -101,5 +101,5 @@ class Diagnostics(Hypotheses):
     def _one_residual(self, purpose: str) -> tuple[Sample, Optimum]:
         self._for_inference(purpose)
         if self._has_outcomes:
-            raise GlmkitError(f"{purpose} needs one residual in each row, and a {self.model} model has several.")
+            raise GlmkitError(f"{purpose} needs one residual in each row, and this {self.model} model has several.")
         return self._data(purpose)

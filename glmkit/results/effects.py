@@ -104,7 +104,7 @@ class Effects(Hypotheses):
         errors = Errors(estimates.errors.kind, estimates.errors.df, "Delta-method")
         grid = findings.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
         if not self._has_covariance:
-            notes = [*notes, f"Note: a {self.model} fit is biased by design, so it has no standard errors."]
+            notes = [*notes, f"Note: this {self.model} fit is biased by design, so it has no standard errors."]
         if np.isnan(found[:, 0]).any():
             notes = [
                 *notes,

@@ -44,7 +44,7 @@ class Hypotheses(Display):
         """The estimates, if they have a covariance to infer from."""
         if not self._has_covariance:
             raise GlmkitError(
-                f"{purpose} needs standard errors, and a {self.model} fit has none, since its coefficients are "
+                f"{purpose} needs standard errors, and this {self.model} fit has none, since its coefficients are "
                 "biased. Use params and predict(), or fit ols for inference."
             )
         return self.estimates
@@ -62,7 +62,7 @@ class Hypotheses(Display):
 
     def _profile_ends(self, level: float) -> Array:
         """The two ends for each coefficient."""
-        raise GlmkitError(f"A {self.model} model has no profile intervals. Use method='wald'.")
+        raise GlmkitError(f"This {self.model} model has no profile intervals. Use method='wald'.")
 
     def test(self, equations: str | Sequence[str], /, *more: str) -> Test:
         """The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.

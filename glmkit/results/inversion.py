@@ -1,11 +1,12 @@
 """Inverse prediction and control."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.design.recipe import Recipe, columns_used
 from glmkit.errors import GlmkitError, choose, listing, real_number
@@ -15,7 +16,7 @@ from glmkit.inference.scenarios import Scenario, column_named, explanatory, obse
 from glmkit.inference.steps import numbers
 from glmkit.report import findings
 from glmkit.report.captions import described
-from glmkit.report.elements import Cell, Facts, Grid, Row
+from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.numbers import general
 from glmkit.results.hypotheses import Hypotheses, limits_of
 
@@ -60,8 +61,9 @@ class Inversion(Hypotheses):
         else:
             lower, upper = calibration.consistent_range(band, y0, estimate)
         head = Row("", ["Estimate", "Std. err.", findings.interval_heading(band.level)])
+        estimate, lower, upper = self._on_calendar(band.x, [estimate, lower, upper])
         figures = estimate, std_error, lower, upper
-        grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [*map(general, figures)])]])
+        grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [*map(_text, figures)])]])
         title = f"Inverse prediction for {'an observed' if noise else 'a mean'} {self._response} of {y0:g}"
         return findings.Inverse([_heading(title, band, approximate), grid], *figures)
 
@@ -88,21 +90,33 @@ class Inversion(Hypotheses):
         low, high = limits_of("low and high", (low, high))
         if not self._is_least_squares:
             raise GlmkitError(
-                f"control() needs a prediction band, which a {self.model} model lacks. Use inverse() for a mean."
+                f"control() needs a prediction band, which this {self.model} model lacks. Use inverse() for a mean."
             )
         band = self._band("control()", x, at, self._noise(), level, approximate, within)
-        ends = calibration.control_range(band, low, high)
-        cells: list[Cell | str] = [general(end) if math.isfinite(end) else "no limit" for end in ends]
+        ends = self._on_calendar(band.x, calibration.control_range(band, low, high))
         title = f"To keep {self._response} within {low:g} to {high:g} with probability {band.level:g}"
-        grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, cells)]])
+        grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, [*map(_text, ends)])]])
         return findings.Range(ends).showing(_heading(title, band, approximate), grid)
+
+    def _on_calendar(self, x: str, values: Sequence[float]) -> list[Any]:
+        """Values of x, as dates if it holds them and the rows are there to say so."""
+        column = self._fitted_to and self._fitted_to[0].tables.first(
+            lambda table: table.columns.get(x, pd.Series())[:0]
+        )
+        if column is None or (column.dtype.kind != "M" and not isinstance(column.dtype, pd.PeriodDtype)):
+            return list(values)
+        origin = pd.Timestamp(0, unit="s", tz=getattr(column.dtype, "tz", None))
+        # A million days is past any date that is meant.
+        return [origin + np.timedelta64(round(86400 * days), "s") if abs(days) < 1e6 else pd.NaT for days in values]
 
     def _band(
         self, purpose: str, x: Any, at: Any, noise: float, level: float | None, approximate: bool, within: _Span | None
     ) -> calibration.Band:
         estimates, recipe = self._for_inference(purpose), without_lags(self.estimates.recipe)[0]
         if self._has_outcomes:
-            raise GlmkitError(f"{purpose} needs one response, and a {self.model} model has several. Use means(at=...).")
+            raise GlmkitError(
+                f"{purpose} needs one response, and this {self.model} model has several. Use means(at=...)."
+            )
         if math.isnan(noise):
             raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
         held = settings(recipe, at)
@@ -145,6 +159,12 @@ def _span(x: str, scenario: Scenario) -> _Span | None:
 
 def _hull(one: _Span, other: _Span) -> _Span:
     return min(one[0], other[0]), max(one[1], other[1])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return "no limit" if value is pd.NaT or math.isinf(value) else general(value)
 
 
 def _heading(title: str, band: calibration.Band, approximate: bool) -> Facts:

@@ -34,7 +34,7 @@ class Predictions(Hypotheses):
         found, (sample, optimum) = self.estimates, self._data("forecast()")
         sample.refuse_cross_row_terms("in forecast()")
         if self._has_outcomes:
-            raise GlmkitError(f"forecast() needs one response, and a {self.model} model has several. Use predict().")
+            raise GlmkitError(f"forecast() needs one response, and this {self.model} model has several. Use predict().")
         if pd.api.types.is_integer(new):
             new = forecast.periods_ahead(int(new))
         future = forecast.Future.of(
@@ -42,7 +42,7 @@ class Predictions(Hypotheses):
         )
         if not self._is_least_squares and any((feed >= 0).any() for feed in future.feeds.values()):
             raise GlmkitError(
-                f"In a {self.model} model, a predicted mean cannot stand in for the lagged response. "
+                f"In this {self.model} model, a predicted mean cannot stand in for the lagged response. "
                 "Forecast only as far as the lags are known."
             )
         with_shocks = choose("interval", interval, ("confidence", "prediction")) == "prediction"
@@ -77,7 +77,7 @@ class Predictions(Hypotheses):
     def _smearing(self) -> Smearing:
         if not retransformation.can_undo(self.estimates):
             raise GlmkitError(
-                f"kind='original' undoes the log of one column in a least squares fit, and {self._response} in a "
+                f"kind='original' undoes the log of one column in a least squares fit, and {self._response} in this "
                 f"{self.model} model is not that. Use kind='mean', or glm with link='log' on the column itself."
             )
         if "smearing" in self.estimates.statistics:
