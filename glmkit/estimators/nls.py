@@ -12,7 +12,7 @@ from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.errors import ConvergenceError, DataError, counted
+from glmkit.errors import ConvergenceError, DataError, FormulaError, counted
 from glmkit.estimators.nls_model import ERRORS, NonlinearModel, defined_rows, read_model
 from glmkit.estimators.nls_result import NonlinearResult
 from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
@@ -20,7 +20,8 @@ from glmkit.formula.terms import Formula
 from glmkit.problem import Problem
 from glmkit.registry import register
 from glmkit.solvers.contract import Derivatives, Optimum, squared_error
-from glmkit.solvers.nonlinear.descent import Surface
+from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Surface
 from glmkit.solvers.nonlinear.solution import is_solution, minimise
 
 
@@ -63,6 +64,8 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
     statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
     statistics |= {"df_model": count - 1, "error": ERRORS[curve.logged], "template": model.template}
     statistics["bounds"] = np.array(model.bounds)
+    if not curve.exact and _looks_across_rows(surface.rows, curve, point.theta):
+        statistics["looks_across_rows"] = True
     objective = _squared_log_error if curve.logged else squared_error
     optimum = Optimum(sample.rows, curve, objective, point.theta, point.bread(), statistics["scale"], count)
     estimates = conclude(
@@ -80,6 +83,17 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
         bases=[Basis.shifted(np.zeros(count))],
     )
     return NonlinearResult(estimates, sample, optimum)
+
+
+def _looks_across_rows(rows: Rows, curve: Curve, theta: Array) -> bool:
+    """Such a curve, a running sum for one, is right only if it is given all the rows at once."""
+    across = bool(rows.thin(BLOCK_ROWS // 2).reduce(partial(curve.looks_across_rows, theta)))
+    if across and (rows.size > BLOCK_ROWS or not rows.parts.in_memory):
+        raise FormulaError(
+            f"A function in the curve depends on the other rows, which limits it to {BLOCK_ROWS:,} rows in memory. "
+            "Make its value in each row depend on that row alone."
+        )
+    return across
 
 
 def _squared_log_error(eta: Array, block: Block) -> Derivatives:
@@ -102,7 +116,7 @@ def _response_sums(rows: Rows, counts_weights: bool) -> tuple[float, float]:
 
 
 def _refit(model: NonlinearModel, theta: Array, rows: Rows) -> Array:
-    point = Surface.of(rows, model.curve, model.bounds).descend(theta, tolerance=1e-8)
+    point = Surface.of(rows, model.curve, model.bounds).settle(theta, tolerance=1e-8)
     if not is_solution(point, model.curve):
         raise ConvergenceError("The resample has no minimum near the estimates.")
     return point.theta

@@ -10,20 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit import limits
 from glmkit.arrays import Array, Mask
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.design.tables import Variable, failure
 from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean, listing
 from glmkit.formula.derivatives import parameters_of
-from glmkit.formula.expression import Node
+from glmkit.formula.expression import Call, Node, walk
 from glmkit.formula.nonlinear import describe, parse_nonlinear, split, template
 from glmkit.formula.text import unquote
 from glmkit.problem import Problem
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 
 ERRORS = ("additive", "multiplicative")
-_MOST_PARAMETERS = 200
+# Functions that have a value everywhere.
+_TOTAL = {np.add, np.subtract, np.negative, np.multiply, np.exp, np.sin, np.cos, np.tanh, np.arctan}
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,10 @@ def read_model(problem: Problem, text: Any, start: Any, bounds: Any, error: Any)
     spellings = {f"{{{name}}}": name for name in formula.braced} | {name: name for name in bare}
     tree, inputs = split(_bound(problem, formula.code, spellings))
     _check_parameters(list(values), parameters_of(tree))
-    curve, limits = Curve(tree, tuple(values), logged), _bounds(bounds, values)
+    curve, ranges = Curve(tree, tuple(values), logged), _bounds(bounds, values)
     variables = {role: Variable(describe(node), node, "number") for role, node in inputs.items()}
     pieces = template(formula.code, spellings)
-    return NonlinearModel(formula.response, pieces, curve, variables, np.array([*values.values()]), limits)
+    return NonlinearModel(formula.response, pieces, curve, variables, np.array([*values.values()]), ranges)
 
 
 def _bound(problem: Problem, code: str, parameters: Mapping[str, str]) -> Node:
@@ -86,30 +88,30 @@ def _starting_value(name: str, value: Any, braced: Mapping[str, float]) -> float
 def _check_parameters(names: list[str], used: set[str]) -> None:
     if not names:
         raise FormulaError("The formula has no parameters. Write them in braces, as in 'y ~ {a} * exp({b} * x)'.")
-    if len(names) > _MOST_PARAMETERS:
-        raise FormulaError(f"The curve has {len(names):,} parameters, and the limit is {_MOST_PARAMETERS}. Use fewer.")
+    if len(names) > limits.PARAMETERS:
+        raise FormulaError(f"The curve has {len(names):,} parameters, and the limit is {limits.PARAMETERS}. Use fewer.")
     for name in names:
         if name not in used:
             raise FormulaError(f"The curve does not use the parameter {name}.{did_you_mean(name, used)} Leave it out.")
 
 
 def _bounds(bounds: Any, start: Mapping[str, float]) -> Bounds:
-    limits = dict.fromkeys(start, (-math.inf, math.inf))
+    ranges = dict.fromkeys(start, (-math.inf, math.inf))
     for name, pair in _by_name("bounds", bounds, "{'b': (0, None)}").items():
         if name not in start:
             raise GlmkitError(
                 f"bounds= names {name}, but the parameters are {listing(start)}.{did_you_mean(name, start)}"
             )
         try:
-            lower, upper = (far if end is None else float(end) for end, far in zip(pair, limits[name], strict=True))
+            lower, upper = (far if end is None else float(end) for end, far in zip(pair, ranges[name], strict=True))
         except (TypeError, ValueError):
             raise GlmkitError(f"The bounds of {name} must be a pair such as (0, None), not {pair!r}.") from None
         if not lower < upper:
             raise GlmkitError(f"The bounds {pair!r} leave {name} no room. To fix it, write the number in the formula.")
         if start[name] < lower or start[name] > upper:
             raise GlmkitError(f"{name} starts at {start[name]:g}, outside its bounds {pair!r}. Change one of them.")
-        limits[name] = lower, upper
-    return Bounds(*np.array([*limits.values()]).T)
+        ranges[name] = lower, upper
+    return Bounds(*np.array([*ranges.values()]).T)
 
 
 def defined_rows(problem: Problem, sample: Sample, model: NonlinearModel) -> Sample:
@@ -118,6 +120,8 @@ def defined_rows(problem: Problem, sample: Sample, model: NonlinearModel) -> Sam
     if model.curve.logged:
         fault = f"Multiplicative error needs a positive response, but {name} is zero or negative"
         sample.refuse(lambda block: block.y <= 0, fault, "Use error='additive', or leave those rows out.")
+    elif all(node.function in _TOTAL for node in walk(model.curve.tree) if isinstance(node, Call)):
+        return sample
     undefined = partial(_undefined, model)
     count = sample.rows.reduce(lambda block: np.count_nonzero(undefined(block)))
     if count in (0, sample.rows.size):
@@ -132,17 +136,16 @@ def defined_rows(problem: Problem, sample: Sample, model: NonlinearModel) -> Sam
 
 def _undefined(model: NonlinearModel, block: Block) -> Mask:
     """The rows with no finite value at the start, nor at any of many parameters of all signs and sizes."""
-    curve, undefined = model.curve, np.empty(block.size, bool)
-    with np.errstate(all="ignore"):
-        first = model.bounds.clip(np.where(np.isnan(model.start), 0.37, model.start))
-        undefined[:] = ~np.isfinite(curve.tape.value(first, block.sides))
-        if not undefined.any():
-            return undefined
-        random, shape = np.random.default_rng(0), (300, len(first))
-        sizes = 10 ** (random.normal(size=shape) * random.choice([0.5, 3, 10], (shape[0], 1)))
-        for theta in model.bounds.clip(sizes * random.choice([1, 1, -1], shape)):
-            (left,) = undefined.nonzero()
-            if not len(left):
-                break
-            undefined[left] = ~np.isfinite(curve.tape.value(theta, {k: v[left] for k, v in block.sides.items()}))
+    curve, bounds = model.curve, model.bounds
+    undefined = curve.undefined(bounds.clip(np.where(np.isnan(model.start), 0.37, model.start)), block)
+    if not undefined.any():
+        return undefined
+    random, shape = np.random.default_rng(0), (300, len(model.start))
+    sizes = 10 ** (random.normal(size=shape) * random.choice([0.5, 3, 10], (shape[0], 1)))
+    for draws in np.split(bounds.clip(sizes * random.choice([1, 1, -1], shape)), 20):
+        (left,) = undefined.nonzero()
+        if not len(left):
+            break
+        some = Block(np.empty((0, len(left))), sides={role: side[left] for role, side in block.sides.items()})
+        undefined[left] = np.atleast_2d(curve.undefined(draws.T[:, :, None], some)).all(axis=0)
     return undefined

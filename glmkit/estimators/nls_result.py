@@ -1,15 +1,26 @@
 """A fitted curve: its table, its equation and its profile intervals."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.rows import Rows
+from glmkit.errors import FormulaError
 from glmkit.formula.nonlinear import written_out
+from glmkit.inference.distributions import critical_value
+from glmkit.inference.profile import interval_ends
 from glmkit.report import headers
 from glmkit.report.captions import Caption
 from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.equations import Equation
 from glmkit.report.numbers import count, fixed, general
 from glmkit.results.result import Result
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
+from glmkit.solvers.nonlinear.descent import Surface
+from glmkit.solvers.nonlinear.profile import Profile
 
 
 class NonlinearResult(Result):
@@ -19,6 +30,35 @@ class NonlinearResult(Result):
         """The formula with the estimates in place of its parameters."""
         curve = written_out(self.template, self.params.to_dict(), digits)
         return Equation(f"{self.estimates.recipe.response.name} = {curve}")
+
+    def _rows(self, new: Any) -> Rows:
+        if new is not None and "looks_across_rows" in self.estimates.statistics:
+            raise FormulaError(
+                "A function in the curve depends on the other rows, so it would change its meaning on new data. "
+                "Make its value in each row depend on that row alone, or call it yourself with fit.params."
+            )
+        return super()._rows(new)
+
+    def _profile_ends(self, level: float) -> Array:
+        """Where the F test of one value of a parameter starts to reject, as in R's `confint`."""
+        found, rows = self.estimates, self._data("A profile interval")[1].rows
+        assert isinstance(found.predictor, Curve)
+        surface = Surface.of(rows, found.predictor, Bounds(*self.bounds))
+        best, critical = surface.at(found.theta), critical_value(level, self.df_resid)
+        if not self.rmse * math.sqrt(self.df_resid) > 1e4 * best.rounding:
+            # With no residuals to speak of, the curve is linear over the whole interval.
+            return self.conf_int(level=level).to_numpy()
+
+        def ends(j: int) -> tuple[float, float]:
+            profile, enough = Profile(surface, best, j), self.scale * critical**2
+            return interval_ends(
+                lambda value: math.sqrt(profile.rise(value, enough)) / self.rmse,
+                found.theta[j],
+                found.std_errors[j],
+                critical,
+            )
+
+        return surface.bounds.clip(np.transpose([ends(j) for j in range(len(found.theta))])).T
 
     def _captions(self) -> Mapping[str, Caption]:
         return {str(name): Caption(f"/{name}") for name in self.estimates.names}

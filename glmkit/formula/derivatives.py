@@ -1,8 +1,8 @@
 """The derivatives of an expression in its parameters, by the chain rule from the root down.
 
 For `a * exp(b * x)`, one sweep up finds u = b x, v = exp(u) and a v. One sweep down then hands each operand the
-slope of the whole in it: v for a, a for v, a v for u, and a v x for b. Only a function that is not in `SLOPES` is
-differenced, and only in its own operands.
+slope of the whole in it: v for a, a for v, a v for u, and a v x for b. Only the call of a function that is not in
+`SLOPES` is differenced, in each of the parameters under it.
 """
 
 import math
@@ -30,6 +30,7 @@ SLOPES: dict[Any, tuple[Slope, ...]] = {
     np.multiply: (lambda f, u, v: v, lambda f, u, v: u),
     np.divide: (lambda f, u, v: np.divide(1.0, v), lambda f, u, v: -f / v),
     np.power: (lambda f, u, v: v * np.power(u, v - 1.0), lambda f, u, v: f * np.log(u)),
+    np.deg2rad: (lambda f, u: math.pi / 180,),
     np.reciprocal: (lambda f, u: -f * f,),
     np.square: (lambda f, u: 2 * u,),
     np.sqrt: (lambda f, u: 0.5 / f,),
@@ -65,13 +66,23 @@ SLOPES: dict[Any, tuple[Slope, ...]] = {
     special.erf: (lambda f, u: 2 / math.sqrt(math.pi) * np.exp(-u * u),),
     special.erfc: (lambda f, u: -2 / math.sqrt(math.pi) * np.exp(-u * u),),
     special.ndtr: (lambda f, u: np.exp(-u * u / 2) / math.sqrt(2 * math.pi),),
+    special.erfcx: (lambda f, u: 2 * u * f - 2 / math.sqrt(math.pi),),
+    special.erfinv: (lambda f, u: np.exp(f * f) * math.sqrt(math.pi) / 2,),
+    special.log_ndtr: (lambda f, u: np.exp(-u * u / 2 - f) / math.sqrt(2 * math.pi),),
+    special.log_expit: (lambda f, u: special.expit(-u),),
+    special.xlogy: (lambda f, u, v: np.log(v), lambda f, u, v: u / v),
     special.ndtri: (lambda f, u: np.exp(f * f / 2) * math.sqrt(2 * math.pi),),
     special.gamma: (lambda f, u: f * special.digamma(u),),
     special.gammaln: (lambda f, u: special.digamma(u),),
+    special.digamma: (lambda f, u: special.polygamma(1, u),),
+    special.j1: (lambda f, u: special.jvp(1, u),),
     special.j0: (lambda f, u: -special.j1(u),),
     special.i0: (lambda f, u: special.i1(u),),
 }
+SLOPES |= {np.float_power: SLOPES[np.power], np.fabs: SLOPES[np.absolute], np.radians: SLOPES[np.deg2rad]}
 
+# Their slopes jump.
+KINKS = {np.absolute, np.fabs, np.maximum, np.minimum, np.where}
 TESTS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
 TESTS |= {np.logical_and, np.logical_or, np.logical_not}  # type: ignore[arg-type]
 # These are flat wherever they have a slope at all.
@@ -165,6 +176,7 @@ class Tape:
         self._parameters: list[tuple[int, int]] = []
         self._targets: list[tuple[int, int]] = []
         self._steps: list[_Step] = []
+        self._differenced: list[tuple[int, Tape, str]] = []
         self._record(tree)
 
     def _record(self, node: Node) -> tuple[int, bool]:
@@ -173,12 +185,15 @@ class Tape:
         slot = len(self._constants)
         self._constants.append(node.value if isinstance(node, Constant) else None)
         if isinstance(node, Call):
-            moving = [] if node.function in STEPS else [(i, at) for i, (at, moves) in enumerate(operands) if moves]
             known = SLOPES.get(node.function)
+            slopes = [(at, known[i]) for i, (at, moves) in enumerate(operands) if moves] if known else []
             function = node.function if known else partial(applied, node)
-            slopes = [(at, known[i] if known else partial(difference, function, i)) for i, at in moving]
             self._steps.append(_Step(slot, function, [at for at, _ in operands], slopes))
-            return slot, bool(slopes)
+            if known or node.function in STEPS or not (names := parameters_of(node).intersection(self._wanted)):
+                return slot, bool(slopes)
+            call = Tape(node, self._names, ())
+            self._differenced += [(slot, call, name) for name in names]
+            return slot, True
         if isinstance(node, Column):
             self._columns.append((slot, node.name))
         if isinstance(node, Parameter):
@@ -187,6 +202,11 @@ class Tape:
                 self._targets.append((slot, self._wanted.index(node.name)))
                 return slot, True
         return slot, False
+
+    @property
+    def exact(self) -> bool:
+        """Whether no derivative is numerical."""
+        return not self._differenced
 
     def _sweep(self, theta: Array, columns: Mapping[str, Array]) -> list[Any]:
         values = self._constants.copy()
@@ -213,6 +233,10 @@ class Tape:
                     above[operand] = outer if slope is None else _times(outer, slope(values[slot], *arguments))
         for slot, position in self._targets:
             jacobian[position] += _limit(above.get(slot, 0.0))
+        for slot, call, name in self._differenced:
+            if slot in above:
+                inner = difference(partial(call.value, columns=columns), theta, self._names.index(name), values[slot])
+                jacobian[self._wanted.index(name)] += _limit(above[slot] * inner)
         return values[-1]
 
 

@@ -5,25 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.arrays import Array
+
 # A five-point difference errs by about the fourth power of the bend over its step, and by the rounding of the
 # function over its change. These two limits keep both near 1e-10.
 _MOST_BEND, _LEAST_CHANGE = 3e-3, 1e-6
 
 
-def difference(function: Callable[..., Any], position: int, value: Any, *operands: Any) -> Any:
-    """The slope of a function in one of its operands, at which it has the given value.
+def difference(function: Callable[[Array], Any], theta: Array, position: int, value: Any) -> Any:
+    """The slope of a function in one of the parameters `theta`, at which it has the given value.
 
-    The size of an operand is only a first guess at the step: a peak at the year 2000 may be a month wide.
+    The size of a parameter is only a first guess at the step: a peak at the year 2000 may be a month wide.
     """
-    operand = operands[position]
 
-    def rise(step: Any) -> Any:
-        return function(*operands[:position], operand + step, *operands[position + 1 :]) - value
+    def rise(step: float) -> Any:
+        moved = theta.copy()
+        moved[position] += step
+        return function(moved) - value
 
-    step, shrunk = 1e-4 * np.where(operand == 0, 1.0, np.abs(operand))[()], False
+    step, shrunk, size = 1e-4 * (abs(theta[position]) or 1.0), False, _largest(value)
     for _ in range(10):
         up, down = rise(step), rise(-step)
-        change, bend, size = _largest(up - down), _largest(up + down), _largest(value)
+        change, bend = _largest(up - down), _largest(up + down)
         outside = np.any(np.isfinite(value) & ~np.isfinite(up - down))
         if outside or bend > _MOST_BEND * change + 1e-14 * size:
             if not outside and shrunk and change < _LEAST_CHANGE * size:
@@ -41,4 +44,4 @@ def difference(function: Callable[..., Any], position: int, value: Any, *operand
 
 
 def _largest(values: Any) -> float:
-    return float(np.max(np.abs(values), where=np.isfinite(values), initial=0.0))
+    return float(np.abs(values).max(where=np.isfinite(values), initial=0.0))

@@ -95,7 +95,10 @@ def split(tree: Node) -> tuple[Node, dict[str, Node]]:
         if not contains(node, Parameter) and contains(node, Column) and not _is_arithmetic(node):
             return Column(roles.setdefault(node, f"x{len(roles)}"))
         if isinstance(node, Lag | Unlearnt):
-            raise FormulaError("A lag, a mean or a spline cannot hold a parameter. Apply it to the column alone.")
+            raise FormulaError(
+                "What looks across rows, such as a lag, a mean, max() or a spline, cannot hold a parameter. Apply it "
+                "to the column alone. For the greater or less of two values in each row, use np.maximum or np.minimum."
+            )
         return replace(node, operands=tuple(map(lift, node.operands))) if isinstance(node, Call) else node
 
     curve = lift(rewrite(tree, traced))

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glmkit.arrays import Array, Positions
+from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.blocks import Block
-from glmkit.formula.derivatives import SLOPES, STEPS, Tape, degree
+from glmkit.formula.derivatives import Tape, degree
 from glmkit.formula.expression import Call, Node, Parameter, contains, walk
 
 
@@ -62,7 +62,24 @@ class Curve:
     @property
     def exact(self) -> bool:
         """Whether no derivative is numerical."""
-        return self.functions <= {*SLOPES, *STEPS}
+        return self.tape.exact
+
+    def undefined(self, theta: Array, block: Block) -> Mask:
+        """The rows in which the predictor is not finite."""
+        with np.errstate(all="ignore"):
+            return ~np.isfinite(self.tape.value(theta, block.sides) + np.zeros(block.size))
+
+    def looks_across_rows(self, theta: Array, block: Block) -> bool:
+        """Whether a function that we cannot see into gives some of the rows other values when the rest are absent."""
+        some = slice(block.size // 4, 3 * block.size // 4, 2)
+        with np.errstate(all="ignore"):
+            whole = self.tape.value(theta, block.sides) + np.zeros(block.size)
+            try:
+                part = self.tape.value(theta, {role: side[some] for role, side in block.sides.items()})
+                # The margin is for an adaptive integrator, whose steps depend on the span that it is asked for.
+                return not np.allclose(part, whole[some], rtol=1e-6, atol=1e-4 * np.ptp(whole))
+            except ValueError:
+                return True
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Block]:
         eta, jacobian = np.empty(block.size), np.zeros((len(theta), block.size))

@@ -16,14 +16,16 @@ from scipy.linalg import lapack
 from glmkit.arrays import Array, Positions
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
+from glmkit.formula.derivatives import KINKS
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 
 _EPSILON = float(np.finfo(float).eps)
 # A descent that can go no further has still converged if its offset is this share of the residuals, as in R.
 _ACCEPTED_OFFSET = 1e-5
 _MOST_DAMPING = 1e16
+_MOST_SLIDES = 20
 # Each step of a curve makes an array, and they should all stay in cache.
-_BLOCK_ROWS = 10_000
+BLOCK_ROWS = 10_000
 
 
 @dataclass
@@ -52,6 +54,11 @@ class Point:
         """The singular values and right vectors of some scaled columns, and the residuals along the left ones."""
         left, singular, right, _ = lapack.dgesvd(self.triangle[:-1, :-1][:, columns] / scale, full_matrices=0)
         return singular, right, self.triangle[:-1, -1].dot(left)
+
+    @property
+    def pull(self) -> Array:
+        """J'We, which points downhill."""
+        return np.asarray(self.triangle[:, -1] @ self.triangle[:, :-1])
 
     def spectrum(self) -> tuple[Array, Array]:
         """The singular values and right vectors of the Jacobian, whatever the units of the parameters."""
@@ -94,6 +101,12 @@ class _Steps(NamedTuple):
         theta[self.free] += step.dot(self.right) / self.scale
         return theta, float(explained.dot(2 * self.along - explained))
 
+    def blended(self, other: Point) -> "_Steps":
+        """The steps under the weakest blend of this point's pull and another's."""
+        gap = self.right.dot(other.pull[self.free] / self.scale) / self.singular - self.along
+        along = self.along + np.clip(-self.along.dot(gap) / gap.dot(gap), 0, 1) * gap
+        return self._replace(along=along, offset=math.hypot(*along.tolist()))
+
 
 @dataclass(frozen=True)
 class Surface:
@@ -106,7 +119,7 @@ class Surface:
     @classmethod
     def of(cls, rows: Rows, curve: Curve, bounds: Bounds) -> "Surface":
         """The surface over rows that hold the response as it was observed."""
-        rows = replace(rows, most_rows=_BLOCK_ROWS) if rows.size > _BLOCK_ROWS else rows
+        rows = replace(rows, most_rows=BLOCK_ROWS) if rows.size > BLOCK_ROWS else rows
         return cls(rows.with_side("y", lambda block: np.log(block.y)) if curve.logged else rows, curve, bounds)
 
     @cached_property
@@ -124,15 +137,16 @@ class Surface:
             point = self.at(theta)
             if math.isinf(point.length):
                 return point
-            scale, growth = _positive(point.norms), 4.0
+            scale, growth, rate = _positive(point.norms), 4.0, 1.0
             steps = _Steps.of(point, self._free(point), scale)
             for _ in range(most):
-                if steps.offset <= tolerance * point.length + point.rounding:
+                # The last step is free, and will shrink the offset at the rate that the one before it did.
+                if steps.offset <= max(tolerance, min(tolerance / rate, 1e-9)) * point.length + point.rounding:
                     return self._landed(steps)
                 if damping > _MOST_DAMPING:
                     break
                 if better := self._tried(steps, damping, scale):
-                    (steps, gain), growth = better, 4.0
+                    (steps, gain), growth, rate = better, 4.0, better[0].offset / steps.offset + _EPSILON
                     point, damping = steps.point, damping * (0.03 if gain > 0.9 else 0.3 if gain > 0.5 else 2.0)
                     # A parameter keeps the greatest scale that it has had, lest it run off along a plateau (Moré).
                     scale = np.maximum(scale, point.norms)
@@ -141,12 +155,34 @@ class Surface:
         point.converged = steps.offset <= _ACCEPTED_OFFSET * point.length + 100 * point.rounding
         return point
 
+    def settle(self, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Point:
+        """Descend, and go on along any crease that a kink in the curve makes where it passes a row.
+
+        A descent stalls in a crease, since each side pulls towards the other. The weakest blend of the two pulls runs
+        along it, and vanishes at a minimum.
+        """
+        point = self.descend(theta, tolerance, most, damping)
+        if point.converged or math.isinf(point.length) or not self.curve.functions & KINKS:
+            return point
+        with np.errstate(all="ignore"):
+            for _ in range(_MOST_SLIDES):
+                steps = _Steps.of(point, self._free(point), _positive(point.norms))
+                across = self.at(point.theta + 1e-7 * (steps.taken(1e-30)[0] - point.theta))
+                steps = steps.blended(across)
+                point.converged = steps.offset <= _ACCEPTED_OFFSET * point.length
+                onward = self.descend(steps.taken(1e-30)[0], tolerance, most, damping)
+                if not onward.length < point.length - point.rounding:
+                    break
+                if (point := onward).converged:
+                    break
+        return point
+
     def _free(self, point: Point) -> Positions | slice:
         """The parameters that are not pressed against a bound."""
         if not self._bounded:
             return slice(None)
-        pull, (lower, upper) = point.triangle[:, -1] @ point.triangle[:, :-1], self.bounds
-        return np.flatnonzero(np.where(pull > 0, point.theta < upper, point.theta > lower))
+        lower, upper = self.bounds
+        return np.flatnonzero(np.where(point.pull > 0, point.theta < upper, point.theta > lower))
 
     def _tried(self, steps: _Steps, damping: float, scale: Array) -> tuple[_Steps, float] | None:
         """If a step is an improvement, the steps from its end and the share of its promise that it kept."""

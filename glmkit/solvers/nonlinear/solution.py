@@ -1,7 +1,10 @@
 """From whatever start is known to a minimum that identifies every parameter, or to an error that says why not."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -19,32 +22,45 @@ def minimise(surface: Surface, start: Array) -> Point:
     """The minimum that `start` leads to. If it has a NaN, or leads nowhere, the least minimum that a search finds."""
     pilot = replace(surface, rows=surface.rows.thin(_PILOT_ROWS))
     if not np.isnan(start).any():
-        point = _reached(surface, pilot, [start])
+        point = pilot.settle(start) if surface.rows.size <= _PILOT_ROWS else _reached(surface, _piloted(pilot, start))
         if is_solution(point, surface.curve):
             return point
-    point = _reached(surface, pilot, [found.theta for found in search(pilot, start)[:3]])
+    first, *others = (_carried(pilot, found, _piloted) for found in search(pilot, start)[:3])
+    # Of minima that tie, the search has put first the one that a user would expect.
+    best = min([first, *(p for p in others if p.length < first.length * (1 - 1e-6))], key=lambda p: p.length)
+    point = pilot.settle(best.theta) if surface.rows.size <= _PILOT_ROWS else _reached(surface, best)
     if not is_solution(point, surface.curve):
         raise _failure(point, surface.curve)
     return point
 
 
-def _reached(surface: Surface, pilot: Surface, starts: list[Array]) -> Point:
-    """The end of a descent over all the rows, from whichever start does best on the pilot's."""
-    if surface.rows.size <= _PILOT_ROWS and len(starts) == 1:
-        return pilot.descend(starts[0])
-    first, *others = (pilot.descend(start, tolerance=1e-6, most=200) for start in starts)
-    best = min(
-        [first, *(point for point in others if point.length < first.length * (1 - 1e-6))], key=lambda p: p.length
-    )
-    if surface.rows.size <= _PILOT_ROWS:
-        return pilot.descend(best.theta)
+def _piloted(pilot: Surface, theta: Array) -> Point:
+    return pilot.descend(theta, tolerance=1e-6, most=200)
+
+
+def _reached(surface: Surface, piloted: Point) -> Point:
     # The last step, which is free, adds some four digits to this tolerance.
-    return surface.descend(best.theta, tolerance=1e-8, most=100, damping=1e-12 if best.converged else 1e-4)
+    damping = 1e-12 if piloted.converged else 1e-4
+    return _carried(surface, piloted, partial(Surface.settle, tolerance=1e-8, most=100, damping=damping))
+
+
+def _carried(surface: Surface, point: Point, descend: Callable[[Surface, Array], Point]) -> Point:
+    """Descend from a point found on fewer rows. It may leave some of these undefined, as c may in log(x - c)."""
+    reached = descend(surface, point.theta)
+    if math.isfinite(reached.length) or math.isinf(point.length):
+        return reached
+    outside = surface.rows.where(partial(surface.curve.undefined, point.theta))
+    if outside.size:
+        edge, moves = replace(surface, rows=outside.thin(_PILOT_ROWS)), np.diag(point.theta)
+        for share, move in product(4.0 ** np.arange(-10, 3), [*moves, *-moves]):
+            if math.isfinite(edge.at(point.theta + share * move).length):
+                return descend(surface, point.theta + 2 * share * move)
+    return reached
 
 
 def is_solution(point: Point, curve: Curve) -> bool:
     """Whether the point is a minimum, and the only one in its neighbourhood."""
-    return point.converged and not _entangled(point, _least_singular_value(curve)).any()
+    return point.converged and point.spectrum()[0][-1] >= _least_singular_value(curve)
 
 
 def _least_singular_value(curve: Curve) -> float:
