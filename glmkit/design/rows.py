@@ -1,6 +1,7 @@
 """The rows of a design, handed out in blocks that fit in cache. The n-by-p matrix is never built."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -110,8 +111,13 @@ class Rows:
         filler, step = self._filler, self._step
 
         def collect(part: Part) -> Array:
-            blocks = part.blocks(filler, step) if part.size else [part.block(filler, slice(0), 0)]
-            return np.concatenate([function(block) for block in blocks], axis=-1)
+            pieces = map(function, part.blocks(filler, step) if part.size else [part.block(filler, slice(0), 0)])
+            first = next(pieces)
+            # Filled in place: a list of pieces to join would touch twice the fresh memory.
+            whole = np.empty((*first.shape[:-1], part.size), first.dtype)
+            for i, piece in enumerate(itertools.chain([first], pieces)):
+                whole[..., i * step : (i + 1) * step] = piece
+            return whole
 
         return collect
 
