@@ -42,6 +42,11 @@ def listing(items: Iterable[object], most: int = 8, last: str = "and") -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def shortened(text: str, most: int = 200) -> str:
+    """Text cut in the middle to a length that suits a message."""
+    return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"
+
+
 def counted(count: float, noun: str) -> str:
     """A count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

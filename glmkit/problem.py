@@ -11,8 +11,9 @@ from glmkit.design.sources import Source
 from glmkit.design.tables import Clock, Kind, Variable
 from glmkit.design.timeline import Frequency, infer_frequency
 from glmkit.errors import DataError, FormulaError, GlmkitError, did_you_mean
-from glmkit.formula.binding import Binder, syntax_of
+from glmkit.formula.binding import Binder
 from glmkit.formula.expression import Column, Node
+from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula, parse
 from glmkit.formula.text import has_dot, translate, unquote
 from glmkit.options import Options

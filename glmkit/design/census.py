@@ -20,6 +20,7 @@ _PHRASES = {
     "missing": "with {} missing",
     "undefined": "where {} is undefined",
     "lag": "with no earlier period for {}",
+    "lead": "with no later period for {}",
     "zero": "with a zero weight in {}",
     "subset": "outside the subset",
 }
@@ -86,10 +87,10 @@ class Census:
             return Variable(variable.name, variable.expression, "number")
         found = self.found[key]
         verbatim = f", or write C({variable.name}) to take the labels as they are"
-        if not variable.declared and found.levels and not _all_numbers(found.levels):
+        if not variable.declared:
             if found.categories is None and variable.kind != "group":
                 refuse_disguised(found.levels[:1000], variable.name, verbatim)
-            if variable.kind == "group" or len(found.levels) <= limits.LEVELS:
+            if (variable.kind == "group" or len(found.levels) <= limits.LEVELS) and not _all_numbers(found.levels):
                 refuse_near_twins(found.levels, variable.name, verbatim)
         if variable.kind == "group":
             return replace(variable, levels=found.levels)
@@ -99,7 +100,7 @@ class Census:
     def _refuse_identifier(self, key: str, variable: Variable, count: int) -> None:
         way_out = "Leave it out, group its values, or use it in cluster=."
         if count > limits.LEVELS:
-            raise DataError(f"{variable.name} has {count:,} levels, and the limit is {limits.LEVELS:,}. {way_out}")
+            raise DataError(f"{variable.name} has more than {limits.LEVELS:,} levels, the limit. {way_out}")
         if count == self.size > 200 and not key.startswith(SIDE):
             raise DataError(f"{variable.name} has a different level in each of the {count:,} rows. {way_out}")
 
@@ -116,7 +117,7 @@ def _merged(ours: Found, theirs: Found) -> Found:
 def _levels(key: str, variable: Variable, found: Found) -> list[Any]:
     order = found.categories
     if variable.declared and variable.declared.levels is not None:
-        order = [level.item() if isinstance(level, np.generic) else level for level in variable.declared.levels]
+        order = variable.declared.levels
         refuse_unknown(found.levels, order, variable.name)
     if order is not None:
         present = set(found.levels)

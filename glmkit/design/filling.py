@@ -17,6 +17,7 @@ _CACHE_BYTES = 1 << 20
 _MOST_BYTES = 1 << 27
 # Below either size, indicator columns are quicker than sums by code.
 _FEW_CELLS, _FEW_ENTRIES = 4, 30_000
+_FEW_COLUMNS = 8
 
 Selection = slice | Positions
 
@@ -34,11 +35,17 @@ def _cells(piece: Piece) -> int:
     return math.prod(factor.levels for factor in piece.factors if factor.levels)
 
 
+def _stays_coded(piece: Piece) -> bool:
+    """A crossing of several small factors has far more cells than columns, and is quicker written out."""
+    cells, columns = _cells(piece), math.prod(factor.width for factor in piece.factors if factor.levels)
+    return cells > _FEW_CELLS and (cells <= 2 * columns or columns > _FEW_COLUMNS)
+
+
 @lru_cache(maxsize=64)
 def _plan(layout: Layout, use_codes: bool) -> _Plan:
     pieces = sorted(layout.pieces, key=lambda piece: piece.start)
-    coded = [piece for piece in pieces if use_codes and _cells(piece) > _FEW_CELLS]
-    written = [piece for piece in pieces if not use_codes or _cells(piece) <= _FEW_CELLS]
+    coded = [piece for piece in pieces if use_codes and _stays_coded(piece)]
+    written = [piece for piece in pieces if not use_codes or not _stays_coded(piece)]
     columns = np.flatnonzero(layout.marks(written))
     if not coded:
         return _Plan(written, coded, columns, None)

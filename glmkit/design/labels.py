@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmkit.arrays import Array, Positions, union
 from glmkit.errors import DataError, did_you_mean, listing
-from glmkit.formula.values import Value, is_category, marked
+from glmkit.formula.values import Value, is_blank, is_category, marked
 
 
 class Labels(NamedTuple):
@@ -39,7 +39,7 @@ def encode(value: Value, verbatim: bool) -> Value:
     labels = _factorise(value.data)
     if verbatim or not isinstance(value.data, pd.Series):
         return Value(labels, value.missing)
-    blank = [i for i, level in enumerate(labels.levels) if isinstance(level, str) and not level.strip()]
+    blank = [i for i, level in enumerate(labels.levels) if is_blank(level)]
     return Value(labels, union(value.missing, marked(np.isin(labels.codes, blank)) if blank else None))
 
 
@@ -50,7 +50,7 @@ def _factorise(data: Any) -> Labels:
     if isinstance(data, pd.Series):
         data = data.array
     elif data.ndim != 1:
-        raise DataError("it has several columns, so it cannot be a factor.")
+        raise DataError("it has several columns, so it cannot be a factor. Leave out the C().")
     elif data.dtype.kind == "b":
         return Labels(data.astype(np.intp), [False, True])
     elif data.dtype.kind == "i" and len(data):

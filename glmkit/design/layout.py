@@ -1,6 +1,7 @@
 """The columns of the design. patsy names them and picks their codings, from stand-ins that have no rows."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -15,8 +16,8 @@ from glmkit.arrays import Array, Matrix, Positions, matrix_of
 from glmkit.errors import FormulaError
 from glmkit.formula.contrasts import Treatment
 
-RESPONSE = "~"
-"""The name under which the response can be one more column of the design."""
+RESPONSE = "`"
+"""The name under which the response can be one more column of the design. No name in a formula has a backtick."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,14 +141,16 @@ def _lay_out(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Cate
     _refuse_oversize(terms, shapes)
     if not terms:
         return Layout((), ())
+    if repeated := [name for name, count in Counter(":".join(t) or "Intercept" for t in terms).items() if count > 1]:
+        raise FormulaError(f"Two terms would both be called {repeated[0]}. Rename the data's column.")
     stand_ins = {name: _StandIn(name, shape) for name, shape in shapes.items()}
     wanted = [patsy.Term([stand_ins[name] for name in term]) for term in terms]
     try:
         (info,) = patsy.design_matrix_builders([wanted], lambda: iter([{}]), patsy.EvalEnvironment([]))
-    except (patsy.PatsyError, ValueError, AssertionError) as error:
+    except FormulaError:
+        raise
+    except (patsy.PatsyError, ValueError, TypeError, AttributeError, AssertionError) as error:
         raise FormulaError(f"Cannot code the terms: {error}. Check the contrasts and the column names.") from error
-    if len(info.column_names) != len(set(info.column_names)) or "Intercept" in shapes:
-        raise FormulaError("Two columns of the design have one name, such as Intercept. Rename the data's column.")
     pieces = []
     for term in wanted:
         start = info.term_slices[term].start
@@ -161,6 +164,14 @@ def _lay_out(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Cate
 
 def _refuse_oversize(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> None:
     """Bound the width before patsy spells out a name for each column."""
+    for name, shape in shapes.items():
+        if isinstance(shape, Categories) and not isinstance(shape.contrast, Treatment):
+            most = limits.BASIS_COLUMNS if isinstance(shape.contrast, patsy.Poly) else limits.CONTRAST_LEVELS
+            if len(shape.levels) > most:
+                raise FormulaError(
+                    f"{name} has {len(shape.levels):,} levels, and the limit for its contrast is {most:,}. "
+                    "Use the default contrast, which gives the same fit."
+                )
     widths = {}
     for term in terms:
         used = [shapes[name] for name in term]
@@ -193,6 +204,8 @@ class _StandIn:
 
     def name(self) -> str:
         return self._name
+
+    __repr__ = name
 
     def memorize_passes_needed(self, state: Any, environment: Any) -> int:
         return 0

@@ -15,8 +15,9 @@ from glmkit.design.quantiles import order_statistics
 from glmkit.design.tables import Table, Variable, failure
 from glmkit.errors import DataError, FormulaError
 from glmkit.formula.evaluation import absent, evaluate, is_numerical
-from glmkit.formula.expression import Call, Constant, Lag, Node, Unlearnt, contains, rewrite, walk
-from glmkit.formula.values import Value, as_numbers, is_time
+from glmkit.formula.expression import Call, Constant, Lag, Method, Node, Unlearnt, contains, rewrite, walk
+from glmkit.formula.transforms import Stateful
+from glmkit.formula.values import Value, as_numbers, as_series, is_time
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class Seen:
 
         return self._reduce(local, pick)
 
+    def dtype(self) -> Any:
+        return self.values.first(lambda values: values[0].dtype if len(values[0]) else None)
+
     def quantiles(self, shares: Sequence[float]) -> Array:
         if not all(0 <= share <= 1 for share in shares):
             raise FormulaError("a quantile must lie between 0 and 1.")
@@ -84,15 +88,19 @@ def learn(variables: list[Variable], tables: Parts[Table], weights: Variable | N
     """The variables with nothing left to learn. They learn from the rows that every variable will have."""
     if not any(contains(variable.expression, Unlearnt) for variable in variables):
         return variables
-    samples = tables.map(lambda table: (table, _excluded(variables, weights, table)))
+    samples = tables.map(lambda table: (table, excluded_rows(variables, weights, table)))
 
     def settle(node: Node) -> Node:
         if not isinstance(node, Unlearnt):
             return node
+        if isinstance(node.function, Stateful):
+            return _memorised(node, samples.only("a stateful transform of your own"))
         rows = tuple(operand for operand in node.operands if not isinstance(operand, Constant))
         result = node.apply([o.value if isinstance(o, Constant) else Seen.of(samples, o) for o in node.operands])
         if node.summary:
             return Constant(result)
+        if result is None:
+            return rows[0]
         return Call(result.function, (*rows, *map(Constant, result.state.values())), tuple(result.state))
 
     learnt = []
@@ -104,7 +112,21 @@ def learn(variables: list[Variable], tables: Parts[Table], weights: Variable | N
     return learnt
 
 
-def _excluded(variables: list[Variable], weights: Variable | None, table: Table) -> Mask | None:
+def _memorised(node: Unlearnt, sample: tuple[Table, Mask | None]) -> Node:
+    """A user's transform gets Series, as it does from patsy, but only the rows of the sample."""
+    table, excluded = sample
+    values = [evaluate(operand, table) for operand in node.operands]
+    excluded = union(excluded, *(value.missing for value in values))
+    used = slice(None) if excluded is None else ~excluded
+    arguments = [
+        value.data if isinstance(operand, Constant) else as_series(Value(value.data[used]), table.index[used])
+        for operand, value in zip(node.operands, values, strict=True)
+    ]
+    return Call(Method("transform"), (Constant(node.apply(arguments)), *node.operands), node.keywords)
+
+
+def excluded_rows(variables: list[Variable], weights: Variable | None, table: Table) -> Mask | None:
+    """The rows that the sample will lack for the sake of these variables, as far as is known before learning."""
     masks = [None if table.chosen is None else ~table.chosen]
     for variable in variables:
         if not contains(variable.expression, Unlearnt):

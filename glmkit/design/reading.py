@@ -19,7 +19,7 @@ from glmkit.formula.values import Value, marked, typed
 
 
 class Cause(NamedTuple):
-    """Why rows were left out: "subset", "missing", "undefined", "lag" or "zero", and the variable concerned."""
+    """Why rows were left out: "subset", "missing", "undefined", "lag", "lead" or "zero", and the variable concerned."""
 
     kind: str
     name: str = ""
@@ -54,11 +54,8 @@ class Reading:
             data, coded = self.data[key], isinstance(self.data[key], Labels)
             if coded:
                 verbatim = variable.declared or variable.kind == "group"
-                data = (
-                    (data if verbatim else Labels(data.codes, stripped(data.levels)))
-                    .recode(variable.levels or [])
-                    .codes
-                )
+                data = data if verbatim else Labels(data.codes, stripped(data.levels))
+                data = data.recode(variable.levels or []).codes
             if not key.startswith(SIDE):
                 values[key] = data
             else:
@@ -68,7 +65,7 @@ class Reading:
         return Part(self.index, values, sides, labels, self.used)
 
 
-SIDE = "~"
+SIDE = "`"
 """Starts the key of a variable that is not in the design, before its role. A regressor's key is its name."""
 
 
@@ -122,7 +119,11 @@ def _causes(variable: Variable, missing: Mask, table: Table) -> list[tuple[Cause
     node = variable.expression
     if isinstance(node, Column):
         return [(Cause("missing", node.name), missing)]
-    causes = [(Cause("lag", variable.name), table.earlier(steps) < 0) for steps in _lags(node) if steps]
+    causes = [
+        (Cause("lag" if steps > 0 else "lead", variable.name), table.earlier(steps) < 0)
+        for steps in _lags(node)
+        if steps
+    ]
     for name in columns_of(node):
         if (absent := typed(table.columns[name]).missing) is not None:
             reached = [absent[table.earlier(steps)] if steps else absent for steps in _lags(node)]

@@ -11,11 +11,12 @@ from glmkit.arrays import Array, Mask
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.census import Census
+from glmkit.design.identifiers import refuse_identifiers
 from glmkit.design.layout import Categories, Layout, lay_out
 from glmkit.design.learning import learn, looks_across_rows
 from glmkit.design.parts import Parts
 from glmkit.design.reading import SIDE, read
-from glmkit.design.recipe import Recipe
+from glmkit.design.recipe import Recipe, columns_used
 from glmkit.design.rows import Part, Rows
 from glmkit.design.tables import Clock, Table, Variable
 from glmkit.design.weights import Weighting
@@ -43,14 +44,10 @@ class Specification:
     def variables(self) -> dict[str, Variable]:
         """Every variable that a row must have, under its key."""
         others = {**self.sides, **{f"cluster{i}": cluster for i, cluster in enumerate(self.clusters)}}
-        for role, variable in [
-            ("weights", self.weights),
-            ("time", self.clock.time),
-            ("panel", self.clock.panel),
-        ]:
-            if variable:
-                others[role] = variable
-        return {SIDE + "y": self.response, **self.regressors, **{SIDE + r: v for r, v in others.items()}}
+        others |= {"weights": self.weights} if self.weights else {}
+        # A row counts under the first variable that it lacks, and one with no time lacks every lag.
+        clock = {SIDE + role: v for role, v in [("time", self.clock.time), ("panel", self.clock.panel)] if v}
+        return {**clock, SIDE + "y": self.response, **self.regressors, **{SIDE + r: v for r, v in others.items()}}
 
 
 @dataclass(frozen=True)
@@ -101,6 +98,16 @@ class Sample:
                 "Compute it as a column first, and use that in the formula."
             )
 
+    def refuse_surplus_columns(self) -> None:
+        """Raise if a wide design has more numeric columns than rows, which would take long to find by fitting it."""
+        layout = self.rows.layout
+        if layout.width > 500 and layout.numeric.sum() > self.rows.size:
+            last = layout.pieces[-1].term
+            raise DataError(
+                f"{self.rows.size:,} rows cannot fit the {layout.width:,} coefficients of the terms up to {last}. "
+                "Use fewer terms or lower-order interactions, or ridge or pcr."
+            )
+
     def refuse(self, condition: Callable[[Block], Mask], fault: str, way_out: str) -> None:
         """Raise a `DataError` that names the first row meeting the condition, if any does."""
         rows = self.rows.under(Layout((), ()))
@@ -144,6 +151,8 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     if specification.clock.variables:
         # Placing the rows refuses a repeated time, whether or not a lag will ask.
         tables.only("time= or panel=").earlier(0)
+    if tables.in_memory:
+        refuse_identifiers(given, weights, tables.only("a glance"))
     variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
     readings = tables.map(partial(read, variables, strict=specification.strict))
     census: Census = readings.reduce(partial(Census.of, weights=weights, weight_type=specification.weight_type))
@@ -195,7 +204,9 @@ def _notes(census: Census, recipe: Recipe) -> tuple[str, ...]:
             notes.append(
                 f"{variable.name} has the one level {variable.levels[0]!r} in the sample, so it has no contrasts."
             )
-    frequency = recipe.clock.frequency
+    frequency, panel = recipe.clock.frequency, recipe.clock.panel
+    if panel and not recipe.has_lags and panel.name not in columns_used(recipe.regressors.values()):
+        notes.append(f"panel= only orders the rows. For fixed effects, add C({panel.name}) to the formula.")
     if frequency and frequency.unit != "unit" and recipe.has_lags:
         notes.append(f"Lags step by {frequency}.")
     return tuple(filter(None, notes))

@@ -178,4 +178,4 @@ def _chosen(frame: pd.DataFrame, subset: Any, scope: Mapping[str, Any]) -> Mask:
     mask = _aligned(subset, frame.index, "subset")
     if len(mask) and pd.api.types.infer_dtype(mask, skipna=True) != "boolean":
         raise DataError("subset= must be true or false in each row, as in subset='age > 30'.")
-    return np.asarray(mask.to_numpy(bool, na_value=False))
+    return np.asarray(mask.to_numpy(bool, copy=True, na_value=False))

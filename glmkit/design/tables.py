@@ -43,11 +43,16 @@ class Variable:
         if self.declared and self.kind == "number":
             raise FormulaError(f"{self.name} is a factor, where a number is needed. Write {self.title}.")
         if self.kind == "any" and not self.declared:
-            numeric = data.dtype.kind != "b" if isinstance(data, np.ndarray) else is_time(data)
+            numeric = data.dtype.kind != "b" or data.ndim > 1 if isinstance(data, np.ndarray) else is_time(data)
         else:
             numeric = self.kind == "number"
         if not numeric:
-            return encode(value, verbatim=self.declared is not None)
+            try:
+                return encode(value, verbatim=self.declared is not None)
+            except (TypeError, NotImplementedError) as error:
+                raise DataError(f"{self.name} holds neither numbers nor labels ({error}). Convert it.") from error
+            except DataError as error:
+                raise failure(self.name, error) from None
         return value if isinstance(data, np.ndarray) else Value(as_numbers(value, self.name), value.missing)
 
     def evaluate(self, table: "Table") -> Value:
@@ -58,9 +63,13 @@ class Variable:
             if isinstance(self.expression, Column) and isinstance(error, GlmkitError):
                 raise
             raise failure(self.name, error) from error
-        if not isinstance(value.data, np.ndarray | pd.Series) or value.data.shape[:1] != (len(table.index),):
+        if not isinstance(value.data, np.ndarray | pd.Series) or not _fits(value.data.shape, len(table.index)):
             raise FormulaError(f"{self.name} must give one value for each row of the data.")
-        return value
+        return value._replace(data=value.data[:, 0]) if value.data.shape[1:] == (1,) else value
+
+
+def _fits(shape: tuple[int, ...], rows: int) -> bool:
+    return shape[:1] == (rows,) and len(shape) <= 2 and 0 not in shape[1:]
 
 
 def failure(name: str, error: Exception) -> GlmkitError:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmkit.arrays import Array, Mask, Positions, union
 from glmkit.errors import DataError, GlmkitError, where
-from glmkit.formula.values import Value, as_numbers, is_time
+from glmkit.formula.values import Value, as_numbers, is_time, plain_times
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12, "A": 12}
 _STEP_NAMES = {("month", 3): "quarter", ("month", 12): "year", ("day", 7): "week"}
@@ -34,6 +34,7 @@ class Frequency:
         """The frequency that a number or a pandas alias names."""
         if pd.api.types.is_integer(freq) and freq > 0:
             return cls("unit", int(freq))
+        freq = getattr(freq, "freqstr", freq)
         if match := re.fullmatch(r"([1-9]\d*)?(?:B?([MQYA])[SE]?|([WDB]))(?:-[A-Z]{3})?", str(freq)):
             count = int(match[1] or 1)
             if match[2]:
@@ -67,18 +68,18 @@ def _count(times: Any, unit: str) -> Array:
     return np.asarray(local.astype("M8[M]" if unit == "month" else "M8[D]").astype(np.int64))
 
 
-def _times(value: Value, name: str) -> Any:
-    """The times that are present, as integers or as a DatetimeIndex."""
+def _times(value: Value, name: str, calendar: bool = False) -> Any:
+    """The times that are present, as integers or as a DatetimeIndex. Periods are integers unless on the `calendar`."""
     present = slice(None) if value.missing is None else ~value.missing
-    if is_time(value.data) and value.data.dtype.kind != "m":
-        times = value.data[present]
+    if is_time(times := plain_times(value.data)):
+        times = times[present]
         if isinstance(times.dtype, pd.PeriodDtype):
-            return times.array.asi8 // times.dt.freq.n
-        return pd.DatetimeIndex(times)
+            return pd.DatetimeIndex(times.dt.to_timestamp()) if calendar else times.array.asi8 // times.dt.freq.n
+        return pd.Timestamp(0) + pd.TimedeltaIndex(times) if times.dtype.kind == "m" else pd.DatetimeIndex(times)
     numbers = np.asarray(as_numbers(value, name))[present]
-    if (numbers % 1 != 0).any():
+    if len(strays := numbers[(np.rint(numbers) != numbers) | ~(np.abs(numbers) < 2.0**63)]):
         raise DataError(
-            f"time= needs whole numbers, dates or periods, but {name} holds {numbers[numbers % 1 != 0][0]}. "
+            f"time= needs whole numbers, dates or periods, but {name} holds {strays[0]}. "
             "Multiply it by the number of periods in a unit, and round."
         )
     return numbers.astype(np.int64)
@@ -107,7 +108,7 @@ def _plausible_units(times: pd.DatetimeIndex) -> list[str]:
         four_weekly = not (days % 7).any() and times.day.nunique() > 1 and len(set(days)) == 1
         return ["day", "month"] if four_weekly and not times.is_month_end.all() else ["month", "day"]
     spans_weekends = days.sum() > 7 and (days == 1).any()
-    return ["business day" if spans_weekends and (times.dayofweek < 5).all() else "day"]
+    return ["business day" if spans_weekends and (times.day_of_week < 5).all() else "day"]
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ class Timeline:
             periods = np.arange(len(index)) if panel is None else pd.Series(panels).groupby(panels).cumcount()
             return cls(panels, np.asarray(periods), missing)
         periods = np.zeros(len(index), np.int64)
-        periods[slice(None) if time.missing is None else ~time.missing] = frequency.periods(_times(time, name), name)
+        times = _times(time, name, calendar=frequency.unit != "unit")
+        periods[slice(None) if time.missing is None else ~time.missing] = frequency.periods(times, name)
         timeline = cls(panels, periods, missing)
         if not timeline._places.is_unique:
             way_out = "Drop the repeats" if panel else "If the rows belong to several units, name them with panel="

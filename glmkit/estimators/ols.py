@@ -59,6 +59,7 @@ def ols(problem: Problem) -> LinearResult:
 
 def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
     """The linear regression of a sample that is already drawn."""
+    sample.refuse_surplus_columns()
     solution = least_squares(sample.rows, sample.precision)
     rows, squares = solution.rows, solution.sums_of_squares()
     if squares[-1] <= 0:

@@ -2,18 +2,16 @@
 
 import ast
 import copy
-import inspect
 import operator
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from glmkit import limits
-from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
+from glmkit.errors import FormulaError, GlmkitError, counted, did_you_mean, listing, shortened
 from glmkit.formula import summaries
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.expression import (
@@ -28,12 +26,15 @@ from glmkit.formula.expression import (
     contains,
     walk,
 )
-from glmkit.formula.operators import OPERATORS, listed
-from glmkit.formula.scope import DEFAULTS, FUNCTIONS, Snippet
+from glmkit.formula.hints import habit
+from glmkit.formula.operators import BITWISE, OPERATORS, listed
+from glmkit.formula.scope import DEFAULTS, FUNCTIONS, Snippet, is_callers_own
+from glmkit.formula.syntax import free_names, syntax_of
 from glmkit.formula.text import unquote
-from glmkit.formula.transforms import LEARNERS
+from glmkit.formula.transforms import LEARNERS, Stateful, categories
 
 _WINDOWS = tuple(Method(name) for name in ("groupby", "rolling", "expanding", "ewm"))
+_OPERATORS = ("C", "I", "Q", "L", "D")
 
 
 class Columns(Protocol):
@@ -49,25 +50,6 @@ class Columns(Protocol):
         """Take a vector from outside as a column, and return the name that it goes by."""
 
 
-@lru_cache(maxsize=1024)
-def syntax_of(code: str) -> ast.expr:
-    """The syntax tree of translated code."""
-    try:
-        tree = ast.parse(code, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise FormulaError(
-            f"Cannot read {unquote(code)[:200]!r}. Put a name with spaces or symbols in backticks, "
-            "and an operator between terms."
-        ) from None
-    level: list[ast.AST] = [tree]
-    for _ in range(limits.FORMULA_DEPTH):
-        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
-            return tree
-    raise FormulaError(
-        f"{unquote(code)[:60]}... nests more than {limits.FORMULA_DEPTH} deep. Compute it as a column first."
-    )
-
-
 @dataclass(frozen=True)
 class Binder:
     """Resolves names: a parameter first, then a column, then the caller's variable, then a default."""
@@ -81,19 +63,23 @@ class Binder:
         syntax, declared = syntax_of(code), None
         if isinstance(syntax, ast.Name) and self.columns.has(name := unquote(code)):
             return Column(name), None
+        if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
+            raise FormulaError(
+                f'A formula cannot hold {unquote(code)}. For fixed effects add C(group); for "or" write I(a | b).'
+            )
         try:
             while isinstance(syntax, ast.Call) and self._own_name(syntax.func) == "C" and syntax.args:
                 options = {str(given.arg): self._value(given.value) for given in syntax.keywords}
                 title = unquote(ast.unparse(syntax.args[0]))
-                inner = Declared(title, *map(self._value, syntax.args[1:]), **options)
+                inner = Declared.of(title, *map(self._value, syntax.args[1:]), **options)
                 syntax, declared = syntax.args[0], declared or inner
             node = self.bind(syntax)
-        except GlmkitError:
-            raise
         except Exception as error:
-            raise FormulaError(f"Cannot evaluate {unquote(code)}: {error}") from error
-        if isinstance(node, Constant) and isinstance(node.value, list | tuple | range):
-            node = self._rows(syntax, Constant(pd.Series(node.value).to_numpy()))
+            known, advice = isinstance(error, GlmkitError), habit(unquote(code))
+            if known and not advice:
+                raise
+            reason = error if known else f"Cannot evaluate {shortened(unquote(code))}: {error}."
+            raise FormulaError(f"{reason}{advice}") from error
         if not contains(node, Column):
             raise self._unknown(unquote(code))
         return node, declared
@@ -103,6 +89,8 @@ class Binder:
         return self._rows(syntax, self._bind(syntax))
 
     def _rows(self, syntax: ast.expr, node: Node) -> Node:
+        if isinstance(node, Constant) and isinstance(node.value, list | tuple | range):
+            node = Constant(np.array(node.value) if np.ndim(node.value) > 1 else pd.Series(node.value).to_numpy())
         vectors = np.ndarray | pd.Series | pd.Index | pd.DataFrame | pd.api.extensions.ExtensionArray
         if not isinstance(node, Constant) or not isinstance(node.value, vectors) or not node.value.ndim:
             return node
@@ -116,7 +104,21 @@ class Binder:
 
     def _value(self, syntax: ast.expr) -> Any:
         """The value of an option, such as the levels of a factor, in which no name is a column."""
+        if misplaced := [name for name in self._used_columns(syntax) if not self._knows(unquote(name))]:
+            raise FormulaError(f"{unquote(misplaced[0])} is a column, where one fixed value is needed.")
         return self._snippet(syntax, ())()
+
+    def _option(self, syntax: ast.expr) -> Node:
+        """An argument that need not run along the rows. With no column in it, it is plain Python, like `[1] + [2]`."""
+        if isinstance(syntax, ast.Constant | ast.Name | ast.Lambda) or any(map(self._varies, ast.walk(syntax))):
+            return self._bind(syntax)
+        return Constant(self._value(syntax))
+
+    def _varies(self, syntax: ast.AST) -> bool:
+        if isinstance(syntax, ast.Call):
+            return self._own_name(syntax.func) in (*_OPERATORS, *LEARNERS)
+        name = unquote(ast.unparse(syntax)) if isinstance(syntax, ast.Name | ast.Attribute) else None
+        return name is not None and (name in self.parameters or self.columns.has(name))
 
     def _bind(self, syntax: ast.expr) -> Node:
         match syntax:
@@ -129,7 +131,9 @@ class Binder:
                     return Column(dotted)
                 return self._attribute(owner, name)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
-                return self._apply(OPERATORS[type(op)], self.bind(left), self.bind(right))
+                operands = self.bind(left), self.bind(right)
+                mask = type(op) in BITWISE and any(isinstance(o, Constant) and type(o.value) is int for o in operands)
+                return self._apply((BITWISE if mask else OPERATORS)[type(op)], *operands)
             case ast.UnaryOp(op, operand):
                 return self._apply(OPERATORS[type(op)], self.bind(operand))
             case ast.BoolOp(op, values):
@@ -142,9 +146,7 @@ class Binder:
             case ast.List(items) | ast.Tuple(items) if self._used_columns(syntax):
                 return Call(listed, tuple(map(self.bind, items)))
             case ast.Subscript(owner, key):
-                return self._apply(operator.getitem, self._bind(owner), self._bind(key))
-            case ast.Slice(lower, upper, step):
-                return Constant(slice(*(part and self._value(part) for part in (lower, upper, step))))
+                return self._apply(operator.getitem, self._bind(owner), self._key(key))
             case ast.Call(_, args, keywords) if all(k.arg for k in keywords) and not _starred(args):
                 return self._call(syntax)
         used = self._used_columns(syntax)
@@ -152,6 +154,16 @@ class Binder:
         if used or isinstance(syntax, ast.Lambda):
             return Call(snippet, tuple(Column(unquote(name)) for name in used))
         return Constant(snippet())
+
+    def _key(self, key: ast.expr) -> Node:
+        if isinstance(key, ast.Tuple):
+            return self._apply(tuple, self._apply(listed, *map(self._key, key.elts)))
+        if isinstance(key, ast.Slice):
+            return Constant(slice(*(part and self._value(part) for part in (key.lower, key.upper, key.step))))
+        return self._option(key)
+
+    def _knows(self, name: str) -> bool:
+        return name in self.scope or name in DEFAULTS
 
     def _name(self, name: str) -> Node:
         if name in self.parameters:
@@ -162,7 +174,7 @@ class Binder:
         if name in self.scope:
             value = self.scope[name]
             # A result must not change when the caller later edits a list of knots.
-            return copy.copy(value) if isinstance(value, list | dict | set | np.ndarray) else value
+            return copy.copy(value) if isinstance(value, list | dict | set | np.ndarray | pd.Series) else value
         if name in DEFAULTS:
             return DEFAULTS[name]
         raise self._unknown(name)
@@ -172,17 +184,21 @@ class Binder:
         hint = did_you_mean(name, [*names, *self.parameters]) or f" The columns are {listing(map(repr, names))}."
         awkward = [column for column in names if name in column and not column.isidentifier()]
         backticks = f" Write such a name in backticks: `{awkward[0]}`." if awkward else ""
-        return FormulaError(f"{name} is not a column of the data.{hint}{backticks}")
+        return FormulaError(f"{shortened(name)} is not a column of the data.{hint}{backticks}")
 
     def _attribute(self, owner: ast.expr, name: str) -> Node:
         if isinstance(owner, ast.Name) and owner.id == "np":
             return Constant(getattr(np, name))
-        return self._apply(getattr, self._bind(owner), Constant(name))
+        node = self._bind(owner)
+        return self._apply(getattr, _in_its_categories(node) if name == "cat" else node, Constant(name))
 
     def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Node:
         if not isinstance(op, ast.In | ast.NotIn):
-            return self._apply(OPERATORS[type(op)], self.bind(left), self.bind(right))
-        member = self._apply(OPERATORS[type(op)], self.bind(left), self._bind(right))
+            sides = [self.bind(left), self.bind(right)]
+            labelled = any(isinstance(side, Constant) and isinstance(side.value, str) for side in sides)
+            ranks = labelled and not isinstance(op, ast.Eq | ast.NotEq)
+            return self._apply(OPERATORS[type(op)], *(map(_in_its_categories, sides) if ranks else sides))
+        member = self._apply(OPERATORS[type(op)], self.bind(left), self._option(right))
         return member if isinstance(op, ast.In) else Call(np.logical_not, (member,))
 
     def _apply(self, function: Callable[..., Any], *operands: Node, keywords: tuple[str, ...] = ()) -> Node:
@@ -198,34 +214,44 @@ class Binder:
         return Constant(result.item() if isinstance(result, np.number) else result)
 
     def _own_name(self, function: ast.expr) -> str:
-        """The name of the function if it is one of ours, which no column or variable can hide."""
+        """The name of the function if it is one of ours, which only a function of the caller's can hide."""
         name = ast.unparse(function) if isinstance(function, ast.Attribute) else getattr(function, "id", "")
         if name.startswith("patsy."):
             name = name.rpartition(".")[2]
-        elif name in LEARNERS and _defined_in(self.scope, name):
+        elif name not in _OPERATORS and is_callers_own(self.scope.get(name)):
             return ""
-        return name if name in ("C", "I", "Q", "L", "D") or name in LEARNERS or name in FUNCTIONS else ""
+        return name if name in _OPERATORS or name in LEARNERS or name in FUNCTIONS else ""
 
     def _call(self, syntax: ast.Call) -> Node:
         own, callee = self._own_name(syntax.func), syntax.func
-        keywords = tuple(str(keyword.arg) for keyword in syntax.keywords)
-        options = [self._bind(keyword.value) for keyword in syntax.keywords]
-        if own in ("C", "I", "Q", "L", "D"):
+        if own in _OPERATORS:
             return self._operator(own, syntax)
         if own in LEARNERS:
-            variables = syntax.args if own == "te" else syntax.args[:1]
-            operands = [*map(self.bind, variables), *map(self._bind, syntax.args[len(variables) :])]
-            return Unlearnt(LEARNERS[own], (*operands, *options), keywords)
-        if isinstance(callee, ast.Attribute) and not own:
-            receiver = self._attribute_owner(callee)
-            if not isinstance(receiver, Constant):
-                operands = [receiver, *map(self._bind, syntax.args), *options]
-                summary = summaries.METHODS.get(callee.attr)
-                return _summary(summary, operands, keywords) or Call(Method(callee.attr), tuple(operands), keywords)
-            function = getattr(receiver.value, callee.attr)
-        else:
-            function = FUNCTIONS[own] if own else self._function(callee)
-        return self._function_call(function, [*map(self._bind, syntax.args), *options], keywords, syntax)
+            return self._learner(own, syntax)
+        if not isinstance(callee, ast.Attribute) or own:
+            return self._function_call(FUNCTIONS[own] if own else self._function(callee), syntax)
+        receiver = self._attribute_owner(callee)
+        if isinstance(receiver, Constant):
+            return self._function_call(getattr(receiver.value, callee.attr), syntax)
+        operands, keywords = self._arguments(syntax, self._option, 0)
+        operands = (receiver, *operands)
+        summary = summaries.METHODS.get(callee.attr)
+        return _summary(summary, operands, keywords) or Call(Method(callee.attr), operands, keywords)
+
+    def _arguments(
+        self, call: ast.Call, bind: Callable[[ast.expr], Node], leading: int
+    ) -> tuple[tuple[Node, ...], tuple[str, ...]]:
+        """A call's operands and keywords. The `leading` arguments go through `bind`, and the rest are options."""
+        options = [*call.args[leading:], *(keyword.value for keyword in call.keywords)]
+        operands = (*map(bind, call.args[:leading]), *map(self._option, options))
+        return operands, tuple(str(keyword.arg) for keyword in call.keywords)
+
+    def _learner(self, name: str, call: ast.Call) -> Node:
+        operands, keywords = self._arguments(call, self.bind, len(call.args) if name == "te" else 1)
+        varying = [i for i, operand in enumerate(operands) if not isinstance(operand, Constant)]
+        if varying != list(range(max(len(call.args), 1) if name == "te" else 1)):
+            raise FormulaError(f"{unquote(ast.unparse(call))} needs a column first, and fixed values as its options.")
+        return Unlearnt(LEARNERS[name], operands, keywords)
 
     def _attribute_owner(self, callee: ast.Attribute) -> Node:
         is_numpy = isinstance(callee.value, ast.Name) and callee.value.id == "np"
@@ -234,17 +260,25 @@ class Binder:
     def _function(self, callee: ast.expr) -> Any:
         if isinstance(callee, ast.Name):
             name = unquote(callee.id)
-            if name not in self.scope and name not in DEFAULTS:
+            if not self._knows(name):
                 hint = f" Did you mean np.{name}?" if hasattr(np, name) else did_you_mean(name, _CALLABLE)
                 raise FormulaError(f"There is no function called {name}.{hint}")
         return self._value(callee)
 
-    def _function_call(self, function: Any, operands: list[Node], keywords: tuple[str, ...], syntax: ast.Call) -> Node:
-        if isinstance(function, np.ufunc) or function is np.where:
-            operands = [*map(self._rows, syntax.args, operands), *operands[len(syntax.args) :]]
-        if isinstance(function, np.ufunc) and (len(operands) != function.nin or keywords):
+    def _function_call(self, function: Any, call: ast.Call) -> Node:
+        if isinstance(transform := getattr(function, "__patsy_stateful_transform__", None), type):
+            if transform.__module__.startswith("patsy."):
+                return self._learner(transform.__name__.lower(), call)
+            return Unlearnt(Stateful(transform), *self._arguments(call, self.bind, 1))
+        if len(call.args) == 2 and (function is max or function is min):
+            function = np.maximum if function is max else np.minimum
+        if isinstance(function, np.ufunc) and (len(call.args) != function.nin or call.keywords):
             # numpy would take one more argument as the place to write its result.
-            raise FormulaError(f"{unquote(ast.unparse(syntax.func))} takes {function.nin} argument(s), by position.")
+            raise FormulaError(f"{unquote(ast.unparse(call.func))} takes {counted(function.nin, 'argument')}.")
+        if isinstance(function, np.ufunc) or function is np.where:
+            operands, keywords = self._arguments(call, self.bind, len(call.args))
+        else:
+            operands, keywords = self._arguments(call, self._bind, 1)
         summary = next((learn for known, learn in summaries.FUNCTIONS.items() if known is function), None)
         return _summary(summary, operands, keywords) or self._apply(function, *operands, keywords=keywords)
 
@@ -268,11 +302,15 @@ class Binder:
         return lag if name == "L" else Call(np.subtract, (operand, lag))
 
     def _used_columns(self, syntax: ast.expr) -> tuple[str, ...]:
-        return tuple(name for name in _free_names(syntax) if self.columns.has(unquote(name)))
+        return tuple(name for name in free_names(syntax) if self.columns.has(unquote(name)))
+
+    def _hidden(self, name: str) -> bool:
+        """Whether a function of ours hides the caller's variable of that name."""
+        return name in FUNCTIONS and not is_callers_own(self.scope.get(name))
 
     def _snippet(self, syntax: ast.expr, columns: tuple[str, ...]) -> Snippet:
-        others = [name for name in _free_names(syntax) if name not in columns]
-        names = {name: FUNCTIONS.get(name) or self._lookup(unquote(name)) for name in others}
+        others = [name for name in free_names(syntax) if name not in columns]
+        names = {name: FUNCTIONS[name] if self._hidden(name) else self._lookup(unquote(name)) for name in others}
         return Snippet.capture(ast.unparse(syntax), columns, names)
 
 
@@ -283,20 +321,11 @@ def _starred(arguments: list[ast.expr]) -> bool:
     return any(isinstance(argument, ast.Starred) for argument in arguments)
 
 
-def _defined_in(scope: Mapping[str, Any], name: str) -> bool:
-    """Whether the caller wrote a function of this name, as against importing one."""
-    function = scope.get(name)
-    return inspect.isfunction(function) and function.__globals__.get("__name__") == scope.get("__name__")
+def _in_its_categories(node: Node) -> Node:
+    return Unlearnt(categories, (node,)) if contains(node, Column) else node
 
 
-def _free_names(syntax: ast.expr) -> list[str]:
-    nodes = list(ast.walk(syntax))
-    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return list(dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name) and node.id not in bound))
-
-
-def _summary(learn: Callable[..., Any] | None, operands: list[Node], keywords: tuple[str, ...]) -> Node | None:
+def _summary(learn: Callable[..., Any] | None, operands: tuple[Node, ...], keywords: tuple[str, ...]) -> Node | None:
     """The call as a summary to freeze, if it is the plain summary of one whole variable."""
     if learn is None or not operands or not contains(operands[0], Column) or set(keywords) - {"ddof", "q"}:
         return None
@@ -304,4 +333,4 @@ def _summary(learn: Callable[..., Any] | None, operands: list[Node], keywords: t
     partial = any(function in (*_WINDOWS, operator.getitem, listed) for function in calls)
     if partial or not all(isinstance(option, Constant) for option in operands[1:]):
         return None
-    return Unlearnt(learn, tuple(operands), keywords, summary=True)
+    return Unlearnt(learn, operands, keywords, summary=True)

@@ -1,9 +1,12 @@
 """What `C()` says about a variable, and a treatment coding that needs no k-by-k matrix."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import patsy
 
 from glmkit.errors import FormulaError, did_you_mean, listing
@@ -55,9 +58,27 @@ class Declared:
     contrast: Any = None
     levels: Any = None
 
+    @classmethod
+    def of(cls, title: str, /, contrast: Any = None, levels: Any = None, **others: Any) -> "Declared":
+        """The arguments, checked."""
+        if others or (contrast is not None and pd.api.types.is_scalar(contrast)):
+            raise FormulaError(
+                f"C({title}) takes a contrast and levels=. To set the base level, write C({title}, Treatment('level'))."
+            )
+        if levels is not None:
+            if not pd.api.types.is_list_like(levels) or not all(map(pd.api.types.is_hashable, levels := list(levels))):
+                raise FormulaError(f"The levels of C({title}) must be a list of labels, as in levels=['low', 'high'].")
+            levels = [level.item() if isinstance(level, np.number | np.str_ | np.bool_) else level for level in levels]
+        if not isinstance(getattr(contrast, "reference", None), Hashable):
+            raise FormulaError(f"The reference of C({title}) must be one level, as in Treatment('low').")
+        if type(contrast).__module__.startswith("patsy."):
+            # patsy's objects refuse to be pickled, but their attributes are the arguments that make them again.
+            contrast = partial(type(contrast), **vars(contrast))
+        return cls(title, contrast, levels)
+
     def coding(self) -> Any:
         """The contrast as patsy takes it, with our treatment coding in place of its own."""
-        contrast = self.contrast() if isinstance(self.contrast, type) else self.contrast
+        contrast = self.contrast() if isinstance(self.contrast, type | partial) else self.contrast
         if contrast is None or isinstance(contrast, patsy.Treatment):
             return Treatment(getattr(contrast, "reference", None))
         return contrast

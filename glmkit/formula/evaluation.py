@@ -25,7 +25,7 @@ from glmkit.formula.expression import (
     function_name,
 )
 from glmkit.formula.hygiene import folded, refuse_near_twins
-from glmkit.formula.operators import AWARE, ON_SERIES, WHOLE, listed
+from glmkit.formula.operators import AWARE, COMPARISONS, INTEGRAL, ON_SERIES, WHOLE, listed
 from glmkit.formula.transforms import ROW_WISE
 from glmkit.formula.values import (
     Value,
@@ -34,9 +34,11 @@ from glmkit.formula.values import (
     as_series,
     is_category,
     is_number,
+    is_time,
     marked,
     take,
     typed,
+    with_gaps,
 )
 
 
@@ -65,6 +67,8 @@ def evaluate(node: Node, context: Context) -> Value:
     operands = [evaluate(operand, context) for operand in node.operands]
     if not is_numerical(node):
         return _call_with_series(node, operands, context.index)
+    if node.function in COMPARISONS and any(map(_is_void, operands)):
+        return Value(np.zeros(len(context.index), bool), np.ones(len(context.index), bool))
     if node.function in ON_SERIES and _needs_pandas(*operands):
         return _compare_or_combine(node, operands, context.index)
     return _calculate(node, operands)
@@ -72,7 +76,10 @@ def evaluate(node: Node, context: Context) -> Value:
 
 def is_numerical(call: Call) -> bool:
     """Whether the call is known to work on arrays of numbers, row by row."""
-    return isinstance(call.function, np.ufunc) or call.function in ROW_WISE
+    function = call.function
+    if isinstance(function, np.ufunc):
+        return function.nout == 1 and not function.signature and function is not np.isnat
+    return function in ROW_WISE
 
 
 def absent(node: Node, context: Context) -> Mask | None:
@@ -106,10 +113,17 @@ def _needs_pandas(left: Value, right: Value) -> bool:
     return not numbers or is_category(left.data) or is_category(right.data)
 
 
+def _is_void(value: Value) -> bool:
+    """Whether no row has a value. pandas takes such a column for numbers, whatever it would have held."""
+    return isinstance(value.data, np.ndarray) and (
+        not len(value.data) if value.missing is None else value.missing.all()
+    )
+
+
 def _compare_or_combine(call: Call, operands: list[Value], index: pd.Index) -> Value:
     left, right = (as_series(operand, index) for operand in operands)
     for labels, label in [(left, right), (right, left)]:
-        if isinstance(labels, pd.Series) and labels.dtype.kind in "OU" and isinstance(label, str):
+        if isinstance(labels, pd.Series) and isinstance(label, str) and not is_time(labels):
             twins = [other for other in labels.dropna().unique() if folded(other) == folded(label)]
             refuse_near_twins([label, *twins], _described(call))
     result = typed(ON_SERIES[call.function](left, right))
@@ -117,14 +131,14 @@ def _compare_or_combine(call: Call, operands: list[Value], index: pd.Index) -> V
 
 
 def _described(node: Node) -> str:
-    return " or ".join(columns_of(node)) or "An operand"
+    return " or ".join(columns_of(node)) or "an operand"
 
 
 def _call_with_series(call: Call, operands: list[Value], index: pd.Index) -> Value:
-    arguments = [
-        operand.data if isinstance(node, Constant) else as_series(operand, index)
-        for node, operand in zip(call.operands, operands, strict=True)
-    ]
+    arguments, contagious = [], _contagious(call)
+    for i, (node, operand) in enumerate(zip(call.operands, operands, strict=True)):
+        data = operand.data if isinstance(node, Constant) else as_series(operand, index)
+        arguments.append(data if i in contagious else with_gaps(data, operand.missing))
     if call.function is listed:
         return Value(arguments, _inherited(call, operands))
     with np.errstate(all="ignore", divide="call", call=(poles := _Poles())):
@@ -156,7 +170,13 @@ class _Poles:
 def _calculate(call: Call, operands: list[Value]) -> Value:
     count = len(operands) - len(call.keywords)
     numbers = [as_numbers(operands[i], _described(call.operands[i])) for i in range(count)]
+    if call.function in COMPARISONS and any(getattr(data, "dtype", None) == np.float32 for data in numbers):
+        # The 0.1 in `x > 0.1` must be rounded as the column's own 0.1 was.
+        with np.errstate(over="ignore"):
+            numbers = [np.float32(data) if isinstance(data, float) else data for data in numbers]
     floats = [_floats(data, operand.missing) for data, operand in zip(numbers, operands, strict=False)]
+    if call.function in INTEGRAL:
+        return Value(call.apply(list(map(_integers, floats))), _inherited(call, operands))
     if any(array.ndim == 2 for array in floats) and isinstance(call.function, np.ufunc):
         floats = [array[:, None] if array.ndim == 1 else array for array in floats]
     with np.errstate(all="ignore", divide="call", call=(poles := _Poles())):
@@ -181,6 +201,13 @@ def _floats(numbers: Any, missing: Mask | None) -> Array:
     """Doubles, since small integers would wrap around, with NaN where they are missing."""
     floats = np.asarray(numbers, float)
     return floats if missing is None else np.where(missing, np.nan, floats.T).T
+
+
+def _integers(floats: Array) -> Array:
+    known = np.nan_to_num(floats)
+    if (known % 1 != 0).any() or (np.abs(known) >= 2**53).any():
+        raise DataError("it needs whole numbers below 2**53. To combine tests, bracket each, as in (x > 1) & (z < 2).")
+    return np.asarray(known, np.int64)
 
 
 def _undefined(result: Array, operands: list[Array], poles: bool) -> Mask | None:

@@ -32,6 +32,14 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     **dict.fromkeys([ast.Invert, ast.Not], np.logical_not),
 }
 
+# With a whole number on one side, as in `flags & 4`, these work on bits and not on truths.
+BITWISE: dict[type, Callable[..., Any]] = {ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or}
+
+# These have no form for doubles.
+INTEGRAL = frozenset([*BITWISE.values(), np.bitwise_xor, np.invert, np.left_shift, np.right_shift, np.gcd, np.lcm])
+
+COMPARISONS = frozenset([np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal])
+
 # What pandas can do between two dates or two texts, where numbers would not serve.
 ON_SERIES: dict[Any, Callable[[Any, Any], Any]] = {
     np.add: operator.add,

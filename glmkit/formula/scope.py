@@ -2,6 +2,7 @@
 
 import builtins
 import importlib
+import inspect
 import sys
 from collections import ChainMap
 from collections.abc import Mapping
@@ -16,6 +17,11 @@ from glmkit.formula.contrasts import CONTRASTS
 FUNCTIONS: dict[str, Any] = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt, **CONTRASTS}
 DEFAULTS: dict[str, Any] = vars(builtins) | FUNCTIONS | {"np": np, "abs": np.absolute}
 _INLINE = ("<listcomp>", "<dictcomp>", "<genexpr>", "<lambda>")
+
+
+def is_callers_own(value: Any) -> bool:
+    """Whether this function is meant to take the place of ours, as `math.log` and patsy's `bs` are not."""
+    return isinstance(value, np.ufunc) or (inspect.isfunction(value) and not str(value.__module__).startswith("patsy."))
 
 
 def caller_scope() -> Mapping[str, Any]:

@@ -12,7 +12,7 @@ from glmkit.errors import FormulaError
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _WORD = r"(?<![\w.])(?:[^\W\d]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
 _TOKEN = re.compile(rf"{_STRING}|`[^`]*`|{_WORD}|\^|\s+|[`#]")
-_ENCODED = re.compile(r"_q([0-9a-f]*)q_")
+_ENCODED = re.compile(r"_q((?:[0-9a-f]{2})*)q_")
 _GRAMMAR = {"and", "or", "not", "in", "is", "if", "else", "for", "lambda", "None", "True", "False"}
 
 # `{b}` or `{b=0.5}`. Strings and backticks are matched too, with no groups, so that braces in them are passed over.
@@ -32,7 +32,7 @@ def has_dot(formula: str) -> bool:
 def quote(name: str) -> str:
     """The identifier that stands for a name."""
     plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-    return name if plain and not _ENCODED.search(name) else f"_q{name.encode().hex()}q_"
+    return name if plain and not _ENCODED.search(name) else f"_q{name.encode(errors='replace').hex()}q_"
 
 
 def unquote(code: str) -> str:
@@ -41,7 +41,7 @@ def unquote(code: str) -> str:
     >>> unquote(translate("np.log(`unit price`)^2"))
     'np.log(unit price)**2'
     """
-    return _ENCODED.sub(lambda match: bytes.fromhex(match[1]).decode(), code)
+    return _ENCODED.sub(lambda match: bytes.fromhex(match[1]).decode(errors="replace"), code)
 
 
 def translate(text: str) -> str:
@@ -51,6 +51,9 @@ def translate(text: str) -> str:
             f"The formula has {len(text):,} characters, and the limit is {limits.FORMULA_LENGTH:,}. "
             "Write . for all other columns."
         )
+    if text.count("+") > limits.TERMS:
+        # patsy would take seconds to parse it.
+        raise FormulaError(f"The formula adds more than {limits.TERMS:,} terms, the limit. Use fewer.")
     return _TOKEN.sub(_translate_token, text).strip()
 
 

@@ -6,14 +6,16 @@ numbers that it needs; from then on only those are used, on the sample and on ne
 
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 import patsy
 
 from glmkit import limits
 from glmkit.arrays import Array
-from glmkit.errors import DataError, FormulaError, whole_number
+from glmkit.errors import DataError, FormulaError, listing, whole_number
 
 
 class Observed(Protocol):
@@ -30,6 +32,9 @@ class Observed(Protocol):
 
     def quantiles(self, shares: Sequence[float]) -> Array:
         """Quantiles by linear interpolation, the default of numpy and R."""
+
+    def dtype(self) -> Any:
+        """The type of the values."""
 
     def beside(self, *others: "Observed") -> "Observed":
         """Several variables together, which functions then receive as that many arguments."""
@@ -166,6 +171,35 @@ def te(first: Observed, *others: Observed, constraints: Any = None) -> Frozen:
     if isinstance(constraints, str) and constraints == "center":
         constraints = first.beside(*others).mean(lambda *bases: tensor_product(*bases, constraints=None))
     return Frozen(tensor_product, {"constraints": constraints})
+
+
+def in_categories(labels: pd.Series, categories: list[Any], ordered: bool) -> pd.Series:
+    """The labels as a categorical with just these categories."""
+    codes = pd.Index(categories).get_indexer(pd.Index(labels, object))
+    if len(unknown := labels[(codes < 0) & labels.notna().to_numpy()]):
+        raise DataError(f"{unknown.iloc[0]!r} is not among the categories {listing(map(repr, categories))}. Recode it.")
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(categories), ordered), labels.index)
+
+
+def categories(labels: Observed) -> Frozen | None:
+    """The categories that give `g.cat.codes` and `g > 'low'` their meaning, which new data may lack."""
+    if not isinstance(dtype := labels.dtype(), pd.CategoricalDtype):
+        return None
+    return Frozen(in_categories, {"categories": dtype.categories.tolist(), "ordered": bool(dtype.ordered)})
+
+
+@dataclass(frozen=True)
+class Stateful:
+    """A class of the user's that follows patsy's protocol for stateful transforms."""
+
+    transform: type
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """An instance that has memorised these arguments."""
+        instance = self.transform()
+        instance.memorize_chunk(*args, **kwargs)
+        instance.memorize_finish()
+        return instance
 
 
 def _width(option: str, value: Any, least: int) -> int:

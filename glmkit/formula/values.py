@@ -53,22 +53,34 @@ def _typed_series(series: pd.Series) -> Value:
     if series.dtype == object:
         series = _with_inferred_dtype(series)
     kind = series.dtype.kind
+    if kind == "c":
+        raise DataError(f"{series.name or 'It'} holds complex numbers. Take np.real or np.abs of it as a column.")
     if kind == "f" or (kind == "O" and pd.api.types.is_numeric_dtype(series.dtype)):
         single = getattr(series.dtype, "itemsize", 8) == 4
         return typed(series.to_numpy(np.float32 if single else float, na_value=np.nan))
     missing = marked(np.asarray(series.array.isna()))
     if kind in "iub":
-        return Value(series.to_numpy(bool if kind == "b" else np.int64, na_value=0), missing)
+        return Value(series.to_numpy({"i": np.int64, "u": np.uint64, "b": bool}[kind], na_value=0), missing)
     return Value(series, missing)
 
 
 def _with_inferred_dtype(series: pd.Series) -> pd.Series:
     holds = pd.api.types.infer_dtype(series, skipna=True)
+    if holds in ("mixed", "mixed-integer"):
+        # A spreadsheet leaves blank text, or NaT, among numbers and dates.
+        present = series.notna() & ~series.map(is_blank).astype(bool)
+        if (others := pd.api.types.infer_dtype(series[present])) not in ("mixed", "mixed-integer", "string"):
+            series, holds = series.where(present, np.nan), others
     if holds in _OBJECT_DTYPES:
         return series.where(series.notna(), np.nan).astype(pd.api.types.pandas_dtype(_OBJECT_DTYPES[holds]))
     if holds in ("date", "datetime", "datetime64"):
         return pd.to_datetime(series)
     return series.infer_objects() if holds in ("timedelta", "period") else series
+
+
+def is_blank(label: Any) -> bool:
+    """Whether this is text with nothing but spaces in it."""
+    return isinstance(label, str) and not label.strip()
 
 
 def all_finite(data: Array) -> bool:
@@ -105,6 +117,13 @@ def is_category(data: Any) -> bool:
     return isinstance(data, pd.Series) and isinstance(data.dtype, pd.CategoricalDtype)
 
 
+def plain_times(data: Any) -> Any:
+    """A categorical of dates as the dates, and anything else as it is."""
+    if is_category(data) and is_time(pd.Series(data.cat.categories)):
+        return data.astype(data.cat.categories.dtype)
+    return data
+
+
 def as_days(data: Any) -> Any:
     """Dates as days since 1970, and durations as days."""
     if not isinstance(data, pd.Series):
@@ -122,7 +141,7 @@ def as_numbers(value: Value, name: str) -> Any:
     data = value.data
     if is_number(data):
         return data
-    if is_time(data):
+    if is_time(data := plain_times(data)):
         return as_days(data)
     if is_category(data) and data.cat.categories.dtype.kind in "fiub":
         return data.to_numpy(float, na_value=np.nan)
@@ -145,7 +164,15 @@ def as_series(value: Value, index: pd.Index) -> Any:
         return data
     if value.missing is not None and data.dtype.kind != "b":
         data = np.where(value.missing, np.nan, data)
-    return pd.Series(data, index, {"b": bool, "f": float}.get(data.dtype.kind, np.int64))
+    widest = bool if data.dtype.kind == "b" else np.int64 if np.can_cast(data.dtype, np.int64) else float
+    return pd.Series(data, index, widest)
+
+
+def with_gaps(data: Any, missing: Mask | None) -> Any:
+    """A Series whose missing rows show as such, for a function that looks for them. Truths become nullable."""
+    if missing is None or not isinstance(data, pd.Series):
+        return data
+    return (data.astype("boolean") if data.dtype == bool else data).mask(missing)
 
 
 def take(value: Value, positions: Array) -> Value:

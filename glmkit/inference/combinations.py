@@ -17,8 +17,8 @@ from scipy import special
 from glmkit.arrays import Array
 from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
 from glmkit.estimates import Estimates
-from glmkit.formula.binding import syntax_of
 from glmkit.formula.operators import OPERATORS
+from glmkit.formula.syntax import syntax_of
 from glmkit.formula.text import quote, unquote
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub, ast.UAdd)

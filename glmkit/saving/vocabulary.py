@@ -47,6 +47,7 @@ CLASSES: dict[str, type] = {
 _NUMPY = """
     add subtract multiply divide floor_divide remainder fmod power float_power negative positive reciprocal
     less less_equal greater greater_equal equal not_equal logical_and logical_or logical_not logical_xor
+    bitwise_and bitwise_or
     absolute fabs sign heaviside square sqrt cbrt hypot exp exp2 expm1 log log2 log10 log1p logaddexp
     sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh sinc deg2rad rad2deg radians degrees
     floor ceil trunc rint round around minimum maximum fmin fmax clip isnan isinf isfinite nan_to_num
@@ -62,6 +63,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{builtin.__name__: builtin for builtin in (abs, round, bool, int, float, str)},
     "item": operator.getitem,
     "list": listed,
+    "tuple": tuple,
+    "categories": transforms.in_categories,
     "rescaled": transforms.rescaled,
     "powers": transforms.powers,
     "orthogonal polynomials": transforms.orthogonal_polynomials,
@@ -78,6 +81,7 @@ _METHODS = """
 """
 _ATTRIBUTES = """
     values str dt year quarter month day hour minute second dayofweek day_of_week weekday dayofyear day_of_year days
+    cat codes
 """
 METHODS, ATTRIBUTES = frozenset(_METHODS.split()), frozenset(_ATTRIBUTES.split())
 
