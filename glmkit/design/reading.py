@@ -119,11 +119,8 @@ def _causes(variable: Variable, missing: Mask, table: Table) -> list[tuple[Cause
     node = variable.expression
     if isinstance(node, Column):
         return [(Cause("missing", node.name), missing)]
-    causes = [
-        (Cause("lag" if steps > 0 else "lead", variable.name), table.earlier(steps) < 0)
-        for steps in _lags(node)
-        if steps
-    ]
+    shifts = _lags(node) - {0}
+    causes = [(Cause("lag" if steps > 0 else "lead", variable.name), table.earlier(steps) < 0) for steps in shifts]
     for name in columns_of(node):
         if (absent := typed(table.columns[name]).missing) is not None:
             reached = [absent[table.earlier(steps)] if steps else absent for steps in _lags(node)]

@@ -71,14 +71,15 @@ class Declared:
             levels = [level.item() if isinstance(level, np.number | np.str_ | np.bool_) else level for level in levels]
         if not isinstance(getattr(contrast, "reference", None), Hashable):
             raise FormulaError(f"The reference of C({title}) must be one level, as in Treatment('low').")
-        if type(contrast).__module__.startswith("patsy."):
+        kind: type = type(contrast)
+        if kind.__module__.startswith("patsy."):
             # patsy's objects refuse to be pickled, but their attributes are the arguments that make them again.
-            contrast = partial(type(contrast), **vars(contrast))
+            contrast = partial(kind, **vars(contrast))
         return cls(title, contrast, levels)
 
     def coding(self) -> Any:
         """The contrast as patsy takes it, with our treatment coding in place of its own."""
-        contrast = self.contrast() if isinstance(self.contrast, type | partial) else self.contrast
+        contrast = self.contrast() if callable(self.contrast) else self.contrast
         if contrast is None or isinstance(contrast, patsy.Treatment):
             return Treatment(getattr(contrast, "reference", None))
         return contrast

@@ -115,9 +115,9 @@ def _needs_pandas(left: Value, right: Value) -> bool:
 
 def _is_void(value: Value) -> bool:
     """Whether no row has a value. pandas takes such a column for numbers, whatever it would have held."""
-    return isinstance(value.data, np.ndarray) and (
-        not len(value.data) if value.missing is None else value.missing.all()
-    )
+    if not isinstance(value.data, np.ndarray):
+        return False
+    return not value.data.size if value.missing is None else bool(value.missing.all())
 
 
 def _compare_or_combine(call: Call, operands: list[Value], index: pd.Index) -> Value:

@@ -1,4 +1,4 @@
-"""The Python code of one variable as a syntax tree, once it is known to be of a sane size and to say what it seems to."""
+"""The Python code of one variable as a syntax tree, refused if it is too deep or would be misread."""
 
 import ast
 from functools import lru_cache

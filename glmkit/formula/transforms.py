@@ -175,7 +175,7 @@ def te(first: Observed, *others: Observed, constraints: Any = None) -> Frozen:
 
 def in_categories(labels: pd.Series, categories: list[Any], ordered: bool) -> pd.Series:
     """The labels as a categorical with just these categories."""
-    codes = pd.Index(categories).get_indexer(pd.Index(labels, object))
+    codes = pd.Index(categories).get_indexer(pd.Index(labels.astype(object)))
     if len(unknown := labels[(codes < 0) & labels.notna().to_numpy()]):
         raise DataError(f"{unknown.iloc[0]!r} is not among the categories {listing(map(repr, categories))}. Recode it.")
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(categories), ordered), labels.index)

@@ -60,7 +60,8 @@ def _typed_series(series: pd.Series) -> Value:
         return typed(series.to_numpy(np.float32 if single else float, na_value=np.nan))
     missing = marked(np.asarray(series.array.isna()))
     if kind in "iub":
-        return Value(series.to_numpy({"i": np.int64, "u": np.uint64, "b": bool}[kind], na_value=0), missing)
+        zero = {"i": np.int64(0), "u": np.uint64(0), "b": np.False_}[kind]
+        return Value(series.to_numpy(zero.dtype, na_value=zero.item()), missing)
     return Value(series, missing)
 
 
