@@ -4,6 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from glmkit.errors import GlmkitError
+from glmkit.estimators.glm.result import GeneralisedResult
+from glmkit.estimators.mlogit_result import MultinomialResult
+from glmkit.families import links
+from glmkit.families.multinomial import Multinomial
+from glmkit.solvers.separation import Direction
 from glmkit.estimators.nls_result import NonlinearResult
 from glmkit.estimators.ols import LinearResult
 from glmkit.estimators.pcr import ComponentsResult
@@ -19,6 +24,12 @@ from glmkit.solvers.nonlinear.curve import Curve
 CLASSES |= {
     "result": Result,
     "linear result": LinearResult,
+    "generalised result": GeneralisedResult,
+    "linked predictor": links.Linked,
+    **{f"{type(link).__name__.lower()} link": type(link) for link in links.LINKS.values()},
+    "multinomial result": MultinomialResult,
+    "multinomial predictor": Multinomial,
+    "direction": Direction,
     "ridge result": RidgeResult,
     "pcr result": ComponentsResult,
     "nonlinear result": NonlinearResult,

@@ -14,7 +14,7 @@ from glmkit.design.sample import Sample
 from glmkit.errors import DataError, listing
 from glmkit.estimates import Estimates, expand
 from glmkit.inference.covariance import covariance
-from glmkit.inference.distributions import wald_statistic
+from glmkit.inference.distributions import chi2_tail, wald_statistic
 from glmkit.problem import Problem
 from glmkit.solvers.contract import Optimum
 
@@ -46,7 +46,7 @@ def conclude(
     kept = np.concatenate([basis.mask for basis in bases])
     if not len(theta) or not kept.any():
         raise DataError("The model has no coefficient to estimate. Add a term that varies, or keep the intercept.")
-    if len(theta) >= nobs and len(names) > nobs:
+    if len(theta) >= nobs and len(names) > max(nobs, sample.census.size):
         raise DataError(f"{nobs:,} rows cannot fit {len(names):,} coefficients. Use fewer terms, or ridge or pcr.")
     size = len(theta) + searched
     df_resid = nobs - size
@@ -82,6 +82,15 @@ def conclude(
         statistics={**common, **(statistics or {})},
         notes=tuple(notes),
     )
+
+
+def against_null(estimates: Estimates, llnull: float) -> Estimates:
+    """Add the likelihood ratio test against the model with intercepts alone, and McFadden's R-squared."""
+    found = estimates.statistics
+    llr = max(2 * (found["llf"] - llnull), 0.0) if found["df_model"] else 0.0
+    prsquared = -llr / 2 / llnull if llnull else math.nan
+    test = {"llnull": llnull, "llr": llr, "llr_pvalue": chi2_tail(llr, found["df_model"]), "prsquared": prsquared}
+    return replace(estimates, statistics={**found, **test})
 
 
 def _column(name: Hashable) -> Hashable:

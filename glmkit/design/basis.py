@@ -45,6 +45,12 @@ class Basis:
         """The place of each replaced column among the kept ones."""
         return np.searchsorted(self.kept, self.replaced)
 
+    def narrowed(self, slots: Positions) -> "Basis":
+        """The basis with only some of its working columns."""
+        kept = self.kept[slots]
+        still = np.isin(self.replaced, kept)
+        return Basis(self.shift, kept, self.replaced[still], self.combinations[:, still], self.blind_spot)
+
     def expand(self, theta: Array) -> Array:
         """The design's own coefficients from working ones, for a vector or for each column of a matrix."""
         beta = np.zeros((len(self.shift), *theta.shape[1:]))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from glmkit.arrays import Array, Matrix
+from glmkit.arrays import Array, Matrix, Positions
 
 
 class Jacobian(Protocol):
@@ -90,6 +90,13 @@ class Block:
         """Per-row values times the weights, if there are any."""
         weights = self.weights
         return values if weights is None else values * weights
+
+    def total(self, values: Any) -> float:
+        """The weighted sum of per-row values, or of one value that all rows share."""
+        weights = self.weights
+        if np.size(values) == 1:
+            return float(np.sum(values) * (self.size if weights is None else weights.sum()))
+        return float(values.sum() if weights is None else values @ weights)
 
     def _spans(self) -> Iterator[tuple[Coded, slice]]:
         start = len(self.dense)
@@ -171,6 +178,16 @@ class Block:
             np.add.at(wide[span].reshape(-1), coded.codes * wide.shape[1] + local, coded.scaled(r))
         sums[:, slice(None) if seen.all() else seen] += self.coding.T @ wide
 
+    def take(self, rows: Positions) -> "Block":
+        """Some of the rows, without their sides."""
+        coded = [Coded(c.codes[rows], c.size, None if c.values is None else c.values[rows]) for c in self.coded]
+        return Block(self.dense[:, rows], tuple(coded), self.coding)
+
+    def magnitudes(self) -> "Block":
+        """The same with every sign dropped."""
+        coded = [c if c.values is None else c._replace(values=np.abs(c.values)) for c in self.coded]
+        return Block(np.abs(self.dense), tuple(coded), None if self.coding is None else abs(self.coding))
+
     def matrix(self) -> Array:
         """The columns themselves, with shape (columns, rows)."""
         return self.dense if self.coding is None else self.dot(np.eye(self.width))
@@ -218,3 +235,35 @@ class Stacked:
     def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
         for (design, span), row in zip(self._designs(), r, strict=True):
             design.add_sums(sums[span], row, groups)
+
+
+@dataclass(slots=True)
+class Restricted:
+    """A Jacobian in which only the parameters at `free` are left to vary."""
+
+    whole: Jacobian
+    free: Positions
+
+    @property
+    def width(self) -> int:
+        return len(self.free)
+
+    def widened(self, values: Array) -> Array:
+        """A row for each parameter of the whole, 0 for those that are not free."""
+        wide = np.zeros((self.whole.width, *values.shape[1:]))
+        wide[self.free] = values
+        return wide
+
+    def tdot(self, r: Array) -> Array:
+        return self.whole.tdot(r)[self.free]
+
+    def gram(self, weights: Array | None = None) -> Array:
+        return self.whole.gram(weights)[np.ix_(self.free, self.free)]
+
+    def quadratic(self, matrix: Array) -> Array:
+        return self.whole.quadratic(self.widened(self.widened(matrix.T).T))
+
+    def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
+        wide = self.widened(sums)
+        self.whole.add_sums(wide, r, groups)
+        sums[:] = wide[self.free]

@@ -86,3 +86,11 @@ def refuse_unknown(found: Sequence[Any], levels: Sequence[Any], name: str) -> No
             f"{name} holds {listing(map(repr, unknown), most=3)}, but its levels are {listing(map(repr, levels))}."
             f"{did_you_mean(unknown[0], levels)} Recode those rows, or leave them out."
         )
+
+
+def level_named(option: str, given: Any, levels: Sequence[Any], name: str) -> int:
+    """The position of the level that an option gives, or that it gives but for case and spaces."""
+    for same in (lambda level: level, lambda level: str(level).strip().casefold()):
+        if np.ndim(given) == 0 and same(given) in (known := [same(level) for level in levels]):
+            return known.index(same(given))
+    raise DataError(f"{option}={given!r} is not a value of {name} in the sample. Use {listing(map(repr, levels), last='or')}.")

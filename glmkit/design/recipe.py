@@ -38,6 +38,9 @@ class Recipe:
     def has_lags(self) -> bool:
         return any(contains(variable.expression, Lag) for variable in self.predictors.values())
 
+    def columns_of_side(self, role: str) -> list[str]:
+        return columns_used([self.sides[role]])
+
     def tables(self, source: Source) -> Parts[Table]:
         """The columns of new data that a prediction needs."""
         clock = self.clock if self.has_lags else Clock()

@@ -18,6 +18,8 @@ from glmkit.design.filling import Filler, Selection, pick
 from glmkit.design.layout import RESPONSE, Layout
 from glmkit.design.parts import InMemory, Parts, add
 
+_NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.shifted(np.zeros(0))
+
 
 @dataclass(frozen=True)
 class Part:
@@ -78,6 +80,11 @@ class Rows:
     def width(self) -> int:
         return len(self.basis.kept)
 
+    @property
+    def bare(self) -> "Rows":
+        """The same rows for a pass that needs only their sides. It may have no columns."""
+        return self if self._step >= self.size else Rows(self.parts, _NO_COLUMNS, _NO_BASIS, self.size)
+
     @cached_property
     def _filler(self) -> Filler:
         return Filler.of(self.layout, self.basis, self.size)
@@ -125,8 +132,13 @@ class Rows:
         """A per-row result for all the rows, which run along its last axis. In memory only."""
         return self._collector(function)(self.parts.only(purpose))
 
-    def map(self, function: Callable[[Block], Array], names: str | Sequence[Hashable]) -> Any:
-        """A per-row result on the data's own index, NaN in unused rows: a Series for one name, else a frame."""
+    def map(
+        self, function: Callable[[Block], Array], names: str | Sequence[Hashable], finish: Any = np.asarray
+    ) -> Any:
+        """A per-row result on the data's own index, NaN in unused rows: a Series for one name, else a frame.
+
+        A Series holds what `finish` makes of the numbers.
+        """
         collect = self._collector(function)
 
         def labelled(part: Part) -> pd.Series | pd.DataFrame:
@@ -135,8 +147,8 @@ class Rows:
                 values, found = np.full((*values.shape[:-1], len(part.index)), np.nan), values
                 values[..., part.used] = found
             if isinstance(names, str):
-                return pd.Series(values, part.index, name=names, copy=False)
-            return pd.DataFrame(values.T, part.index, pd.Index(list(names), tupleize_cols=False), copy=False)
+                return pd.Series(finish(values), part.index, name=names, copy=False)
+            return pd.DataFrame(values.T, part.index, pd.Index(list(names)), copy=False)
 
         return self.parts.assemble(labelled)
 
@@ -188,10 +200,11 @@ class Rows:
 
 def _with_side(part: Part, role: str, vector: Array) -> Part:
     if part.used is not None:
-        vector, found = np.zeros(len(part.index)), vector
+        vector, found = np.zeros(len(part.index), vector.dtype), vector
         vector[part.used] = found
     values = {**part.values, RESPONSE: vector} if role == "y" else part.values
-    return replace(part, values=values, sides={**part.sides, role: vector})
+    labels = {name: codes for name, codes in part.labels.items() if name != role}
+    return replace(part, values=values, sides={**part.sides, role: vector}, labels=labels)
 
 
 def _centres(parts: Parts[Part], layout: Layout) -> Array:

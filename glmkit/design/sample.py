@@ -12,7 +12,7 @@ from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.census import Census
 from glmkit.design.identifiers import refuse_identifiers
-from glmkit.design.layout import Categories, Layout, lay_out
+from glmkit.design.layout import Categories, lay_out
 from glmkit.design.learning import learn, looks_across_rows
 from glmkit.design.parts import Parts
 from glmkit.design.reading import SIDE, read
@@ -61,6 +61,7 @@ class Sample:
     clusters: list[Variable]
     weighting: Weighting | None
     notes: tuple[str, ...]
+    unseparated: Rows | None = None  # the rows as they were, if any have been dropped as perfectly predicted
 
     @property
     def counts_weights(self) -> bool:
@@ -110,7 +111,7 @@ class Sample:
 
     def refuse(self, condition: Callable[[Block], Mask], fault: str, way_out: str) -> None:
         """Raise a `DataError` that names the first row meeting the condition, if any does."""
-        rows = self.rows.under(Layout((), ()))
+        rows = self.rows.bare
         if rows.reduce(lambda block: bool(condition(block).any())):
             index = rows.where(condition).parts.reduce(_used_index, pd.Index.append)
             raise DataError(f"{fault} {where(index, np.ones(len(index), bool))}. {way_out}")
@@ -123,14 +124,18 @@ class Sample:
         recipe = replace(self.recipe, regressors=regressors, layout=layout, basis=rows.basis)
         return replace(self, rows=rows, recipe=recipe)
 
-    def restricted(self, rows: Rows, note: str) -> "Sample":
+    def separated(self, rows: Rows) -> "Sample":
+        """The sample cut down to the rows that are not predicted perfectly."""
+        return replace(self.restricted(rows), unseparated=self.unseparated or self.rows)
+
+    def restricted(self, rows: Rows, *notes: str) -> "Sample":
         """The sample cut down to some of its rows."""
         weighting = self.weighting
         if weighting:
             sums = rows.reduce(lambda b: np.array([b.sides["weights"].sum(), np.log(b.sides["weights"]).sum()]))
             log_total = 0.0 if self.counts_weights else sums[1]
             weighting = replace(weighting, total=sums[0] / weighting.scale, log_total=log_total)
-        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, note))
+        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, *notes))
 
 
 def _used_index(part: Part) -> pd.Index:

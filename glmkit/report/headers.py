@@ -44,7 +44,7 @@ def likelihood(estimates: Estimates, remarks: Sequence[str] = ()) -> Beside:
     """The header of a likelihood, with as much of it as the statistics allow."""
     found: Mapping[str, Any] = estimates.statistics
     facts = [("Number of obs", count(found["nobs"]))]
-    if "llr" in found and estimates.errors.model_based:
+    if "llr" in found and estimates.errors.model_based and "firth" not in found:
         facts += chi2_test("LR", found["llr"], found["df_model"])
     else:
         facts += chi2_test("Wald", found["wald_chi2"], found["df_model"])

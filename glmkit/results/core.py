@@ -10,9 +10,10 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
+from glmkit.design.recipe import Recipe
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.design.sources import source_of
+from glmkit.design.sources import Source, source_of
 from glmkit.design.tables import Table
 from glmkit.errors import GlmkitError, choose, did_you_mean
 from glmkit.estimates import Estimates
@@ -209,8 +210,11 @@ class Core:
             return self._data("predict() without new data")[1].rows
         if self._fitted_to:
             self._fitted_to[0].refuse_cross_row_terms("on new data")
-        recipe = self.estimates.recipe
-        return prediction.estimable(recipe.rows(recipe.tables(source_of(new))))
+        recipe = self._recipe_for(source := source_of(new))
+        return prediction.estimable(recipe.rows(recipe.tables(source)))
+
+    def _recipe_for(self, source: Source) -> Recipe:
+        return self.estimates.recipe
 
     def _points(self, rows: Rows, kind: str) -> Any:
         return rows.map(partial(prediction.point, self.estimates, kind), self.estimates.recipe.response.name)

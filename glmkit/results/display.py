@@ -7,6 +7,7 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.errors import GlmkitError
+from glmkit.estimates import Errors
 from glmkit.report import coefficients, headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Cell, Element, Notes, Row
@@ -37,7 +38,7 @@ class Display(Core):
             for line, value in zip(cells, self._standardised(), strict=True):
                 line[4:] = [Cell(general(value), span=2)] if len(line) > 4 else []
         title = self._eform_title() if eform else "Coefficient"
-        head = coefficients.head(found.recipe.response.title, found.errors, self._level(level), title, "Beta" * beta)
+        head = coefficients.head(found.recipe.response.title, self._errors(), self._level(level), title, "Beta" * beta)
         body = self._sections(coefficients.sections(found.names, cells, self._captions()), eform, self._level(level))
         grid = coefficients.grid(head, body, found.errors)
         return Report([*self._header(), grid, *self._footer(eform), Notes([f"Note: {note}" for note in found.notes])])
@@ -53,6 +54,9 @@ class Display(Core):
         raise GlmkitError(
             f"beta=True is for linear regression, not for {self.model}. Use margins() to compare effects."
         )
+
+    def _errors(self) -> Errors:
+        return self.estimates.errors
 
     def _eform_title(self) -> str:
         return "exp(b)"

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.rows import Rows
@@ -43,14 +45,23 @@ class Predictor(Protocol):
         """The expected response, and its slope in the predictors. For M outcomes they are (M, n) and (M, K, n)."""
 
 
+def fixed_part(block: Block) -> Any:
+    """What each row's predictor has that no coefficient multiplies: any offset, and the log of any exposure."""
+    offset = block.sides.get("offset", 0.0)
+    if "exposure" not in block.sides:
+        return offset
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return offset + np.log(block.sides["exposure"])
+
+
 @dataclass(frozen=True)
 class Linear:
     """The predictor X theta, plus any offset, which is itself the mean."""
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
         eta = block.dot(theta)
-        if "offset" in block.sides:
-            eta += block.sides["offset"]
+        if "offset" in block.sides or "exposure" in block.sides:
+            eta += fixed_part(block)
         return eta, block
 
     def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:

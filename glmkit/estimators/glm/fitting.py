@@ -1,0 +1,116 @@
+"""From a generalised linear model's sample to its result."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glmkit.conclusion import against_null, conclude, omissions
+from glmkit.errors import GlmkitError, counted
+from glmkit.estimates import Estimates
+from glmkit.estimators.climbing import separation_note
+from glmkit.estimators.glm.alpha import with_alpha
+from glmkit.estimators.glm.choices import FAMILIES
+from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
+from glmkit.estimators.glm.result import GeneralisedResult
+from glmkit.estimators.glm.sampling import Drawn
+from glmkit.estimators.glm.solving import Solution, solve
+from glmkit.families.distributions import Likelihood, NegativeBinomial, PowerVariance
+from glmkit.families.overdispersion import WithAlpha
+from glmkit.inference.distributions import chi2_tail
+from glmkit.problem import Problem
+
+
+def fit_generalised(
+    problem: Problem, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: Any = False
+) -> GeneralisedResult:
+    if not isinstance(firth, bool | np.bool_):
+        raise GlmkitError(f"firth= is True or False, not {firth!r}.")
+    finds_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
+    plain = Likelihood(FAMILIES["poisson"], likelihood.link) if finds_alpha else likelihood
+    first = solve(drawn.sample, plain, start, bool(firth))
+    solution = with_alpha(first) if finds_alpha else first
+    setting, found, no_alpha = solution.setting, measure(solution), finds_alpha and solution is first
+    null, (notes, empty) = null_kernel(setting), _notes(drawn, solution, no_alpha)
+    statistics = {**_statistics(likelihood, solution, found, null), "empty": empty}
+    if drawn.event is not None:
+        statistics["event"] = drawn.event
+    optimum = replace(solution.optimum, dispersion=statistics["scale"])
+    estimates = conclude(
+        problem,
+        setting.sample,
+        optimum,
+        title=title,
+        refit=solution.refit,
+        llf=log_likelihood(setting, found),
+        searched=int(no_alpha),
+        statistics=statistics,
+        notes=notes,
+    )
+    llnull = null + found.constant
+    if finds_alpha:
+        estimates = _with_alpha_apart(estimates, first, solution)
+    if problem.model != "glm" and setting.rows.layout.has_intercept:
+        if finds_alpha:
+            # The null model has its own alpha. Every one of these objectives leaves out the same sum of log(y!).
+            llnull = with_alpha(null_solution(first.setting)).value + (found.kernel + found.constant - solution.value)
+        estimates = against_null(estimates, llnull)
+    return GeneralisedResult(estimates, setting.sample, optimum)
+
+
+def _statistics(likelihood: Likelihood, solution: Solution, found: Measures, null: float) -> dict[str, Any]:
+    family, link, setting = likelihood.family, likelihood.link, solution.setting
+    df_resid = setting.sample.nobs - setting.rows.width
+    statistics: dict[str, Any] = {
+        "family": family.name,
+        "link": link.name,
+        "deviance": found.deviance(found.kernel),
+        "null_deviance": found.deviance(null),
+        "pearson_chi2": found.pearson,
+        "scale": 1.0 if not family.dispersed else found.pearson / df_resid if df_resid > 0 else math.nan,
+        "df_resid": df_resid,
+    }
+    if isinstance(family, NegativeBinomial):
+        statistics["alpha"] = family.alpha
+    if isinstance(family, PowerVariance) and family.name == "tweedie":
+        statistics["var_power"] = family.power
+    if (family.name, link.name) == ("gaussian", "identity"):
+        statistics["rmse"] = math.sqrt(statistics["scale"])
+    if solution.firth:
+        statistics |= {"firth": True, "penalised_llf": solution.value + found.constant}
+    return statistics
+
+
+def _notes(drawn: Drawn, solution: Solution, no_alpha: bool) -> tuple[list[str], tuple[str, ...]]:
+    setting = solution.setting
+    before, rows = setting.before.rows, setting.rows
+    notes, empty = omissions(before, setting.before.squares)
+    if drawn.event is not None:
+        notes.insert(0, f"The event is {setting.sample.recipe.response.title} = {drawn.event}.")
+    if rows.size < before.size:
+        lost = [rows.layout.names[j] for j in rows.layout.written_order if before.basis.mask[j] > rows.basis.mask[j]]
+        notes.append(separation_note(setting.sample, lost))
+    if solution.on_boundary:
+        notes.append(
+            "The optimum is on the boundary: the fitted mean is at the end of its range in "
+            f"{counted(solution.on_boundary, 'row')}. The standard errors take it to be fixed there."
+        )
+    if no_alpha:
+        notes.append("alpha is on its boundary of 0: the counts are not overdispersed, so this is the Poisson fit.")
+    if solution.firth:
+        notes.append("The estimates maximise Firth's penalised likelihood; the log likelihood shown has no penalty.")
+    return notes, empty
+
+
+def _with_alpha_apart(estimates: Estimates, poisson: Solution, joint: Solution) -> Estimates:
+    """Alpha among the statistics, with its test. What is predicted and tested later concerns the coefficients alone."""
+    alpha, alpha_se, chibar2 = 0.0, math.nan, 0.0
+    if isinstance(predictor := estimates.predictor, WithAlpha):
+        theta, covariance = estimates.theta, estimates.covariance
+        alpha, chibar2 = math.exp(theta[-1]), max(2 * (joint.value - poisson.value), 0.0)
+        alpha_se = alpha * math.sqrt(max(covariance[-1, -1], 0.0))
+        estimates = replace(estimates, predictor=predictor.linked, theta=theta[:-1], covariance=covariance[:-1, :-1])
+    # Under the null, half of all samples put alpha on its boundary.
+    test = {"chibar2": chibar2, "chibar2_pvalue": chi2_tail(chibar2, 1) / 2 if chibar2 else 1.0}
+    return replace(estimates, statistics={**estimates.statistics, "alpha": alpha, "alpha_se": alpha_se, **test})

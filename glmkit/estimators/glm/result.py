@@ -1,0 +1,139 @@
+"""A fitted generalised linear model: its residuals, its classes, and the table of the command that was used."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block
+from glmkit.design.recipe import Recipe
+from glmkit.design.sources import Source
+from glmkit.estimates import Errors
+from glmkit.estimators.classes import Classifier
+from glmkit.estimators.glm import table
+from glmkit.estimators.glm.choices import FAMILIES, likelihood_named
+from glmkit.estimators.glm.measures import pearson_squares
+from glmkit.families.distributions import Binomial, Likelihood
+from glmkit.families.links import Linked
+from glmkit.inference import prediction
+from glmkit.report import headers
+from glmkit.report.elements import Element, Notes, Row
+
+# What exp(b) is, and what exp(_cons) is the baseline of, by link and by whether the response is binomial.
+_RATIOS = {
+    ("logit", True): ("Odds ratio", "odds"),
+    ("log", True): ("Risk ratio", "risk"),
+    ("log", False): ("IRR", "incidence rate"),
+}
+
+
+class GeneralisedResult(Classifier):
+    """A fitted generalised linear model."""
+
+    @property
+    def resid_response(self) -> Any:
+        """The same as `resid`."""
+        return self.resid
+
+    @property
+    def resid_pearson(self) -> Any:
+        """The residuals over their standard deviations at dispersion 1. Their squares add up to `pearson_chi2`."""
+        return self._signed_roots(pearson_squares, "resid_pearson")
+
+    @property
+    def resid_deviance(self) -> Any:
+        """The signed roots of each row's share of the `deviance`."""
+        return self._signed_roots(_deviances, "resid_deviance")
+
+    def _signed_roots(self, squares: Callable[[Likelihood, Array, Block], Array], name: str) -> Any:
+        found, likelihood = self.estimates, self._likelihood
+
+        def roots(block: Block) -> Array:
+            eta = found.predictor.linearise(block, found.theta)[0]
+            with np.errstate(all="ignore"):
+                size = np.sqrt(np.maximum(block.weigh(squares(likelihood, eta, block)), 0.0))
+            return np.copysign(size, block.y - found.predictor.mean(eta, block)[0])
+
+        return self._data(name)[1].rows.map(roots, name)
+
+    def _by_row(self) -> dict[str, Any]:
+        return {**super()._by_row(), "resid_pearson": self.resid_pearson, "resid_deviance": self.resid_deviance}
+
+    @property
+    def _likelihood(self) -> Likelihood:
+        """With any alpha fixed at its estimate."""
+        found, predictor = self.estimates.statistics, self.estimates.predictor
+        assert isinstance(predictor, Linked)
+        name = "poisson" if found.get("alpha") == 0 else found["family"]
+        family = likelihood_named(name, "log", found.get("alpha") or None, found.get("var_power")).family
+        return Likelihood(family, predictor.link)
+
+    @property
+    def _is_binomial(self) -> bool:
+        return isinstance(FAMILIES[self.family], Binomial)
+
+    def _kinds(self) -> tuple[str, ...]:
+        return (*super()._kinds(), *["class"] * self._is_binomial)
+
+    def _classes(self) -> tuple[list[Any], Callable[[Block], Array]]:
+        levels = list(self.estimates.recipe.response.levels or [0, 1])
+        ordered = sorted(levels, key=lambda level: level == self.estimates.statistics.get("event", 1))
+        return ordered, partial(_likelier, self.estimates)
+
+    def _recipe_for(self, source: Source) -> Recipe:
+        """Without the trials, a prediction is for one trial."""
+        recipe = self.estimates.recipe
+        if "trials" not in recipe.sides or all(map(source.has, recipe.columns_of_side("trials"))):
+            return recipe
+        return replace(recipe, sides={role: side for role, side in recipe.sides.items() if role != "trials"})
+
+    def _header(self) -> list[Element]:
+        if self.model == "glm":
+            return table.glm_header(self.estimates, self._likelihood)
+        return [headers.likelihood(self.estimates, ["Dispersion: mean"] * (self.model == "nbreg"))]
+
+    def _errors(self) -> Errors:
+        errors = self.estimates.errors
+        if self.model != "glm" or not errors.model_based:
+            return errors
+        return errors._replace(heading="EIM" if errors.kind == "eim" else "OIM")
+
+    def _sections(self, sections: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
+        alphas = table.alpha_sections(self.estimates, level) if "alpha_se" in self.estimates.statistics else []
+        return [sections[0] + table.fixed_rows(self.estimates), *alphas]
+
+    @property
+    def _ratio(self) -> tuple[str, str] | None:
+        counts = self._is_binomial or self.family in ("poisson", "quasipoisson", "negative_binomial")
+        return _RATIOS.get((self.link, self._is_binomial)) if counts else None
+
+    def _eform_title(self) -> str:
+        return self._ratio[0] if self._ratio else super()._eform_title()
+
+    def _footer(self, eform: bool) -> list[Element]:
+        found, footer = self.estimates, list[Element]()
+        if eform and self._ratio and found.recipe.layout.has_intercept:
+            footer.append(Notes([f"Note: _cons estimates baseline {self._ratio[1]}."]))
+        if "chibar2" in found.statistics and found.errors.model_based:
+            footer.append(table.alpha_test(found))
+        return footer
+
+    def _left_side(self, equation: Any) -> str:
+        name, link = self.estimates.recipe.response.name, self._likelihood.link
+        mean = f"Pr({name})" if self._is_binomial else f"E({name})"
+        return f"{link.name}({mean})" if link.dimensionless else link.formula.format(u=mean)
+
+    def _fixed_terms(self) -> str:
+        return "".join(f" + {row.stub.replace('ln(', 'log(')}" for row in table.fixed_rows(self.estimates))
+
+
+def _deviances(likelihood: Likelihood, eta: Array, block: Block) -> Array:
+    family = likelihood.family
+    return np.asarray(2 * (family.saturated(block) - family.derivatives(likelihood.link, eta, block, False).value))
+
+
+def _likelier(estimates: Any, block: Block) -> Array:
+    return np.asarray(prediction.point(estimates, "mean", block) >= block.sides.get("trials", 1.0) / 2, float)

@@ -1,0 +1,129 @@
+"""The multinomial logit: Stata's `mlogit`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit import limits
+from glmkit.arrays import Array, Positions
+from glmkit.conclusion import against_null, conclude, omissions
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block, Stacked
+from glmkit.design.labels import level_named
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.errors import DataError
+from glmkit.estimators.climbing import FIRST_TRY, is_sound, nothing_left, peak, separation_note
+from glmkit.estimators.mlogit_result import MultinomialResult
+from glmkit.families.multinomial import Multinomial
+from glmkit.problem import Problem
+from glmkit.registry import register
+from glmkit.solvers.contract import Optimum
+from glmkit.solvers.likelihood import Ground
+from glmkit.solvers.newton import Summed, Summit, climb
+from glmkit.solvers.separation import find_direction
+from glmkit.solvers.triangular import strong_columns
+
+
+@register
+def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
+    """Multinomial logistic regression of a response with several outcomes.
+
+    base       the outcome that the others are compared with; by default the most frequent
+
+    `params` is indexed by (outcome, term), and `predict` gives a frame of probabilities.
+    Besides what every result has: llnull, llr, llr_pvalue, prsquared, base and separated.
+    """
+    sample = problem.sample(response="label", estimates_dispersion=False, likelihood=True)
+    name, outcomes = sample.recipe.response.name, list(sample.recipe.response.levels or [])
+    _refuse_unsuited(name, outcomes, sample.rows.width)
+    totals = _totals(sample.rows, len(outcomes))
+    model = Multinomial(len(outcomes), int(totals.argmax()) if base is None else level_named("base", base, outcomes, name))
+    # A row's curvature has an entry for each pair of outcomes.
+    ground = Ground.of(sample.rows, sample.total_weight, sample.precision).in_blocks_of(max(2**16 // model.outcomes**2, 256))
+    start = np.zeros((model.outcomes - 1, ground.rows.width))
+    if ground.rows.layout.has_intercept:
+        start[:, 0] = np.log(totals[model.others] / totals[model.base])
+    sample, rows, model, summit, units = _solve(sample, ground, model, start.ravel())
+    theta, bread = peak(rows, summit, units)
+
+    bases, (notes, empty) = _bases(rows.basis, model), omissions(rows, ground.squares)
+    names = [(outcomes[k], column) for k in model.others for column in rows.layout.names]
+    if model.limits:
+        lost = np.concatenate([rows.basis.mask > basis.mask for basis in bases])
+        omitted = [f"{column} for {outcome}" for (outcome, column), gone in zip(names, lost, strict=True) if gone]
+        notes.append(separation_note(sample, omitted, "cannot take some of its values"))
+        totals = _totals(rows, len(outcomes))
+    optimum = Optimum(rows, model, model, theta, bread)
+    estimates = conclude(
+        problem,
+        sample,
+        optimum,
+        title="Multinomial logistic regression",
+        refit=lambda other: peak(other, climb(Summed(other, model, model), theta, units, **FIRST_TRY), units)[0],
+        llf=summit.value,
+        statistics={"base": outcomes[model.base], "empty": empty},
+        notes=notes,
+        names=names,
+        bases=bases,
+    )
+    if rows.layout.has_intercept:
+        seen = totals[totals > 0]
+        estimates = against_null(estimates, float(seen @ np.log(seen / seen.sum())))
+    return MultinomialResult(estimates, sample, optimum)
+
+
+def _refuse_unsuited(name: str, outcomes: list[Any], width: int) -> None:
+    if len(outcomes) < 2:
+        raise DataError(f"{name} is {outcomes[0]!r} in every row of the sample, so there is nothing to explain.")
+    if len(outcomes) > limits.OUTCOMES or (len(outcomes) - 1) * width > limits.COLUMNS:
+        raise DataError(
+            f"{name} has {len(outcomes):,} outcomes, each with {width:,} coefficients. The limits are "
+            f"{limits.OUTCOMES} outcomes and {limits.COLUMNS:,} coefficients in all. Group them, or use another model."
+        )
+
+
+def _totals(rows: Rows, outcomes: int) -> Array:
+    return np.asarray(rows.bare.reduce(lambda block: np.bincount(block.y, block.weights, outcomes)), float)
+
+
+def _solve(sample: Sample, ground: Ground, model: Multinomial, start: Array) -> tuple[Sample, Rows, Multinomial, Summit, Array]:
+    """Under separation, some outcomes are ruled out in some rows. A row that is left with one is dropped."""
+    rows, every = ground.rows, np.tile(ground.units, model.outcomes - 1)
+    summit, units = ground.maximise(model, model, start, every, **FIRST_TRY), every
+    while not is_sound(summit, units, sample):
+        if not (direction := find_direction(rows, model.signs, model.outcomes - 1, ground.units)):
+            return sample, rows, model, climb(Summed(rows, model, model), summit.theta, units), units
+        model = replace(model, limits=(*model.limits, direction))
+        if not (rows := rows.where(partial(_undecided, model))).size:
+            raise nothing_left(sample, rows, model.limits[0])
+        free = _identified(rows, model)
+        sample, model, units = sample.separated(rows), replace(model, free=free), every[free]
+        summit = climb(Summed(rows, model, model), np.zeros(len(free)), units, **FIRST_TRY)
+    return sample, rows, model, summit, units
+
+
+def _undecided(model: Multinomial, block: Block) -> Array:
+    return np.asarray(model.possible(block).sum(axis=0) > 1)
+
+
+def _identified(rows: Rows, model: Multinomial) -> Positions:
+    """The coefficients that the possible outcomes tell apart. Of any that they do not, the later columns' are lost."""
+    equations, whole = model.outcomes - 1, replace(model, free=None)
+
+    def information(block: Block) -> Array:
+        return Stacked(block, equations).gram(whole(np.zeros((equations, block.size)), block).curvature)
+
+    gram, order = rows.reduce(information), np.arange(equations * rows.width).reshape(equations, -1).T.ravel()
+    order = order[gram.diagonal()[order] > 1e-12 * np.tile(rows.reduce(Block.gram).diagonal(), equations)[order]]
+    norms = np.sqrt(gram.diagonal()[order])
+    return np.sort(order[strong_columns(gram[np.ix_(order, order)] / norms / norms[:, None], 1e-10)[0]])
+
+
+def _bases(basis: Basis, model: Multinomial) -> list[Basis]:
+    width = len(basis.kept)
+    if model.free is None:
+        return [basis] * (model.outcomes - 1)
+    return [basis.narrowed(model.free[model.free // width == k] % width) for k in range(model.outcomes - 1)]

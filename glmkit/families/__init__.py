@@ -1,0 +1,1 @@
+"""Distributions and links, as the objectives and predictors that the solvers take."""

@@ -1,0 +1,275 @@
+"""The distributions of a generalised linear model, each known by how its variance grows with its mean.
+
+A family's `derivatives` give the part of each row's log likelihood that depends on the mean, at dispersion 1.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from glmkit.arrays import Array, Mask
+from glmkit.design.blocks import Block
+from glmkit.families.links import Link, Log, Logit, Power
+from glmkit.solvers.contract import Derivatives
+
+
+@dataclass(frozen=True)
+class Family:
+    """`dispersed` says whether a dispersion is estimated. A `quasi` family has no likelihood."""
+
+    name: str
+    dispersed: bool = False
+    quasi: bool = False
+
+    @property
+    def means(self) -> tuple[float, float]:
+        """The range of the mean."""
+        return 0.0, math.inf
+
+    @property
+    def variance_formula(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def takes_zero(self) -> bool:
+        return True
+
+    @property
+    def allows(self) -> str:
+        """The responses that it takes, in words."""
+        return "of at least 0" if self.takes_zero else "above 0"
+
+    def impossible(self, block: Block) -> Mask:
+        return block.y < self.means[0] if self.takes_zero else block.y <= 0
+
+    def variance(self, mean: Array) -> Any:
+        raise NotImplementedError
+
+    def growth(self, mean: Array) -> Any:
+        """The slope of the log of the variance."""
+        raise NotImplementedError
+
+    def kernel(self, y: Array, mean: Array) -> Array:
+        raise NotImplementedError
+
+    def saturated(self, block: Block) -> Any:
+        """The kernel where the mean is the response."""
+        with np.errstate(all="ignore"):
+            return np.where(block.y == 0, 0.0, self.kernel(block.y, block.y))
+
+    def constant(self, block: Block) -> Any:
+        """What each row's log likelihood adds to the kernel, where the dispersion is fixed."""
+        return 0.0
+
+    def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
+        mean, slope, bend = link.shape(eta)
+        ratio = slope / self.variance(mean)
+        score, information = (block.y - mean) * ratio, slope * ratio
+        curvature = information + score * (slope * self.growth(mean) - bend) if observed else information
+        return Derivatives(self.kernel(block.y, mean), score, np.broadcast_to(curvature, score.shape))
+
+
+@dataclass(frozen=True)
+class PowerVariance(Family):
+    """The variance is the mean to a `power`: 0 for Gaussian, 1 for Poisson, 2 for gamma and 3 for inverse Gaussian."""
+
+    power: float = 0.0
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return 0.0 if self.power else -math.inf, math.inf
+
+    @property
+    def variance_formula(self) -> str:
+        return {0.0: "1", 1.0: "u"}.get(self.power, f"u^{self.power:g}")
+
+    @property
+    def takes_zero(self) -> bool:
+        return self.power < 2
+
+    def variance(self, mean: Array) -> Any:
+        return mean**self.power if self.power else 1.0
+
+    def growth(self, mean: Array) -> Any:
+        return self.power / mean if self.power else 0.0
+
+    def kernel(self, y: Array, mean: Array) -> Array:
+        power = self.power
+        if power == 0:
+            return -((y - mean) ** 2) / 2
+        if power == 1:
+            return np.asarray(special.xlogy(y, mean) - mean)
+        if power == 2:
+            return np.asarray(1 - (ratio := y / mean) + np.log(ratio))
+        if power == 3:
+            return np.asarray(-((y / mean - 1) ** 2) / (2 * y))
+        return np.asarray(mean ** (1 - power) * (y / (1 - power) - mean / (2 - power)))
+
+    def saturated(self, block: Block) -> Any:
+        return 0.0 if self.power in (0, 2, 3) else super().saturated(block)
+
+    def constant(self, block: Block) -> Any:
+        if self.dispersed:
+            return 0.0
+        return -log_factorial(block.y) if self.power == 1 else -1 - np.log(block.y)
+
+    def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
+        # The two commonest models need one exponential, and no division that could overflow.
+        if isinstance(link, Log) and self.power == 1:
+            mean = np.exp(eta)
+            return Derivatives(block.y * eta - mean, block.y - mean, mean)
+        if isinstance(link, Log) and self.power == 2:
+            ratio = block.y * np.exp(-eta)
+            return Derivatives(np.log(ratio) - (score := ratio - 1), score, ratio if observed else np.ones_like(eta))
+        return super().derivatives(link, eta, block, observed)
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    """The response counts the successes among a row's "trials", or is a proportion if there is no such side."""
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    @property
+    def variance_formula(self) -> str:
+        return "u*(1-u)"
+
+    @property
+    def allows(self) -> str:
+        return "from 0 to 1, or to the count in trials="
+
+    def impossible(self, block: Block) -> Mask:
+        return np.asarray((block.y < 0) | (block.y > trials(block)))
+
+    def variance(self, mean: Array) -> Any:
+        return mean * (1 - mean)
+
+    def saturated(self, block: Block) -> Any:
+        y, size = block.y, trials(block)
+        if not (mixed := y * (size - y) > 0).any():
+            return 0.0
+        return np.asarray(mixed * (special.xlogy(y, y / size) + special.xlogy(size - y, 1 - y / size)))
+
+    def constant(self, block: Block) -> Any:
+        if "trials" not in block.sides:
+            return 0.0
+        return log_factorial(trials(block)) - log_factorial(block.y) - log_factorial(trials(block) - block.y)
+
+    def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
+        y, size = block.y, block.sides.get("trials")
+        if isinstance(link, Logit):
+            eta = eta.clip(-700, None)
+            odds = np.exp(-eta)
+            p = 1 / (1 + odds)
+            if size is None:
+                return Derivatives(np.log(p) + (y - 1) * eta, y - p, p * p * odds)
+            return Derivatives(size * np.log(p) + (y - size) * eta, y - size * p, size * p * p * odds)
+        failures = trials(block) - y
+        log_p, log_q, over_p, over_q, bend = link.tails(eta)
+        up, down = y * over_p, failures * over_q
+        curvature = up * (over_p - bend) + down * (over_q + bend) if observed else trials(block) * over_p * over_q
+        return Derivatives(y * log_p + failures * log_q, up - down, curvature)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Family):
+    """The variance is mean + alpha * mean^2."""
+
+    alpha: float = 1.0
+
+    @property
+    def variance_formula(self) -> str:
+        return f"u+({self.alpha:.4g})u^2"
+
+    def variance(self, mean: Array) -> Any:
+        return mean * (1 + self.alpha * mean)
+
+    def growth(self, mean: Array) -> Any:
+        return (1 + 2 * self.alpha * mean) / self.variance(mean)
+
+    def kernel(self, y: Array, mean: Array) -> Array:
+        return np.asarray(special.xlogy(y, mean) - (y + 1 / self.alpha) * np.log1p(self.alpha * mean))
+
+    def constant(self, block: Block) -> Any:
+        return self.rising(block.y)[0] - log_factorial(block.y)
+
+    def rising(self, y: Array) -> Array:
+        """The sum of log(1 + alpha * j) over j < y, and its first two derivatives in log(alpha)."""
+        if (counts := _small_counts(y)) is not None:
+            # A table is quicker than the gamma function, and keeps its digits as alpha nears 0.
+            terms = self.alpha * np.arange(-1, counts.max(initial=0)).clip(0)
+            return np.cumsum([np.log1p(terms), terms / (1 + terms), terms / (1 + terms) ** 2], axis=1).take(counts, 1)
+        size = 1 / self.alpha
+        first = size * (special.digamma(y + size) - special.digamma(size))
+        second = size**2 * (special.zeta(2, y + size) - special.zeta(2, size))
+        return np.array([special.gammaln(y + size) - special.gammaln(size) - y * np.log(size), y - first, first + second])
+
+
+def trials(block: Block) -> Any:
+    return block.sides.get("trials", 1.0)
+
+
+def log_factorial(y: Array) -> Array:
+    counts = _small_counts(y)
+    return special.gammaln(y + 1) if counts is None else special.gammaln(np.arange(counts.max() + 1) + 1.0)[counts]
+
+
+def _small_counts(y: Array) -> Array | None:
+    """The values as integers, if they are whole and a table up to the largest would be short."""
+    if not len(y) or y.max() > max(len(y), 2000):
+        return None
+    counts = y.astype(np.intp)
+    return counts if (counts == y).all() else None
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The objective that a family makes with a link."""
+
+    family: Family
+    link: Link
+    observed: bool = True
+
+    @cached_property
+    def expected(self) -> "Likelihood":
+        return Likelihood(self.family, self.link, observed=False)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The range of eta."""
+        low, high = self.family.means
+        if low < 0 and isinstance(self.link, Power) and abs(self.link.exponent) == 1:
+            return low, high
+        first, second = sorted([self.link.of(max(low, 0.0)), self.link.of(min(high, self.link.top))])
+        return first, second
+
+    @property
+    def is_bounded(self) -> bool:
+        return any(map(math.isfinite, self.bounds))
+
+    def __call__(self, eta: Array, block: Block) -> Derivatives:
+        found = self.family.derivatives(self.link, eta, block, self.observed)
+        low, high = self.bounds
+        if (low > -math.inf and eta.min(initial=high) <= low) or (high < math.inf and eta.max(initial=low) >= high):
+            return found._replace(value=np.full(block.size, -math.inf))
+        return found
+
+    @property
+    def separable(self) -> bool:
+        """Whether a response at the end of its range can send eta to infinity."""
+        return any(self._escape(end) for end in self.family.means) and self.family.takes_zero
+
+    def _escape(self, end: float) -> float:
+        return float(np.sign(eta)) if math.isfinite(end) and math.isinf(eta := self.link.of(end)) else 0.0
+
+    def signs(self, block: Block) -> Array:
+        """The inequalities that `find_direction` takes. A row that may not move either way has two."""
+        low, high = self.family.means
+        way = (block.y == low) * self._escape(low) + (block.y == high * trials(block)) * self._escape(high)
+        return np.array([way + (way == 0), -1.0 * (way == 0)])[:, None]

@@ -1,0 +1,54 @@
+"""The negative binomial likelihood with log(alpha) as a second predictor, the same in every row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block, Jacobian, Stacked
+from glmkit.families.distributions import Likelihood, NegativeBinomial
+from glmkit.families.links import Link, Linked, Log
+from glmkit.solvers.contract import Derivatives
+
+
+@dataclass(frozen=True)
+class WithAlpha:
+    """A predictor whose theta ends with log(alpha)."""
+
+    linked: Linked
+
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
+        eta = np.empty((2, block.size))
+        eta[0], eta[1] = self.linked.linearise(block, theta[:-1])[0], theta[-1]
+        return eta, Stacked(block, 1, 1)
+
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+        mean, slope = self.linked.mean(eta[0], block)
+        return mean, np.array([slope * np.ones_like(mean), np.zeros_like(mean)])
+
+
+@dataclass(frozen=True)
+class JointLikelihood:
+    """It leaves out log(y!). In expectation the two predictors do not interact, which is what R's `glm.nb` assumes."""
+
+    link: Link
+    observed: bool = True
+
+    def __call__(self, eta: Array, block: Block) -> Derivatives:
+        y, alpha = block.y, float(np.exp(eta[1, :1].sum()))
+        family, mean = NegativeBinomial("negative_binomial", alpha=alpha or 1e-300), self.link.shape(eta[0]).mean
+        log_excess, share = np.log1p(alpha * mean), 1 / (1 + alpha * mean)
+        rest, spread = alpha * mean * share, log_excess / family.alpha
+        pull = (mean + y * (alpha * mean)) * share
+        score, curvature = np.empty((2, block.size)), np.empty((2, 2, block.size))
+        if isinstance(self.link, Log):
+            value, score[0] = y * (eta[0] - log_excess) - spread, y - pull
+            curvature[0, 0] = (pull if self.observed else mean) * share
+        else:
+            value, score[0], curvature[0, 0] = Likelihood(family, self.link, self.observed)(eta[0], block)
+        rising, first, second = family.rising(y)
+        score[1] = first + spread - pull
+        curvature[0, 1] = curvature[1, 0] = score[0] * rest * self.observed
+        curvature[1, 1] = spread - second + share * (pull - 2 * mean)
+        return Derivatives(value + rising, score, curvature)

@@ -1,0 +1,125 @@
+"""Newton's method with a line search, on any surface that gives its value, gradient and curvature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.solvers.contract import Objective, Predictor
+from glmkit.solvers.triangular import cholesky, inverse, solve
+
+# Steps are measured in each parameter's own unit. Below `_ROUNDING`, the value can no longer tell up from down.
+TOLERANCE, _ROUNDING = 1e-9, 1e-6
+# A curvature serves again until the parameters have moved this far from where it was taken.
+_STALE = 0.02
+
+
+class Point(NamedTuple):
+    """`curvature` is minus the Hessian, or None if it was not asked for. Outside the model's range, `value` is not finite."""
+
+    value: float
+    gradient: Array
+    curvature: Array | None
+
+
+Surface = Callable[[Array, bool], Point]
+"""A function of theta, and of whether the curvature is wanted."""
+
+
+@dataclass(frozen=True)
+class Summed:
+    """The surface that an objective makes when it is added up over rows. Each point takes one pass."""
+
+    rows: Rows
+    predictor: Predictor
+    objective: Objective
+
+    def __call__(self, theta: Array, curved: bool) -> Point:
+        predictor, objective = self.predictor, self.objective
+
+        def sums(block: Block) -> tuple[float, Array, Array | float]:
+            with np.errstate(all="ignore"):
+                eta, jacobian = predictor.linearise(block, theta)
+                value, score, curvature = objective(eta, block)
+                gram = jacobian.gram(block.weigh(curvature)) if curved else 0.0
+                return block.total(value), jacobian.tdot(block.weigh(score)), gram
+
+        value, gradient, curvature = self.rows.reduce(sums)
+        return Point(float(value), gradient, curvature if curved else None)
+
+
+class Summit(NamedTuple):
+    """Where a climb ended. `bread`, the inverse of the curvature, is None unless it converged."""
+
+    theta: Array
+    value: float
+    bread: Array | None
+    step: Array  # the one that would come next
+
+
+def climb(
+    surface: Surface,
+    theta: Array,
+    units: Array,
+    *,
+    steps: int = 200,
+    shortest: float = 1e-12,
+    tolerance: float = TOLERANCE,
+    guide: Array | None = None,
+    fallback: Surface | None = None,
+) -> Summit:
+    """Climb until no parameter would move by more than `tolerance` of its unit, plus as much of itself.
+
+    It gives up after `steps`, or when a step must be cut below `shortest` of its length. `guide` is a rough inverse
+    curvature to set out with; it also says that curvatures are dear, so that they are taken only where they pay.
+    `fallback` supplies the curvature where the surface's own is not positive definite.
+    """
+    point, last, stale = surface(theta, guide is None), np.inf, np.inf
+    step, lower = np.zeros(len(theta)), None
+    for _ in range(steps if np.isfinite(point.value) else 0):
+        exact = False
+        if point.curvature is not None:
+            lower, stale = cholesky(point.curvature), 0.0
+            if not (exact := lower is not None):
+                lower = _definite(fallback(theta, True).curvature if fallback else point.curvature)
+            if lower is None:
+                break
+        step = guide @ point.gradient if lower is None else solve(lower, point.gradient)
+        size = float((np.abs(step) / (units + np.abs(theta))).max(initial=0.0))
+        if exact and lower is not None and (size <= tolerance or last <= size < _ROUNDING):
+            return Summit(theta, point.value, inverse(lower), step)
+        stale += size
+        curved = guide is None or stale > _STALE or size > last / 10 or size * stale < 2 * tolerance
+        if (found := _advance(surface, theta, point, step, size, curved, shortest)) is None:
+            break
+        (theta, point), last = found, size if exact else np.inf if point.curvature is not None else size
+    return Summit(theta, point.value, None, step)
+
+
+def _advance(
+    surface: Surface, theta: Array, point: Point, step: Array, size: float, curved: bool, shortest: float
+) -> tuple[Array, Point] | None:
+    """The first point along the step, from its far end, that is in range and no lower."""
+    length, floor = 1.0, point.value - 1e-13 * abs(point.value)
+    # A vast step comes of a nearly flat surface, and says no more than which way to go.
+    shortest *= min(1.0, 1 / size) if size else 1.0
+    while length >= shortest:
+        trial = surface(theta + length * step, curved or length < 1)
+        in_range = np.isfinite(trial.value + trial.gradient.sum())
+        if in_range and (trial.value >= floor or size < _ROUNDING):
+            return theta + length * step, trial
+        length /= 2 if in_range else 4
+    return None
+
+
+def _definite(curvature: Array | None) -> Array | None:
+    """The Cholesky factor of a curvature, with as little added to its diagonal as that takes."""
+    assert curvature is not None
+    diagonal = np.abs(curvature.diagonal())
+    ridge = np.diag(diagonal + 1e-14 * diagonal.max())
+    factors = (cholesky(curvature + amount * ridge) for amount in (0.0, 1e-10, 1e-6, 1e-3, 0.1, 2.0, 10.0, 1e3, 1e6))
+    return next((lower for lower in factors if lower is not None), None)

@@ -1,0 +1,107 @@
+"""Finds a direction in which a likelihood rises for ever, because it predicts some rows perfectly.
+
+Each row says which changes in its linear predictors would not harm its fit: a failure's logit may fall but not rise,
+and a positive count's log may do neither. These are linear inequalities, and a direction that meets all of them, some
+strictly, separates the data (Albert and Anderson 1984). A linear programme finds one. It is shown only the rows that
+its last answer offended, so it stays small however many rows there are.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask, spread
+from glmkit.design.blocks import Block, Stacked
+from glmkit.design.rows import Rows
+from glmkit.errors import ConvergenceError
+
+Signs = Callable[[Block], Array]
+"""The inequalities of each row, with shape (inequalities, predictors, rows): signs @ change in predictors >= 0."""
+
+# A row's change counts as none below this share of its length.
+_LEVEL = 1e-9
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A change in the coefficients, with a row for each predictor. `units` put the columns on one scale."""
+
+    change: Array
+    units: Array
+
+    STRICT: ClassVar[float] = 10 * _LEVEL
+
+    def movement(self, block: Block) -> Array:
+        """The change in each predictor in each row, relative to the row's length."""
+        return np.asarray(block.dot(self.change.T) / _lengths(block, self.units))
+
+    def margins(self, signs: Array, block: Block) -> Array:
+        """By how much it meets each inequality of each row."""
+        return np.asarray(np.einsum("rkn,kn->rn", signs, self.movement(block)))
+
+    @property
+    def columns(self) -> Mask:
+        """The working columns that have a real part in it."""
+        shares = np.abs(self.change / self.units).max(axis=0)
+        return np.asarray(shares > 1e-3 * shares.max())
+
+
+def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> Direction | None:
+    """A separating direction, or None if there is none. It need not separate every row that some direction does."""
+    from scipy.optimize import linprog
+    from scipy.sparse import vstack
+
+    units = _typical_units(rows, units)
+    scale = np.tile(units, predictors)
+
+    def total(block: Block) -> Array:
+        return Stacked(block, predictors).tdot(signs(block).sum(axis=0) / _lengths(block, units))
+
+    gain, cuts = rows.reduce(total) * scale, None
+    for _ in range(500):
+        constraints = {} if cuts is None else {"A_ub": -cuts, "b_ub": np.zeros(cuts.shape[0])}
+        answer = linprog(-gain, bounds=(-1, 1), options={"primal_feasibility_tolerance": _LEVEL / 10}, **constraints)
+        if answer.x is None:
+            break
+        if not np.abs(answer.x).max() > _LEVEL:
+            return None
+        direction = Direction((answer.x * scale).reshape(predictors, -1), units)
+        share = min(4 * len(gain) + 40, 4000) / rows.size
+        offended, strict = rows.reduce(partial(_offended, direction, signs, share))
+        if not offended:
+            return direction if strict else None
+        cuts = vstack(offended if cuts is None else [cuts, *offended], "csr")
+    raise ConvergenceError("The search for perfectly predicted rows failed. Rescale extreme values, or use fewer terms.")
+
+
+def _offended(direction: Direction, signs: Signs, share: float, block: Block) -> tuple[list[Any], int]:
+    """Some of the inequalities that a direction breaks, as rows of the programme, and the count of strict ones."""
+    from scipy.sparse import csr_array
+
+    given = signs(block)
+    margins = direction.margins(given, block)
+    strict, broken = int((margins > Direction.STRICT).sum()), np.flatnonzero(margins < -_LEVEL)
+    if not len(broken):
+        return [], strict
+    count = max(int(share * block.size), min(len(direction.units), 200))
+    which, where = np.divmod(np.append(broken[spread(len(broken), count)], margins.argmin()), block.size)
+    some, units = block.take(where), np.tile(direction.units, len(direction.change))
+    normals = np.zeros((len(units), some.size))
+    weights = given[which, :, where].T / _lengths(some, direction.units)
+    Stacked(some, len(direction.change)).add_sums(normals, weights, np.arange(some.size))
+    return [csr_array(normals.T * units)], strict
+
+
+def _lengths(block: Block, units: Array) -> Array:
+    return np.maximum(block.magnitudes().dot(units), np.finfo(float).tiny)
+
+
+def _typical_units(rows: Rows, units: Array) -> Array:
+    """Units from each column's median size, since one wild value would make all the others look like 0."""
+    sizes = np.abs(rows.thin(200).collect(Block.matrix, "a sample"))
+    # What is rounding noise by the column's usual size is not among its values.
+    typical = [np.median(real) if len(real := row[row > 1e-12 * np.mean(row)]) else 0.0 for row in sizes]
+    return np.array([1 / size if size else unit for size, unit in zip(typical, units, strict=True)])
