@@ -9,15 +9,19 @@ strength = 0.1505 + 0.8587 * stretch
 from typing import Any
 
 from glmkit import accessor, datasets
+from glmkit.catalogue import load
 from glmkit.errors import ConvergenceError, DataError, FormulaError, GlmkitError, SeparationError
-from glmkit.estimators import nls as _nls  # noqa: F401
-from glmkit.estimators import pcr as _pcr  # noqa: F401
-from glmkit.estimators import piecewise as _piecewise  # noqa: F401
-from glmkit.estimators import ridge as _ridge  # noqa: F401
+from glmkit.estimators.glm import cloglog, glm, logit, nbreg, poisson, probit
+from glmkit.estimators.mlogit import mlogit
+from glmkit.estimators.nls import nls
 from glmkit.estimators.ols import ols
+from glmkit.estimators.pcr import pcr
+from glmkit.estimators.piecewise import piecewise
+from glmkit.estimators.ridge import ridge
 from glmkit.registry import MODELS, models, register
 from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
+from glmkit.results.side_by_side import table
 from glmkit.routing import regress
 
 __version__ = "0.1.0"
@@ -29,12 +33,25 @@ __all__ = [
     "Result",
     "SeparationError",
     "accessor",
+    "cloglog",
     "datasets",
+    "glm",
+    "load",
+    "logit",
     "lrtest",
+    "mlogit",
     "models",
+    "nbreg",
+    "nls",
     "ols",
+    "pcr",
+    "piecewise",
+    "poisson",
+    "probit",
     "register",
     "regress",
+    "ridge",
+    "table",
 ]
 
 

@@ -6,9 +6,6 @@ from typing import Any
 from glmkit.errors import GlmkitError
 from glmkit.estimators.glm.result import GeneralisedResult
 from glmkit.estimators.mlogit_result import MultinomialResult
-from glmkit.families import links
-from glmkit.families.multinomial import Multinomial
-from glmkit.solvers.separation import Direction
 from glmkit.estimators.nls_result import NonlinearResult
 from glmkit.estimators.ols import LinearResult
 from glmkit.estimators.pcr import ComponentsResult
@@ -16,10 +13,13 @@ from glmkit.estimators.piecewise.design import Knotted
 from glmkit.estimators.piecewise.plan import Nonlinear, Plan
 from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
 from glmkit.estimators.ridge import RidgeResult
+from glmkit.families import links
+from glmkit.families.multinomial import Multinomial
 from glmkit.results.result import Result
 from glmkit.saving import files
 from glmkit.saving.vocabulary import CLASSES
 from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.separation import Direction
 
 CLASSES |= {
     "result": Result,

@@ -87,7 +87,7 @@ class Census:
             return Variable(variable.name, variable.expression, "number")
         found = self.found[key]
         verbatim = f", or write C({variable.name}) to take the labels as they are"
-        if not variable.declared:
+        if not variable.declared and not (variable.kind == "label" and _all_numbers(found.levels)):
             if found.categories is None and variable.kind != "group":
                 refuse_disguised(found.levels[:1000], variable.name, verbatim)
             if (variable.kind == "group" or len(found.levels) <= limits.LEVELS) and not _all_numbers(found.levels):

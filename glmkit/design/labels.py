@@ -93,4 +93,6 @@ def level_named(option: str, given: Any, levels: Sequence[Any], name: str) -> in
     for same in (lambda level: level, lambda level: str(level).strip().casefold()):
         if np.ndim(given) == 0 and same(given) in (known := [same(level) for level in levels]):
             return known.index(same(given))
-    raise DataError(f"{option}={given!r} is not a value of {name} in the sample. Use {listing(map(repr, levels), last='or')}.")
+    raise DataError(
+        f"{option}={given!r} is not a value of {name} in the sample. Use {listing(map(repr, levels), last='or')}."
+    )

@@ -132,9 +132,7 @@ class Rows:
         """A per-row result for all the rows, which run along its last axis. In memory only."""
         return self._collector(function)(self.parts.only(purpose))
 
-    def map(
-        self, function: Callable[[Block], Array], names: str | Sequence[Hashable], finish: Any = np.asarray
-    ) -> Any:
+    def map(self, function: Callable[[Block], Array], names: str | Sequence[Hashable], finish: Any = np.asarray) -> Any:
         """A per-row result on the data's own index, NaN in unused rows: a Series for one name, else a frame.
 
         A Series holds what `finish` makes of the numbers.

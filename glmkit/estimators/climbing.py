@@ -1,4 +1,4 @@
-"""What the likelihood models say and do when a climb does not end on a peak. As in Stata, separated rows are dropped."""
+"""What the likelihood models say and do when a climb does not end on a peak."""
 
 from collections.abc import Sequence
 from typing import Any

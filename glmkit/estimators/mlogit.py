@@ -40,9 +40,11 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
     name, outcomes = sample.recipe.response.name, list(sample.recipe.response.levels or [])
     _refuse_unsuited(name, outcomes, sample.rows.width)
     totals = _totals(sample.rows, len(outcomes))
-    model = Multinomial(len(outcomes), int(totals.argmax()) if base is None else level_named("base", base, outcomes, name))
+    model = Multinomial(
+        len(outcomes), int(totals.argmax()) if base is None else level_named("base", base, outcomes, name)
+    )
     # A row's curvature has an entry for each pair of outcomes.
-    ground = Ground.of(sample.rows, sample.total_weight, sample.precision).in_blocks_of(max(2**16 // model.outcomes**2, 256))
+    ground = Ground.of(sample).in_blocks_of(max(2**16 // model.outcomes**2, 256))
     start = np.zeros((model.outcomes - 1, ground.rows.width))
     if ground.rows.layout.has_intercept:
         start[:, 0] = np.log(totals[model.others] / totals[model.base])
@@ -89,7 +91,9 @@ def _totals(rows: Rows, outcomes: int) -> Array:
     return np.asarray(rows.bare.reduce(lambda block: np.bincount(block.y, block.weights, outcomes)), float)
 
 
-def _solve(sample: Sample, ground: Ground, model: Multinomial, start: Array) -> tuple[Sample, Rows, Multinomial, Summit, Array]:
+def _solve(
+    sample: Sample, ground: Ground, model: Multinomial, start: Array
+) -> tuple[Sample, Rows, Multinomial, Summit, Array]:
     """Under separation, some outcomes are ruled out in some rows. A row that is left with one is dropped."""
     rows, every = ground.rows, np.tile(ground.units, model.outcomes - 1)
     summit, units = ground.maximise(model, model, start, every, **FIRST_TRY), every

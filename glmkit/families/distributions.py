@@ -208,7 +208,9 @@ class NegativeBinomial(Family):
         size = 1 / self.alpha
         first = size * (special.digamma(y + size) - special.digamma(size))
         second = size**2 * (special.zeta(2, y + size) - special.zeta(2, size))
-        return np.array([special.gammaln(y + size) - special.gammaln(size) - y * np.log(size), y - first, first + second])
+        return np.array(
+            [special.gammaln(y + size) - special.gammaln(size) - y * np.log(size), y - first, first + second]
+        )
 
 
 def trials(block: Block) -> Any:

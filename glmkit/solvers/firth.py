@@ -1,4 +1,4 @@
-"""Firth's penalised likelihood: half the log determinant of the information is added, so estimates are always finite."""
+"""Firth's penalised likelihood, which adds half the log determinant of the information. Its peak is always finite."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.arrays import Array, Mask
+from glmkit.arrays import Array
 from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Objective, Predictor
 from glmkit.solvers.newton import Point, Summed, Summit, Surface, climb
@@ -29,7 +30,9 @@ class Ground:
     squares: Array
 
     @classmethod
-    def of(cls, rows: Rows, total_weight: float, single: Mask | None = None) -> "Ground":
+    def of(cls, sample: Sample) -> "Ground":
+        sample.refuse_surplus_columns()
+        rows, total_weight, single = sample.rows, sample.total_weight, sample.precision
         rows, count = rows.under(rows.layout), _PILOT_ROWS + _PILOT_ROWS_A_COLUMN * rows.layout.width
         pilot = rows.thin(count) if rows.size > 3 * count else None
         # Columns that are far from collinear in some of the rows are not collinear in all of them.

@@ -19,7 +19,7 @@ _STALE = 0.02
 
 
 class Point(NamedTuple):
-    """`curvature` is minus the Hessian, or None if it was not asked for. Outside the model's range, `value` is not finite."""
+    """`curvature` is minus the Hessian, or None if not asked for. Out of the model's range, `value` is not finite."""
 
     value: float
     gradient: Array

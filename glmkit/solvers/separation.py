@@ -74,7 +74,9 @@ def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> D
         if not offended:
             return direction if strict else None
         cuts = vstack(offended if cuts is None else [cuts, *offended], "csr")
-    raise ConvergenceError("The search for perfectly predicted rows failed. Rescale extreme values, or use fewer terms.")
+    raise ConvergenceError(
+        "The search for perfectly predicted rows failed. Rescale extreme values, or use fewer terms."
+    )
 
 
 def _offended(direction: Direction, signs: Signs, share: float, block: Block) -> tuple[list[Any], int]:

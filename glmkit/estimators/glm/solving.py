@@ -37,7 +37,7 @@ class Setting:
 
     @classmethod
     def of(cls, sample: Sample, likelihood: Likelihood, before: Ground | None = None) -> "Setting":
-        ground = Ground.of(sample.rows, sample.total_weight, sample.precision)
+        ground = Ground.of(sample)
         return cls(sample, likelihood, ground, before or ground, Centre.of(sample.rows, likelihood))
 
     @property
@@ -135,7 +135,9 @@ def _firth(setting: Setting, theta: Array) -> Solution:
     theta = peak(setting.rows, summit, units)[0]
     lower = surface.information(theta)
     assert lower is not None
-    return Solution(setting, setting.optimum(theta, inverse(lower), surface.expected, None), summit.value, units, 0, True)
+    return Solution(
+        setting, setting.optimum(theta, inverse(lower), surface.expected, None), summit.value, units, 0, True
+    )
 
 
 def _unmoved(direction: Direction, likelihood: Likelihood, block: Block) -> Mask:
