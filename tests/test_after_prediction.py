@@ -9,7 +9,6 @@ from scipy import stats
 from statsmodels.tsa.ar_model import AutoReg
 
 import glmkit as gk
-from glmkit.catalogue import load
 
 FIBRE, ENGEL = gk.datasets.load("fibre"), gk.datasets.load("engel")
 QUARTERS = gk.datasets.load("consumption")
@@ -22,7 +21,11 @@ def test_the_ends_are_where_the_band_meets_the_level(sign):
     fit, peer = (model("strength ~ stretch + z", data) for model in (gk.ols, smf.ols))
 
     def edges(lower, upper, observed):
-        ends = peer.fit().get_prediction(pd.DataFrame({"stretch": [lower, upper][::sign], "z": 0.5})).conf_int(observed, 0.1)
+        ends = (
+            peer.fit()
+            .get_prediction(pd.DataFrame({"stretch": [lower, upper][::sign], "z": 0.5}))
+            .conf_int(observed, 0.1)
+        )
         return ends.diagonal().tolist(), np.fliplr(ends).diagonal().tolist()
 
     assert edges(*fit.control(3, 7, at={"z": 0.5}, level=0.9), True)[0] == approx([3, 7])
@@ -88,7 +91,10 @@ def test_forecasts_feed_back_and_widen():
 
 def test_a_forecast_carries_the_error_in_the_coefficients():
     fit, last = gk.ols("CS ~ L(CS)", PAST), PAST.CS.iloc[-1]
-    second, expected = fit.forecast(2, interval="confidence").loc[2], fit.nlcom(f"_cons + L(CS) * (_cons + L(CS) * {last})")
+    second, expected = (
+        fit.forecast(2, interval="confidence").loc[2],
+        fit.nlcom(f"_cons + L(CS) * (_cons + L(CS) * {last})"),
+    )
     assert (second["estimate"], second["std_error"]) == approx((expected.estimate, expected.std_error))
 
 
@@ -126,7 +132,7 @@ def test_the_original_scale_is_smeared_and_survives_saving(model, formula, optio
     peer, new = smf.ols("np.log(food) ~ np.log(income)", ENGEL).fit(), pd.DataFrame({"income": [500, 2000]})
     fit = gk.regress(formula, ENGEL, model, **options)
     fit.save(tmp_path / "fit.json")
-    for each in (fit, load(tmp_path / "fit.json")):
+    for each in (fit, gk.load(tmp_path / "fit.json")):
         assert each.predict(new, "original").tolist() == approx(np.exp(peer.predict(new)) * np.exp(peer.resid).mean())
         found = each.predict(new, "original", interval="prediction")[["lower", "upper"]]
         assert found.to_numpy() == approx(np.exp(peer.get_prediction(new).conf_int(obs=True)))
@@ -140,7 +146,7 @@ def test_only_a_log_is_undone():
 def test_a_loaded_model_answers_what_needs_no_rows(tmp_path):
     fit = gk.ols("strength ~ stretch", FIBRE)
     fit.save(tmp_path / "fit.json")
-    loaded = load(tmp_path / "fit.json")
+    loaded = gk.load(tmp_path / "fit.json")
     assert loaded.control(3, 7) == approx(fit.control(3, 7))
     assert (str(loaded.anova()), loaded.explain()) == (str(fit.anova()), fit.explain())
     for method in (loaded.margins, loaded.hettest, loaded.diagnose):

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from glmkit import limits
 from glmkit.arrays import Array, Positions
 from glmkit.design.blocks import Block
 from glmkit.design.recipe import Recipe, columns_used
@@ -25,8 +26,6 @@ from glmkit.inference import prediction
 from glmkit.inference.retransformation import undone
 from glmkit.inference.scenarios import Scenario, shifted, without_lags
 from glmkit.inference.steps import numbers
-
-MOST_PERIODS = 2_000
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,8 @@ def _joined(past: Table, used: Positions, new: Table) -> tuple[Positions, Timeli
     horizons = new.timeline.periods - ends[size:].astype(np.int64) if new.clock.time else new.timeline.periods + 1
     if (early := horizons < 1).any():
         raise DataError(f"The new data is not after the end of the sample {where(new.index, early)}. Use predict().")
-    if horizons.max(initial=0) > MOST_PERIODS:
-        raise GlmkitError(f"forecast() looks at most {MOST_PERIODS:,} periods ahead. Give it fewer rows.")
+    if horizons.max(initial=0) > limits.FORECAST_PERIODS:
+        raise GlmkitError(f"forecast() looks at most {limits.FORECAST_PERIODS:,} periods ahead. Give it fewer rows.")
     known = np.flatnonzero((before.periods <= ends[:size]) & (True if before.missing is None else ~before.missing))
     periods = np.append(before.periods[known], ends[size:].astype(np.int64) + horizons)
     return known, Timeline(np.append(panels[known], panels[size:]), periods), horizons
@@ -90,8 +89,8 @@ def _joined(past: Table, used: Positions, new: Table) -> tuple[Positions, Timeli
 
 def periods_ahead(count: int) -> pd.DataFrame:
     """New data with no columns, for a model that needs none."""
-    if not 0 < count <= MOST_PERIODS:
-        raise GlmkitError(f"forecast() looks from 1 to {MOST_PERIODS:,} periods ahead, not {count:,}.")
+    if not 0 < count <= limits.FORECAST_PERIODS:
+        raise GlmkitError(f"forecast() looks from 1 to {limits.FORECAST_PERIODS:,} periods ahead, not {count:,}.")
     return pd.DataFrame(index=pd.RangeIndex(1, count + 1, name="horizon"))
 
 

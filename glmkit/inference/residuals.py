@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from glmkit import limits
 from glmkit.arrays import Array, Positions
 from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.sample import Sample
@@ -19,8 +20,6 @@ from glmkit.inference.hypotheses import Statistic
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.triangular import solve_lower, strong_columns
 
-# White's test of more columns than this would be a regression on over 1,300 of their products.
-MOST_FOR_WHITE = 50
 # An auxiliary column is left out if the earlier ones leave less than this share of its sum of squares.
 _COLLINEAR = 1e-11
 
@@ -81,9 +80,9 @@ class Residuals:
             standardise = self._standardise
             return lambda eta, _: np.array([eta, standardise(eta), eta])
         first = int(self.optimum.rows.layout.has_intercept)
-        if on == "products" and len(self.optimum.theta) - first > MOST_FOR_WHITE:
+        if on == "products" and len(self.optimum.theta) - first > limits.WHITE_COLUMNS:
             raise GlmkitError(
-                f"White's test takes at most {MOST_FOR_WHITE} regressors. Use hettest(rhs=True, iid=True)."
+                f"White's test takes at most {limits.WHITE_COLUMNS} regressors. Use hettest(rhs=True, iid=True)."
             )
         return lambda _, jacobian: _with_products(_matrix(jacobian)[first:], on == "products")
 

@@ -67,8 +67,7 @@ def _logged_response(estimates: Estimates) -> Node:
 
 def can_undo(estimates: Estimates) -> bool:
     """Whether the fit is least squares on the log of one column."""
-    node, found = _logged_response(estimates), estimates.statistics
-    least_squares = "rmse" in found or (found.get("family"), found.get("link")) == ("gaussian", "identity")
+    node, least_squares = _logged_response(estimates), "rmse" in estimates.statistics
     return least_squares and isinstance(node, Call) and log_unit(node) is not None and _is_affine(node.operands[0])
 
 

@@ -12,12 +12,15 @@ from glmkit.estimates import Errors, Estimates
 from glmkit.inference import hypotheses
 from glmkit.inference.combinations import Coefficients, Combination
 from glmkit.inference.distributions import critical_value, f_tail, two_sided, wald_columns
+from glmkit.inference.held import profile_ends
 from glmkit.report import coefficients, findings
 from glmkit.report.captions import Caption
 from glmkit.report.elements import Cell, Facts, Grid, Notes, Row
 from glmkit.report.findings import Estimate, Frame, Test
 from glmkit.report.numbers import count, fixed, general
 from glmkit.results.display import Display
+from glmkit.solvers.contract import Optimum
+from glmkit.solvers.newton import Summed, Surface
 
 
 class Hypotheses(Display):
@@ -62,7 +65,14 @@ class Hypotheses(Display):
 
     def _profile_ends(self, level: float) -> Array:
         """The two ends for each coefficient."""
-        raise GlmkitError(f"This {self.model} model has no profile intervals. Use method='wald'.")
+        if self.estimates.statistics.get("breaks"):
+            raise GlmkitError("A profile would have to search for the breaks again at each step. Use method='wald'.")
+        optimum = self._data("method='profile'")[1]
+        return profile_ends(self.estimates, optimum, self._surface(optimum), level)
+
+    def _surface(self, optimum: Optimum) -> Surface:
+        """What the fit maximised."""
+        return Summed(optimum.rows, optimum.predictor, optimum.objective)
 
     def test(self, equations: str | Sequence[str], /, *more: str) -> Test:
         """The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.
@@ -136,7 +146,7 @@ class Hypotheses(Display):
         name = "chi2" if found.errors.df is None else "F"
         head, rows = ["df", name, f"Prob>{name}"], [[count(d), fixed(s, 2), fixed(p, 4)] for d, s, p in figures]
         residual = []
-        if found.errors.model_based and self._is_least_squares:
+        if found.errors.model_based and found.errors.df and self._is_least_squares:
             frame.insert(0, "sum_sq", frame["statistic"] * frame["df"] * self.rmse**2)
             head, rows = ["SS", *head], [[general(ss, 11), *row] for ss, row in zip(frame["sum_sq"], rows, strict=True)]
             residual = [[Row("Residual", [general(self.rmse**2 * self.df_resid, 11), count(self.df_resid)])]]

@@ -40,7 +40,7 @@ def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
             f"The fits have different numbers of estimated breaks, {min(counts)} and {max(counts)}, and then the "
             "likelihood ratio is not chi-squared. Use break_test(), or breaks='auto'."
         )
-    on_boundary = (_kind(small), _kind(big)) == (("poisson", "log"), ("negative_binomial", "log")) and _has_alpha(big)
+    on_boundary = (_kind(small), _kind(big)) == (("poisson", "log"), ("negative_binomial", "log"))
     found = Statistic(2 * (big.llf - small.llf), _size(big) - _size(small))
     same_kind = on_boundary or _kind(small) == _kind(big)
     if not same_kind or not found.df or found.value < -1e-8 * (1 + abs(big.llf)) or _sticks_out(small, big):
@@ -64,15 +64,12 @@ def _size(fit: Hypotheses) -> int:
     return round(float(fit.aic / 2 + fit.llf))
 
 
-def _has_alpha(fit: Hypotheses) -> bool:
-    return _size(fit) > fit.params.count()
-
-
 def _kind(fit: Hypotheses) -> tuple[object, object]:
     """The distribution and the link, which nested models share."""
     found = fit.estimates.statistics
     if "family" in found:
-        return found["family"], found.get("link")
+        given = "alpha" in found and "alpha_se" not in found
+        return (found["family"], found["alpha"]) if given else found["family"], found.get("link")
     if "rmse" in found:
         return "lognormal" if found.get("error") == "multiplicative" else "gaussian", "identity"
     return fit.model, None

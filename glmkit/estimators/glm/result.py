@@ -10,17 +10,21 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.recipe import Recipe
+from glmkit.design.sample import Sample
 from glmkit.design.sources import Source
 from glmkit.estimates import Errors
 from glmkit.estimators.classes import Classifier
 from glmkit.estimators.glm import table
 from glmkit.estimators.glm.choices import FAMILIES, likelihood_named
 from glmkit.estimators.glm.measures import pearson_squares
+from glmkit.estimators.glm.solving import penalised
 from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
 from glmkit.inference import prediction
 from glmkit.report import headers
 from glmkit.report.elements import Element, Notes, Row
+from glmkit.solvers.contract import Optimum
+from glmkit.solvers.newton import Surface
 
 # What exp(b) is, and what exp(_cons) is the baseline of, by link and by whether the response is binomial.
 _RATIOS = {
@@ -70,6 +74,18 @@ class GeneralisedResult(Classifier):
         name = "poisson" if found.get("alpha") == 0 else found["family"]
         family = likelihood_named(name, "log", found.get("alpha") or None, found.get("var_power")).family
         return Likelihood(family, predictor.link)
+
+    def _surface(self, optimum: Optimum) -> Surface:
+        firth = self.estimates.statistics.get("firth")
+        return penalised(optimum.rows, self._likelihood) if firth else super()._surface(optimum)
+
+    def _one_residual(self, purpose: str) -> tuple[Sample, Optimum]:
+        """Influence takes alpha as known, as R does."""
+        (sample, optimum), found, likelihood = super()._one_residual(purpose), self.estimates, self._likelihood
+        if "alpha_se" not in found.statistics:
+            return sample, optimum
+        plain = Optimum(optimum.rows, found.predictor, likelihood, found.theta, found.covariance)
+        return sample, replace(plain, expected=likelihood.expected)
 
     @property
     def _is_binomial(self) -> bool:

@@ -1,0 +1,46 @@
+"""The best fit with one coefficient held at a value, from which its profile interval comes."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.estimates import Estimates
+from glmkit.inference.distributions import critical_value
+from glmkit.inference.profile import interval_ends
+from glmkit.solvers.contract import Optimum
+from glmkit.solvers.newton import Point, Surface, climb
+
+
+def profile_ends(estimates: Estimates, optimum: Optimum, surface: Surface, level: float) -> Array:
+    """The two ends for each coefficient. `surface` is what the fit maximised, before any dispersion divides it."""
+    ends, critical = np.full((len(estimates.params), 2), np.nan), critical_value(level, estimates.errors.df)
+    gradients, top = estimates.expand(np.eye(len(optimum.theta))), surface(optimum.theta, False).value
+    for i in np.flatnonzero(estimates.std_errors > 0):
+        distance = partial(_distance, optimum, surface, top, gradients[i], {})
+        ends[i] = interval_ends(distance, gradients[i] @ optimum.theta, estimates.std_errors[i], critical)
+    return ends
+
+
+def _distance(
+    optimum: Optimum, surface: Surface, top: float, gradient: Array, solved: dict[float, Array], value: float
+) -> float:
+    """The root of the likelihood ratio for `gradient @ theta == value`, climbing from the nearest one `solved`."""
+    nearest = min([optimum.theta, *solved.values()], key=lambda theta: abs(gradient @ theta - value))
+    trace = optimum.bread @ gradient
+    start = nearest + trace * (value - gradient @ nearest) / (gradient @ trace)
+    # The directions that leave the coefficient as it is, each about a standard error long.
+    spread = np.sqrt(optimum.dispersion * optimum.bread.diagonal())
+    free = spread[:, None] * np.linalg.qr((spread * gradient)[:, None], mode="complete")[0][:, 1:]
+
+    def held(move: Array, curved: bool) -> Point:
+        height, slope, curvature = surface(start + free @ move, curved)
+        return Point(height, slope @ free, None if curvature is None else free.T @ curvature @ free)
+
+    origin = np.zeros(free.shape[1])
+    summit = climb(held, origin, origin + 1, tolerance=1e-6)
+    if summit.bread is None:
+        return math.nan
+    solved[value] = start + free @ summit.theta
+    return math.sqrt(max(2 * (top - summit.value) / optimum.dispersion, 0.0))
