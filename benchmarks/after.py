@@ -20,18 +20,24 @@ def figures(table):
     return table[["estimate", "std_error"]].to_numpy()
 
 
-def margins():
-    peer = smf.logit(logit.formula, data).fit(disp=0)
+def margins_of(some, size, with_marginaleffects):
+    fit, peer = gk.logit(logit.formula, some), smf.logit(logit.formula, some).fit(disp=0)
 
     def by_statsmodels():
         found = peer.get_margeff()
         return np.column_stack([found.margeff, found.margeff_se])
 
-    peers = {"statsmodels": by_statsmodels}
-    peers["marginaleffects"] = lambda: figures(
-        marginaleffects.avg_slopes(peer).to_pandas().set_index("term").loc[names]
-    )
-    compare("margins of a logit, 1M x 10", lambda: figures(logit.margins()), peers, goal=5, agree=close(1e-3))
+    def by_marginaleffects():
+        return figures(marginaleffects.avg_slopes(peer).to_pandas().set_index("term").loc[names])
+
+    peers = {"statsmodels": by_statsmodels} | ({"marginaleffects": by_marginaleffects} if with_marginaleffects else {})
+    compare(f"margins of a logit, {size} x 10", lambda: figures(fit.margins()), peers, goal=5, agree=close(1e-3))
+
+
+def margins():
+    # marginaleffects is far the slower peer, and would take minutes on all the rows.
+    margins_of(data.head(ROWS // 10), "100k", True)
+    margins_of(data, "1M", False)
 
 
 def intervals():

@@ -94,7 +94,9 @@ class Coefficients:
             raise FormulaError(f"{text!r} must be one expression, such as 'a - b'. For equations, use test().")
         first, *others = self._evaluated(tree, text)
         if others:
-            raise FormulaError(f"{text!r} could be in any equation. Name one, as in {self.labels[0]}.")
+            raise FormulaError(
+                f"{text!r} could be in any equation. Name one, as in {self.labels[first.gradient.argmax()]}."
+            )
         return first
 
     def hypotheses(self, text: str) -> list[tuple[str, Combination]]:

@@ -48,7 +48,7 @@ def explanation(estimates: Estimates, p_values: Array, captions: Mapping[str, Ca
         label = column if equation is None else f"[{equation}]{column}"
         lines.append(f"{label}: {said}{_significance(p_value, 1 - level)}")
     opening = [
-        f"{estimates.title} of {estimates.recipe.response.title}, on {estimates.statistics['nobs']:,} observations.",
+        f"{estimates.title}: {estimates.recipe.response.title}, on {estimates.statistics['nobs']:,} observations.",
         "Each coefficient compares observations that are alike in the other regressors. These are associations: "
         "they do not show what changing a regressor would do.",
     ]
@@ -230,6 +230,8 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
     overall = found.get("f_pvalue", found.get("llr_pvalue", math.nan) if estimates.errors.model_based else math.nan)
     if not math.isnan(overall):
         lines.append(f"Together, the regressors are {'not ' * (overall >= alpha)}significant ({_p(overall)}).")
+    if found.get("link", "identity") != "identity":
+        lines.append(f"For differences in the units of {y}, use margins().")
     if estimates.errors.kind == "none":
         lines.append("The coefficients are shrunk by design, so they have no tests of significance.")
     return lines

@@ -43,6 +43,12 @@ class Hypotheses(Display):
         """Whether the model predicts a probability for each of several outcomes."""
         return isinstance(self.estimates.names[0], tuple) and self.estimates.recipe.response.levels is not None
 
+    def _with_noise(self, interval: str | None) -> bool:
+        """Whether an interval is for a new observation, as it is by default where the errors are normal."""
+        if interval is None:
+            return self._is_least_squares
+        return choose("interval", interval, ("confidence", "prediction")) == "prediction"
+
     def _for_inference(self, purpose: str) -> Estimates:
         """The estimates, if they have a covariance to infer from."""
         if not self._has_covariance:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.design.recipe import Recipe, columns_used
-from glmkit.errors import GlmkitError, choose, listing, real_number
+from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.formula.expression import Column
 from glmkit.inference import calibration
 from glmkit.inference.scenarios import Scenario, column_named, explanatory, observed, settings, without_lags
@@ -51,9 +51,7 @@ class Inversion(Hypotheses):
         >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
         (5.65, 4.39, 6.91)
         """
-        y0, default = real_number("y0", y0), "prediction" if self._is_least_squares else "confidence"
-        interval = choose("interval", default if interval is None else interval, ("confidence", "prediction"))
-        noise = self._noise() if interval == "prediction" else 0.0
+        y0, noise = real_number("y0", y0), self._noise() if self._with_noise(interval) else 0.0
         band = self._band("inverse()", x, at, noise, level, approximate and noise > 0, within)
         estimate, std_error = calibration.solve(band, y0)
         if approximate and not noise:

@@ -18,8 +18,6 @@ from glmkit.report.numbers import fixed
 from glmkit.results.hypotheses import Hypotheses
 from glmkit.solvers.least_squares import least_squares
 
-_HEADING = "Likelihood-ratio test"
-
 
 def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
     """Test a model against a larger one that contains it, given in either order: Stata's `lrtest`.
@@ -49,14 +47,17 @@ def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
             "coefficients, so they are not nested. Compare their aic or bic."
         )
     found = found._replace(value=max(found.value, 0.0))
-    heading = [_HEADING, f"Assumption: {small.formula} nested within {big.formula}"]
+    heading = ["Likelihood-ratio test", f"Assumption: {small.formula} nested within {big.formula}"]
     if not on_boundary:
         return Test.of(found, heading, "LR ")
     # Half of all Poisson samples put alpha at 0, which leaves an even mixture of two chi-squared distributions.
     fewer = found._replace(df=found.df - 1).p_value if found.df > 1 else float(found.value == 0)
-    p_value, name = (found.p_value + fewer) / 2, f"chibar2({found.df - 1}{found.df})"
+    p_value, name = (
+        (found.p_value + fewer) / 2,
+        "chibar2(01)" if found.df == 1 else f"chibar2({found.df - 1}, {found.df})",
+    )
     facts = aligned([(f"LR {name}", fixed(found.value, 2)), ("Prob >= chibar2", fixed(p_value, 4))])
-    return Test([Facts([_HEADING, "H0: alpha = 0"]), facts], *found, p_value)
+    return Test([Facts([*heading, "alpha = 0 is on the boundary"]), facts], *found, p_value)
 
 
 def _size(fit: Hypotheses) -> int:

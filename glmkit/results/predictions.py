@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmkit.design.rows import Rows
 from glmkit.design.sources import source_of
-from glmkit.errors import GlmkitError, choose
+from glmkit.errors import GlmkitError
 from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, columns_of
 from glmkit.inference import forecast, retransformation
@@ -20,7 +20,7 @@ from glmkit.results.hypotheses import Hypotheses
 class Predictions(Hypotheses):
     """Adds `forecast`, and the kind "original" to `predict`."""
 
-    def forecast(self, new: Any, *, interval: str = "prediction", level: float | None = None) -> pd.DataFrame:
+    def forecast(self, new: Any, *, interval: str | None = None, level: float | None = None) -> pd.DataFrame:
         """Continue from the end of the sample over the rows of `new`, feeding each forecast back as the next one's lag.
 
         `new` has the future of the other regressors or, if there are none, is a count of periods. The intervals allow
@@ -45,7 +45,7 @@ class Predictions(Hypotheses):
                 f"In this {self.model} model, a predicted mean cannot stand in for the lagged response. "
                 "Forecast only as far as the lags are known."
             )
-        with_shocks = choose("interval", interval, ("confidence", "prediction")) == "prediction"
+        with_shocks = self._with_noise(interval)
         noise = self._noise() if with_shocks and self._has_covariance else 0.0
         values = forecast.forecast(found, future, noise, self._level(level))
         return pd.DataFrame(values.T, future.index, INTERVAL_COLUMNS)
