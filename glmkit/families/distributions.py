@@ -100,7 +100,7 @@ class PowerVariance(Family):
     def kernel(self, y: Array, mean: Array) -> Array:
         power = self.power
         if power == 0:
-            return -((y - mean) ** 2) / 2
+            return np.asarray((y - mean) ** 2 / -2)
         if power == 1:
             return np.asarray(special.xlogy(y, mean) - mean)
         if power == 2:

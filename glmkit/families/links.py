@@ -137,7 +137,8 @@ class Probit(Link):
         density, low = np.exp(log_density), eta < 0
         logs = log_density + np.log(mills), np.log1p(-density * mills)
         ratios = 1 / mills, density / (1 - density * mills)
-        return Tails(np.where(low, *logs), np.where(low, *logs[::-1]), *np.where(low, ratios, ratios[::-1]), -eta)
+        (log_p, log_q), (over_p, over_q) = np.where(low, logs, logs[::-1]), np.where(low, ratios, ratios[::-1])
+        return Tails(log_p, log_q, over_p, over_q, -eta)
 
 
 @dataclass(frozen=True)

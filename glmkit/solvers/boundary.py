@@ -5,10 +5,11 @@ on the wall as it does are on the boundary; if none is left on it, the optimum i
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from glmkit.arrays import Array, Mask
+from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.solvers.contract import Derivatives, Linear, Objective
@@ -19,7 +20,7 @@ _WIDTHS = 10.0 ** -np.arange(1, 10)
 
 @dataclass(frozen=True)
 class Walled:
-    """An objective that pushes a row back with about `force` once it is within `width` of a bound."""
+    """An objective that pushes a row back with about `force` once its first predictor is within `width` of a bound."""
 
     objective: Objective
     bounds: tuple[float, float]
@@ -28,45 +29,49 @@ class Walled:
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
         value, score, curvature = self.objective(eta, block)
-        u, inwards = self._depth(eta), np.where(eta - self.bounds[0] < self.bounds[1] - eta, 1.0, -1.0)
+        room, inwards = _room(eta, self.bounds)
         # A log barrier, less as much of a parabola as joins it smoothly to 0 at u = 1.
+        u, first = np.minimum(room / self.width, 1.0), np.ones(1) if eta.ndim == 1 else np.eye(len(eta), 1)
         return Derivatives(
             value + self.force * self.width * (np.log(u) + (u - 1) * (u - 3) / 2),
-            score + self.force * inwards * (1 - u) ** 2 / u,
-            curvature + self.force / self.width * (1 / u**2 - 1),
+            score + first * (self.force * inwards * (1 - u) ** 2 / u),
+            curvature + (first if eta.ndim == 1 else first * first[:, None]) * (self.force / self.width * (u**-2 - 1)),
         )
 
-    def _depth(self, eta: Array) -> Array:
-        return np.asarray(np.minimum(np.minimum(eta - self.bounds[0], self.bounds[1] - eta) / self.width, 1.0))
 
-    def touching(self, theta: Array, block: Block) -> Mask:
-        """Which rows are on the wall."""
-        return self._depth(Linear().linearise(block, theta)[0]) < 1
+def _room(eta: Array, bounds: tuple[float, float]) -> tuple[Array, Array]:
+    """How far each row is from the nearer bound, and the way that leads from it."""
+    below, above = np.atleast_2d(eta)[0] - bounds[0], bounds[1] - np.atleast_2d(eta)[0]
+    return np.minimum(below, above), np.where(below < above, 1.0, -1.0)
 
 
 def climb_within(
-    rows: Rows, objective: Objective, expected: Objective, bounds: tuple[float, float], theta: Array, units: Array
+    surface: Summed, expected: Objective, bounds: tuple[float, float], theta: Array, units: Array
 ) -> tuple[Summit, Walled, int]:
     """The summit, the walled objective that it maximises, and the count of rows on the boundary."""
+    rows, predictor, objective = surface.rows, surface.predictor, surface.objective
 
     def scales(block: Block) -> Array:
-        eta = Linear().linearise(block, theta)[0]
-        room = np.minimum(eta - bounds[0], bounds[1] - eta)
-        return np.array([block.size, room.sum(), np.abs(objective(eta, block).score).sum()])
+        eta = predictor.linearise(block, theta)[0]
+        pushes = np.abs(np.atleast_2d(objective(eta, block).score)[0])
+        return np.array([_room(eta, bounds)[0].sum(), np.minimum(pushes, np.median(pushes) or np.inf).sum()])
 
-    count, room, force = rows.reduce(scales)
-    before, wall = theta, Walled(objective, bounds, np.inf, force / np.sqrt(count))
-    for width in _WIDTHS * room / count:
+    def nearer_than(limits: Array, theta: Array, block: Block) -> Array:
+        return np.asarray((_room(predictor.linearise(block, theta)[0], bounds)[0] < limits[:, None]).sum(axis=1))
+
+    room, force = rows.reduce(scales) / rows.size
+    before, wall = theta, Walled(objective, bounds, np.inf, force * np.sqrt(rows.size))
+    for width in _WIDTHS * room:
         wall = replace(wall, width=width)
-        surface, fallback = (Summed(rows, Linear(), replace(wall, objective=o)) for o in (objective, expected))
-        summit = climb(surface, theta, units, fallback=fallback, tolerance=1e-11)
-        touching = int(rows.reduce(lambda block: wall.touching(summit.theta, block).sum()))  # noqa: B023
-        if not touching and summit.bread is not None:
+        walled, fallback = (Summed(rows, predictor, replace(wall, objective=o)) for o in (objective, expected))
+        summit = climb(walled, theta, units, fallback=fallback, tolerance=1e-11)
+        touching, arrived = rows.reduce(partial(nearer_than, np.array([width, _WIDTHS[-1] * room]), summit.theta))
+        if touching == arrived and summit.bread is not None:
             break
         # The optimum moves in step with the width, so its next place can be foreseen.
         foreseen, before = summit.theta + (summit.theta - before) / 10, summit.theta
-        theta = foreseen if np.isfinite(surface(foreseen, False).value) else summit.theta
-    return summit, wall, touching
+        theta = foreseen if np.isfinite(walled(foreseen, False).value) else summit.theta
+    return summit, wall, int(touching)
 
 
 def find_inside(rows: Rows, bounds: tuple[float, float], target: float, units: Array) -> Array | None:
@@ -76,13 +81,13 @@ def find_inside(rows: Rows, bounds: tuple[float, float], target: float, units: A
         low, high = (bound + margin * (target - bound) if np.isfinite(bound) else bound for bound in bounds)
         draw = _Drawn(low, high, target, pull)
         theta = climb(Summed(rows, Linear(), draw), theta, units, steps=30, tolerance=1e-6).theta
-        if not rows.reduce(lambda block: _outside(Linear().linearise(block, theta)[0], bounds)):  # noqa: B023
+        if not rows.reduce(partial(_outside, bounds, theta)):
             return theta
     return None
 
 
-def _outside(eta: Array, bounds: tuple[float, float]) -> bool:
-    return bool(eta.min() <= bounds[0] or eta.max() >= bounds[1])
+def _outside(bounds: tuple[float, float], theta: Array, block: Block) -> bool:
+    return bool(_room(Linear().linearise(block, theta)[0], bounds)[0].min() <= 0)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ class Direction:
 def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> Direction | None:
     """A separating direction, or None if there is none. It need not separate every row that some direction does."""
     from scipy.optimize import linprog
-    from scipy.sparse import vstack
+    from scipy.sparse import csr_array, vstack
 
     units = _typical_units(rows, units)
     scale = np.tile(units, predictors)
@@ -60,10 +60,11 @@ def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> D
     def total(block: Block) -> Array:
         return Stacked(block, predictors).tdot(signs(block).sum(axis=0) / _lengths(block, units))
 
-    gain, cuts = rows.reduce(total) * scale, None
+    gain = rows.reduce(total) * scale
+    cuts: Any = csr_array((1, len(gain)))
+    options: Any = {"primal_feasibility_tolerance": _LEVEL / 10}
     for _ in range(500):
-        constraints = {} if cuts is None else {"A_ub": -cuts, "b_ub": np.zeros(cuts.shape[0])}
-        answer = linprog(-gain, bounds=(-1, 1), options={"primal_feasibility_tolerance": _LEVEL / 10}, **constraints)
+        answer = linprog(-gain, -cuts, np.zeros(cuts.shape[0]), bounds=(-1, 1), options=options)
         if answer.x is None:
             break
         if not np.abs(answer.x).max() > _LEVEL:
@@ -73,7 +74,7 @@ def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> D
         offended, strict = rows.reduce(partial(_offended, direction, signs, share))
         if not offended:
             return direction if strict else None
-        cuts = vstack(offended if cuts is None else [cuts, *offended], "csr")
+        cuts = vstack([cuts, *offended], "csr")
     raise ConvergenceError(
         "The search for perfectly predicted rows failed. Rescale extreme values, or use fewer terms."
     )

@@ -6,12 +6,9 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
-from glmkit.estimators.climbing import peak
-from glmkit.estimators.glm.solving import Solution
+from glmkit.estimators.glm.solving import Ascent, Solution
 from glmkit.families.distributions import Likelihood, NegativeBinomial
-from glmkit.families.links import Linked
 from glmkit.families.overdispersion import JointLikelihood, WithAlpha
-from glmkit.solvers.contract import Optimum
 
 # An alpha that adds less than this share to the variance is 0.
 _NEGLIGIBLE = 1e-6
@@ -19,8 +16,7 @@ _NEGLIGIBLE = 1e-6
 
 def with_alpha(poisson: Solution) -> Solution:
     """The joint solution, whose theta ends with log(alpha); or the Poisson's own, if alpha is best left at 0."""
-    setting, theta, linked = poisson.setting, poisson.optimum.theta, poisson.optimum.predictor
-    assert isinstance(linked, Linked)
+    setting, theta, linked = poisson.setting, poisson.optimum.theta, poisson.setting.predictor
 
     def moments(block: Block) -> Array:
         mean = linked.mean(linked.linearise(block, theta)[0], block)[0]
@@ -30,10 +26,9 @@ def with_alpha(poisson: Solution) -> Solution:
     excess, squares, total = setting.rows.reduce(moments)
     if excess <= _NEGLIGIBLE * total:
         return poisson
-    predictor, objective, units = WithAlpha(linked), JointLikelihood(linked.link), np.append(poisson.units, 1.0)
-    expected = replace(objective, observed=False)
-    summit = setting.ground.maximise(predictor, objective, np.append(theta, np.log(excess / squares)), units, expected)
-    theta, bread = peak(setting.rows, summit, units)
-    family = NegativeBinomial("negative_binomial", alpha=float(np.exp(theta[-1])))
-    optimum = Optimum(setting.rows, predictor, objective, theta, bread, expected=expected)
-    return Solution(replace(setting, likelihood=Likelihood(family, linked.link)), optimum, summit.value, units)
+    objective, units = JointLikelihood(linked.link), np.append(setting.units, 1.0)
+    ascent = Ascent(WithAlpha(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units)
+    start = np.append(theta, np.log(excess / squares))
+    joint = ascent.solution(setting, start, ascent.first_try(setting.ground, start))
+    family = NegativeBinomial("negative_binomial", alpha=float(np.exp(joint.optimum.theta[-1])))
+    return replace(joint, setting=replace(setting, likelihood=Likelihood(family, linked.link)))

@@ -1,6 +1,7 @@
 """Solves a generalised linear model: at a peak, on the boundary, or without the rows that are predicted perfectly."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,7 +18,7 @@ from glmkit.estimators.glm.starting import Centre, given_start, own_start
 from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
 from glmkit.solvers.boundary import climb_within
-from glmkit.solvers.contract import Linear, Objective, Optimum
+from glmkit.solvers.contract import Objective, Optimum, Predictor
 from glmkit.solvers.firth import Penalised
 from glmkit.solvers.likelihood import Ground
 from glmkit.solvers.newton import Summed, Summit, climb
@@ -48,33 +49,59 @@ class Setting:
     def units(self) -> Array:
         return self.ground.units * self.centre.unit
 
-    def optimum(self, theta: Array, bread: Array, objective: Objective, expected: Objective | None) -> Optimum:
+    @property
+    def predictor(self) -> Linked:
         link = self.likelihood.link
-        floor = 0.0 if self.likelihood.bounds[0] >= 0 and link.name != "identity" else -math.inf
-        return Optimum(self.rows, Linked(link, floor), objective, theta, bread, expected=expected)
+        return Linked(link, 0.0 if self.likelihood.bounds[0] >= 0 and link.name != "identity" else -math.inf)
 
 
 @dataclass(frozen=True)
 class Solution:
-    """`value` is the maximum of the objective, and `units` are those of theta."""
+    """`value` is the maximum of the objective. `refit` gives theta for the same rows under other weights."""
 
     setting: Setting
     optimum: Optimum
     value: float
-    units: Array
+    refit: Callable[[Rows], Array]
     on_boundary: int = 0
     firth: bool = False
 
-    def refit(self, rows: Rows) -> Array:
-        """Theta for the same rows under other weights."""
-        optimum, likelihood = self.optimum, self.setting.likelihood
-        if self.firth:
-            summit = climb(penalised(rows, likelihood), optimum.theta, self.units)
-        else:
-            objective = likelihood if self.on_boundary else optimum.objective
-            summit = climb(Summed(rows, optimum.predictor, objective), optimum.theta, self.units, **FIRST_TRY)
-            if summit.bread is None and likelihood.is_bounded and isinstance(optimum.predictor, Linked):
-                summit = _walled(rows, likelihood, optimum.theta, self.units)[0]
+
+@dataclass(frozen=True)
+class Ascent:
+    """A climb whose first predictor must stay within `bounds`."""
+
+    predictor: Predictor
+    objective: Objective
+    expected: Objective
+    bounds: tuple[float, float]
+    units: Array
+
+    def first_try(self, ground: Ground, start: Array) -> Summit:
+        return ground.maximise(self.predictor, self.objective, start, self.units, self.expected, **FIRST_TRY)
+
+    def solution(self, setting: Setting, start: Array, summit: Summit) -> Solution:
+        """That of a problem which is not separated, from wherever the first try ended."""
+        optimum, value, touching = self._finish(setting.rows, start, summit)
+        return Solution(setting, optimum, value, partial(self._refit, optimum.theta), touching)
+
+    def _finish(self, rows: Rows, start: Array, summit: Summit) -> tuple[Optimum, float, int]:
+        surface = Summed(rows, self.predictor, self.objective)
+        if summit.bread is None and any(map(math.isfinite, self.bounds)):
+            summit, walled, touching = climb_within(surface, self.expected, self.bounds, start, self.units)
+            if touching:
+                bread, expected = peak(rows, summit, self.units)[1], replace(walled, objective=self.expected)
+                optimum = Optimum(rows, self.predictor, walled, summit.theta, bread, expected=expected)
+                return optimum, surface(summit.theta, False).value, touching
+        elif summit.bread is None:
+            summit = climb(surface, summit.theta, self.units, fallback=replace(surface, objective=self.expected))
+        theta, bread = peak(rows, summit, self.units)
+        return Optimum(rows, self.predictor, self.objective, theta, bread, expected=self.expected), summit.value, 0
+
+    def _refit(self, theta: Array, rows: Rows) -> Array:
+        summit = climb(Summed(rows, self.predictor, self.objective), theta, self.units, **FIRST_TRY)
+        if any(map(math.isfinite, self.bounds)):
+            return self._finish(rows, theta, summit)[0].theta
         return peak(rows, summit, self.units)[0]
 
 
@@ -86,37 +113,18 @@ def solve(sample: Sample, likelihood: Likelihood, start: Any = None, firth: bool
         theta = own_start(rows, likelihood, setting.centre, units) if start is None else given_start(rows, start)
         if firth:
             return _firth(setting, theta)
-        summit = setting.ground.maximise(Linear(), likelihood, theta, units, likelihood.expected, **FIRST_TRY)
+        ascent = Ascent(setting.predictor, likelihood, likelihood.expected, likelihood.bounds, units)
+        summit = ascent.first_try(setting.ground, theta)
         if not np.isfinite(summit.value):
             raise ConvergenceError("At the start some means are out of range. Change start=, or check any offset=.")
         suspect = likelihood.separable and not is_sound(summit, units, sample)
         if not suspect or not (direction := find_direction(rows, likelihood.signs, 1, units)):
-            return _finished(setting, theta, summit)
+            return ascent.solution(setting, theta, summit)
         first, start = first or (rows, direction), None
         if not (left := rows.where(partial(_unmoved, direction, likelihood))).size:
             break
         setting = Setting.of(setting.sample.separated(left), likelihood, setting.before)
     raise _nothing_to_fit(sample, likelihood, first)
-
-
-def _finished(setting: Setting, start: Array, summit: Summit) -> Solution:
-    """The solution of a problem that has one, from wherever the first try ended."""
-    rows, units, likelihood = setting.rows, setting.units, setting.likelihood
-    surface = Summed(rows, Linear(), likelihood)
-    if summit.bread is None and likelihood.is_bounded:
-        summit, walled, touching = _walled(rows, likelihood, start, units)
-        if touching:
-            bread, expected = peak(rows, summit, units)[1], replace(walled, objective=likelihood.expected)
-            optimum = setting.optimum(summit.theta, bread, walled, expected)
-            return Solution(setting, optimum, surface(summit.theta, False).value, units, touching)
-    elif summit.bread is None:
-        summit = climb(surface, summit.theta, units, fallback=replace(surface, objective=likelihood.expected))
-    optimum = setting.optimum(*peak(rows, summit, units), likelihood, likelihood.expected)
-    return Solution(setting, optimum, summit.value, units)
-
-
-def _walled(rows: Rows, likelihood: Likelihood, theta: Array, units: Array) -> tuple[Summit, Any, int]:
-    return climb_within(rows, likelihood, likelihood.expected, likelihood.bounds, theta, units)
 
 
 def penalised(rows: Rows, likelihood: Likelihood) -> Penalised:
@@ -129,15 +137,19 @@ def penalised(rows: Rows, likelihood: Likelihood) -> Penalised:
     return Penalised(rows, likelihood, likelihood.expected, growth)
 
 
-def _firth(setting: Setting, theta: Array) -> Solution:
-    surface, units = penalised(setting.rows, setting.likelihood), setting.units
-    summit = climb(surface, theta, units, steps=1000)
-    theta = peak(setting.rows, summit, units)[0]
+def _firth(setting: Setting, start: Array) -> Solution:
+    rows, units, likelihood = setting.rows, setting.units, setting.likelihood
+    surface = penalised(rows, likelihood)
+    summit = climb(surface, start, units, steps=1000)
+    theta = peak(rows, summit, units)[0]
     lower = surface.information(theta)
     assert lower is not None
-    return Solution(
-        setting, setting.optimum(theta, inverse(lower), surface.expected, None), summit.value, units, 0, True
-    )
+
+    def refit(other: Rows) -> Array:
+        return peak(other, climb(penalised(other, likelihood), theta, units), units)[0]
+
+    optimum = Optimum(rows, setting.predictor, likelihood.expected, theta, inverse(lower))
+    return Solution(setting, optimum, summit.value, refit, firth=True)
 
 
 def _unmoved(direction: Direction, likelihood: Likelihood, block: Block) -> Mask:

@@ -1,0 +1,112 @@
+"""Least squares, from the frame to coefficients and standard errors. The numbers compared are those of x0."""
+
+import subprocess
+import sys
+
+import glum
+import numpy as np
+import pyfixest
+import statsmodels.formula.api as smf
+from harness import R, compare, factor, frame, heading, peak_bytes, seconds, wanted
+
+import glmkit  # noqa: F401
+
+
+def linear(rows, columns):
+    df, eta, random = frame(rows, columns)
+    return df.assign(y=eta + random.normal(size=rows)), f"y ~ {' + '.join(df)}", random
+
+
+def of_x0(fit):
+    return fit.params["x0"], fit.bse["x0"]
+
+
+def with_pyfixest(df, formula, **options):
+    fit = pyfixest.feols(formula, df, **{"vcov": "iid", "copy_data": False, "store_data": False, **options})
+    return fit.coef()["x0"], fit.se()["x0"]
+
+
+def with_glum(df, formula, clusters=None):
+    fit = glum.GeneralizedLinearRegressor(formula=formula, alpha=0, drop_first=True, robust=clusters is not None)
+    table = fit.fit(df).coef_table(X=df, y=df.y, clusters=clusters)
+    return table.loc["x0", ["coef", "se"]]
+
+
+def peers(df, formula, absorbed=None):
+    """fixest and pyfixest absorb the factors, which is their quickest way, though it gives no errors for the levels."""
+    fixest = f"coeftable(feols({absorbed or formula}, d, vcov = 'iid', notes = FALSE))['x0', 1:2]"
+    return {
+        "statsmodels": lambda: of_x0(smf.ols(formula, df).fit()),
+        "pyfixest": lambda: with_pyfixest(df, absorbed or formula),
+        "glum": lambda: with_glum(df, formula),
+        "R lm": R(df, f"coef(summary(lm({formula}, d)))['x0', 1:2]"),
+        "R fixest": R(df, fixest, "fixest"),
+    }
+
+
+def agree(ours, theirs):
+    """glum's errors differ in their small-sample factor."""
+    return np.allclose(ours, theirs, rtol=[1e-6, 2e-2], atol=0)
+
+
+def run(work, df, formula, others, goal, **options):
+    compare(work, lambda: of_x0(df.regress(formula, **options)), others, goal, agree)
+
+
+def main():
+    heading()
+    for work, rows, columns, goal in [("OLS, 1M x 20", 10**6, 20, 8), ("OLS, 50k x 300", 50_000, 300, 8)]:
+        df, formula, _ = linear(rows, columns)
+        run(work, df, formula, peers(df, formula), goal)
+
+    df, numbers, random = linear(500_000, 5)
+    for name, levels in [("a", 10), ("b", 50), ("c", 200)]:
+        df[name], effects = factor(random, len(df), levels)
+        df["y"] += effects
+    formula = f"{numbers} + a + b + c"
+    others = peers(df, formula, f"{numbers} | a + b + c")
+    # These two write out a gigabyte of indicators, and take a hundred times as long.
+    del others["statsmodels"], others["R lm"]
+    run("OLS, 500k rows, 5 numbers and 3 text factors", df, formula, others, 10)
+
+    df, formula, random = linear(10**6, 10)
+    df["firm"] = random.integers(5000, size=len(df))
+    others = {
+        "statsmodels": lambda: of_x0(smf.ols(formula, df).fit(cov_type="cluster", cov_kwds={"groups": df.firm})),
+        "pyfixest": lambda: with_pyfixest(df, formula, vcov={"CRV1": "firm"}),
+        "glum": lambda: with_glum(df, formula, df.firm.to_numpy()),
+        "R fixest": R(df, f"coeftable(feols({formula}, d, cluster = ~firm))['x0', 1:2]", "fixest"),
+    }
+    run("OLS, 1M x 10, clustered", df, formula, others, 5, cluster="firm")
+
+    small, terms, _ = linear(200, 5)
+    others = peers(small, terms)
+    in_r = {name: others.pop(name) for name in ("R lm", "R fixest")}
+    run("OLS, 200 x 5, against Python", small, terms, others, 10)
+    run("OLS, 200 x 5, against R", small, terms, in_r, 1)
+    if wanted("overheads"):
+        overheads()
+
+
+def overheads():
+    df, formula, random = linear(10**6, 20)
+    clean = seconds(lambda: df.regress(formula).bse)[0]
+    holes = df.mask(random.uniform(size=df.shape) < 0.05 / df.shape[1])
+    years = df.assign(x0=random.integers(1990, 2025, len(df)).astype(float))
+    for work, data, text in [
+        ("5% of rows missing", holes, formula),
+        ("a year and its square", years, f"{formula} + I(x0**2)"),
+    ]:
+        print(f"\n{work}: {seconds(lambda d=data, f=text: d.regress(f).bse)[0] / clean:.2f} of the clean time (goal 2)")
+    print(
+        f"\nPeak extra memory: {peak_bytes(lambda: df.regress(formula).bse) / df.memory_usage().sum():.3f} of the data (goal 0.25)"
+    )
+    ours, theirs = (
+        seconds(lambda m=module: subprocess.run([sys.executable, "-c", f"import {m}"], check=True), 6)[0]
+        for module in ("glmkit", "statsmodels.formula.api")
+    )
+    print(f"\nImport: {ours:.2f} s, {ours / theirs:.2f} of statsmodels' (goal 0.6)")
+
+
+if __name__ == "__main__":
+    main()

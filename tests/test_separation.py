@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, special
+
+import glmkit as gk
+
+
+def strict_inequalities(inequalities):
+    """Those that some direction makes strict, by one linear programme over all of them (Konis 2007)."""
+    count, width = inequalities.shape
+    bounds = [(None, None)] * width + [(0, 1)] * count
+    gain = np.append(np.zeros(width), -np.ones(count))
+    return (
+        optimize.linprog(gain, np.hstack([-inequalities, np.eye(count)]), np.zeros(count), bounds=bounds).x[width:]
+        > 0.5
+    )
+
+
+def sparse_frame(seed):
+    random = np.random.default_rng(seed)
+    rows = int(random.integers(14, 45))
+    df = pd.DataFrame(
+        {"a": random.integers(3, size=rows), "b": random.integers(2, size=rows), "x": random.normal(size=rows)}
+    )
+    df["g"] = random.choice(list("pqrst"), rows)
+    design = np.column_stack([df.a, df.b, df.x, pd.get_dummies(df.g)]).astype(float)
+    return (
+        df.assign(x=df.x * 10.0 ** random.integers(-5, 6)),
+        design,
+        design @ random.normal(size=design.shape[1]),
+        random,
+    )
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("model", ["logit", "probit", "cloglog", "poisson"])
+def test_the_separated_rows_are_exactly_those_of_a_full_linear_programme(model, seed):
+    df, design, eta, random = sparse_frame(seed)
+    y = df["y"] = (
+        random.poisson(np.exp(eta - eta.mean() - 1))
+        if model == "poisson"
+        else random.binomial(1, special.expit(eta - eta.mean()))
+    )
+    inequalities = design * np.where(y > 0, 1, -1)[:, None]
+    if model == "poisson":
+        inequalities = np.vstack([inequalities, -design[y > 0]])
+    expected = strict_inequalities(inequalities)[: len(df)]
+    if expected.all():
+        with pytest.raises(gk.SeparationError, match="firth=True"):
+            gk.regress("y ~ a + b + x + g", df, model)
+        return
+    fit = gk.regress("y ~ a + b + x + g", df, model)
+    assert fit.separated.tolist() == expected.tolist()
+    assert fit.nobs == (~expected).sum()
+    assert any("Separation" in note for note in fit.notes) == expected.any()
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_an_mlogit_rules_out_exactly_the_outcomes_that_a_full_linear_programme_does(seed):
+    df, design, eta, random = sparse_frame(seed)
+    y = df["y"] = (eta.argsort().argsort() * 3 // len(df) + (random.uniform(size=len(df)) < 0.4)) % 3
+    pairs = [np.kron(np.eye(3)[y[i]] - np.eye(3)[k], design[i]) for i in range(len(df)) for k in range(3)]
+    impossible = strict_inequalities(np.array(pairs)).reshape(-1, 3)
+    decided = impossible.sum(axis=1) == 2
+    if decided.all():
+        with pytest.raises(gk.SeparationError):
+            gk.mlogit("y ~ a + b + x + g", df)
+        return
+    fit = gk.mlogit("y ~ a + b + x + g", df)
+    assert fit.separated.tolist() == decided.tolist()
+    assert (fit.fittedvalues[~decided] == 0).to_numpy().tolist() == impossible[~decided].tolist()
+    assert_allclose(design[~decided].T @ fit.resid[~decided], 0, atol=1e-8)
+
+
+def test_one_rare_level_is_found_among_many_rows_and_predicts_nothing():
+    random = np.random.default_rng(0)
+    df = pd.DataFrame({"x": random.normal(size=60_000), "g": random.integers(1, 30, size=60_000)})
+    df["y"] = random.binomial(1, special.expit(df.x))
+    df.loc[[7, 31_000], ["g", "y"]] = 99, 1
+    fit = gk.logit("y ~ x + C(g)", df)
+    assert np.flatnonzero(fit.separated).tolist() == [7, 31_000]
+    assert fit.omitted == ["C(g)[T.99]"]
+    assert_allclose(fit.params.dropna(), gk.logit("y ~ x + C(g)", df[df.g < 99]).params)
+    assert fit.predict({"x": [0, 0], "g": [1, 99]}).isna().tolist() == [False, True]
+
+
+def test_a_wild_value_is_not_taken_for_separation():
+    random = np.random.default_rng(1)
+    df = pd.DataFrame({"x": random.normal(size=200)})
+    df["y"] = random.binomial(1, special.expit(df.x))
+    wild = gk.logit("y ~ x", pd.concat([df, pd.DataFrame({"x": [999_999_999], "y": [1]})]))
+    assert not wild.separated.any()
+    assert_allclose(wild.tidy(), gk.logit("y ~ x", df).tidy(), rtol=1e-6)
+
+
+def test_complete_separation_names_the_terms_that_do_it():
+    df = pd.DataFrame(np.random.default_rng(2).normal(size=(30_000, 3)), columns=["a", "noise", "b"])
+    with pytest.raises(gk.SeparationError, match=r"^a and b predict y perfectly"):
+        df.assign(y=df.a > df.b).regress("y ~ a + noise + b")
+
+
+def test_firths_estimate_for_a_table_adds_a_half_to_each_cell():
+    df = pd.DataFrame({"x": [0, 0, 1], "y": [0, 1, 1], "n": [7, 2, 5]})
+    fit = gk.logit("y ~ x", df, weights="n", weight_type="frequency", firth=True)
+    assert_allclose(fit.params, np.log([2.5 / 7.5, (5.5 / 0.5) / (2.5 / 7.5)]))
+
+
+@pytest.mark.parametrize("model", ["logit", "probit", "cloglog"])
+def test_firths_estimate_maximises_the_penalised_likelihood_under_complete_separation(model):
+    x = np.arange(12.0)
+    design, y = np.column_stack([x**0, x]), x > 5
+    cdf = {"logit": special.expit, "probit": special.ndtr, "cloglog": lambda eta: -np.expm1(-np.exp(eta))}[model]
+
+    def loss(beta):
+        eta = design @ beta
+        p, slope = cdf(eta).clip(1e-15, 1 - 1e-15), (cdf(eta + 1e-5) - cdf(eta - 1e-5)) / 2e-5
+        information = design.T * (slope**2 / (p * (1 - p))) @ design
+        return -np.log(np.where(y, p, 1 - p)).sum() - np.linalg.slogdet(information)[1] / 2
+
+    best = optimize.minimize(loss, [-1, 0.2], method="Nelder-Mead", tol=1e-10)
+    assert_allclose(gk.regress("y ~ x", {"x": x, "y": y}, model, firth=True).params, best.x, rtol=1e-4)
