@@ -136,10 +136,11 @@ def with_knots(optimum: Optimum, points: Array) -> Optimum:
     predictor = Knotted(tuple(points.tolist()))
 
     def cross_products(block: Block) -> tuple[Array, Array]:
-        steps = predictor.steps(block)
-        return block.tdot(block.weigh(steps)), block.weigh(steps) @ steps.T
+        steps = block.weigh(predictor.steps(block))
+        return block.tdot(steps), steps.sum(axis=1)
 
-    across, among = optimum.rows.reduce(cross_products)
+    across, beyond = optimum.rows.reduce(cross_products)
+    among = np.minimum.outer(beyond, beyond)
     explained = optimum.bread @ across
     sizes, directions = np.linalg.eigh(among - across.T @ explained)
     # A step that the regressors already hold, such as a dummy for the same period, adds no variance.

@@ -17,6 +17,7 @@ from glmkit.design.parts import InMemory
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError, GlmkitError, counted
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
+from glmkit.solvers.breaks.algebra import inner
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.breaks.curves import Curves
 from glmkit.solvers.breaks.jumps import Jumps
@@ -72,8 +73,8 @@ class Ordered:
     @property
     def total_squares(self) -> float:
         """The sum of squares of the response about its mean."""
-        centred = self.y - (self.y.mean() if self.weights is None else self.weights @ self.y / self.weights.sum())
-        return float(centred @ (centred if self.weights is None else centred * self.weights))
+        centred = self.y - np.average(self.y, weights=self.weights)
+        return float(inner(centred, centred if self.weights is None else centred * self.weights))
 
     @cached_property
     def axis(self) -> Axis:

@@ -28,6 +28,11 @@ class Basis(NamedTuple):
     noise: Array  # the rounding error of each column's sum of squares, in its first units
 
 
+def inner(columns: Array, column: Array) -> Array:
+    """`columns @ column` in one thread. BLAS would start more, and on a busy machine wait far longer for them."""
+    return np.asarray(np.einsum("...n,n->...", columns, column))
+
+
 def orthonormalise(columns: Sequence[Array], weights: Array | None, rows: slice = slice(None)) -> Basis:
     """Columns with the same span that are orthonormal over `rows`, by Gram-Schmidt.
 
@@ -38,12 +43,12 @@ def orthonormalise(columns: Sequence[Array], weights: Array | None, rows: slice 
     duals, squares, noise = np.zeros(part.shape), np.zeros(len(basis)), np.zeros(len(basis))
     for index, column in enumerate(part):
         weighted = column if weights is None else column * weights[rows]
-        before = left = weighted @ column
+        before = left = inner(weighted, column)
         # A second pass removes what the first one's rounding left behind, if much has cancelled.
         for _ in range(2 if index else 0):
-            basis[index] -= (duals[:index] @ column) @ basis[:index]
+            basis[index] -= np.einsum("c,cn->n", inner(duals[:index], column), basis[:index])
             weighted = column if weights is None else column * weights[rows]
-            left = weighted @ column
+            left = inner(weighted, column)
             if left > 1e-2 * before:
                 break
         noise[index] = NOISE_IN_ROWS * before

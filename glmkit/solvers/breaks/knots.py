@@ -22,6 +22,7 @@ from glmkit.solvers.breaks.algebra import (
     coefficients,
     eliminate,
     in_batches,
+    inner,
     residualise,
     settled,
 )
@@ -29,6 +30,7 @@ from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 
 _EFFORT = Effort(exhaustive=60_000, grid=8_000, beam=24, places=200)
+_GAPS_IN_A_RUN = 32
 # Where a profile is tried on either side of its minimum, as shares of the range of x.
 _STEPS = np.outer([-1, 1], np.geomspace(1e-7, 1, 100)).ravel()
 
@@ -41,14 +43,16 @@ class Hinges:
     turn: int  # the first cut whose hinge opens to the right
     sums: Array  # of t squared; then of 1, the orthonormal regressors and the residual; then of those times t
     total: float  # the sum of squares without a knot
+    weight: float  # of all the rows
 
     @classmethod
     def of(cls, axis: Axis, x: Array, X: Array, y: Array, weights: Array | None) -> "Hinges":
         """The sums for a regression of y on X, which must span x."""
         basis, total = residualise(X, y, weights)
         w = np.ones(len(x)) if weights is None else weights
-        has_constant = np.square(basis[:-1] @ w).sum() > (1 - 1e-12) * w.sum()
-        turn = int(axis.values.searchsorted(x @ w / w.sum())) if has_constant else 0
+        weight = float(w.sum())
+        has_constant = np.square(inner(basis[:-1], w)).sum() > (1 - 1e-12) * weight
+        turn = int(axis.values.searchsorted(inner(x, w) / weight)) if has_constant else 0
         row = axis.edges[turn]
         t = np.concatenate([x[:row] - x[0], x[-1] - x[row:]])
         # A row's terms go to the place on its inner side, so the two running sums need no second array.
@@ -61,7 +65,7 @@ class Hinges:
             sums[:, 1:row], sums[:, 0] = sums[:, : row - 1].cumsum(axis=1), 0
         backwards = sums[:, row:][:, ::-1]
         np.cumsum(backwards, axis=1, out=backwards)
-        return cls(axis, turn, axis.at_cuts(sums), total)
+        return cls(axis, turn, axis.at_cuts(sums), total, weight)
 
     def best(self, counts: range) -> list[Breaks]:
         found = (self._several(count) if count > 1 else self._single() for count in counts)
@@ -83,10 +87,10 @@ class Hinges:
         points, totals = self._profile(breaks, index, trials, others if others.any() else None)
         # The root of the rise is nearly straight in the knot, so it can be interpolated.
         excess = np.sqrt(np.maximum(totals - totals[points.searchsorted(knot)], 0)) - np.sqrt(rise)
-        inner = np.flatnonzero(excess <= 0)[[0, -1]]
-        outer = np.clip(inner + np.array([-1, 1]), 0, len(points) - 1)
-        fraction = excess[inner] / np.where(inner == outer, np.inf, excess[inner] - excess[outer])
-        return np.asarray(points[inner] + fraction * (points[outer] - points[inner]))
+        inside = np.flatnonzero(excess <= 0)[[0, -1]]
+        outside = np.clip(inside + np.array([-1, 1]), 0, len(points) - 1)
+        fraction = excess[inside] / np.where(inside == outside, np.inf, excess[inside] - excess[outside])
+        return np.asarray(points[inside] + fraction * (points[outside] - points[inside]))
 
     def _profile(self, breaks: Breaks, index: int, trials: Array, free: Array | None) -> tuple[Array, Array]:
         axis, bounds = self.axis, self.axis.bounded(breaks.cuts)
@@ -100,9 +104,25 @@ class Hinges:
 
     def _single(self) -> tuple[Positions, Array]:
         gaps = self.axis.between(0, self.axis.end)
+        gaps = self._promising(gaps) if len(gaps) > 100 * _GAPS_IN_A_RUN else gaps
         shares, knots = self._batched(self._best_in_gaps, gaps[None])
         best = [settled(shares).argmin()]
         return gaps[best], knots[best]
+
+    def _promising(self, gaps: Positions) -> Positions:
+        """The runs of gaps that may hold the best single knot.
+
+        A knot explains the squared cosine between the residuals and what the regressors leave of its hinge. Moving it
+        changes no row of the hinge by more than the distance, which bounds the angle by which the hinge can turn.
+        """
+        firsts, values = gaps[::_GAPS_IN_A_RUN], self.axis.values
+        triangle, noise = self._cross_products(firsts[None], values[firsts - 1][None])
+        squares, on_hinge = triangle[0]
+        lengths = np.sqrt(np.where(squares > 1e4 * noise[0], squares, np.nan))
+        cosines = np.abs(on_hinge) / lengths
+        turns = np.diff(values[np.append(firsts - 1, gaps[-1])]) * np.sqrt(self.weight) / lengths
+        beaten = 1.001 * (cosines + turns) < np.fmax.reduce(cosines)
+        return gaps[np.repeat(~beaten, _GAPS_IN_A_RUN)[: len(gaps)]]
 
     def _several(self, count: int) -> tuple[Positions, Array]:
         def shares(positions: Positions) -> Array:
