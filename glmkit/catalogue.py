@@ -10,7 +10,7 @@ from glmkit.estimators.nls_result import NonlinearResult
 from glmkit.estimators.ols import LinearResult
 from glmkit.estimators.pcr import ComponentsResult
 from glmkit.estimators.piecewise.design import Knotted
-from glmkit.estimators.piecewise.plan import Nonlinear, Plan
+from glmkit.estimators.piecewise.plan import Plan
 from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
 from glmkit.estimators.ridge import RidgeResult
 from glmkit.families import links
@@ -18,7 +18,8 @@ from glmkit.families.multinomial import Multinomial
 from glmkit.results.result import Result
 from glmkit.saving import files
 from glmkit.saving.vocabulary import CLASSES
-from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.breaks.curves import Nonlinear
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.separation import Direction
 
 CLASSES |= {
@@ -37,6 +38,7 @@ CLASSES |= {
     "piecewise result": PiecewiseResult,
     "piecewise plan": Plan,
     "nonlinear segment": Nonlinear,
+    "bounds": Bounds,
     "partition": Partition,
     "broken line": Knotted,
 }

@@ -20,7 +20,7 @@ from glmkit.formula.terms import Formula
 from glmkit.problem import Problem
 from glmkit.registry import register
 from glmkit.solvers.contract import Derivatives, Optimum, squared_error
-from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Surface
 from glmkit.solvers.nonlinear.solution import is_solution, minimise
 
@@ -122,13 +122,18 @@ def _refit(model: NonlinearModel, theta: Array, rows: Rows) -> Array:
     return point.theta
 
 
-def _remarks(model: NonlinearModel, theta: Array, nobs: int) -> list[str]:
-    remarks = [
+def at_bounds(names: tuple[str, ...], theta: Array, bounds: Bounds) -> list[str]:
+    """A note for each parameter that lies on a bound."""
+    return [
         f"{name} is at its {side} bound of {bound:g}, where the standard errors and tests do not hold."
-        for side, limits in model.bounds._asdict().items()
-        for name, value, bound in zip(model.curve.names, theta.tolist(), limits.tolist(), strict=True)
+        for side, limits in bounds._asdict().items()
+        for name, value, bound in zip(names, theta.tolist(), limits.tolist(), strict=True)
         if value == bound
     ]
+
+
+def _remarks(model: NonlinearModel, theta: Array, nobs: int) -> list[str]:
+    remarks = at_bounds(model.curve.names, theta, model.bounds)
     if nobs == len(theta):
         remarks.append("There are as many parameters as rows, so there are no standard errors.")
     return remarks

@@ -45,7 +45,7 @@ def read_model(problem: Problem, text: Any, start: Any, bounds: Any, error: Any)
     logged = choose("error", error, ERRORS) == "multiplicative"
     if not isinstance(text, str):
         raise FormulaError(f"nls takes one formula as text, such as 'y ~ {{a}} * exp({{b}} * x)', not {text!r}.")
-    formula, given = parse_nonlinear(text), _by_name("start", start, "{'b': 0.5}")
+    formula, given = parse_nonlinear(text), by_name("start", start, "{'b': 0.5}")
     values = {**formula.braced, **{name: _starting_value(name, value, formula.braced) for name, value in given.items()}}
     # Once a name has appeared in braces, it is a column without them if there is such a column.
     bare = [name for name in values if name not in formula.braced or not problem.source.has(name)]
@@ -69,7 +69,8 @@ def _bound(problem: Problem, code: str, parameters: Mapping[str, str]) -> Node:
         raise failure(unquote(code), error) from error
 
 
-def _by_name(option: str, given: Any, example: str) -> dict[str, Any]:
+def by_name(option: str, given: Any, example: str) -> dict[str, Any]:
+    """An option that gives a value for each of some parameters."""
     if given is None:
         return {}
     if not isinstance(given, Mapping | pd.Series):
@@ -97,7 +98,7 @@ def _check_parameters(names: list[str], used: set[str]) -> None:
 
 def _bounds(bounds: Any, start: Mapping[str, float]) -> Bounds:
     ranges = dict.fromkeys(start, (-math.inf, math.inf))
-    for name, pair in _by_name("bounds", bounds, "{'b': (0, None)}").items():
+    for name, pair in by_name("bounds", bounds, "{'b': (0, None)}").items():
         if name not in start:
             raise GlmkitError(
                 f"bounds= names {name}, but the parameters are {listing(start)}.{did_you_mean(name, start)}"

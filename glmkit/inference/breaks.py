@@ -117,6 +117,16 @@ def jump_allowance(level: float) -> float:
     return float(-2 * np.log(1 - np.sqrt(level)))
 
 
+def long_run_variance(series: Array, lags: int) -> float:
+    """The variance of a series' sum, with Bartlett's weights on what its first-order autoregression leaves.
+
+    Those weights alone miss much of a persistent series' variance (Andrews and Monahan, 1992).
+    """
+    rho, shocks = _autoregression(series)
+    sums = np.convolve(shocks, np.ones(lags + 1))
+    return float(sums @ sums / (lags + 1) / (1 - rho) ** 2)
+
+
 def serial_bic(residuals: Array, orders: Sequence[Positions], nobs: int, parameters: int, floor: float) -> float:
     """BIC, up to a constant, with errors that are independent or, if it is worth a parameter, autoregressive.
 

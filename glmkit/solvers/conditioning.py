@@ -64,8 +64,11 @@ class Conditioned:
         return mixture
 
 
-def condition(rows: Rows, single: Mask | None = None) -> Conditioned:
-    """Condition rows that are in a plain shifted basis. `single` marks columns that were stored as float32."""
+def condition(rows: Rows, single: Mask | None = None, spread_share: float = 1.0) -> Conditioned:
+    """Condition rows that are in a plain shifted basis. `single` marks columns that were stored as float32.
+
+    `spread_share` is how little of a column's spread may be its own, where the rest is a distant origin times a dummy.
+    """
     layout, shift = rows.layout, rows.basis.shift
     with np.errstate(over="ignore", invalid="ignore"):
         first = rows.reduce(_gram)
@@ -74,7 +77,7 @@ def condition(rows: Rows, single: Mask | None = None) -> Conditioned:
     if not np.isfinite(sizes.sum()):
         name = layout.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
-    rounding, least = _tolerances(rows, squares, single)
+    rounding, least = _tolerances(rows, squares * spread_share**2, single)
     floors, alive = rounding * sizes, layout.written_order
     gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
     while True:

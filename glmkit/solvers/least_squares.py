@@ -38,10 +38,10 @@ class LeastSquares:
         return squares - self.gram[0] ** 2 / self.gram[0, 0] if self.rows.layout.has_intercept else squares
 
 
-def least_squares(rows: Rows, single: Mask | None = None) -> LeastSquares:
+def least_squares(rows: Rows, single: Mask | None = None, spread_share: float = 1.0) -> LeastSquares:
     """Minimise the weighted sum of squared residuals. Of collinear columns, the later is omitted."""
     width = rows.layout.width
-    found = condition(rows.under(rows.layout.with_response), single)
+    found = condition(rows.under(rows.layout.with_response), single, spread_share)
     basis = found.basis(width)
     rank = len(basis.kept)
     lower, norms, order = found.lower[:rank, :rank], found.norms[:rank], found.kept[:rank].argsort()

@@ -19,14 +19,13 @@ from glmkit.design.layout import Factor, Layout, Piece
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.design.tables import Variable
-from glmkit.estimators.piecewise.nonlinear import whole_curve
+from glmkit.estimators.piecewise.nonlinear import minimum, whole_curve
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_pieces, segment_name
 from glmkit.formula.expression import Call, Constant, Node
 from glmkit.solvers.breaks.axis import Breaks
-from glmkit.solvers.breaks.curves import free_surface
+from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.least_squares import least_squares
-from glmkit.solvers.nonlinear.solution import minimise
 
 
 def change_name(plan: Plan, knot: int) -> str:
@@ -49,12 +48,16 @@ class Solved(NamedTuple):
 def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
     """The least squares fit with the breaks held where they are."""
     if breaks.theta is not None:
-        curve = whole_curve(plan, breaks.points)
-        point = minimise(free_surface(sample.rows, curve), breaks.theta)
+        curve, point = minimum(sample, plan, breaks.points, breaks.theta)
         optimum = Optimum(sample.rows, curve, squared_error, point.theta, point.bread())
         return Solved(sample, optimum, point.ssr, curve.names, Basis.shifted(0 * point.theta), point.theta, [])
-    sample = _broken(sample, plan, breaks.points)
+    unbroken, sample = sample, _broken(sample, plan, breaks.points)
     found = least_squares(sample.rows, sample.precision)
+    if found.rows.width < found.rows.layout.width:
+        # Within a segment, a column that lies far from zero, such as a time in seconds, can pass for a constant.
+        whole = condition(unbroken.rows)
+        shares = np.sqrt(whole.gram.diagonal()[whole.kept]) / whole.sizes[whole.kept]
+        found = least_squares(sample.rows, sample.precision, shares.min(initial=1.0))
     optimum = Optimum(found.rows, Linear(), squared_error, found.theta, found.bread)
     notes, _ = omissions(found.rows, found.gram.diagonal())
     return Solved(sample, optimum, found.ssr, found.rows.layout.names, found.rows.basis, found.coefficients, notes)

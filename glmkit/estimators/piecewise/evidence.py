@@ -6,16 +6,17 @@ import numpy as np
 
 from glmkit.arrays import Array, Positions, spread
 from glmkit.design.sample import Sample
-from glmkit.errors import ConvergenceError, DataError, GlmkitError
+from glmkit.errors import ConvergenceError, DataError
 from glmkit.estimates import Errors, Estimates
 from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
-from glmkit.estimators.piecewise.search import Ordered
+from glmkit.estimators.piecewise.search import Ordered, given_breaks
 from glmkit.inference import breaks as theory
+from glmkit.inference.covariance import row_scores
 from glmkit.inference.distributions import critical_value, wald_statistic
 from glmkit.inference.hypotheses import Statistic
 from glmkit.solvers.breaks.algebra import residualise
-from glmkit.solvers.breaks.axis import Axis, Breaks, Search
+from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.triangular import solve_lower
 
@@ -48,7 +49,9 @@ def criteria(sample: Sample, plan: Plan, candidates: list[Breaks]) -> Criteria:
     return Criteria(*found.T)
 
 
-def variances(sample: Sample, plan: Plan, optimum: Optimum, estimates: Estimates, points: Array) -> Array:
+def variances(
+    sample: Sample, plan: Plan, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None
+) -> Array:
     """For each break, the variance of the errors as its estimate feels them.
 
     That is the residual variance, times what the fit's covariance makes of the classical one in the direction that
@@ -58,8 +61,11 @@ def variances(sample: Sample, plan: Plan, optimum: Optimum, estimates: Estimates
         return np.full(len(points), optimum.dispersion)
 
     def along(direction: Array) -> float:
-        classical = direction @ optimum.bread @ direction
-        return float(direction @ estimates.covariance @ direction / classical if classical > 0 else optimum.dispersion)
+        classical, variance = direction @ optimum.bread @ direction, direction @ estimates.covariance @ direction
+        if lags:
+            effects = optimum.rows.collect(lambda b: direction @ optimum.bread @ row_scores(optimum, b), PURPOSE)
+            variance = max(variance, theory.long_run_variance(effects[_time_order(sample)], lags))
+        return float(variance / classical if classical > 0 else optimum.dispersion)
 
     if plan.bending:
         return np.array([along(direction) for direction in np.eye(len(optimum.theta))[-len(points) :]])
@@ -87,19 +93,18 @@ def intervals(
     return search.intervals(breaks, np.nan_to_num(allowance * variances.clip(0), nan=np.finfo(float).max))
 
 
-def unbroken_columns(ordered: Ordered, plan: Plan) -> Array:
-    """The design without a break, the columns that may break first."""
-    if len(plan.curves) > 1 or plan.nonlinear:
-        raise GlmkitError(
-            "break_test() compares the segments with one linear formula that holds throughout, and these curves have "
-            "none. Fit a single linear formula that has all their terms, and test that."
-        )
-    return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)])
+def _unbroken(sample: Sample, ordered: Ordered, plan: Plan) -> tuple[Array, Array]:
+    """The columns and response if the first curve holds throughout; of a nonlinear one, its tangent and residuals."""
+    if not plan.nonlinear:
+        return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)]), ordered.y
+    optimum = solve(sample, plan, given_breaks(ordered, plan, np.empty(0))).optimum
+    tangent = optimum.rows.collect(lambda block: optimum.derivatives(block)[1].matrix(), PURPOSE)
+    return tangent[:, ordered.order], ordered.y - _fitted(optimum)[ordered.order]
 
 
-def chow(ordered: Ordered, plan: Plan, optimum: Optimum, estimates: Estimates) -> Statistic:
+def chow(sample: Sample, ordered: Ordered, plan: Plan, optimum: Optimum, estimates: Estimates) -> Statistic:
     """Wald's test that known breaks add nothing to the model without them."""
-    unbroken = residualise(unbroken_columns(ordered, plan), ordered.y, ordered.weights)[0][:-1]
+    unbroken = residualise(*_unbroken(sample, ordered, plan), ordered.weights)[0][:-1]
     design = optimum.rows.collect(lambda block: block.weigh(block.matrix()), PURPOSE).take(ordered.order, axis=1)
     # In coordinates where the design is orthonormal, the hypothesis is that theta lies in the unbroken model's span.
     lower = np.linalg.cholesky(optimum.bread)
@@ -111,28 +116,25 @@ def chow(ordered: Ordered, plan: Plan, optimum: Optimum, estimates: Estimates) -
 
 
 def sup_f(
-    sample: Sample, ordered: Ordered, axis: Axis, plan: Plan, errors: Errors, lags: int | None
+    sample: Sample, ordered: Ordered, cuts: Positions, plan: Plan, errors: Errors, lags: int | None
 ) -> tuple[float, tuple[int, int], float]:
-    """The largest F for one break over the admissible places, its degrees of freedom and its p-value."""
+    """The largest F for one break over these cuts, its degrees of freedom and its p-value."""
     if sample.nobs > max(_MOST_REPEATS, len(ordered.order)):
         raise DataError(f"break_test() takes frequency weights that sum to {_MOST_REPEATS:,} at most. Use fewer.")
     weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
     rows = np.arange(len(weights)).repeat(weights.astype(np.intp) if sample.counts_weights else 1)
     roots = np.ones(len(rows)) if sample.counts_weights else np.sqrt(weights)
-    columns = unbroken_columns(ordered, plan)[:, rows] * roots
-    basis, _ = residualise(columns, ordered.y[rows] * roots, None)
-    cuts = axis.between(0, axis.end)
+    axis, (columns, y) = ordered.axis, (each[..., rows] * roots for each in _unbroken(sample, ordered, plan))
+    basis, _ = residualise(columns, y, None)
     if plan.bending:
         # Knots between the data points count too, which matters where those are few.
         centre, places = ordered.x.mean(), np.linspace(cuts[0] - 1, cuts[-1], min(8 * len(cuts) + 1, _MOST_CANDIDATES))
         knots = np.interp(places, np.arange(axis.end), axis.values) - centre
-        cuts, changing = (
-            np.minimum(places.astype(np.intp) + 1, cuts[-1]),
-            np.array([roots, (ordered.x[rows] - centre) * roots]),
-        )
+        cuts = np.minimum(places.astype(np.intp) + 1, cuts[-1])
+        changing = np.array([roots, (ordered.x[rows] - centre) * roots])
         mixes = np.column_stack([-knots, np.ones(len(knots))])[:, None]
     else:
-        changing = residualise(columns[: plan.coefficients], roots, None)[0][:-1]
+        changing = residualise(columns[: plan.curves[0].width], roots, None)[0][:-1]
         cuts, mixes = cuts[spread(len(cuts), _MOST_CANDIDATES)], np.eye(len(changing))[None]
     scores = theory.BreakScores.of(basis[:-1], changing, axis.sizes[cuts].astype(np.intp), mixes)
     return scores.test(basis[-1], _null_errors(sample, ordered, rows, errors, lags))

@@ -1,6 +1,7 @@
 """From a call to its result: place the breaks, fit the segments, and say how sure the breaks are."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,10 +14,11 @@ from glmkit.conclusion import conclude
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
+from glmkit.estimators.nls import at_bounds
 from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
-from glmkit.estimators.piecewise.nonlinear import read_curves
+from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
 from glmkit.estimators.piecewise.plan import Plan, draw_sample, make_plan
 from glmkit.estimators.piecewise.points import calendar_of, read_points
 from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
@@ -47,6 +49,8 @@ def piecewise(
     continuous: bool = False,
     min_size: float | None = None,
     common: str | list[str] | None = None,
+    start: Mapping[str, float | None] | None = None,
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
 ) -> PiecewiseResult:
     """Piecewise regression, with the breakpoints that minimise the sum of squares.
 
@@ -59,6 +63,7 @@ def piecewise(
     continuous  True for a line without jumps: only the slope in `by` changes
     min_size    the least rows in a segment, or their fraction. By default 5%, but no more than 20 rows.
     common      terms that have one coefficient for all segments
+    start, bounds  as in nls, for each curve that has a parameter of that name
 
     Besides what every result has: breakpoints, breakpoints_conf_int(), break_test(), segments, ssr_profile(), ssr,
     rmse, rsquared and rsquared_adj.
@@ -69,36 +74,40 @@ def piecewise(
     array([3.92])
     """
     texts = [problem.formula] if isinstance(problem.formula, str) else list(problem.formula)
-    sample, plan = _read(problem, texts, by, continuous, common)
+    if not isinstance(continuous, bool | np.bool_):
+        raise GlmkitError(f"continuous must be True or False, not {continuous!r}.")
+    if start is not None or any(map(has_parameters, texts)):
+        if continuous or common is not None:
+            raise GlmkitError("Nonlinear segments are separate curves, so they take neither continuous= nor common=.")
+        sample, plan = read_curves(problem, texts, by, start, bounds)
+    elif bounds is not None:
+        raise GlmkitError("bounds= is for parameters in braces, as in 'y ~ {a} + {b} * x'. Write the curves that way.")
+    else:
+        sample, layouts = draw_sample(problem, texts, by, bool(continuous))
+        plan = make_plan(sample, layouts, common, bool(continuous))
+    return _fit(problem, sample, plan, breaks, at, min_size)
+
+
+def _fit(problem: Problem, sample: Sample, plan: Plan, breaks: Any, at: Any, min_size: Any) -> PiecewiseResult:
+    by = sample.recipe.sides["by"].name
     ordered, calendar = Ordered.of(sample.rows, sample.counts_weights), calendar_of(sample)
     if ordered.y.min() == ordered.y.max():
         raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
     points = None if at is None else read_points(at, calendar)
-    count = _count(breaks, points, None if isinstance(problem.formula, str) else len(texts), plan)
+    count = _count(breaks, points, None if isinstance(problem.formula, str) else len(problem.formula), plan)
     if points is not None:
         least = 1 if min_size is None else least_rows(min_size, plan.coefficients, sample.nobs, choosing=False)
-        refuse_thin_segments(admissible(ordered, plan, least), points, continuous, sample.recipe.sides["by"].name)
+        refuse_thin_segments(admissible(ordered, plan, least), points, bool(plan.bending), by)
         return _result(problem, sample, plan, ordered, given_breaks(ordered, plan, points), None, calendar)
     least = least_rows(min_size, plan.coefficients, sample.nobs, choosing=count is None)
     axis = admissible(ordered, plan, least)
-    refuse_crowding(axis, 1 if count is None else count, sample.recipe.sides["by"].name)
+    refuse_crowding(axis, 1 if count is None else count, by)
     if count is None:
         found, search = _choose(problem, sample, plan, ordered, axis)
     else:
         search = search_of(ordered, plan, count, least)
         found = search.best(range(count, count + 1))[0] if count else given_breaks(ordered, plan, np.empty(0))
     return _result(problem, sample, plan, ordered, found, search, calendar)
-
-
-def _read(problem: Problem, texts: list[str], by: Any, continuous: Any, common: Any) -> tuple[Sample, Plan]:
-    if not isinstance(continuous, bool | np.bool_):
-        raise GlmkitError(f"continuous must be True or False, not {continuous!r}.")
-    if not any(map(has_parameters, texts)):
-        sample, layouts = draw_sample(problem, texts, by, bool(continuous))
-        return sample, make_plan(sample, layouts, common, bool(continuous))
-    if continuous or common is not None:
-        raise GlmkitError("Nonlinear segments are separate curves, so they take neither continuous= nor common=.")
-    return read_curves(problem, texts, by)
 
 
 def _most_breaks(plan: Plan) -> int:
@@ -168,7 +177,7 @@ def _result(
         uses_t=True,
         searched=size - len(optimum.theta),
         statistics={**statistics, "df_model": size - 1, "wald_chi2": math.nan, "breaks": estimated, "plan": plan},
-        notes=[*solved.notes, *_remarks(solved, breaks, search)],
+        notes=[*solved.notes, *_remarks(solved, plan, breaks, search)],
         names=solved.names,
         bases=[solved.basis],
         params=solved.params,
@@ -176,7 +185,7 @@ def _result(
     axis = search.axis if search else ordered.axis
     partition = Partition.of(axis, breaks, calendar, problem.options.lags)
     if search and estimated:
-        variances = evidence.variances(solved.sample, plan, optimum, estimates, breaks.points)
+        variances = evidence.variances(solved.sample, plan, optimum, estimates, breaks.points, partition.lags)
         intervals = evidence.intervals(search, breaks, plan, estimates, variances, estimates.level)
         partition = replace(partition, variances=variances, intervals=intervals)
     estimates = replace(estimates, statistics={**estimates.statistics, "partition": partition})
@@ -200,8 +209,10 @@ def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, row
     return np.append(theta, solved.params[-count:] * (breaks.points - found.points))
 
 
-def _remarks(solved: Solved, breaks: Breaks, search: Search | None) -> list[str]:
+def _remarks(solved: Solved, plan: Plan, breaks: Breaks, search: Search | None) -> list[str]:
     remarks = ["The fit is exact, so the standard errors are 0."] * (solved.ssr == 0)
+    if plan.nonlinear:
+        remarks += at_bounds(solved.names, solved.params, whole_bounds(plan, breaks.points))
     if search and len(breaks.cuts) and (tight := search.axis.tight(breaks.cuts)):
         remarks.append(
             f"min_size binds: segment{'s' * (len(tight) > 1)} {listing(at + 1 for at in tight)} cannot shrink, as a "

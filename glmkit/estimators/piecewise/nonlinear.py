@@ -1,6 +1,9 @@
 """Segments with parameters in braces. Once the breaks are placed, they are one curve that branches there."""
 
+import ast
+import re
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -9,53 +12,96 @@ from glmkit.arrays import Array
 from glmkit.design.layout import Layout
 from glmkit.design.sample import Sample
 from glmkit.design.tables import Variable
-from glmkit.estimators.nls_model import NonlinearModel, read_model
+from glmkit.errors import FormulaError, GlmkitError, listing
+from glmkit.estimators.nls_model import NonlinearModel, by_name, defined_rows, read_model
 from glmkit.estimators.piecewise.plan import (
     NO_COLUMNS,
     PURPOSE,
-    Nonlinear,
     Plan,
     refuse_several_responses,
     segment_name,
     with_default_by,
 )
+from glmkit.formula.binding import syntax_of
 from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, rewrite
 from glmkit.formula.terms import Formula
 from glmkit.formula.text import has_parameters
 from glmkit.problem import Problem
-from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.breaks.curves import Nonlinear
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
+from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.solution import minimise
 
 
-def read_curves(problem: Problem, texts: list[str], by: Any) -> tuple[Sample, Plan]:
+def read_curves(problem: Problem, texts: list[str], by: Any, start: Any, bounds: Any) -> tuple[Sample, Plan]:
     """The sample and the plan of formulas of which at least one is nonlinear."""
-    models = [_model(problem, text) for text in (texts if len(set(texts)) > 1 else texts[:1])]
+    start, bounds = by_name("start", start, "{'b': 0.5}"), by_name("bounds", bounds, "{'b': (0, None)}")
+    models = [_model(problem, text, start, bounds) for text in (texts if len(set(texts)) > 1 else texts[:1])]
     refuse_several_responses([model.response for model in models])
-    inputs, curves = dict[str, Variable](), []
+    names = dict.fromkeys(name for model in models for name in model.curve.names)
+    if unknown := [name for name in start | bounds if name not in names]:
+        raise GlmkitError(f"No curve has the parameter {listing(unknown)}. They have {listing(names)}.")
+    inputs = dict[str, Variable]()
     for index, model in enumerate(models):
         roles = {role: f"{role} of curve {index}" for role in model.inputs}
         inputs |= {roles[role]: variable for role, variable in model.inputs.items()}
-        curves.append(Nonlinear(_renamed(model.curve, roles, {}), model.start, model.template))
+        models[index] = replace(model, curve=_renamed(model.curve, roles, {}))
     sample = problem.sample(Formula(models[0].response, ()), sides={**inputs, "by": by})
     sample.tables.only(PURPOSE)
-    plan = Plan(tuple(Layout(each.curve.names, ()) for each in curves), NO_COLUMNS, nonlinear=tuple(curves))
+    for model in models:
+        sample = defined_rows(problem, sample, model)
+    curves = tuple(Nonlinear(model.curve, model.start, model.bounds, model.template) for model in models)
+    plan = Plan(tuple(Layout(each.curve.names, ()) for each in curves), NO_COLUMNS, nonlinear=curves)
     return sample if by is not None else with_default_by(sample, continuous=False), plan
 
 
-def _model(problem: Problem, text: str) -> NonlinearModel:
-    """A linear formula becomes a sum of its terms, each with a parameter that is named for it."""
-    if has_parameters(text):
-        return read_model(problem, text, None, None, "additive")
-    formula = problem.parse(text)
-    products = [" * ".join([f"{{b{at}}}", *(f"({code})" for code in term)]) for at, term in enumerate(formula.terms)]
+def _model(problem: Problem, text: str, start: dict[str, Any], bounds: dict[str, Any]) -> NonlinearModel:
+    """One curve, with the starts and bounds of the names that it holds."""
+    words = set(re.findall(r"\w+", text.partition("~")[2]))
+    start, bounds = ({name: given[name] for name in given if name in words} for given in (start, bounds))
+    if start or has_parameters(text):
+        return read_model(problem, text, start, bounds, "additive")
+    formula, layout = problem.parse(text), problem.sample(text).recipe.layout
+    if wide := [piece.term for piece in layout.pieces if piece.categorical or piece.width > 1]:
+        raise FormulaError(
+            f"Beside a nonlinear curve, each term must be one column of numbers, and {wide[0]} is not. Write it out "
+            "with parameters, as in {a} + {b} * x + {c} * x^2 or {a} + {b} * (g == 'north')."
+        )
+    # A linear formula becomes the sum of its terms, each with a parameter that is named for it.
+    products = [" * ".join([f"{{b{at}}}", *map(_operand, term)]) for at, term in enumerate(formula.terms)]
     model = read_model(problem, f"{text.partition('~')[0]} ~ {' + '.join(products)}", None, None, "additive")
     names = {f"b{at}": ":".join(term) or "Intercept" for at, term in enumerate(formula.named_terms)}
+    if bounded := [name for name in bounds if name in names.values()]:
+        raise GlmkitError(f"bounds= names {bounded[0]}, a term of a linear formula. Give it a parameter in braces.")
     template = tuple(names[piece] if at % 2 else piece for at, piece in enumerate(model.template))
     return replace(model, curve=_renamed(model.curve, {}, names), template=template)
 
 
+def _operand(code: str) -> str:
+    return code if isinstance(syntax_of(code), ast.Name | ast.Call) else f"({code})"
+
+
+def minimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Point]:
+    """The curve with breaks at these points, and the minimum that `theta` leads to."""
+    curve = whole_curve(plan, points)
+    point = minimise(Surface.of(sample.rows, curve, whole_bounds(plan, points)), theta)
+    if not curve.exact and curve.looks_across_rows(point.theta, sample.rows.thin(1000).fold(list)[0]):
+        raise FormulaError("A curve's value in one row depends on other rows, so it cannot be cut up. Fit it by nls.")
+    return curve, point
+
+
+def _segments(plan: Plan, points: Array) -> list[Nonlinear]:
+    return list(islice(cycle(plan.nonlinear), len(points) + 1))
+
+
+def whole_bounds(plan: Plan, points: Array) -> Bounds:
+    """The bounds on the parameters of all the segments."""
+    return Bounds(*np.hstack([own.bounds for own in _segments(plan, points)]))
+
+
 def whole_curve(plan: Plan, points: Array) -> Curve:
     """The curve that follows each segment's own, up to its point."""
-    curves = [plan.nonlinear[segment % len(plan.nonlinear)].curve for segment in range(len(points) + 1)]
+    curves = [own.curve for own in _segments(plan, points)]
     if len(points):
         curves = [_renamed(c, {}, {name: segment_name(at, name) for name in c.names}) for at, c in enumerate(curves)]
     tree = curves[-1].tree

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from glmkit.arrays import Array
 from glmkit.design.layout import Layout, Piece
 from glmkit.design.recipe import columns_used
 from glmkit.design.sample import Sample
@@ -16,18 +15,10 @@ from glmkit.formula.expression import Column, Lag, contains
 from glmkit.formula.terms import Formula, parse
 from glmkit.formula.text import has_dot, unquote
 from glmkit.problem import Problem
-from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.breaks.curves import Nonlinear
 
 PURPOSE = "piecewise regression"
 NO_COLUMNS = Layout((), ())
-
-
-class Nonlinear(NamedTuple):
-    """A curve, its starting values, and its text as pieces between its parameters."""
-
-    curve: Curve
-    start: Array
-    template: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +34,11 @@ class Plan:
     def coefficients(self) -> int:
         """The most that a segment has of its own."""
         return 2 if self.bending else max(curve.width for curve in self.curves)
+
+    @property
+    def nested(self) -> bool:
+        """Whether the first curve, holding throughout, is a linear restriction of the model."""
+        return not self.nonlinear and all(set(self.curves[0].names) <= set(curve.names) for curve in self.curves)
 
     def curve(self, segment: int) -> Layout:
         return self.curves[segment % len(self.curves)]
@@ -145,7 +141,8 @@ def _common_terms(common: Any, layouts: tuple[Layout, ...]) -> list[str]:
         for term in [(text,)] if frozenset([text]) in known else parse(f"_ ~ 0 + {text}").named_terms:
             if (key := frozenset(term) - {"Intercept"}) not in known:
                 hint = did_you_mean(":".join(term), known.values())
-                raise FormulaError(f"common= names {':'.join(term)}, which is not in the formula.{hint} Add it there.")
+                terms = listing(known.values())
+                raise FormulaError(f"common= names {':'.join(term)}, but the formula's terms are {terms}.{hint}")
             found[known[key]] = None
     return list(found)
 

@@ -15,7 +15,7 @@ from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import change_name
 from glmkit.estimators.piecewise.plan import Plan, joined, named_pieces, segment_name
 from glmkit.estimators.piecewise.points import shown, written
-from glmkit.estimators.piecewise.search import Ordered, admissible, search_of
+from glmkit.estimators.piecewise.search import Ordered, admissible, refuse_crowding, search_of
 from glmkit.formula.nonlinear import written_out
 from glmkit.inference.distributions import wald_columns
 from glmkit.report import coefficients, headers
@@ -90,13 +90,22 @@ class PiecewiseResult(Result):
         The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
         """
         sample, optimum = self._data("break_test()")
-        ordered, errors = Ordered.of(sample.rows, sample.counts_weights), self.estimates.errors
-        if len(points := self.partition.points) and not self.breaks:
-            heading = [f"Chow test of a break at {self._by} = {listing(self._written(points))}", "H0: no break"]
-            return Test.of(evidence.chow(ordered, self.plan, optimum, self.estimates), heading)
-        axis = admissible(ordered, self.plan, self.partition.min_size)
-        statistic, df, p_value = evidence.sup_f(sample, ordered, axis, self.plan, errors, self.partition.lags)
-        heading = [f"Test of a break at an unknown {self._by}, with a simulated p-value", "H0: no break"]
+        ordered, plan, partition = Ordered.of(sample.rows, sample.counts_weights), self.plan, self.partition
+        null = "H0: no break" + "; the first curve holds throughout" * (len(plan.curves) > 1)
+        if len(partition.points) and not self.breaks:
+            where = f"{self._by} = {listing(self._written(partition.points))}"
+            if plan.nested:
+                chow = evidence.chow(sample, ordered, plan, optimum, self.estimates)
+                return Test.of(chow, [f"Chow test of a break at {where}", null])
+            cuts = ordered.axis.values.searchsorted(partition.points, "right")
+        else:
+            axis = admissible(ordered, plan, partition.min_size)
+            refuse_crowding(axis, 1, self._by)
+            where, cuts = f"an unknown {self._by}", axis.between(0, axis.end)
+        if not plan.bending and not plan.curves[0].width:
+            raise GlmkitError("break_test() asks whether the first curve changes, and all its terms are in common=.")
+        statistic, df, p_value = evidence.sup_f(sample, ordered, cuts, plan, self.estimates.errors, partition.lags)
+        heading = [f"Test of a break at {where}, with a simulated p-value", null]
         facts = aligned([(f"sup F({df[0]}, {df[1]})", fixed(statistic, 2)), ("Prob > sup F", fixed(p_value, 4))])
         return Test([Facts(heading), facts], statistic, *df, p_value)
 

@@ -100,8 +100,7 @@ def search_of(ordered: Ordered, plan: Plan, count: int, min_size: int) -> Search
 
 def curves_of(ordered: Ordered, plan: Plan, min_size: int) -> Curves:
     """The search over nonlinear curves."""
-    curves, starts = [each.curve for each in plan.nonlinear], [each.start for each in plan.nonlinear]
-    return Curves(admissible(ordered, plan, min_size), ordered.stretch, curves, starts)
+    return Curves(admissible(ordered, plan, min_size), ordered.stretch, plan.nonlinear)
 
 
 def admissible(ordered: Ordered, plan: Plan, min_size: int) -> Axis:

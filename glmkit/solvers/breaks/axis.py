@@ -113,10 +113,11 @@ class Axis:
         return np.asarray(self.spans(bounds[:-1], bounds[1:]).all(axis=0))
 
     def tight(self, cuts: Positions) -> list[int]:
-        """The segments that have no value to spare at a break."""
+        """The segments that could give up a value at a break, but for `min_size`."""
         bounds = self.bounded(cuts)
+        spare = np.diff(bounds) > self.min_values
         from_left, from_right = self.spans(cuts + 1, bounds[2:]), self.spans(bounds[:-2], cuts - 1)
-        return [int(at) for at in np.flatnonzero(~(np.append(True, from_left) & np.append(from_right, True)))]
+        return [int(at) for at in np.flatnonzero(spare & ~(np.append(True, from_left) & np.append(from_right, True)))]
 
     def bounded(self, cuts: Positions) -> Positions:
         """Cuts with the two ends of the data around them."""

@@ -7,6 +7,7 @@ there is none yet, a search for starting values comes first.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,22 +23,26 @@ from glmkit.solvers.nonlinear.search import search
 _EFFORT = Effort(exhaustive=200, grid=60, beam=3, places=12)
 # Segments are alike if their ends differ by less than this share of the longer one.
 _ALIKE = 0.5
+# Enough to rank the candidates. The best is fitted again in full.
+_TOLERANCE, _STEPS = 1e-6, 40
 
 
-def free_surface(rows: Rows, curve: Curve) -> Surface:
-    """The sum of squares of a curve whose parameters have no bounds."""
-    far = np.full(len(curve.names), np.inf)
-    return Surface.of(rows, curve, Bounds(-far, far))
+class Nonlinear(NamedTuple):
+    """A curve, with starting values that are NaN where not given. `template` is its text, around the parameters."""
+
+    curve: Curve
+    start: Array
+    bounds: Bounds
+    template: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Curves:
-    """One curve for all segments or one for each, with starting values that are NaN where not given."""
+    """One curve for all segments or one for each."""
 
     axis: Axis
     rows: Callable[[slice], Rows]  # of a stretch of the sorted data
-    curves: Sequence[Curve]
-    starts: Sequence[Array]
+    curves: Sequence[Nonlinear]
     _fitted: dict[int, dict[tuple[int, int], Point]] = field(default_factory=dict)
 
     def best(self, counts: range) -> list[Breaks]:
@@ -75,13 +80,14 @@ class Curves:
     def _fit(self, which: int, start: int, stop: int) -> Point:
         fitted = self._fitted.setdefault(which, {})
         if (start, stop) not in fitted:
-            surface = free_surface(self.rows(slice(*self.axis.edges[[start, stop]])), self.curves[which])
+            own = self.curves[which]
+            surface = Surface.of(self.rows(slice(*self.axis.edges[[start, stop]])), own.curve, own.bounds)
             unlike = {(i, j): (abs(i - start) + abs(j - stop)) / max(j - i, stop - start) for i, j in fitted}
             alike = [fitted[ends] for ends in sorted(unlike, key=unlike.__getitem__) if unlike[ends] < _ALIKE]
             # A fit that ran off towards infinity is a poor start, so the nearest that settled is tried too.
-            guides = [*alike[:1], *[fit for fit in alike if fit.converged][:1]] or search(surface, self.starts[which])[
-                :1
-            ]
-            thetas = {id(guide): guide.theta for guide in guides}.values()
-            fitted[start, stop] = min((surface.descend(theta, 1e-6, 40) for theta in thetas), key=lambda fit: fit.ssr)
+            guides = [fit for fit in alike if fit.converged][:1] + [fit for fit in alike[:1] if not fit.converged]
+            found = [surface.descend(guide.theta, _TOLERANCE, _STEPS) for guide in guides]
+            if not any(np.isfinite(fit.ssr) for fit in found):
+                found = [surface.descend(search(surface, own.start)[0].theta, _TOLERANCE, _STEPS)]
+            fitted[start, stop] = min(found, key=lambda fit: fit.ssr)
         return fitted[start, stop]

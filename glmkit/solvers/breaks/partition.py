@@ -80,8 +80,11 @@ class _Stage:
         starts, stops = (pairs[:, :, None] + np.arange(width)).clip(max=self.axis.end)
         step = max(_CUTS_IN_A_BATCH // width, 1)
         bounds = [self._bound(starts[at : at + step], stops[at : at + step]) for at in range(0, len(starts), step)]
-        to_beat = (self.best + self.after).min() - self.after if self.final else self.best
-        hopeful = (settled(np.concatenate(bounds)) < settled(to_beat[stops])) & np.isfinite(self.after[stops])
+        floors, after = np.concatenate(bounds), self.after[stops]
+        if self.final:
+            hopeful = settled(floors + after) < settled((self.best + self.after).min(keepdims=True))
+        else:
+            hopeful = (settled(floors) < settled(self.best[stops])) & np.isfinite(after)
         # A block paired with itself has no rows in between, and so no bound.
         return pairs[:, hopeful.any(axis=1) | (pairs[0] == pairs[1])]
 
