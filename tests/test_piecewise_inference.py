@@ -30,7 +30,7 @@ def test_standard_errors_count_the_knot_as_a_parameter(ours, theirs):
     fit = gk.piecewise("y ~ x", data, continuous=True, **ours)
     (knot,) = fit.breakpoints
     assert knot not in X
-    tangent = np.column_stack([X**0, X, np.maximum(X - knot, 0), X > knot])
+    tangent = np.column_stack([X**0, X, np.maximum(X - knot, 0), knot < X])
     other = sm.OLS(data.y.to_numpy(), tangent).fit(**theirs)
     assert fit.params.to_numpy() == pytest.approx(other.params[:3])
     assert fit.bse.to_numpy() == pytest.approx(other.bse[:3])

@@ -20,6 +20,7 @@ Errors = Callable[[np.random.Generator, Array, int], Array]
 _DRAWS = 1999
 # With this many draws above the statistic, its p-value is known to a tenth of itself (Besag and Clifford).
 _ENOUGH_ABOVE = 100
+_MOST_RHO = 0.99
 
 
 def shuffled_errors(random: np.random.Generator, residuals: Array, count: int) -> Array:
@@ -117,14 +118,18 @@ def jump_allowance(level: float) -> float:
     return float(-2 * np.log(1 - np.sqrt(level)))
 
 
-def long_run_variance(series: Array, lags: int) -> float:
-    """The variance of a series' sum, with Bartlett's weights on what its first-order autoregression leaves.
+def serial_variance(loadings: Array, residuals: Array, parameters: int) -> float:
+    """The variance of `loadings @ errors`, if the errors follow a first-order autoregression.
 
-    Those weights alone miss much of a persistent series' variance (Andrews and Monahan, 1992).
+    Each parameter that was fitted along the series pulls the residuals' coefficient down by about (1 + rho) / n.
     """
-    rho, shocks = _autoregression(series)
-    sums = np.convolve(shocks, np.ones(lags + 1))
-    return float(sums @ sums / (lags + 1) / (1 - rho) ** 2)
+    from scipy.signal import lfilter
+
+    (rho, shocks), size = _autoregression(residuals), len(residuals)
+    rho = min(rho + (parameters * (1 + rho) + 2 * rho) / size, _MOST_RHO)
+    effects = lfilter([1], [1, -rho], loadings[::-1])
+    effects[-1] /= np.sqrt(1 - rho**2)
+    return float(effects @ effects * (shocks @ shocks) / max(size - parameters, 1))
 
 
 def serial_bic(residuals: Array, orders: Sequence[Positions], nobs: int, parameters: int, floor: float) -> float:
@@ -142,7 +147,7 @@ def serial_bic(residuals: Array, orders: Sequence[Positions], nobs: int, paramet
 
 
 def _autoregression(series: Array) -> tuple[float, Array]:
-    """The first-order coefficient, held between 0 and 0.99, and the shocks that it leaves."""
+    """The first-order coefficient, held from 0 to just under 1, and the shocks that it leaves."""
     lagged = series[1:] @ series[:-1]
-    rho = min(float(lagged / (series[:-1] @ series[:-1])), 0.99) if lagged > 0 else 0.0
+    rho = min(float(lagged / (series[:-1] @ series[:-1])), _MOST_RHO) if lagged > 0 else 0.0
     return rho, np.append(series[0] * np.sqrt(1 - rho**2), series[1:] - rho * series[:-1])

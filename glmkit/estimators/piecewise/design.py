@@ -55,7 +55,7 @@ def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
     found = least_squares(sample.rows, sample.precision)
     if found.rows.width < found.rows.layout.width:
         # Within a segment, a column that lies far from zero, such as a time in seconds, can pass for a constant.
-        whole = condition(unbroken.rows)
+        whole = condition(unbroken.rows.under(unbroken.rows.layout))
         shares = np.sqrt(whole.gram.diagonal()[whole.kept]) / whole.sizes[whole.kept]
         found = least_squares(sample.rows, sample.precision, shares.min(initial=1.0))
     optimum = Optimum(found.rows, Linear(), squared_error, found.theta, found.bread)

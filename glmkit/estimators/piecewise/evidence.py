@@ -1,10 +1,12 @@
 """How sure the breaks are, under the fit's own kind of standard errors: their number, intervals and test."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array, Positions, spread
+from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError
 from glmkit.estimates import Errors, Estimates
@@ -12,7 +14,6 @@ from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
 from glmkit.estimators.piecewise.search import Ordered, given_breaks
 from glmkit.inference import breaks as theory
-from glmkit.inference.covariance import row_scores
 from glmkit.inference.distributions import critical_value, wald_statistic
 from glmkit.inference.hypotheses import Statistic
 from glmkit.solvers.breaks.algebra import residualise
@@ -63,8 +64,10 @@ def variances(
     def along(direction: Array) -> float:
         classical, variance = direction @ optimum.bread @ direction, direction @ estimates.covariance @ direction
         if lags:
-            effects = optimum.rows.collect(lambda b: direction @ optimum.bread @ row_scores(optimum, b), PURPOSE)
-            variance = max(variance, theory.long_run_variance(effects[_time_order(sample)], lags))
+            # Few rows place a break, and on few rows Newey and West's variance falls well short.
+            series = optimum.rows.collect(partial(_influence, optimum, optimum.bread @ direction), PURPOSE)
+            loadings, residuals = series[:, _time_order(sample)]
+            variance = max(variance, theory.serial_variance(loadings, residuals, len(direction)))
         return float(variance / classical if classical > 0 else optimum.dispersion)
 
     if plan.bending:
@@ -80,6 +83,12 @@ def variances(
 
     fitted, ends = _fitted(optimum), np.concatenate([[-np.inf], points, [np.inf]])
     return np.array([max(along(gap(at, ends[at + side])) for side in (0, 2)) for at in range(len(points))])
+
+
+def _influence(optimum: Optimum, coefficients: Array, block: Block) -> Array:
+    """A combination of the tangent's columns, and the residuals, both with root weights."""
+    derivatives, jacobian = optimum.derivatives(block)
+    return np.array([jacobian.dot(coefficients), derivatives.score]) * np.sqrt(block.weigh(np.ones(block.size)))
 
 
 def intervals(
@@ -98,7 +107,8 @@ def _unbroken(sample: Sample, ordered: Ordered, plan: Plan) -> tuple[Array, Arra
     if not plan.nonlinear:
         return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)]), ordered.y
     optimum = solve(sample, plan, given_breaks(ordered, plan, np.empty(0))).optimum
-    tangent = optimum.rows.collect(lambda block: optimum.derivatives(block)[1].matrix(), PURPOSE)
+    curve = plan.nonlinear[0].curve
+    tangent = optimum.rows.collect(lambda block: curve.linearise(block, optimum.theta)[1].matrix(), PURPOSE)
     return tangent[:, ordered.order], ordered.y - _fitted(optimum)[ordered.order]
 
 

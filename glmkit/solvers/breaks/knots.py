@@ -122,7 +122,7 @@ class Hinges:
         cosines = np.abs(on_hinge) / lengths
         turns = np.diff(values[np.append(firsts - 1, gaps[-1])]) * np.sqrt(self.weight) / lengths
         beaten = 1.001 * (cosines + turns) < np.fmax.reduce(cosines)
-        return gaps[np.repeat(~beaten, _GAPS_IN_A_RUN)[: len(gaps)]]
+        return gaps.compress(np.repeat(~beaten, _GAPS_IN_A_RUN)[: len(gaps)])
 
     def _several(self, count: int) -> tuple[Positions, Array]:
         def shares(positions: Positions) -> Array:
