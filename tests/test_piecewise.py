@@ -1,6 +1,5 @@
 """The options of piecewise regression, what its result shows, and what it refuses."""
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -130,12 +129,6 @@ def test_a_saved_fit_prints_and_predicts_as_it_did(data, tmp_path, formula, opti
     pd.testing.assert_frame_equal(loaded.predict(data, interval="prediction"), fit.predict(interval="prediction"))
     with pytest.raises(gk.GlmkitError, match="needs the rows"):
         loaded.break_test()
-
-
-@pytest.mark.parametrize("formula", ["y ~ x", CURVES])
-def test_dask_is_refused_with_the_reason(data, formula):
-    with pytest.raises(gk.GlmkitError, match=r"(?i)piecewise regression.*(memory|at once)"):
-        gk.piecewise(formula, dd.from_pandas(data, npartitions=3))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """How sure the breaks are, under the fit's own kind of standard errors: their number, intervals and test."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def variances(
         classical, variance = direction @ optimum.bread @ direction, direction @ estimates.covariance @ direction
         if lags:
             # Few rows place a break, and on few rows Newey and West's variance falls well short.
-            series = optimum.rows.collect(partial(_influence, optimum, optimum.bread @ direction), PURPOSE)
+            series = optimum.rows.collect(partial(_influence, optimum, direction), PURPOSE)
             loadings, residuals = series[:, _time_order(sample)]
             variance = max(variance, theory.serial_variance(loadings, residuals, len(direction)))
         return float(variance / classical if classical > 0 else optimum.dispersion)
@@ -85,10 +85,11 @@ def variances(
     return np.array([max(along(gap(at, ends[at + side])) for side in (0, 2)) for at in range(len(points))])
 
 
-def _influence(optimum: Optimum, coefficients: Array, block: Block) -> Array:
-    """A combination of the tangent's columns, and the residuals, both with root weights."""
+def _influence(optimum: Optimum, direction: Array, block: Block) -> Array:
+    """Each row's effect on the estimates in this direction, and its residual, both with root weights."""
     derivatives, jacobian = optimum.derivatives(block)
-    return np.array([jacobian.dot(coefficients), derivatives.score]) * np.sqrt(block.weigh(np.ones(block.size)))
+    effects = cast(Block, jacobian).dot(optimum.bread @ direction)
+    return np.asarray([effects, derivatives.score] * np.sqrt(block.weigh(np.ones(block.size))))
 
 
 def intervals(

@@ -111,7 +111,7 @@ def _fit(problem: Problem, sample: Sample, plan: Plan, breaks: Any, at: Any, min
 
 
 def _most_breaks(plan: Plan) -> int:
-    return limits.JOINT_BREAKS if plan.common.width or plan.nonlinear else limits.BREAKS
+    return limits.BREAKS if plan.separable else limits.JOINT_BREAKS
 
 
 def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) -> int | None:
@@ -136,14 +136,16 @@ def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) 
 def _choose(problem: Problem, sample: Sample, plan: Plan, ordered: Ordered, axis: Axis) -> tuple[Breaks, Search]:
     """The breaks with the least BIC. More are tried for as long as a BIC without serial correlation wants them."""
     room, most = len(axis.packed(_most_breaks(plan))), _FIRST_TRIED
+    found = [given_breaks(ordered, plan, np.empty(0))]
     while True:
         most = min(most, room)
         search = search_of(ordered, plan, most, axis.min_size)
-        found = [given_breaks(ordered, plan, np.empty(0)), *search.best(range(1, most + 1))]
+        found += search.best(range(len(found), most + 1))
         criteria = evidence.criteria(sample, plan, found)
         if most == room or criteria.plain.argmin() < most - 1:
             break
-        most *= 2
+        # Dynamic programming starts afresh, while the other searches pay only for the counts that are new.
+        most += most if plan.separable else 2
     count = int(criteria.serial.argmin())
     problem.notes.append(f"BIC, allowing for serial correlation, chose {counted(count, 'break')} out of 0 to {most}.")
     return found[count], search

@@ -22,8 +22,8 @@ from glmkit.estimators.piecewise.plan import (
     segment_name,
     with_default_by,
 )
-from glmkit.formula.binding import syntax_of
 from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, rewrite
+from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula
 from glmkit.formula.text import has_parameters
 from glmkit.problem import Problem

@@ -36,6 +36,11 @@ class Plan:
         return 2 if self.bending else max(curve.width for curve in self.curves)
 
     @property
+    def separable(self) -> bool:
+        """Whether the segments are linear and share nothing, so that dynamic programming can place the breaks."""
+        return not self.common.width and not self.nonlinear
+
+    @property
     def nested(self) -> bool:
         """Whether the first curve, holding throughout, is a linear restriction of the model."""
         return not self.nonlinear and all(set(self.curves[0].names) <= set(curve.names) for curve in self.curves)
