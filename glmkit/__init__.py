@@ -23,6 +23,7 @@ from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
 from glmkit.results.side_by_side import table
 from glmkit.routing import regress
+from glmkit.selection.curves import curves
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "SeparationError",
     "accessor",
     "cloglog",
+    "curves",
     "datasets",
     "glm",
     "load",

@@ -21,7 +21,7 @@ from glmkit.problem import Problem
 from glmkit.registry import register
 from glmkit.solvers.contract import Derivatives, Optimum, squared_error
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
-from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Surface
+from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Point, Surface
 from glmkit.solvers.nonlinear.solution import is_solution, minimise
 
 
@@ -39,7 +39,8 @@ def nls(
     bounds  limits by name, as in {"b": (0, None)}
     error   "additive" for y = f(x) + e, or "multiplicative" for y = f(x) * exp(e), which is fitted on the log scale
 
-    Besides what every result has: rsquared (about the mean), rsquared_adj, ssr, tss and rmse.
+    Besides what every result has: rsquared (about the mean), rsquared_adj, ssr, tss and rmse, all on the scale
+    of the fit, and rsquared_original on the scale of y.
 
     >>> import glmkit as gk
     >>> fit = gk.nls("y ~ {a} * exp({b} * x)", {"x": [0, 1, 2, 3], "y": [5.1, 2.9, 1.9, 1.1]})
@@ -64,6 +65,9 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
     statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
     statistics |= {"df_model": count - 1, "error": ERRORS[curve.logged], "template": model.template}
     statistics["bounds"] = np.array(model.bounds)
+    statistics["rsquared_original"] = (
+        _original_rsquared(sample, model, point) if curve.logged else statistics["rsquared"]
+    )
     if not curve.exact and _looks_across_rows(surface.rows, curve, point.theta):
         statistics["looks_across_rows"] = True
     objective = _squared_log_error if curve.logged else squared_error
@@ -83,6 +87,12 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
         bases=[Basis.shifted(np.zeros(count))],
     )
     return NonlinearResult(estimates, sample, optimum)
+
+
+def _original_rsquared(sample: Sample, model: NonlinearModel, point: Point) -> float:
+    """R-squared of a fit on the log scale, with both sums of squares on the scale of y."""
+    ssr = Surface.of(sample.rows, replace(model.curve, logged=False), model.bounds).at(point.theta).ssr
+    return 1 - ssr / _response_sums(sample.rows, sample.counts_weights)[0]
 
 
 def _looks_across_rows(rows: Rows, curve: Curve, theta: Array) -> bool:

@@ -28,7 +28,7 @@ class NonlinearResult(Result):
 
     def equation(self, digits: int = 7) -> Any:
         """The formula with the estimates in place of its parameters."""
-        curve = written_out(self.template, self.params.to_dict(), digits)
+        curve = written_out(self.template, {str(name): value for name, value in self.params.items()}, digits)
         return Equation(f"{self.estimates.recipe.response.name} = {curve}")
 
     def _rows(self, new: Any) -> Rows:
@@ -49,14 +49,10 @@ class NonlinearResult(Result):
             # With no residuals to speak of, the curve is linear over the whole interval.
             return self.conf_int(level=level).to_numpy()
 
-        def ends(j: int) -> tuple[float, float]:
-            profile, enough = Profile(surface, best, j), self.scale * critical**2
-            return interval_ends(
-                lambda value: math.sqrt(profile.rise(value, enough)) / self.rmse,
-                found.theta[j],
-                found.std_errors[j],
-                critical,
-            )
+        def ends(j: int) -> list[float]:
+            profile = Profile(surface, best, j, self.scale, critical)
+            pair = interval_ends(profile.distance, found.theta[j], found.std_errors[j], critical)
+            return [profile.confirmed(end) for end in pair]
 
         return surface.bounds.clip(np.transpose([ends(j) for j in range(len(found.theta))])).T
 

@@ -134,6 +134,16 @@ def describe(node: Node) -> str:
     return f"{function_name(node.function)}({columns})" if isinstance(node, Call) else columns
 
 
+def substituted(text: str, name: str, replacement: str) -> str:
+    """A formula's text with something else wherever a variable has this name.
+
+    >>> substituted("{x} * exp(x) + `x 2`", "x", "log(t)")
+    '{x} * exp(log(t)) + `x 2`'
+    """
+    tokens = rf"`[^`]*`|\{{[^{{}}]*\}}|{_NAME.pattern}"
+    return re.sub(tokens, lambda match: replacement if match[0] == name else match[0], text)
+
+
 def template(code: str, spellings: Mapping[str, str]) -> tuple[str, ...]:
     """The code as text, a parameter, more text, and so on. `spellings` gives the parameter that a name stands for."""
     pieces, end = [], 0

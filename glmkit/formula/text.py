@@ -44,6 +44,11 @@ def unquote(code: str) -> str:
     return _ENCODED.sub(lambda match: bytes.fromhex(match[1]).decode(errors="replace"), code)
 
 
+def backticked(code: str) -> str:
+    """Code as formula text that translates back to it."""
+    return _ENCODED.sub(lambda match: f"`{unquote(match[0])}`", code)
+
+
 def translate(text: str) -> str:
     """The text on one line, with names quoted and `^` as a power."""
     if len(text) > limits.FORMULA_LENGTH:

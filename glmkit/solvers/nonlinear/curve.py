@@ -67,7 +67,7 @@ class Curve:
     def undefined(self, theta: Array, block: Block) -> Mask:
         """The rows in which the predictor is not finite."""
         with np.errstate(all="ignore"):
-            return ~np.isfinite(self.tape.value(theta, block.sides) + np.zeros(block.size))
+            return np.asarray(~np.isfinite(self.tape.value(theta, block.sides) + np.zeros(block.size)))
 
     def looks_across_rows(self, theta: Array, block: Block) -> bool:
         """Whether a function that we cannot see into gives some of the rows other values when the rest are absent."""

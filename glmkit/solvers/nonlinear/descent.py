@@ -26,6 +26,9 @@ _MOST_DAMPING = 1e16
 _MOST_SLIDES = 20
 # Each step of a curve makes an array, and they should all stay in cache.
 BLOCK_ROWS = 10_000
+_FEW_ROWS = 2000
+# Cross products at this condition keep 11 digits of the covariance. The estimates do not depend on it.
+_MOST_CONDITION = 100
 
 
 @dataclass
@@ -40,15 +43,12 @@ class Point:
         lengths = np.hypot.reduce(self.triangle, axis=0)
         self.norms: Array = lengths[:-1]
         self.length = float(lengths[-1]) if math.isfinite(lengths.dot(lengths)) else math.inf
+        # The length by which rounding alone, of the parameters or of the curve, can move the residuals.
+        self.rounding = _EPSILON * (float(self.norms.dot(np.abs(self.theta))) + self.length)
 
     @property
     def ssr(self) -> float:
         return self.length * self.length
-
-    @cached_property
-    def rounding(self) -> float:
-        """The length by which rounding alone, of the parameters or of the curve, can move the residuals."""
-        return _EPSILON * (float(self.norms.dot(np.abs(self.theta))) + self.length)
 
     def decomposed(self, columns: Positions | slice, scale: Array) -> tuple[Array, Array, Array]:
         """The singular values and right vectors of some scaled columns, and the residuals along the left ones."""
@@ -226,7 +226,18 @@ def _triangle(curve: Curve, theta: Array, block: Block) -> Array:
         np.subtract(block.y, curve.tape.differentiate(theta, block.sides, filled), out=filled[-1])
         if block.weights is not None:
             filled *= np.sqrt(block.weights)
-    return _factor(columns.T)
+    return _tall_factor(columns) if block.size > _FEW_ROWS else _factor(columns.T)
+
+
+def _tall_factor(columns: Array) -> Array:
+    """Cross products are several times quicker than reflections, but square the condition, so it must be small."""
+    with np.errstate(all="ignore"):
+        gram = columns @ columns.T
+        norms = np.sqrt(gram.diagonal())
+        factor, failed = lapack.dpotrf(gram / norms / norms[:, None])
+    if failed or not (norms.min() > 1e-100 and np.abs(lapack.dtrtri(factor)[0]).max() < _MOST_CONDITION):
+        return _factor(columns.T)
+    return np.asarray(factor * norms)
 
 
 def _stacked(upper: Array, lower: Array) -> Array:

@@ -9,24 +9,33 @@ from glmkit.solvers.nonlinear.descent import Point, Surface
 
 @dataclass
 class Profile:
-    """Of the parameter at `position`. Each fit starts from the nearest before it, so the valley is followed."""
+    """Of the parameter at `position`, out to a `distance` of `critical`. `scale` is the residual variance."""
 
     surface: Surface
     best: Point
     position: int
+    scale: float
+    critical: float
     _path: list[Array] = field(default_factory=list)
 
-    def rise(self, value: float, enough: float) -> float:
-        """How much the sum of squares rises at a value, or at the bound if it lies beyond one.
+    def distance(self, value: float) -> float:
+        """The root of the F statistic of a value, or of the bound if it lies beyond one."""
+        return self._fitted(value)[0]
 
-        A fit that stalls overstates the rise. That does no harm below `enough`, and above it the rise is NaN.
-        """
+    def confirmed(self, end: float) -> float:
+        """The end of an interval, or NaN if it is only where the fits began to stall and so overstate the distance."""
+        if not math.isfinite(end):
+            return end
+        distance, converged = self._fitted(end)
+        return end if converged and math.isclose(distance, self.critical, rel_tol=1e-3) else math.nan
+
+    def _fitted(self, value: float) -> tuple[float, bool]:
         j, bounds = self.position, self.surface.bounds
         value = min(max(value, bounds.lower[j]), bounds.upper[j])
+        # Starting from the nearest fit inside the interval keeps to one valley.
         nearest = min([self.best.theta, *self._path], key=lambda theta: abs(theta[j] - value))
         point = replace(self.surface, bounds=bounds.holding(j, value)).settle(nearest, tolerance=1e-7, most=100)
-        rise = max(point.ssr - self.best.ssr, 0.0)
-        # Outside the interval the valley may have been lost, so no later fit starts from there.
-        if rise < enough:
+        distance = math.sqrt(max(point.ssr - self.best.ssr, 0.0) / self.scale)
+        if distance < self.critical:
             self._path.append(point.theta)
-        return rise if point.converged or rise < enough else math.nan
+        return distance, point.converged

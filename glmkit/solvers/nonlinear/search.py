@@ -13,24 +13,25 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
-from glmkit.formula.derivatives import Tape
+from glmkit.formula.derivatives import KINKS, Tape
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.descent import Point, Surface
 from glmkit.solvers.nonlinear.guesses import PERIODIC, guess
 
 _GROUPS, _GUESSES_IN_A_GROUP, _MOST_ROUNDS = 6, 48, 40
-_SCREENED_ROWS, _DESCENDED_ROWS = 250, 1000
+_SCREENED_ROWS = 250
+SEARCHED_ROWS = 1000
 
 
 def search(surface: Surface, start: Array) -> list[Point]:
     """The points that descents reached on a subsample, best first. `start` is NaN where nothing is known."""
-    surface = replace(surface, rows=surface.rows.thin(max(_DESCENDED_ROWS, 20 * len(start))))
+    surface = replace(surface, rows=surface.rows.thin(max(SEARCHED_ROWS, 20 * len(start))))
     curve, random = surface.curve, np.random.default_rng(0)
     (block,) = surface.rows.thin(max(_SCREENED_ROWS, 10 * len(start))).fold(list)
     unknowns = len(start) - len(curve.linear)
     # The minima of a wave are many and narrow.
     guesses = _GUESSES_IN_A_GROUP * (8 if curve.functions & PERIODIC else 1)
-    patience = min(unknowns, 8) + (2 if curve.functions & PERIODIC or not curve.exact else 0)
+    patience = min(unknowns, 8) + (2 if curve.functions & (PERIODIC | KINKS) or not curve.exact else 0)
     found: list[Point] = []
     last_gain = 0
     with np.errstate(all="ignore"):
@@ -43,7 +44,9 @@ def search(surface: Surface, start: Array) -> list[Point]:
             found.sort(key=lambda point: point.length)
             if best is None or math.isinf(best.length) or not _ties(best, found[0], 1e-4):
                 last_gain = turn
-            if turn - last_gain >= patience and math.isfinite(found[0].length):
+            # Guesses for a function that we cannot see into are blind, so a poor best says little of what there is.
+            wait = patience if curve.exact or found[0].converged else 3 * patience
+            if turn - last_gain >= wait and math.isfinite(found[0].length):
                 break
         return _finalists(surface, block, found, start)
 

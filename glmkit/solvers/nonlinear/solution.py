@@ -12,7 +12,7 @@ from glmkit.arrays import Array, Mask
 from glmkit.errors import ConvergenceError, GlmkitError, listing
 from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.descent import Point, Surface
-from glmkit.solvers.nonlinear.search import search
+from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, search
 
 # Larger data is first fitted on this many rows, which leaves about three passes to make over the whole.
 _PILOT_ROWS = 8192
@@ -25,9 +25,11 @@ def minimise(surface: Surface, start: Array) -> Point:
         point = pilot.settle(start) if surface.rows.size <= _PILOT_ROWS else _reached(surface, _piloted(pilot, start))
         if is_solution(point, surface.curve):
             return point
-    first, *others = (_carried(pilot, found, _piloted) for found in search(pilot, start)[:3])
-    # Of minima that tie, the search has put first the one that a user would expect.
-    best = min([first, *(p for p in others if p.length < first.length * (1 - 1e-6))], key=lambda p: p.length)
+    best, *others = search(pilot, start)[:3]
+    if pilot.rows.size > SEARCHED_ROWS:
+        # More rows may rank the minima otherwise. Of any that tie, the first is the one that a user would expect.
+        best, *others = (_carried(pilot, found, _piloted) for found in [best, *others])
+        best = min([best, *(p for p in others if p.length < best.length * (1 - 1e-6))], key=lambda p: p.length)
     point = pilot.settle(best.theta) if surface.rows.size <= _PILOT_ROWS else _reached(surface, best)
     if not is_solution(point, surface.curve):
         raise _failure(point, surface.curve)
@@ -60,7 +62,12 @@ def _carried(surface: Surface, point: Point, descend: Callable[[Surface, Array],
 
 def is_solution(point: Point, curve: Curve) -> bool:
     """Whether the point is a minimum, and the only one in its neighbourhood."""
-    return point.converged and point.spectrum()[0][-1] >= _least_singular_value(curve)
+    return point.converged and point.spectrum()[0][-1] >= _least_singular_value(curve) and not _extreme(point).any()
+
+
+def _extreme(point: Point) -> Mask:
+    """The parameters so large or small that their variance could overflow or underflow."""
+    return np.asarray((point.norms > 1e140) | ((point.norms < 1e-140) & (np.abs(point.theta) > 1e100)))
 
 
 def _least_singular_value(curve: Curve) -> float:
@@ -80,17 +87,21 @@ def _failure(point: Point, curve: Curve) -> GlmkitError:
             f"No values of {listing(curve.names)} were found at which the curve is finite"
             f"{' and positive' * curve.logged} in every row. Check the formula, or give start= or bounds=."
         )
-    names, reached = (
-        np.array(curve.names),
-        listing(f"{n} = {v:.4g}" for n, v in zip(curve.names, point.theta, strict=True)),
-    )
+    names = np.array(curve.names)
+    reached = listing(f"{name} = {value:.4g}" for name, value in zip(names, point.theta, strict=True))
+    if len(extreme := names[_extreme(point)]):
+        return ConvergenceError(
+            f"{listing(extreme)} ran to the limits of floating point, at the best fit found ({reached}). Measure the "
+            "regressor from an origin near its values, as in exp({b} * (year - 2000)), or change its units."
+        )
     if len(lost := names[_entangled(point, _least_singular_value(curve))]):
-        fault = "are not separately identified: a change in one can be undone by the rest"
+        fault, jump = "are not separately identified: a change in one can be undone by the rest", ""
         if not point.norms[np.isin(names, lost)].any():
             fault = f"{'are' if len(lost) > 1 else 'is'} not identified: the curve has no slope in {listing(lost)}"
+            jump = " For a jump at an unknown point, use breaks=."
         return ConvergenceError(
             f"{listing(lost)} {fault}, at the best fit found ({reached}). Replace a parameter by a number, or use a "
-            "simpler curve. For a jump at an unknown point, use breaks=."
+            f"simpler curve.{jump}"
         )
     drifting = names[_entangled(point, point.spectrum()[0][-1] * 1.01)]
     return ConvergenceError(

@@ -1,0 +1,154 @@
+"""Curve estimation: the standard forms of y against one x, each fitted to the same rows."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask
+from glmkit.design.sample import Sample
+from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean
+from glmkit.estimators.nls import nls
+from glmkit.estimators.nls_model import ERRORS
+from glmkit.estimators.ols import ols
+from glmkit.formula.nonlinear import substituted
+from glmkit.formula.terms import Formula
+from glmkit.formula.text import backticked, has_parameters
+from glmkit.problem import Problem
+from glmkit.registry import SHARED, pose
+from glmkit.results.result import Result
+from glmkit.selection.curves_ranking import Candidate, Ranking
+
+
+class _Form(NamedTuple):
+    """`terms` say the same as `curve`, if it is linear in its parameters. It cannot take the `excluded` x."""
+
+    curve: str
+    terms: str = ""
+    excluded: str = ""
+
+
+_FORMS = {
+    "linear": _Form("{a} + {b} * x", "x"),
+    "logarithmic": _Form("{a} + {b} * log(x)", "log(x)", "zero or negative"),
+    "inverse": _Form("{a} + {b} / x", "I(1 / x)", "zero"),
+    "quadratic": _Form("{a} + {b} * x + {c} * x^2", "poly(x, 2, raw=True)"),
+    "cubic": _Form("{a} + {b} * x + {c} * x^2 + {d} * x^3", "poly(x, 3, raw=True)"),
+    "power": _Form("{a} * x^{b}", excluded="negative"),
+    "exponential": _Form("{a} * exp({b} * x)"),
+    "s-curve": _Form("{a} * exp({b} / x)", excluded="zero"),
+    "logistic": _Form("{a} / (1 + exp({b} * ({c} - x)))"),
+}
+_EXCLUDED: dict[str, Callable[[Array], Mask]] = {
+    "zero": lambda x: x == 0,
+    "negative": lambda x: x < 0,
+    "zero or negative": lambda x: x <= 0,
+}
+
+
+def curves(
+    formula: str,
+    data: Any,
+    *,
+    forms: Iterable[str] | None = None,
+    extra: Mapping[str, str] | None = None,
+    error: str | None = None,
+    **options: Any,
+) -> Ranking:
+    """Fit the standard curves of `y ~ x`, and rank them by AIC on the scale of y.
+
+    forms  some of linear, logarithmic, inverse, quadratic, cubic, power, exponential, s-curve and logistic;
+           all of them by default
+    extra  your own by name, in which x stands for the regressor: {"saturation": "{a} * x / ({b} + x)"}
+    error  "additive" or "multiplicative"; both by default
+
+    The options that all models share, such as weights= and subset=, apply to every fit.
+
+    >>> import glmkit as gk
+    >>> ranked = gk.curves("y ~ x", {"x": [1, 2, 3, 4, 5, 6], "y": [2.0, 5.7, 10.4, 16.0, 22.3, 29.4]})
+    >>> print(ranked.fits["power"].equation(digits=3))
+    y = 2.01 * x**1.5
+    """
+    for option in options.keys() - SHARED:
+        hint = did_you_mean(option, [*SHARED, "forms", "extra", "error"])
+        raise GlmkitError(f"curves has no option {option}=.{hint} Its own options are forms, extra and error.")
+    errors = ERRORS if error is None else (choose("error", error, ERRORS),)
+    chosen, problem = _chosen(forms, extra), pose(formula, data, options)
+    problem.model = "curves"
+    y, x = _variables(problem)
+    sample = problem.sample(Formula(y, ()), sides={"x": problem.variable(x, "number")})
+    if "exponential" in chosen.keys() - (extra or {}).keys() and (origin := _far_origin(sample)):
+        chosen["exponential"] = _Form(f"{{a}} * exp({{b}} * (x - {origin:.15g}))")
+
+    def candidate(name: str, error: str) -> Candidate:
+        try:
+            return Candidate(name, error, _fit(problem, sample, y, x, chosen[name], error))
+        except GlmkitError as fault:
+            # A fault in the user's own formula is theirs to mend, and no verdict on the form.
+            if isinstance(fault, FormulaError) and name in (extra or ()):
+                raise
+            return Candidate(name, error, None, _first_sentence(str(fault)))
+
+    return Ranking.of([candidate(name, error) for error in errors for name in chosen], sample.notes)
+
+
+def _chosen(forms: Any, extra: Any) -> dict[str, _Form]:
+    names = (
+        _FORMS if forms is None else forms if isinstance(forms, Iterable) and not isinstance(forms, str) else [forms]
+    )
+    if isinstance(forms, Mapping) or any(isinstance(name, str) and has_parameters(name) for name in names):
+        raise GlmkitError("forms= picks among the standard forms by name. Give your own in extra=.")
+    chosen = {(name := choose("forms", given, [*_FORMS])): _FORMS[name] for given in names}
+    if extra is not None:
+        if not isinstance(extra, Mapping) or not all(isinstance(text, str) for pair in extra.items() for text in pair):
+            raise GlmkitError(f"extra= takes curves by name, as in {{'root': '{{a}} * sqrt(x)'}}, not {extra!r}.")
+        for name, curve in extra.items():
+            if name in chosen:
+                raise GlmkitError(f"extra= names {name!r}, which is a standard form. Give yours another name.")
+            if "~" in curve:
+                raise FormulaError(f"The form {name!r} has a ~. Give only the right side of its formula.")
+            chosen[name] = _Form(curve)
+    if not chosen:
+        raise GlmkitError("There is no form to fit. Name some in forms=, or give your own in extra=.")
+    return chosen
+
+
+def _variables(problem: Problem) -> tuple[str, str]:
+    formula = problem.parse(problem.formula)
+    if len(formula.variables) != 1 or () not in formula.terms:
+        raise FormulaError(f"curves takes one response and one regressor, as in 'y ~ x', not {problem.formula!r}.")
+    if formula.response in formula.variables:
+        raise FormulaError(f"{problem.formula!r} has its response on both sides. Put the regressor on the right.")
+    return formula.response, formula.variables[0]
+
+
+def _far_origin(sample: Sample) -> float:
+    """A round number at the start of x if that lies far above 0, as years do. From 0, exp(b x) could overflow."""
+    least, negated = sample.rows.reduce(lambda b: np.array([b.sides["x"].min(), -b.sides["x"].max()]), np.minimum)
+    span = -negated - least
+    return float(round(least, 1 - math.floor(math.log10(span)))) if 0 < 10 * span < least else 0.0
+
+
+def _fit(problem: Problem, sample: Sample, y: str, x: str, form: _Form, error: str) -> Result:
+    if form.excluded:
+        excluded, name = _EXCLUDED[form.excluded], sample.recipe.sides["x"].name
+        sample.refuse(lambda block: excluded(block.sides["x"]), f"{name} is {form.excluded}", "")
+    linear = form.terms and error == "additive"
+    right = substituted(form.terms if linear else form.curve, "x", backticked(x))
+    posed = replace(problem, formula=f"{backticked(y)} ~ {right}", notes=[])
+    fit: Result = ols.fit(posed, {}) if linear else nls.fit(posed, {"error": error})
+    if fit.nobs != sample.nobs:
+        raise GlmkitError(f"The curve has no value in some of the {counted(sample.nobs, 'row')} that the others use.")
+    if fit.omitted:
+        raise GlmkitError(f"{sample.recipe.sides['x'].name} varies too little to identify every coefficient.")
+    if not fit.df_resid or math.isnan(fit.aic):
+        raise GlmkitError("The curve has as many parameters as there are rows.")
+    return fit
+
+
+def _first_sentence(message: str) -> str:
+    """An error's cause without its way out, which is meant for a single fit."""
+    return re.split(r"\.(?:\s|$)", message, maxsplit=1)[0] + "."
