@@ -8,7 +8,7 @@ strength = 0.1505 + 0.8587 * stretch
 
 from typing import Any
 
-from glmkit import accessor, datasets
+from glmkit import accessor, datasets, grouped
 from glmkit.catalogue import load
 from glmkit.errors import ConvergenceError, DataError, FormulaError, GlmkitError, SeparationError
 from glmkit.estimators.glm import cloglog, glm, logit, nbreg, poisson, probit
@@ -24,6 +24,7 @@ from glmkit.results.result import Result
 from glmkit.results.side_by_side import table
 from glmkit.routing import regress
 from glmkit.selection.curves import curves
+from glmkit.selection.stepwise import stepwise
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "curves",
     "datasets",
     "glm",
+    "grouped",
     "load",
     "logit",
     "lrtest",
@@ -53,6 +55,7 @@ __all__ = [
     "register",
     "regress",
     "ridge",
+    "stepwise",
     "table",
 ]
 

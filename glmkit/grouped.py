@@ -1,0 +1,135 @@
+"""`df.groupby("g").regress(...)`: the same model fitted in each group."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
+
+from glmkit.accessor import Regress
+from glmkit.arrays import Array, Positions
+from glmkit.design.parts import InMemory, Parts
+from glmkit.design.sources import Source
+from glmkit.design.tables import Clock, Table
+from glmkit.errors import DataError, GlmkitError
+from glmkit.inference.distributions import COLUMNS
+from glmkit.progress import progress
+from glmkit.results.result import Result
+from glmkit.routing import prepare
+
+
+class GroupedFits(pd.DataFrame):
+    """A row for each group and coefficient. A group that could not be fitted has one row, which gives the `error`.
+
+    `fits` and `failures` hold the results and the errors by group. Frames made from this one are plain frames.
+    """
+
+    _metadata = ["fits", "failures", "_groups"]  # noqa: RUF012
+    fits: dict[Hashable, Result]
+    failures: dict[Hashable, GlmkitError]
+    _groups: pd.Index
+
+    def glance(self) -> pd.DataFrame:
+        """A row of statistics for each group."""
+        found = [self.fits[key].estimates.statistics if key in self.fits else {} for key in self._groups]
+        scalars = pd.DataFrame([{name: v for name, v in group.items() if np.isscalar(v)} for group in found])
+        scalars["error"] = pd.array([self.failures.get(key) for key in self._groups], "str")
+        return _beside(self._groups, scalars)
+
+
+class GroupedRegress(Regress):
+    """Fit a model in each group, and return a tidy frame of the coefficients with the results in its `fits`."""
+
+    def __call__(self, formula: Any, model: Any = None, **options: Any) -> GroupedFits:  # type: ignore[override]
+        groups: DataFrameGroupBy[Any, Any] = self._data
+        keys, members = _split(groups)
+        # The model is chosen on all the rows, so that it is the same in every group.
+        chosen, problem = prepare(formula, groups.obj, model, options)
+        whole = _Shared(problem.source, {str(name) for name in keys.names})
+        outcomes: list[Result | GlmkitError] = []
+        for positions in progress(members, "Groups"):
+            own = replace(problem, source=_Group(whole, positions), notes=list(problem.notes))
+            try:
+                outcomes.append(chosen.fit(own, options))
+            except GlmkitError as error:
+                outcomes.append(error.with_traceback(None))
+        return _tidy(keys, outcomes)
+
+
+def _split(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.Index, list[Positions]]:
+    """Each group's key, and the positions of its rows."""
+    sizes = groups.size()
+    if isinstance(sizes, pd.DataFrame):
+        sizes = sizes.set_index(list(sizes.columns[:-1])).iloc[:, 0]
+    if not sizes.any():
+        raise DataError("There are no groups to fit: the data is empty, or every key is missing.")
+    # Rows that belong to no group are numbered NaN, and sort last.
+    order = groups.ngroup().to_numpy(float, na_value=np.nan).argsort(kind="stable")
+    return sizes.index, np.split(order, sizes.to_numpy(int).cumsum())[:-1]
+
+
+@dataclass
+class _Shared:
+    """The whole frame, whose columns are picked, aligned and subset once for all the groups."""
+
+    source: Source
+    keys: set[str]
+    tables: dict[tuple[Any, ...], Table] = field(default_factory=dict)
+
+
+class _Group(Source):
+    """Some rows of a frame. A vector given beside the data still has a value for every row of the whole."""
+
+    def __init__(self, whole: _Shared, positions: Positions) -> None:
+        super().__init__(whole.source.data)
+        self.whole, self.positions, self._keys = whole, positions, whole.source._keys
+
+    def names(self) -> list[str]:
+        return [name for name in super().names() if name not in self.whole.keys]
+
+    def adopt(self, name: str, vector: Any) -> str:
+        return self.whole.source.adopt(name, vector)
+
+    def tables(self, names: Iterable[str], clock: Clock, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
+        names, known = tuple(names), self.whole.tables
+        if (key := (names, subset is None)) not in known:
+            known[key] = self.whole.source.tables(names, clock, subset, scope).only("a fit by group")
+        chosen = None if (mask := known[key].chosen) is None else mask[self.positions]
+        return InMemory(replace(known[key].take(self.positions), chosen=chosen, clock=clock))
+
+
+def _tidy(keys: pd.Index, outcomes: list[Result | GlmkitError]) -> GroupedFits:
+    fits = {key: fit for key, fit in zip(keys, outcomes, strict=True) if isinstance(fit, Result)}
+    failures = {key: error for key, error in zip(keys, outcomes, strict=True) if isinstance(error, GlmkitError)}
+    if not fits:
+        key, error = next(iter(failures.items()))
+        raise type(error)(f"No group could be fitted. In group {key!r}: {error}")
+    levels = next(iter(fits.values())).tidy().index.names
+    parts = [_figures(outcome, len(levels)) for outcome in outcomes]
+    names = pd.DataFrame([name for part, _ in parts for name in part], columns=levels)
+    figures = pd.DataFrame(np.concatenate([part for _, part in parts]), columns=[*COLUMNS, "nobs"])
+    counts = [len(part) for part, _ in parts]
+    errors = pd.array([outcome if isinstance(outcome, GlmkitError) else None for outcome in outcomes], "str")
+    frame = GroupedFits(_beside(keys.repeat(counts), names.join(figures).assign(error=errors.repeat(counts))))
+    frame.fits, frame.failures, frame._groups = fits, failures, keys
+    return frame
+
+
+def _figures(outcome: Result | GlmkitError, levels: int) -> tuple[list[tuple[Any, ...]], Array]:
+    """A group's names and rows of numbers. Building a frame for each group would cost as much as its fit."""
+    if isinstance(outcome, GlmkitError):
+        return [(None,) * levels], np.full((1, len(COLUMNS) + 1), np.nan)
+    names = [name if isinstance(name, tuple) else (name,) for name in outcome.estimates.names]
+    return names, np.column_stack([*outcome._columns().values(), np.full(len(names), outcome.nobs)])
+
+
+def _beside(keys: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:
+    """The keys as the first columns. One that has the name of another column gets an underscore."""
+    names = [f"group{i or ''}" if name is None else name for i, name in enumerate(keys.names)]
+    names = [f"{name}_" if name in frame.columns else name for name in names]
+    return frame.set_axis(keys.set_names(names)).reset_index()
+
+
+DataFrameGroupBy.regress = property(GroupedRegress, doc=GroupedRegress.__doc__)  # type: ignore[attr-defined]

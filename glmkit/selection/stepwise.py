@@ -1,0 +1,166 @@
+"""Stepwise selection of a formula's terms, for linear regression and the models fitted by likelihood."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from glmkit.design.sample import Sample
+from glmkit.errors import DataError, FormulaError, GlmkitError, choose, counted, did_you_mean, listing
+from glmkit.formula.terms import Formula, Term, parse
+from glmkit.formula.text import unquote
+from glmkit.progress import progress
+from glmkit.results.result import Result
+from glmkit.routing import prepare
+from glmkit.selection.stepwise_rules import ByCriterion, ByTests, Scope, Step, search
+from glmkit.selection.stepwise_trials import UNFIT, LeastSquaresRefits, Narrowed, Refits, Terms, name_of
+
+_NOT_BY_TERMS = ("nls", "piecewise", "ridge", "pcr")
+
+
+def stepwise(
+    formula: str,
+    data: Any,
+    model: Any = None,
+    *,
+    direction: str = "both",
+    criterion: str = "aic",
+    keep: str | Iterable[str] = (),
+    initial: str | Iterable[str] | None = None,
+    p_enter: float | None = None,
+    p_remove: float | None = None,
+    **options: Any,
+) -> Result:
+    """Choose among the formula's terms, and return the chosen fit with its `steps`.
+
+    direction  "both", "backward" or "forward"
+    criterion  "aic", "bic", or "p" for Wald tests, which add below p_enter= (0.05) and remove from p_remove= (0.1)
+    keep       terms that stay in every model
+    initial    terms to start from: by default all of them, or none when going forward
+
+    The model and its options are those of `regress`. Every model has the rows that the whole formula has. A factor
+    moves whole, and an interaction is never in a model without its margins.
+
+    >>> import glmkit as gk
+    >>> stepwise("strength ~ stretch + I(stretch ** 2)", gk.datasets.load("fibre"), criterion="bic").formula
+    'strength ~ stretch'
+    """
+    direction = choose("direction", direction, ("both", "backward", "forward"))
+    criterion = choose("criterion", criterion, ("aic", "bic", "p", "pvalue", "p-value", "p_value"))
+    by_tests = _thresholds(criterion, direction, p_enter, p_remove)
+    refits = _posed(formula, data, model, options)
+    probe = refits.fit(None)
+    whole, written = refits.problem.drawn[0]
+    if not by_tests:
+        _refuse_without_likelihood(probe, whole)
+    scope = Scope(written.terms, frozenset(), direction)
+    scope = replace(scope, kept=scope.with_margins(_named("keep", keep, written, whole)))
+    trials = _quickest(refits, written, tests=bool(by_tests))
+    start = _start(trials, scope, None if initial is None else _named("initial", initial, written, whole))
+    rule = by_tests or ByCriterion(2.0 if criterion == "aic" else math.log(whole.nobs))
+    path = [(Step(()), start), *progress(search(rule, trials, scope, start), "Steps")]
+    fit, steps = refits.fit(path[-1][1]), _table(trials, path, tests=bool(by_tests))
+    notes = [_account(steps, "p-value" if by_tests else criterion.upper()), *_passed_over(trials)]
+    notes.append("The terms were chosen on these rows, so p-values are optimistic and intervals too narrow.")
+    return fit.revised(
+        formula=_text(written, path[-1][1]),
+        statistics={**fit.estimates.statistics, "steps": steps},
+        notes=(*fit.notes, *notes),
+    )
+
+
+def _thresholds(criterion: str, direction: str, enter: Any, remove: Any) -> ByTests | None:
+    by_tests = criterion.startswith("p")
+    for option, value, idle in [("p_enter", enter, "backward"), ("p_remove", remove, "forward")]:
+        if value is not None and (not by_tests or direction == idle):
+            raise GlmkitError(f"{option}= needs criterion='p', and a direction other than {idle!r}.")
+        if value is not None and not (isinstance(value, float) and 0 < value < 1):
+            raise GlmkitError(f"{option} must lie between 0 and 1, not {value!r}.")
+    rule = ByTests(enter or min(0.05, remove or 1), remove or max(0.1, enter or 0))
+    if rule.enter > rule.remove:
+        raise GlmkitError("p_enter is above p_remove, so a term could enter and leave for ever. Lower p_enter.")
+    return rule if by_tests else None
+
+
+def _posed(formula: str, data: Any, name: Any, options: Mapping[str, Any]) -> Refits:
+    model, problem = prepare(formula, data, name, options)
+    if model.__name__ in _NOT_BY_TERMS:
+        raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.__name__}.")
+    return Refits(model, Narrowed(**vars(problem)), options)
+
+
+def _refuse_without_likelihood(probe: Result, whole: Sample) -> None:
+    if whole.weighting and whole.weighting.kind == "probability":
+        raise GlmkitError("Probability weights give no true likelihood, and so no AIC or BIC. Use criterion='p'.")
+    if math.isnan(probe.llf):
+        raise GlmkitError("This model has no likelihood, and so no AIC or BIC. Use criterion='p'.")
+
+
+def _named(option: str, given: Any, written: Formula, whole: Sample) -> Terms:
+    """The terms that an option names, one by one or as in a formula. A factor needs no C() around it."""
+    titles = {term: [whole.recipe.regressors[unquote(code)].title for code in term] for term in written.terms}
+    known = {frozenset(names): term for term, names in titles.items()}
+    known |= {frozenset(map(unquote, term)): term for term in written.terms}
+    found = set()
+    for text in map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
+        for names in [(text,)] if frozenset([text]) in known else parse(f"_ ~ 0 + {text}").named_terms:
+            if frozenset(names) not in known:
+                hint = did_you_mean(":".join(names), map(name_of, written.terms))
+                raise FormulaError(f"{option}= names {':'.join(names)}, which is not a term of the formula.{hint}")
+            found.add(known[frozenset(names)])
+    return frozenset(found)
+
+
+def _quickest(refits: Refits, written: Formula, tests: bool) -> Refits:
+    """What tries the models: without a covariance unless tests need it, and for OLS without a pass over the rows."""
+    problem, variables = refits.problem, refits.whole.recipe.regressors
+    if not tests:
+        classical = replace(problem.options, vce=None, cluster=None, lags=None, reps=None, seed=None)
+        problem = replace(problem, options=classical)
+    present = set(map(frozenset, written.named_terms))
+    margins = {term - {name} for term in present for name in term if variables[name].levels is not None}
+    linear = refits.model.__name__ == "ols" and problem.options.vce == "classical" and margins <= present
+    return (LeastSquaresRefits if linear else Refits)(refits.model, problem, refits.options)
+
+
+def _start(trials: Refits, scope: Scope, initial: Terms | None) -> Terms:
+    if initial is None:
+        initial = frozenset(() if scope.direction == "forward" else scope.terms)
+    start = scope.with_margins(initial | scope.kept)
+    if start and trials.trial(start) == UNFIT:
+        error = trials.failures.get(start) or DataError("It has as many coefficients as there are rows.")
+        way_out = "Use direction='forward', or name fewer terms in initial= and keep=."
+        raise type(error)(f"The model to start from cannot be fitted. {error} {way_out}")
+    return start
+
+
+def _table(trials: Refits, path: Sequence[tuple[Step, Terms]], tests: bool) -> dict[str, list[Any]]:
+    fits = [trials.trial(terms) for _, terms in path]
+    return {
+        "action": ["start", *("add" if step.term in terms else "remove" for step, terms in path[1:])],
+        "term": ["", *(name_of(step.term) for step, _ in path[1:])],
+        "parameters": [fit.size for fit in fits],
+        "aic": [ByCriterion(2.0).score(fit) for fit in fits],
+        "bic": [ByCriterion(math.log(trials.whole.nobs)).score(fit) for fit in fits],
+        **({"p_value": [step.p_value for step, _ in path]} if tests else {}),
+    }
+
+
+def _account(steps: Mapping[str, list[Any]], criterion: str) -> str:
+    runs = itertools.groupby(zip(steps["action"][1:], steps["term"][1:], strict=True), key=lambda step: step[0])
+    done = [f"{'added' if action == 'add' else 'removed'} {listing(t for _, t in run)}" for action, run in runs]
+    return f"Stepwise selection by {criterion} {', then '.join(done) or 'changed nothing'}; see .steps."
+
+
+def _passed_over(trials: Refits) -> list[str]:
+    errors = [error for terms, error in trials.failures.items() if terms]
+    return [f"Passed over {counted(len(errors), 'model')} that could not be fitted: {errors[0]}"] if errors else []
+
+
+def _text(written: Formula, chosen: Terms) -> str:
+    """The formula of the chosen terms, with awkward names back in their backticks."""
+    terms: list[Term] = [term for term in written.terms if term and term in chosen]
+    right = " + ".join(["0"] * (() not in chosen) + [":".join(term) for term in terms]) or "1"
+    return re.sub(r"\w+", lambda m: m[0] if unquote(m[0]) == m[0] else f"`{unquote(m[0])}`", f"{written.response} ~ {right}")
