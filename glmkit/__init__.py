@@ -6,6 +6,7 @@
 strength = 0.1505 + 0.8587 * stretch
 """
 
+import importlib
 from typing import Any
 
 from glmkit import accessor, datasets, grouped
@@ -61,11 +62,13 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """A model that a user registered."""
+    """A model that a user registered, or `smf`, which is imported when first asked for."""
+    if name == "smf":
+        return importlib.import_module("glmkit.smf")
     if name not in MODELS:
         raise AttributeError(f"module 'glmkit' has no attribute {name!r}")
     return MODELS[name]
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *MODELS})
+    return sorted({*__all__, *MODELS, "smf"})

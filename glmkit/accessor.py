@@ -31,7 +31,7 @@ class Regress:
         try:
             model = lookup(name)
         except GlmkitError as error:
-            raise NoSuchModel(*error.args) from None
+            raise NotOffered(*error.args) from None
 
         def fit(formula: Any, **options: Any) -> Result:
             return self(formula, model, **options)
@@ -42,5 +42,5 @@ class Regress:
         return fit
 
 
-class NoSuchModel(GlmkitError, AttributeError):
+class NotOffered(GlmkitError, AttributeError):
     """Also an AttributeError, as `hasattr` and tab completion expect."""

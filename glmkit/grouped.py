@@ -44,13 +44,13 @@ class GroupedRegress(Regress):
 
     def __call__(self, formula: Any, model: Any = None, **options: Any) -> GroupedFits:  # type: ignore[override]
         groups: DataFrameGroupBy[Any, Any] = self._data
-        keys, members = _split(groups)
+        keys, order, spans = _split(groups)
         # The model is chosen on all the rows, so that it is the same in every group.
         chosen, problem = prepare(formula, groups.obj, model, options)
-        whole = _Shared(problem.source, {str(name) for name in keys.names})
+        whole = _Shared(problem.source, {str(name) for name in keys.names}, order)
         outcomes: list[Result | GlmkitError] = []
-        for positions in progress(members, "Groups"):
-            own = replace(problem, source=_Group(whole, positions), notes=list(problem.notes))
+        for span in progress(spans, "Groups"):
+            own = replace(problem, source=_Group(whole, span), notes=list(problem.notes))
             try:
                 outcomes.append(chosen.fit(own, options))
             except GlmkitError as error:
@@ -58,8 +58,8 @@ class GroupedRegress(Regress):
         return _tidy(keys, outcomes)
 
 
-def _split(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.Index, list[Positions]]:
-    """Each group's key, and the positions of its rows."""
+def _split(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.Index, Positions, list[slice]]:
+    """The groups' keys, the positions of the rows in the order of their groups, and each group's span of those."""
     sizes = groups.size()
     if isinstance(sizes, pd.DataFrame):
         sizes = sizes.set_index(list(sizes.columns[:-1])).iloc[:, 0]
@@ -67,37 +67,48 @@ def _split(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.Index, list[Positio
         raise DataError("There are no groups to fit: the data is empty, or every key is missing.")
     # Rows that belong to no group are numbered NaN, and sort last.
     order = groups.ngroup().to_numpy(float, na_value=np.nan).argsort(kind="stable")
-    return sizes.index, np.split(order, sizes.to_numpy(int).cumsum())[:-1]
+    ends = sizes.to_numpy(int).cumsum().tolist()
+    return sizes.index, order, list(map(slice, [0, *ends], ends))
 
 
 @dataclass
 class _Shared:
-    """The whole frame, whose columns are picked, aligned and subset once for all the groups."""
+    """The whole frame, whose columns are picked, aligned, subset and put in `order` once for all the groups."""
 
     source: Source
     keys: set[str]
+    order: Positions
     tables: dict[tuple[Any, ...], Table] = field(default_factory=dict)
+    adopted: dict[tuple[str, int], str] = field(default_factory=dict)
 
 
 class _Group(Source):
-    """Some rows of a frame. A vector given beside the data still has a value for every row of the whole."""
+    """A span of a frame's sorted rows. A vector given beside the data still has a value for every row of the whole."""
 
-    def __init__(self, whole: _Shared, positions: Positions) -> None:
+    def __init__(self, whole: _Shared, span: slice) -> None:
         super().__init__(whole.source.data)
-        self.whole, self.positions, self._keys = whole, positions, whole.source._keys
+        self.whole, self.span, self.asked, self._keys = whole, span, 0, whole.source._keys
 
     def names(self) -> list[str]:
         return [name for name in super().names() if name not in self.whole.keys]
 
     def adopt(self, name: str, vector: Any) -> str:
-        return self.whole.source.adopt(name, vector)
+        # Each group asks for the same vectors in the same order, though `df.x` is a new object every time.
+        key, self.asked = (name, self.asked), self.asked + 1
+        if key not in self.whole.adopted:
+            self.whole.adopted[key] = self.whole.source.adopt(name, vector)
+        return self.whole.adopted[key]
 
     def tables(self, names: Iterable[str], clock: Clock, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
         names, known = tuple(names), self.whole.tables
         if (key := (names, subset is None)) not in known:
-            known[key] = self.whole.source.tables(names, clock, subset, scope).only("a fit by group")
-        chosen = None if (mask := known[key].chosen) is None else mask[self.positions]
-        return InMemory(replace(known[key].take(self.positions), chosen=chosen, clock=clock))
+            table = self.whole.source.tables(names, clock, subset, scope).only("a fit by group")
+            known[key] = _taken(table, self.whole.order, clock)
+        return InMemory(_taken(known[key], self.span, clock))
+
+
+def _taken(table: Table, rows: Positions | slice, clock: Clock) -> Table:
+    return replace(table.take(rows), chosen=None if table.chosen is None else table.chosen[rows], clock=clock)
 
 
 def _tidy(keys: pd.Index, outcomes: list[Result | GlmkitError]) -> GroupedFits:

@@ -125,7 +125,7 @@ class Table:
         """The columns as a frame of their own."""
         return pd.DataFrame(dict(self.columns), self.index)
 
-    def take(self, positions: Positions) -> "Table":
+    def take(self, positions: Positions | slice) -> "Table":
         """Some of the rows."""
         columns = {name: column.iloc[positions] for name, column in self.columns.items()}
         return Table(self.index[positions], columns, None, self.clock)

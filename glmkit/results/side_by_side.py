@@ -131,7 +131,7 @@ def _named(fits: Any) -> dict[str, Display]:
     if not isinstance(fits, Mapping):
         listed = fits if isinstance(fits, Sequence) else [fits]
         fits = {f"({number})": fit for number, fit in enumerate(listed, 1)}
-    if not fits or not all(isinstance(fit, Display) for fit in fits.values()):
+    if not fits or not all(hasattr(fit, "estimates") for fit in fits.values()):
         raise GlmkitError("table() takes fitted models, as in gk.table([fit1, fit2]) or gk.table({'OLS': fit}).")
     return {str(name): fit for name, fit in fits.items()}
 

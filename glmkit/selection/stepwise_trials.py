@@ -112,7 +112,7 @@ class Refits:
         return self.known[terms]
 
     def _trial_of(self, found: Estimates, terms: Terms) -> Trial:
-        size, nobs = len(found.theta), found.statistics["nobs"]
+        size, nobs = len(found.theta) + ("alpha_se" in found.statistics), found.statistics["nobs"]
         if nobs < self.whole.nobs:
             # Perfectly predicted rows add 0 to the log likelihood, but the columns that predict them still count.
             rows = replace(self.problem, terms=terms).sample().rows

@@ -1,0 +1,84 @@
+"""The calls of `statsmodels.formula.api`, with statsmodels' coefficients and standard errors.
+
+>>> import glmkit as gk
+>>> from glmkit import smf
+>>> fit = smf.ols("strength ~ stretch", data=gk.datasets.load("fibre")).fit(cov_type="HC1")
+>>> fit.conf_int(0.1).shape
+(2, 2)
+"""
+
+from typing import Any, NoReturn
+
+from glmkit.accessor import NotOffered
+from glmkit.errors import GlmkitError, did_you_mean
+from glmkit.smf.families import binomial_counts, family_options
+from glmkit.smf.models import Model
+
+__all__ = ["glm", "logit", "mnlogit", "negativebinomial", "ols", "poisson", "probit", "wls"]
+
+
+def ols(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+    """Ordinary least squares."""
+    return Model.of("ols", formula, data, subset, options)
+
+
+def wls(formula: str, data: Any, subset: Any = None, *, weights: Any = 1.0, **options: Any) -> Model:
+    """Least squares with weights inverse to the errors' variances."""
+    return Model.of("ols", formula, data, subset, options).weighted(weights, "importance")
+
+
+def glm(
+    formula: str,
+    data: Any,
+    subset: Any = None,
+    *,
+    family: Any = None,
+    var_weights: Any = None,
+    freq_weights: Any = None,
+    **options: Any,
+) -> Model:
+    """A generalised linear model, whose `family` is one of statsmodels' objects or one of glmkit's names."""
+    if var_weights is not None and freq_weights is not None:
+        raise GlmkitError("glmkit takes one kind of weight at a time. Pass var_weights or freq_weights, not both.")
+    model = Model.of("glm", formula, data, subset, options, ("offset", "exposure")).using(**family_options(family))
+    if model.options["family"] == "binomial":
+        model = binomial_counts(model)
+    return model.weighted(var_weights, "importance").weighted(freq_weights, "frequency")
+
+
+def logit(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+    """Logistic regression."""
+    return Model.of("logit", formula, data, subset, options, ("offset",))
+
+
+def probit(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+    """Probit regression."""
+    return Model.of("probit", formula, data, subset, options, ("offset",))
+
+
+def poisson(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+    """Poisson regression."""
+    return Model.of("poisson", formula, data, subset, options, ("offset", "exposure"))
+
+
+def negativebinomial(
+    formula: str, data: Any, subset: Any = None, *, loglike_method: str = "nb2", **options: Any
+) -> Model:
+    """NB2 regression, whose `alpha` is the last of its params."""
+    if loglike_method != "nb2":
+        raise GlmkitError(
+            f"loglike_method={loglike_method!r} has no translation. gk.nbreg fits NB2; for the geometric model, "
+            "use gk.glm(..., family='negative_binomial', alpha=1)."
+        )
+    return Model.of("nbreg", formula, data, subset, options, ("offset", "exposure"))
+
+
+def mnlogit(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+    """Multinomial logit, whose base is the first outcome."""
+    model = Model.of("mlogit", formula, data, subset, options)
+    return model.using(base=(model.response_levels("label") or [None])[0])
+
+
+def __getattr__(name: str) -> NoReturn:
+    hint = did_you_mean(name, __all__)
+    raise NotOffered(f"glmkit.smf has no {name}.{hint} It has {', '.join(__all__)}; gk.models() lists glmkit's own.")
