@@ -108,7 +108,7 @@ def test_fitted_values_and_predictions(model):
     [
         ("size", {"family": F.Gamma()}, {}),
         ("size", {"family": F.InverseGaussian(L.Log())}, {}),
-        ("size", {"family": F.Gaussian(L.Power(0.5))}, {"use_t": True}),
+        ("size", {"family": F.Tweedie(L.Power(0.5), 2)}, {"use_t": True}),
         ("size", {"family": F.Gamma(L.Log())}, {"method": "newton"}),
         ("size", {"family": F.Gamma(L.Log()), "freq_weights": DATA.n}, {}),
         ("count", {"family": F.Tweedie(var_power=1.5)}, {}),

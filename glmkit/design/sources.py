@@ -1,6 +1,7 @@
 """The user's data, of which only the columns that a model uses are ever touched."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -84,7 +85,9 @@ class Foreign(Source):
     def _column_keys(self) -> list[Hashable]:
         if isinstance(self.data, Mapping):
             return list(self.data)
-        return list(getattr(self.data, "column_names", None) or self.data.columns)
+        names = getattr(self.data, "column_names", None) or self.data.columns
+        # Arrow and Parquet keep a pandas index as such a column, which `.` must not take for a regressor.
+        return [name for name in names if not name.startswith("__index_level_")]
 
     def _index_names(self) -> list[Any]:
         return []
@@ -97,13 +100,27 @@ class Foreign(Source):
 
     def _frame(self, keys: list[Hashable]) -> Any:
         keys = list(dict.fromkeys(keys)) or self._column_keys()[:1]
-        if not isinstance(self.data, Mapping):
-            return self.data.select(keys).to_pandas()
-        columns = {key: self.data[key] for key in keys}
+        if repeated := [key for key, count in Counter(self._column_keys()).items() if count > 1 and key in keys]:
+            raise _repeated(repeated[0])
+        columns = {key: _native(self.data[key]) for key in keys}
+        index = None if any(map(pd.api.types.is_list_like, columns.values())) else [0]
         try:
-            return pd.DataFrame(columns, index=None if any(map(np.ndim, columns.values())) else [0])
+            return pd.DataFrame(columns, index, copy=isinstance(self.data, Mapping))
         except ValueError as error:
             raise DataError(f"The columns {keys} must be vectors of one length, or single values.") from error
+
+
+def _native(vector: Any) -> Any:
+    """A Polars or Arrow column as a pandas array, and anything else as it is."""
+    if not hasattr(vector, "to_pandas"):
+        return vector
+    # Unlike an Enum, a Polars Categorical has no order of its own: its codes follow the order of the rows.
+    unordered = str(getattr(vector, "dtype", "")).startswith("Categorical")
+    return (vector.cast(str) if unordered else vector).to_pandas().array
+
+
+def _repeated(key: Hashable) -> DataError:
+    return DataError(f"The data has more than one column called {key}. Rename or drop the others.")
 
 
 def source_of(data: Any) -> Source:
@@ -116,6 +133,7 @@ def source_of(data: Any) -> Source:
         return Foreign(data)
     raise DataError(
         f"The data must be a pandas, Polars or Dask frame, an Arrow table or a dict, not {type(data).__name__}."
+        + " Call its collect() first." * hasattr(data, "collect")
     )
 
 
@@ -141,19 +159,19 @@ def _column(frame: Any, key: Hashable) -> pd.Series:
         levels = frame.index.get_level_values(key if key in frame.index.names else 0)
         return pd.Series(levels, frame.index)
     if not isinstance(column, pd.Series):
-        raise DataError(f"The data has more than one column called {key}. Rename or drop the others.")
+        raise _repeated(key)
     return column
 
 
 def _aligned(vector: Any, index: pd.Index, name: str) -> pd.Series:
     """A Series by label, and anything else by position."""
     if not isinstance(vector, pd.Series):
-        if np.shape(vector) != (len(index),):
+        if np.shape(vector := _native(vector)) != (len(index),):
             raise DataError(
                 f"{name} is not a column, and has shape {np.shape(vector)} where the data has {len(index):,} rows. "
                 "Give a column's name, or one value for each row."
             )
-        return pd.Series(vector if isinstance(vector, pd.Index | np.ndarray) else list(vector), index, copy=True)
+        return pd.Series(vector if hasattr(vector, "dtype") else list(vector), index, copy=True)
     if vector.index.equals(index):
         return vector.copy(deep=False)
     way_out = "Give it the data's index, or pass .to_numpy() to match by position."
