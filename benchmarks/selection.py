@@ -88,6 +88,7 @@ def groups():
         "OLS by group, 1,000 groups of 50 rows",
         lambda: data.groupby("g").regress(formula)[["estimate", "std_error", "p_value"]],
         {"statsmodels loop": loop},
+        goal=10,
     )
 
 

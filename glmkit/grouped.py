@@ -35,7 +35,7 @@ class GroupedFits(pd.DataFrame):
         """A row of statistics for each group."""
         found = [self.fits[key].estimates.statistics if key in self.fits else {} for key in self._groups]
         scalars = pd.DataFrame([{name: v for name, v in group.items() if np.isscalar(v)} for group in found])
-        scalars["error"] = pd.array([self.failures.get(key) for key in self._groups], "str")
+        scalars["error"] = pd.Series([self.failures.get(key) for key in self._groups], dtype="str")
         return _beside(self._groups, scalars)
 
 
@@ -47,7 +47,7 @@ class GroupedRegress(Regress):
         keys, order, spans = _split(groups)
         # The model is chosen on all the rows, so that it is the same in every group.
         chosen, problem = prepare(formula, groups.obj, model, options)
-        whole = _Shared(problem.source, {str(name) for name in keys.names}, order)
+        whole = _Shared(problem.source, set(map(str, groups.exclusions)), order)
         outcomes: list[Result | GlmkitError] = []
         for span in progress(spans, "Groups"):
             own = replace(problem, source=_Group(whole, span), notes=list(problem.notes))
@@ -120,9 +120,11 @@ def _tidy(keys: pd.Index, outcomes: list[Result | GlmkitError]) -> GroupedFits:
     levels = next(iter(fits.values())).tidy().index.names
     parts = [_figures(outcome, len(levels)) for outcome in outcomes]
     names = pd.DataFrame([name for part, _ in parts for name in part], columns=levels)
-    figures = pd.DataFrame(np.concatenate([part for _, part in parts]), columns=[*COLUMNS, "nobs"])
+    figures = pd.DataFrame(np.concatenate([part for _, part in parts]), columns=[*COLUMNS, "nobs"]).astype(
+        {"nobs": "Int64"}
+    )
     counts = [len(part) for part, _ in parts]
-    errors = pd.array([outcome if isinstance(outcome, GlmkitError) else None for outcome in outcomes], "str")
+    errors = pd.Index([outcome if isinstance(outcome, GlmkitError) else None for outcome in outcomes], dtype="str")
     frame = GroupedFits(_beside(keys.repeat(counts), names.join(figures).assign(error=errors.repeat(counts))))
     frame.fits, frame.failures, frame._groups = fits, failures, keys
     return frame

@@ -60,11 +60,14 @@ def test_keys_meet_their_own_rows_however_the_frame_is_grouped(mixed, by, how):
     data = mixed.assign(g=pd.Categorical(mixed.g.mask(mixed.z > 1), ["none", "c", "b", "a"]))
     found = data.groupby(by, **how).regress("y ~ 1").dropna(subset="estimate")
     expected = data.groupby(by, **{**how, "as_index": False}).y.mean().dropna(subset="y")
-    assert_frame_equal(found[expected.columns[:-1]].assign(y=found.estimate).reset_index(drop=True), expected.reset_index(drop=True))
+    assert_frame_equal(
+        found[expected.columns[:-1]].assign(y=found.estimate).reset_index(drop=True), expected.reset_index(drop=True)
+    )
 
 
 def test_a_dot_leaves_out_the_keys(mixed):
     assert set(mixed[["y", "x", "k"]].groupby("k").regress("y ~ .").term) == {"Intercept", "x"}
+    assert set(mixed[["y", "x"]].groupby(mixed.x > 3).regress("y ~ .").term) == {"Intercept", "x"}
 
 
 def test_a_group_that_fails_is_listed_with_its_reason(mixed):

@@ -31,7 +31,7 @@ def generated(size=300):
         "choice": np.digitize(x + random.logistic(size=size), [-1, 0.3]),
         "g": random.choice(list("abc"), size),
         "firm": random.integers(0, 25, size),
-        "year": random.integers(0, 20, size),
+        "year": random.integers(0, 60, size),
         "w": random.uniform(0.5, 2, size),
         "n": random.integers(1, 4, size),
     }
@@ -97,7 +97,8 @@ def test_fitted_values_and_predictions(model):
     ours, expected = both(name, f"{response} ~ x + C(g)", stated=stated)
     new = DATA[["x", "g"]].head(4)
     fixed = {role: stated[role].head(4) for role in stated.keys() & {"offset", "exposure"}}
-    np.testing.assert_allclose(ours.fittedvalues, expected.fittedvalues, atol=1e-6)
+    fitted = expected.predict(which="linear") if name == "mnlogit" else expected.fittedvalues
+    np.testing.assert_allclose(ours.fittedvalues, fitted, atol=1e-6)
     for call in (lambda fit: fit.predict(), lambda fit: fit.predict(new), lambda fit: fit.predict(new, **fixed)):
         np.testing.assert_allclose(call(ours), call(expected), rtol=1e-6)
     assert str(pickle.loads(pickle.dumps(ours)).summary()) == repr(ours)
@@ -117,7 +118,7 @@ def test_fitted_values_and_predictions(model):
         ("count", {"family": F.Poisson()}, {"scale": 2.0, "cov_type": "HC0"}),
         ("count", {"family": F.Poisson(), "freq_weights": DATA.n - 1}, {}),
         ("count", {"family": F.Poisson(), "freq_weights": DATA.n}, {"cov_type": "HC0"}),
-        ("hits + misses", {"family": F.Binomial(L.Probit())}, {"scale": "X2"}),
+        ("hits + misses", {"family": F.Binomial(L.Probit())}, {"scale": "dev"}),
         ("I(hits / 6)", {"family": F.Binomial(), "var_weights": 6 * np.ones(len(DATA))}, {}),
         ("I(event == 1)", {"family": F.Binomial(L.Cauchy())}, {}),
     ],
@@ -166,6 +167,7 @@ def test_glmkits_own_tools_take_the_result():
         (lambda: smf.ols("y ~ x", HOLES, missing="none").fit(), "missing='drop'"),
         (lambda: smf.wls("y ~ x", DATA, weights=DATA.n - 1), "weights="),
         (lambda: smf.glm("y ~ x", DATA, family=F.Poisson), "instance"),
+        (lambda: smf.glm("hits + misses ~ x", DATA, family=F.Binomial()).fit(scale="X2"), "quasibinomial"),
         (lambda: smf.negativebinomial("count ~ x", DATA, loglike_method="nb1"), "gk.nbreg"),
         (lambda: smf.logit("event ~ x", DATA).fit().get_margeff(), "margins"),
     ],
@@ -176,5 +178,6 @@ def test_what_has_no_translation_names_glmkits_way(call, way):
 
 
 def test_it_loads_on_demand_and_without_statsmodels():
-    code = "import sys, glmkit; assert 'glmkit.smf' not in sys.modules; glmkit.smf.ols; assert 'statsmodels' not in sys.modules"  # noqa: E501
+    absent = "assert {!r} not in sys.modules".format
+    code = f"import sys, glmkit; {absent('glmkit.smf')}; glmkit.smf.ols; {absent('statsmodels')}"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

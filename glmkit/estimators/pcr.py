@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit import limits
 from glmkit.arrays import Array, Mask
 from glmkit.errors import DataError, GlmkitError, choose, counted, whole_number
 from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, ShrunkenResult
@@ -14,8 +15,6 @@ from glmkit.registry import register
 from glmkit.report.numbers import fixed, general
 from glmkit.solvers.folds import fold_roots, fold_shares
 from glmkit.solvers.spectrum import Spectrum
-
-_MOST_FOLDS = 1_000
 
 
 class ComponentsResult(ShrunkenResult):
@@ -112,8 +111,8 @@ def _validation_errors(found: Decomposition, folds: int, seed: int) -> Array:
     sample, rows = found.sample, found.rows
     if sample.nobs < 3:
         raise DataError("Cross-validation needs at least 3 rows. Give components= a count.")
-    if folds > _MOST_FOLDS:
-        raise GlmkitError(f"folds={folds:,} is past the limit of {_MOST_FOLDS:,}. Use fewer.")
+    if folds > limits.FOLDS:
+        raise GlmkitError(f"folds={folds:,} is past the limit of {limits.FOLDS:,}. Use fewer.")
     roots = fold_roots(rows, fold_shares(rows, found.spectrum, sample.counts_weights, folds, seed))
     squares = []
     for k in progress(range(folds), "Cross-validation"):

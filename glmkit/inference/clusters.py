@@ -49,8 +49,11 @@ def _with_pairs(rows: Rows, second: int) -> tuple[Rows, int]:
         return np.asarray(part.labels["cluster0"] * second + part.labels["cluster1"])
 
     distinct = pd.Index(rows.parts.reduce(lambda part: pd.unique(pairs(part)[part.positions]), np.union1d))
-    parts = rows.parts.map(lambda part: replace(part, labels={"pair": distinct.get_indexer(pd.Index(pairs(part)))}))
-    return replace(rows, parts=parts), len(distinct)
+
+    def paired(part: Part) -> Part:
+        return replace(part, labels={**part.labels, "pair": distinct.get_indexer(pd.Index(pairs(part)))})
+
+    return replace(rows, parts=rows.parts.map(paired)), len(distinct)
 
 
 def _grouped(optimum: Optimum, rows: Rows, role: str, groups: int) -> Array:

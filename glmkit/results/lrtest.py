@@ -77,7 +77,7 @@ def _kind(fit: Hypotheses) -> tuple[object, object]:
 
 
 def _refuse_without_likelihood(fit: Hypotheses) -> None:
-    if not isinstance(fit, Hypotheses):
+    if not hasattr(fit, "estimates"):
         raise GlmkitError(f"lrtest compares two fitted models, not a {type(fit).__name__}.")
     if not math.isfinite(fit.llf) or fit.estimates.statistics.get("firth"):
         raise GlmkitError(

@@ -85,6 +85,10 @@ def _thresholds(criterion: str, direction: str, enter: Any, remove: Any) -> ByTe
 
 
 def _posed(formula: str, data: Any, name: Any, options: Mapping[str, Any]) -> Refits:
+    if "start" in options:
+        raise GlmkitError(
+            "start= cannot suit models of different sizes. To name the terms to start from, use initial=."
+        )
     model, problem = prepare(formula, data, name, options)
     if model.__name__ in _NOT_BY_TERMS:
         raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.__name__}.")
@@ -163,4 +167,5 @@ def _text(written: Formula, chosen: Terms) -> str:
     """The formula of the chosen terms, with awkward names back in their backticks."""
     terms: list[Term] = [term for term in written.terms if term and term in chosen]
     right = " + ".join(["0"] * (() not in chosen) + [":".join(term) for term in terms]) or "1"
-    return re.sub(r"\w+", lambda m: m[0] if unquote(m[0]) == m[0] else f"`{unquote(m[0])}`", f"{written.response} ~ {right}")
+    code = f"{written.response} ~ {right}"
+    return re.sub(r"\w+", lambda word: word[0] if unquote(word[0]) == word[0] else f"`{unquote(word[0])}`", code)

@@ -74,7 +74,8 @@ class ByTests:
 
     def next_step(self, refits: Refits, current: Terms, removable: list[Term], addable: list[Term]) -> Step | None:
         weak = [step for step in _tested(refits, current, removable) if step.p_value >= self.remove]
-        for step in sorted(reversed(weak), key=lambda step: -step.p_value):
+        # Of equally weak terms, the last written leaves.
+        for step in sorted(weak, key=lambda step: step.p_value)[::-1]:
             if refits.trial(current - {step.term}) != UNFIT:
                 return step
         strong = [step for step in _tested(refits, current, addable) if step.p_value < self.enter]
@@ -88,7 +89,7 @@ def _tested(refits: Refits, current: Terms, terms: list[Term]) -> list[Step]:
 
 
 def search(rule: ByCriterion | ByTests, refits: Refits, scope: Scope, current: Terms) -> Iterator[tuple[Step, Terms]]:
-    """Each step, and the model after it. Tests can lead round in a circle, so it stops short of a model already seen."""
+    """Each step, and the model after it. Tests can lead in a circle, so it stops short of a model already seen."""
     seen = {current}
     while step := rule.next_step(refits, current, scope.removable(current), scope.addable(current)):
         current ^= {step.term}

@@ -105,6 +105,11 @@ class Model:
                 f"statsmodels does not support cov_type={cov_type!r} with freq_weights. "
                 "Use gk.glm(..., weights=, weight_type='frequency', cluster=)."
             )
+        if str(scale).lower() == "x2" and "trials" in self.options:
+            raise GlmkitError(
+                "With successes and failures, statsmodels' scale='X2' leaves the trials out of the dispersion. "
+                "Use gk.glm(..., family='quasibinomial', trials=)."
+            )
         # Only IRLS reports the expected information.
         irls = self.name == "glm" and str(search.get("method", "irls")).lower() == "irls"
         fit = self._fitted(**covariance.options(self.name, irls), cluster=self._clusters(covariance))

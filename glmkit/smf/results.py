@@ -105,7 +105,9 @@ class Results:
     def _used(self, by_row: Any) -> Any:
         return by_row[self.result.sample.to_numpy()]
 
-    @staticmethod
-    def _numbered(by_row: Any) -> Any:
-        """statsmodels numbers the outcomes of a multinomial logit."""
-        return by_row if by_row.ndim == 1 else by_row.set_axis(range(by_row.shape[1]), axis="columns")
+    def _numbered(self, by_row: Any) -> Any:
+        """statsmodels numbers the outcomes of a multinomial logit, and gives the base a predictor of 0."""
+        if by_row.ndim == 1:
+            return by_row
+        outcomes = self.result.estimates.recipe.response.levels or []
+        return by_row.reindex(columns=outcomes, fill_value=0.0).set_axis(range(len(outcomes)), axis="columns")
