@@ -82,6 +82,7 @@ def test_diagnose_runs_what_applies():
         (FIT, lambda fit: fit.bgodfrey(28), "less than"),
         (gk.ols("mpg ~ C(am)", CARS), lambda fit: fit.ovtest(), "saturated"),
         (gk.ols("I(2 * wt) ~ wt", CARS), lambda fit: fit.hettest(), "exact"),
+        (gk.ols(FORMULA, CARS, weights="gear", weight_type="probability"), lambda fit: fit.white(), "probability"),
         (gk.nls("mpg ~ {a} / wt", CARS), lambda fit: fit.vif(), "has none"),
     ],
 )

@@ -49,7 +49,7 @@ class Effect(NamedTuple):
 def effects(recipe: Recipe, scenarios: Parts[Scenario]) -> list[Effect]:
     """The effects that a model has, in the order written."""
     variables, found = explanatory(recipe), dict[str, Effect]()
-    factors = {}
+    factors, continuous = {}, scenarios.first(_continuous)
     for key, variable in variables.items():
         if variable.levels is not None:
             column = variable.expression.name if isinstance(variable.expression, Column) else None
@@ -63,17 +63,16 @@ def effects(recipe: Recipe, scenarios: Parts[Scenario]) -> list[Effect]:
             continue
         for column in columns_used([variable]):
             if column not in found:
-                continuous = scenarios.first(partial(_is_continuous, column))
-                levels = () if continuous or column in by_column else distinct(scenarios, column)
+                levels = () if column in continuous or column in by_column else distinct(scenarios, column)
                 found[column] = by_column.get(column, Effect(column, column, levels))
     return list(found.values())
 
 
-def _is_continuous(column: str, scenario: Scenario) -> bool | None:
-    if not scenario.size:
-        return None
-    data = typed(scenario.table.columns[column].iloc[:100]).data
-    return data.dtype.kind != "b" if isinstance(data, np.ndarray) else is_time(data)
+def _continuous(scenario: Scenario) -> set[str] | None:
+    """The columns that hold numbers or times."""
+    first = {name: typed(column.iloc[:100]).data for name, column in scenario.table.columns.items()}
+    found = {name for name, v in first.items() if (v.dtype.kind != "b" if isinstance(v, np.ndarray) else is_time(v))}
+    return found if scenario.size else None
 
 
 def distinct(scenarios: Parts[Scenario], column: str) -> list[Any]:

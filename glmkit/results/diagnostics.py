@@ -28,6 +28,8 @@ class Diagnostics(Hypotheses):
                 f"{purpose} tests the residuals of least squares, and this {self.model} model's need not be normal "
                 "or of one variance. Use diagnose() for the checks that apply."
             )
+        if self.estimates.statistics.get("weight_type") == "probability":
+            raise GlmkitError(f"{purpose} does not hold under probability weights. Fit without them to run it.")
         if not self.rmse > 0:
             raise GlmkitError(f"The fit is exact, so {purpose} has no residuals to test.")
         return Residuals(*self._data(purpose))
