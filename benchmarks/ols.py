@@ -98,9 +98,8 @@ def overheads():
         ("a year and its square", years, f"{formula} + I(x0**2)"),
     ]:
         print(f"\n{work}: {seconds(lambda d=data, f=text: d.regress(f).bse)[0] / clean:.2f} of the clean time (goal 2)")
-    print(
-        f"\nPeak extra memory: {peak_bytes(lambda: df.regress(formula).bse) / df.memory_usage().sum():.3f} of the data (goal 0.25)"
-    )
+    share = peak_bytes(lambda: df.regress(formula).bse) / df.memory_usage().sum()
+    print(f"\nPeak extra memory: {share:.3f} of the data (goal 0.25)")
     ours, theirs = (
         seconds(lambda m=module: subprocess.run([sys.executable, "-c", f"import {m}"], check=True), 6)[0]
         for module in ("glmkit", "statsmodels.formula.api")

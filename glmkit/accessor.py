@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from glmkit.errors import GlmkitError
+from glmkit.hooks import when_imported
 from glmkit.registry import MODELS, lookup
 from glmkit.results.result import Result
 from glmkit.routing import regress
@@ -40,6 +41,9 @@ class Regress:
         vars(fit)["__signature__"] = inspect.Signature([formula, *options])
         fit.__name__, fit.__doc__ = name, model.__doc__
         return fit
+
+
+when_imported("dask.dataframe", lambda dd: dd.extensions.register_dataframe_accessor("regress")(Regress))
 
 
 class NotOffered(GlmkitError, AttributeError):

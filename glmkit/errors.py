@@ -83,5 +83,8 @@ def real_number(option: str, value: Any) -> float:
 
 def where(index: pd.Index, mask: Mask) -> str:
     """The marked rows as a phrase, such as "in 3 rows (first at index 17)"."""
-    count, label = int(mask.sum()), index[[int(mask.argmax())]].tolist()[0]
+    return in_rows(int(mask.sum()), index[[int(mask.argmax())]].tolist()[0])
+
+
+def in_rows(count: int, label: Hashable) -> str:
     return f"in {counted(count, 'row')} ({'first ' if count > 1 else ''}at index {label!r})"

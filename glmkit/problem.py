@@ -76,12 +76,14 @@ class Problem:
         sides: Mapping[str, Any] | None = None,
         estimates_dispersion: bool = True,
         likelihood: bool = False,
+        wants_gram: bool = False,
     ) -> Sample:
         """The estimation sample and its design.
 
         `sides` gives the model's other columns by role, in any form that an option takes; None is passed over.
         Blocks carry them under those roles, and a prediction needs them in the new data. Where the dispersion is
         fixed, the kind of weight must be stated; under a `likelihood`, probability weights keep their scale.
+        `wants_gram` asks for the cross products too, where that saves a pass.
         """
         options = self.options
         extras = {role: self.column(role, given) for role, given in (sides or {}).items() if given is not None}
@@ -107,6 +109,7 @@ class Problem:
             weight_type=weight_type,
             rescale_weights=weight_type == "analytic" or (weight_type == "probability" and not likelihood),
             strict=options.missing == "raise",
+            wants_gram=wants_gram,
         )
         names = columns_used(specification.variables.values())
         return draw(specification, self.source.tables(names, clock, options.subset, self.scope))

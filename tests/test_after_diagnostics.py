@@ -36,7 +36,9 @@ def test_hettest_is_on_the_fitted_values_by_default():
 
 
 def test_influence_is_that_of_statsmodels():
-    expected = PEER.get_influence().summary_frame()[["hat_diag", "standard_resid", "student_resid", "cooks_d", "dffits"]]
+    expected = PEER.get_influence().summary_frame()[
+        ["hat_diag", "standard_resid", "student_resid", "cooks_d", "dffits"]
+    ]
     assert FIT.influence().to_numpy() == approx(expected.to_numpy())
 
 

@@ -36,7 +36,13 @@ def figures(frame, label):
 
 
 @pytest.mark.parametrize(
-    "formula", ["y ~ x + z + g", "y ~ x * z * g + I(x ** 2)", "y ~ np.log(x):z + C(g, Sum)", "y ~ cr(x, df=4, constraints='center') * g + z"]
+    "formula",
+    [
+        "y ~ x + z + g",
+        "y ~ x * z * g + I(x ** 2)",
+        "y ~ np.log(x):z + C(g, Sum)",
+        "y ~ cr(x, df=4, constraints='center') * g + z",
+    ],
 )
 def test_margins_and_means_go_through_every_term(formula):
     fit, peer = gk.ols(formula, DATA, vce="hc1"), smf.ols(formula, DATA).fit(cov_type="HC1")
@@ -116,7 +122,13 @@ def test_a_shrunken_fit_has_margins_without_errors(model):
 
 @pytest.mark.parametrize(
     ("at", "message"),
-    [({"xx": 1}, "Did you mean 'x'"), ({"x": 0}, "undefined"), ({"g": "d"}, "levels"), ({"x": []}, "from 1"), (3, "by column")],
+    [
+        ({"xx": 1}, "Did you mean 'x'"),
+        ({"x": 0}, "undefined"),
+        ({"g": "d"}, "levels"),
+        ({"x": []}, "from 1"),
+        (3, "by column"),
+    ],
 )
 def test_a_bad_setting_is_refused(at, message):
     with pytest.raises(gk.GlmkitError, match=message):

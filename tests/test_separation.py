@@ -51,6 +51,11 @@ def test_the_separated_rows_are_exactly_those_of_a_full_linear_programme(model, 
         with pytest.raises(gk.SeparationError, match="firth=True"):
             gk.regress("y ~ a + b + x + g", df, model)
         return
+    if (model, seed) == ("probit", 21):
+        # Not separated, but so nearly that the likelihood is flat to rounding. No estimate would have a true digit.
+        with pytest.raises(gk.ConvergenceError, match="firth=True"):
+            gk.regress("y ~ a + b + x + g", df, model)
+        return
     fit = gk.regress("y ~ a + b + x + g", df, model)
     assert fit.separated.tolist() == expected.tolist()
     assert fit.nobs == (~expected).sum()

@@ -128,6 +128,9 @@ class Block:
             result = self._bordered(result, weighted, weights)
         return result if self.coding is None else self.coding.T @ (self.coding.T @ result).T
 
+    def weighted_gram(self) -> Array:
+        return self.gram(self.weights)
+
     def _bordered(self, corner: Array, weighted: Array, weights: Array | None) -> Array:
         spans, height = list(self._spans()), len(corner)
         gram = np.zeros((spans[-1][1].stop,) * 2)

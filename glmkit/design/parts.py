@@ -21,6 +21,11 @@ class Parts(Protocol[T]):
     @property
     def in_memory(self) -> bool: ...
 
+    @property
+    def passes_made(self) -> int:
+        """How many times partitioned data has been read in full."""
+        return 0
+
     def map(self, function: Callable[[T], U]) -> "Parts[U]":
         """The function's result for each partition, left where the partition is."""
 

@@ -76,6 +76,10 @@ class Rows:
     size: int
     most_rows: int = 1 << 62  # in a block
 
+    @classmethod
+    def shifted(cls, parts: Parts[Part], layout: Layout, size: int) -> "Rows":
+        return cls(parts, layout, Basis.shifted(_centres(parts, layout)), size)
+
     @property
     def width(self) -> int:
         return len(self.basis.kept)
@@ -189,7 +193,7 @@ class Rows:
 
     def under(self, layout: Layout) -> "Rows":
         """The same rows with other columns, made from the same variables and shifted towards zero."""
-        return Rows(self.parts, layout, Basis.shifted(_centres(self.parts, layout)), self.size)
+        return Rows.shifted(self.parts, layout, self.size)
 
     def raw(self) -> "Rows":
         """The same rows with the design's own columns."""

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glmkit.arrays import Array, Mask
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.census import Census
+from glmkit.design.head_start import HeadStart, census_with_head_start
 from glmkit.design.identifiers import refuse_identifiers
 from glmkit.design.layout import Categories, lay_out
 from glmkit.design.learning import learn, looks_across_rows
@@ -20,7 +21,7 @@ from glmkit.design.recipe import Recipe, columns_used
 from glmkit.design.rows import Part, Rows
 from glmkit.design.tables import Clock, Table, Variable
 from glmkit.design.weights import Weighting
-from glmkit.errors import DataError, FormulaError, where
+from glmkit.errors import DataError, FormulaError, in_rows
 from glmkit.formula.contrasts import Treatment
 from glmkit.formula.expression import Lag, contains
 
@@ -39,6 +40,7 @@ class Specification:
     weight_type: str
     rescale_weights: bool
     strict: bool
+    wants_gram: bool = False
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
@@ -61,6 +63,7 @@ class Sample:
     clusters: list[Variable]
     weighting: Weighting | None
     notes: tuple[str, ...]
+    head_start: HeadStart | None = None
     unseparated: Rows | None = None  # the rows as they were, if any have been dropped as perfectly predicted
 
     @property
@@ -113,8 +116,8 @@ class Sample:
         """Raise a `DataError` that names the first row meeting the condition, if any does."""
         rows = self.rows.bare
         if rows.reduce(lambda block: bool(condition(block).any())):
-            index = rows.where(condition).parts.reduce(_used_index, pd.Index.append)
-            raise DataError(f"{fault} {where(index, np.ones(len(index), bool))}. {way_out}")
+            faulty = rows.where(condition)
+            raise DataError(f"{fault} {in_rows(faulty.size, faulty.parts.first(_first_label)[0])}. {way_out}")
 
     def with_terms(self, terms: tuple[tuple[str, ...], ...]) -> "Sample":
         """The same rows under some of the terms, each given as the names of its variables."""
@@ -122,7 +125,7 @@ class Sample:
         layout = lay_out(terms, {name: _shape(name, v, self.census) for name, v in regressors.items()})
         rows = Rows(self.rows.parts, layout, Basis.shifted(np.zeros(layout.width)), self.rows.size)
         recipe = replace(self.recipe, regressors=regressors, layout=layout, basis=rows.basis)
-        return replace(self, rows=rows, recipe=recipe)
+        return replace(self, rows=rows, recipe=recipe, head_start=None)
 
     def separated(self, rows: Rows) -> "Sample":
         """The sample cut down to the rows that are not predicted perfectly."""
@@ -135,11 +138,11 @@ class Sample:
             sums = rows.reduce(lambda b: np.array([b.sides["weights"].sum(), np.log(b.sides["weights"]).sum()]))
             log_total = 0.0 if self.counts_weights else sums[1]
             weighting = replace(weighting, total=sums[0] / weighting.scale, log_total=log_total)
-        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, *notes))
+        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, *notes), head_start=None)
 
 
-def _used_index(part: Part) -> pd.Index:
-    return part.index[part.positions]
+def _first_label(part: Part) -> list[Any] | None:
+    return part.index[part.positions[:1]].tolist() or None
 
 
 def _cross_row_names(variables: list[Variable], table: Table) -> list[str] | None:
@@ -160,7 +163,11 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
         refuse_identifiers(given, weights, tables.only("a glance"))
     variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
     readings = tables.map(partial(read, variables, strict=specification.strict))
-    census: Census = readings.reduce(partial(Census.of, weights=weights, weight_type=specification.weight_type))
+    count = partial(Census.of, weights=weights, weight_type=specification.weight_type)
+    if specification.wants_gram and not tables.in_memory:
+        census, head_start = census_with_head_start(readings, count, variables, specification.terms)
+    else:
+        census, head_start = readings.reduce(count), None
     if not census.size:
         reasons = census.describe_dropped(subset=True) or "The data is empty."
         raise DataError(f"No rows are left to fit. {reasons} Check those columns, and any subset=, time= or freq=.")
@@ -172,12 +179,13 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     if weights:
         kind, rescale = specification.weight_type, specification.rescale_weights
         weighting = Weighting.of(weights.name, kind, np.asarray(census.weight_sums), census.size, rescale)
+        head_start = head_start and head_start._replace(gram=head_start.gram * weighting.scale)
     parts = readings.map(lambda reading: _rescaled(reading.part(variables), weighting))
     rows = Rows(parts, layout, Basis.shifted(np.zeros(layout.width)), census.size)
     sides = {role: variables[SIDE + role] for role in specification.sides}
     recipe = Recipe(variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis)
     clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]
-    sample = Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe))
+    sample = Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe), head_start)
     if not tables.in_memory:
         sample.refuse_cross_row_terms("in each partition")
     return sample

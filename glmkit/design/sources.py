@@ -129,6 +129,10 @@ def source_of(data: Any) -> Source:
         return Source(data)
     if isinstance(data, pd.Series):
         return Foreign(data.to_dict()) if data.index.inferred_type == "string" else Source(data.to_frame())
+    if hasattr(data, "npartitions") and hasattr(data, "select_dtypes"):
+        from glmkit.design.partitioned.source import DaskSource
+
+        return DaskSource(data)
     if isinstance(data, Mapping) or (hasattr(data, "to_pandas") and hasattr(data, "select")):
         return Foreign(data)
     raise DataError(

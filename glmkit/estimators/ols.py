@@ -54,13 +54,13 @@ def ols(problem: Problem) -> LinearResult:
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
     0.952
     """
-    return fit_linear(problem, problem.sample())
+    return fit_linear(problem, problem.sample(wants_gram=True))
 
 
 def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
     """The linear regression of a sample that is already drawn."""
     sample.refuse_surplus_columns()
-    solution = least_squares(sample.rows, sample.precision)
+    solution = least_squares(sample.rows, sample.precision, head_start=sample.head_start)
     rows, squares = solution.rows, solution.sums_of_squares()
     if squares[-1] <= 0:
         raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")

@@ -80,6 +80,11 @@ class Core:
         return self.estimates.model
 
     @property
+    def passes(self) -> int:
+        """How many times this fit, and what has been asked of it since, has read all of a Dask frame."""
+        return self._data("passes")[0].tables.passes_made
+
+    @property
     def formula(self) -> str:
         return self.estimates.formula
 

@@ -55,7 +55,7 @@ class Narrowed(Problem):
     terms: Terms | None = None
     drawn: list[tuple[Sample, Formula]] = field(default_factory=list)
 
-    def sample(self, *formula: Any, **how: Any) -> Sample:  # type: ignore[override]
+    def sample(self, *formula: Any, **how: Any) -> Sample:
         if not self.drawn:
             whole, written = super().sample(*formula, **how), self.parse(self.formula)
             # The layout knows which columns the model took out of a `.`, such as its offset.

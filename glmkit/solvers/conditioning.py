@@ -64,14 +64,17 @@ class Conditioned:
         return mixture
 
 
-def condition(rows: Rows, single: Mask | None = None, spread_share: float = 1.0) -> Conditioned:
+def condition(
+    rows: Rows, single: Mask | None = None, spread_share: float = 1.0, known: Array | None = None
+) -> Conditioned:
     """Condition rows that are in a plain shifted basis. `single` marks columns that were stored as float32.
 
     `spread_share` is how little of a column's spread may be its own, where the rest is a distant origin times a dummy.
+    `known` is X'WX, if an earlier pass has taken it.
     """
     layout, shift = rows.layout, rows.basis.shift
     with np.errstate(over="ignore", invalid="ignore"):
-        first = rows.reduce(_gram)
+        first = rows.reduce(Block.weighted_gram) if known is None else known
         squares = first.diagonal()
         sizes = np.sqrt(np.abs(squares + shift * (2 * first[0] + shift * first[0, 0])))
     if not np.isfinite(sizes.sum()):
@@ -103,10 +106,6 @@ def condition(rows: Rows, single: Mask | None = None, spread_share: float = 1.0)
         for j, combination in combinations.items():
             floors[j] = max(rounding[j] * (np.abs(combination) @ sizes), least[j])
         gram = _with_replacements(rows, first, combinations)
-
-
-def _gram(block: Block) -> Array:
-    return block.gram(block.weights)
 
 
 def _tolerances(rows: Rows, squares: Array, single: Mask | None) -> tuple[Array, Array]:

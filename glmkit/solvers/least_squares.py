@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmkit.arrays import Array, Mask
+from glmkit.design.basis import Basis
+from glmkit.design.head_start import HeadStart
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError
 from glmkit.solvers import compensated
@@ -38,10 +40,13 @@ class LeastSquares:
         return squares - self.gram[0] ** 2 / self.gram[0, 0] if self.rows.layout.has_intercept else squares
 
 
-def least_squares(rows: Rows, single: Mask | None = None, spread_share: float = 1.0) -> LeastSquares:
+def least_squares(
+    rows: Rows, single: Mask | None = None, spread_share: float = 1.0, head_start: HeadStart | None = None
+) -> LeastSquares:
     """Minimise the weighted sum of squared residuals. Of collinear columns, the later is omitted."""
-    width = rows.layout.width
-    found = condition(rows.under(rows.layout.with_response), single, spread_share)
+    width, layout = rows.layout.width, rows.layout.with_response
+    both = Rows(rows.parts, layout, Basis.shifted(head_start.shift), rows.size) if head_start else rows.under(layout)
+    found = condition(both, single, spread_share, head_start.gram if head_start else None)
     basis = found.basis(width)
     rank = len(basis.kept)
     lower, norms, order = found.lower[:rank, :rank], found.norms[:rank], found.kept[:rank].argsort()
@@ -83,7 +88,7 @@ def _refined(solution: LeastSquares) -> LeastSquares:
 
 def reweighted_solution(rows: Rows) -> Array:
     """Theta for rows whose basis is already well conditioned, as it is for a resample of the rows of a fit."""
-    gram, moments = rows.reduce(lambda block: (block.gram(block.weights), block.tdot(block.weigh(block.y))))
+    gram, moments = rows.reduce(lambda block: (block.weighted_gram(), block.tdot(block.weigh(block.y))))
     lower = cholesky(gram)
     if lower is None or (lower.diagonal() ** 2 < 1e-10 * gram.diagonal()).any():
         raise DataError("These rows do not identify every coefficient.")

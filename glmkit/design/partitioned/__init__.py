@@ -1,0 +1,1 @@
+"""The Dask back end. It is imported only when a Dask frame is given."""

@@ -1,0 +1,45 @@
+"""A Dask frame as a source of tables, one for each partition."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from glmkit.design.partitioned.parts import Partitioned
+from glmkit.design.partitioned.passes import Passes
+from glmkit.design.parts import Parts
+from glmkit.design.sources import Source, table_of
+from glmkit.design.tables import Clock, Table
+from glmkit.errors import DataError
+
+
+class DaskSource(Source):
+    """Vectors given beside the frame are Dask Series, which become its columns."""
+
+    def _index_names(self) -> list[Any]:
+        return [self.data.index.name, "index"]
+
+    def _is_column(self, name: str, vector: Any) -> bool:
+        return bool(getattr(vector, "_name", None) == self.data[name]._name)
+
+    def tables(self, names: Iterable[str], clock: Clock, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
+        keys, vectors = {name: self._keys.get(name, name) for name in names}, dict(self.adopted)
+        if subset is not None and not isinstance(subset, str):
+            vectors["subset*"], subset = subset, "`subset*`"
+        for name, vector in vectors.items():
+            if not hasattr(vector, "npartitions"):
+                raise DataError(
+                    f"{name.rstrip('*')} is a {type(vector).__name__}, which cannot be matched with the partitions "
+                    "of a Dask frame. Make it a column of the frame, or give a Dask Series."
+                )
+        used = [key for key in dict.fromkeys([*keys.values(), *self._queried(subset)]) if key in self._keys.values()]
+        frame = self.data[used or self._column_keys()[:1]].assign(**vectors)
+        # Only what the query names is sent to the workers, since the caller's scope may hold anything.
+        variables = {name: scope[name] for name in re.findall(r"@(\w+)", subset or "") if name in scope}
+        return Partitioned(Passes(frame), partial(_table, keys, clock, subset, variables))
+
+
+def _table(keys: Mapping[str, Any], clock: Clock, subset: Any, scope: Mapping[str, Any], frame: pd.DataFrame) -> Table:
+    return table_of(frame, keys, {}, clock, subset, scope)
