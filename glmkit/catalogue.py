@@ -17,30 +17,38 @@ from glmkit.families import links
 from glmkit.families.multinomial import Multinomial
 from glmkit.results.result import Result
 from glmkit.saving import files
-from glmkit.saving.vocabulary import CLASSES
+from glmkit.saving.vocabulary import RECORDS, RESULTS, record
 from glmkit.solvers.breaks.curves import Nonlinear
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.separation import Direction
 
-CLASSES |= {
+RESULTS |= {
     "result": Result,
     "linear result": LinearResult,
     "generalised result": GeneralisedResult,
-    "linked predictor": links.Linked,
-    **{f"{type(link).__name__.lower()} link": type(link) for link in links.LINKS.values()},
     "multinomial result": MultinomialResult,
-    "multinomial predictor": Multinomial,
-    "direction": Direction,
     "ridge result": RidgeResult,
     "pcr result": ComponentsResult,
     "nonlinear result": NonlinearResult,
-    "curve": Curve,
     "piecewise result": PiecewiseResult,
-    "piecewise plan": Plan,
-    "nonlinear segment": Nonlinear,
-    "bounds": Bounds,
-    "partition": Partition,
-    "broken line": Knotted,
+}
+RECORDS |= {
+    "linked predictor": record(links.Linked, "link floor"),
+    "power link": record(links.Power, "exponent"),
+    "log link": record(links.Log),
+    "logit link": record(links.Logit),
+    "probit link": record(links.Probit),
+    "cloglog link": record(links.Cloglog),
+    "loglog link": record(links.Loglog),
+    "cauchit link": record(links.Cauchit),
+    "multinomial predictor": record(Multinomial, "outcomes base limits free"),
+    "direction": record(Direction, "change units"),
+    "curve": record(Curve, "logged", expression="tree", parameters="names"),
+    "broken line": record(Knotted, "knots"),
+    "piecewise plan": record(Plan, "curves common bending nonlinear"),
+    "nonlinear segment": record(Nonlinear, "curve start bounds template"),
+    "bounds": record(Bounds, "lower upper"),
+    "partition": record(Partition, "points extents sizes min_size calendar lags variances intervals"),
 }
 
 

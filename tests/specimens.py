@@ -10,7 +10,7 @@ from glmkit import smf
 FIBRE, ENGEL, NILE, QUARTERS = map(gk.datasets.load, ["fibre", "engel", "nile", "consumption"])
 VOTERS = gk.datasets.load("election").assign(dole=lambda df: df.vote == "Dole", week=7)
 VISITS = gk.datasets.load("visits").assign(years=lambda df: 1 + df.deductible)
-DATED = NILE.assign(date=pd.to_datetime(NILE.year, format="%Y"))
+DATED = NILE.assign(date=pd.to_datetime(NILE.year.astype(str), format="%Y"))
 
 SPECIMENS = {
     "ols": (FIBRE, lambda df: gk.ols("strength ~ stretch", df)),
@@ -40,6 +40,7 @@ SPECIMENS = {
     "nbreg": (VISITS, lambda df: gk.nbreg("visits ~ diseases + coinsurance + health", df)),
     "mlogit": (VOTERS, lambda df: gk.mlogit("party ~ ideology", df)),
     "mlogit-several": (VOTERS, lambda df: gk.mlogit("party ~ ideology + age + vote", df)),
+    "mlogit-separated": (VOTERS, lambda df: gk.mlogit("party ~ age + I((income == 24) & (party != 'Democrat'))", df)),
     "nls": (ENGEL, lambda df: gk.nls("food ~ {top} * income / ({half} + income)", df, bounds={"half": (0, None)})),
     "nls-multiplicative": (ENGEL, lambda df: gk.nls("food ~ {a} * income ^ {b}", df, error="multiplicative")),
     "piecewise": (NILE, lambda df: gk.piecewise("flow ~ year", df, breaks=1)),

@@ -3,8 +3,10 @@
 import datetime
 import json
 import os
+import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +14,12 @@ import pytest
 from scipy.special import expit  # noqa: F401
 
 import glmkit as gk
-from glmkit.catalogue import load
+from glmkit import load
 from glmkit.estimators.ols import LinearResult, fit_linear
-from glmkit.registry import MODELS
+from glmkit.formula.expression import Column, Lag
 from glmkit.saving.codec import Decoder, Encoder
 from glmkit.saving.files import checksum
+from glmkit.saving.vocabulary import RECORDS, record
 from glmkit.solvers.contract import Linear
 
 
@@ -118,7 +121,7 @@ def test_a_function_of_the_users_is_passed_to_load(path):
     assert_same(load(path, functions={"double": double, "halve": halve}), fit)
 
 
-def test_a_model_of_the_users_is_passed_to_load(path):
+def test_a_model_of_the_users_is_passed_to_load(path, own_registry):
     @dataclass(frozen=True)
     class Shifted(Linear):
         shift: float
@@ -133,7 +136,6 @@ def test_a_model_of_the_users_is_passed_to_load(path):
         return ShiftedResult(replace(fit_linear(problem, problem.sample()).estimates, predictor=Shifted(3.0)))
 
     fit = gk.register(shifted)("y ~ x", DATA)
-    del MODELS["shifted"]
     fit.save(path)
     with pytest.raises(gk.GlmkitError, match="needs ShiftedResult and Shifted"):
         load(path)
@@ -208,7 +210,7 @@ def test_a_damaged_or_newer_file_is_a_clear_error(spoil, message, path):
 def test_a_file_may_be_laid_out_again(path):
     fit = DATA.regress("y ~ x")
     fit.save(str(path))
-    path.write_text(json.dumps(json.loads(path.read_text()), indent=2), newline="\r\n")
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True), newline="\r\n")
     assert_same(load(str(path)), fit)
 
 
@@ -222,3 +224,28 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
         DATA.regress("y ~ z").save(path)
     assert load(path).formula == "y ~ x"
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_private_file_stays_private(path):
+    path.touch(0o600)
+    DATA.regress("y ~ x").save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_holds_no_labels_of_rows_panels_or_clusters(path):
+    data = DATA.assign(person=[f"person{i // 9}" for i in range(90)], t=np.arange(90) % 9)
+    data.index = [f"row{i}" for i in range(90)]
+    data.regress("y ~ L(y) + log(x - 2)", time="t", panel="person", cluster="person").save(path)
+    assert not re.search(r"(person|row)\d", path.read_text())
+
+
+def test_renaming_a_class_and_its_attributes_leaves_the_file_alone(monkeypatch):
+    class Delay(NamedTuple):
+        periods: int
+        what: object
+
+    written = Encoder({}).encode(Lag(Column("x"), 2))
+    monkeypatch.setitem(RECORDS, "lag", record(Delay, steps="periods", operand="what"))
+    assert Decoder({}).decode(written) == Delay(2, Column("x"))
+    assert Encoder({}).encode(Delay(2, Column("x"))) == written

@@ -14,7 +14,7 @@ from glmkit.errors import FormulaError, GlmkitError
 from glmkit.formula.expression import Call, Constant, Method
 from glmkit.formula.scope import Snippet
 from glmkit.saving.values import KINDS
-from glmkit.saving.vocabulary import ATTRIBUTES, CLASSES, FUNCTIONS, METHODS, fields_of
+from glmkit.saving.vocabulary import ATTRIBUTES, FUNCTIONS, METHODS, RECORDS, RESULTS, whole_record
 
 OWN = "own "
 """What the name of a function or class of the user's begins with."""
@@ -32,7 +32,8 @@ class Encoder:
 
     def __init__(self, aliases: Mapping[str, Any]) -> None:
         self._names = {id(thing): OWN + name for name, thing in aliases.items()}
-        self._names |= {id(thing): name for name, thing in (*FUNCTIONS.items(), *CLASSES.items())}
+        self._names |= {id(thing): name for name, thing in (FUNCTIONS | RESULTS).items()}
+        self._names |= {id(record.kind): name for name, record in RECORDS.items()}
         self.own: dict[str, Any] = {}
 
     def encode(self, value: Any, within: str = "The model") -> Any:
@@ -61,11 +62,12 @@ class Encoder:
                 return "method", {"name": _permitted(name, METHODS)}
             case Call(function, (owner, Constant(name))) if function is getattr:
                 return "attribute", {"owner": owner, "name": _permitted(name, ATTRIBUTES)}
+        ours = RECORDS.get(self._names.get(id(type(value)), ""))
         # An object of the user's that is called like a function may hold anything, so only its name is saved.
-        if callable(value) and type(value) not in CLASSES.values():
+        if callable(value) and not ours:
             return "function", {"name": self.name(value)}
-        if (fields := fields_of(type(value))) is not None:
-            return self.name(type(value)), {field: getattr(value, field) for field in fields}
+        if record := ours or whole_record(type(value)):
+            return self.name(record.kind), {field: getattr(value, name) for field, name in record.attributes.items()}
         for tag, kind in KINDS.items():
             if isinstance(value, kind.types):
                 return tag, kind.split(value)
@@ -92,7 +94,7 @@ class Decoder:
     """`own` are the functions and classes that the caller vouches for."""
 
     def __init__(self, own: Mapping[str, Callable[..., Any]]) -> None:
-        self._own = {OWN + name: thing for name, thing in own.items()}
+        self._own: dict[str, Any] = {OWN + name: thing for name, thing in own.items()}
 
     def decode(self, value: Any) -> Any:
         """The value that was encoded."""
@@ -111,10 +113,11 @@ class Decoder:
             return _known(parts["name"], _METHODS)
         if tag == "attribute":
             return Call(getattr, (parts["owner"], _known(parts["name"], _ATTRIBUTES)))
-        record = self.find(tag, CLASSES)
-        if tuple(parts) != fields_of(record):
+        record = whole_record(self._own[tag]) if tag in self._own else _known(tag, RECORDS)
+        if not record or parts.keys() - record.attributes.keys():
             raise GlmkitError(f"its {tag} has the wrong fields")
-        return record(**parts)
+        # A field that is younger than the file takes its default.
+        return record.kind(**{record.attributes[field]: part for field, part in parts.items()})
 
     def find(self, name: str, known: Mapping[str, Any]) -> Any:
         """What a name in the file stands for."""

@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,7 +15,7 @@ from glmkit.errors import GlmkitError, listing
 from glmkit.estimates import Estimates
 from glmkit.formula.scope import caller_scope
 from glmkit.saving.codec import Decoder, Encoder
-from glmkit.saving.vocabulary import CLASSES
+from glmkit.saving.vocabulary import RESULTS
 
 FORMAT, VERSION = "glmkit model", 1
 
@@ -26,18 +28,20 @@ def write(path: Location, result: type, estimates: Estimates) -> None:
     encoder = Encoder({name: scope[name] for name in re.findall(r"(\w+)\s*\(", estimates.formula) if name in scope})
     model = {"result": encoder.name(result), "estimates": encoder.encode(estimates), "needs": list(encoder.own)}
     document = {"format": FORMAT, "version": VERSION, "checksum": checksum(model), "model": model}
-    _replace(Path(path).resolve(), json.dumps(document) + "\n")
+    _replace(Path(path).expanduser().resolve(), json.dumps(document) + "\n")
 
 
 def checksum(model: Any) -> str:
     """A digest that a changed digit alters, and a changed layout of the text does not."""
-    return hashlib.sha256(json.dumps(model).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest()
 
 
 def _replace(path: Path, text: str) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="ascii") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
@@ -50,10 +54,10 @@ def _replace(path: Path, text: str) -> None:
 
 def read(path: Location, own: Mapping[str, Callable[..., Any]], base: type) -> Any:
     """The result in a file, which must be of a class derived from `base`."""
-    content = Path(path).read_bytes()
+    content = Path(path).expanduser().read_bytes()
     try:
         model, decoder = _model(json.loads(content), own), Decoder(own)
-        result, estimates = decoder.find(model["result"], CLASSES), decoder.decode(model["estimates"])
+        result, estimates = decoder.find(model["result"], RESULTS), decoder.decode(model["estimates"])
         if not issubclass(result, base) or not isinstance(estimates, Estimates):
             raise GlmkitError("it holds no fitted model")
     except GlmkitError as error:

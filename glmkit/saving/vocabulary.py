@@ -1,12 +1,13 @@
 """All that a saved model can name.
 
-The names are part of the format. They do not follow the code, and none is ever changed or taken away.
+The names, of fields too, are the format. They are spelt out so that they do not follow the code, and none is ever
+changed or taken away. When an attribute is renamed, its field stays: `record(Lag, "operand", steps="periods")`.
 """
 
 import dataclasses
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,26 +24,53 @@ from glmkit.formula.contrasts import Declared
 from glmkit.formula.operators import listed
 from glmkit.solvers.contract import Linear
 
-CLASSES: dict[str, type] = {
-    "estimates": Estimates,
-    "errors": Errors,
-    "recipe": Recipe,
-    "variable": Variable,
-    "declared": Declared,
-    "clock": Clock,
-    "frequency": Frequency,
-    "layout": Layout,
-    "piece": Piece,
-    "factor": Factor,
-    "basis": Basis,
-    "column": expression.Column,
-    "constant": expression.Constant,
-    "parameter": expression.Parameter,
-    "lag": expression.Lag,
-    "call": expression.Call,
-    "linear predictor": Linear,
+
+class Record(NamedTuple):
+    """A class, and the attribute behind each field that a file gives it."""
+
+    kind: type
+    attributes: dict[str, str]
+
+
+def record(kind: type, fields: str = "", **renamed: str) -> Record:
+    """The `fields` are held in attributes of the same name, and those that are `renamed` in the attribute given."""
+    return Record(kind, {field: field for field in fields.split()} | renamed)
+
+
+def whole_record(kind: type) -> Record | None:
+    """All the fields of a dataclass or a named tuple, which is how a user's own class is saved."""
+    if dataclasses.is_dataclass(kind):
+        return record(kind, " ".join(field.name for field in dataclasses.fields(kind) if field.init))
+    return record(kind, " ".join(kind._fields)) if hasattr(kind, "_fields") else None
+
+
+# The records and results of the models lie above this package, so `glmkit.catalogue` adds them.
+RESULTS: dict[str, type] = {}
+RECORDS = {
+    "estimates": record(
+        Estimates,
+        "model title formula names params errors level statistics notes recipe predictor bases",
+        working_params="theta",
+        working_covariance="covariance",
+    ),
+    "errors": record(Errors, "kind df heading remark"),
+    "recipe": record(Recipe, "response regressors sides clock layout basis"),
+    "variable": record(Variable, "name expression kind declared levels"),
+    # Its contrast may be any object, and has already done its work: the layout holds the matrix.
+    "declared": record(Declared, "title"),
+    "clock": record(Clock, "time panel frequency"),
+    "frequency": record(Frequency, "unit step"),
+    "layout": record(Layout, "names pieces"),
+    "piece": record(Piece, "term factors start"),
+    "factor": record(Factor, "name suffixes levels indicated contrast"),
+    "basis": record(Basis, "shift kept replaced combinations blind_spot"),
+    "column": record(expression.Column, "name"),
+    "constant": record(expression.Constant, "value"),
+    "parameter": record(expression.Parameter, "name"),
+    "lag": record(expression.Lag, "operand steps"),
+    "call": record(expression.Call, "function operands keywords"),
+    "linear predictor": record(Linear),
 }
-"""Records and results. Those of the models lie above this package, so `glmkit.catalogue` adds them."""
 
 _NUMPY = """
     add subtract multiply divide floor_divide remainder fmod power float_power negative positive reciprocal
@@ -84,13 +112,3 @@ _ATTRIBUTES = """
     cat codes
 """
 METHODS, ATTRIBUTES = frozenset(_METHODS.split()), frozenset(_ATTRIBUTES.split())
-
-
-def fields_of(record: type) -> tuple[str, ...] | None:
-    """The fields that are saved of a dataclass or a named tuple. Any other class has none."""
-    if record is Declared:
-        # Its contrast may be any object, and has already done its work: the layout holds the matrix.
-        return ("title",)
-    if dataclasses.is_dataclass(record):
-        return tuple(field.name for field in dataclasses.fields(record) if field.init)
-    return getattr(record, "_fields", None)
