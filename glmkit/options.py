@@ -8,6 +8,28 @@ from glmkit.errors import GlmkitError, choose, whole_number
 
 _VCE = ("classical", "oim", "eim", "robust", "hc0", "hc1", "hc2", "hc3", "hac", "cluster", "bootstrap")
 
+# Stata's names for the kinds of weight, such as aweight and aw.
+_STATA_WEIGHTS = {kind[0] + ending: kind for kind in KINDS for ending in ("w", "weight", "weights")}
+
+# Options of Stata, R, statsmodels and scikit-learn, with what to write in their place.
+_FOREIGN = {
+    "robust cov_type cov_kwds vcov se se_type": "Write vce='robust' or vce='hc3', or cluster='id'.",
+    "clusters groups": "Write cluster='id'.",
+    "maxlags lag": "Write vce='hac' with lags=.",
+    "absorb fe fixef fixed_effects entity_effects": "For fixed effects, start the formula's terms with C(id).",
+    "noconstant nocons intercept fit_intercept": "To leave out the intercept, add - 1 to the formula.",
+    "aweight fweight pweight iweight freq_weights var_weights sample_weight": "Write weights= with weight_type=.",
+    "where query": "Write subset='age > 30'.",
+    "na_action dropna": "Rows with a missing value are dropped, unless missing='raise'.",
+    "by group groupby": "For a fit in each group, write df.groupby('g').regress(...).",
+    "eform irr rrr beta": "It is the table's option: write fit.summary(eform=True) or fit.summary(beta=True).",
+    "alpha lambda_ lam": "The confidence level is level=0.95, and ridge's penalty is penalty=.",
+    "ncomp n_components": "Write components=.",
+    "pr pe": "In stepwise, write criterion='p' with p_remove= and p_enter=.",
+    "psi npsi n_breakpoints": "Write breaks= for a count of breakpoints, or at= for known ones.",
+    "baseoutcome ref": "Write base= for an outcome, and C(g, Treatment('level')) for a regressor.",
+}
+
 DOCUMENTATION = """
 Options of every model (a column may be given by name, as an expression, as a Series or as an array):
 
@@ -45,7 +67,7 @@ class Options:
         self.level = confidence_level(self.level)
         self.cluster = _clusters(self.cluster)
         if self.weight_type is not None:
-            self.weight_type = choose("weight_type", self.weight_type, KINDS)
+            self.weight_type = choose("weight_type", _STATA_WEIGHTS.get(str(self.weight_type), self.weight_type), KINDS)
         self.vce = self._implied_vce()
         for option, needs, met in [
             ("weight_type", "weights=", self.weights is not None),
@@ -65,6 +87,8 @@ class Options:
     def _implied_vce(self) -> str:
         if self.vce is None:
             return "cluster" if self.cluster else "robust" if self.weight_type == "probability" else "classical"
+        if len(words := str(self.vce).split()) == 2 and words[0] == "cluster":
+            raise GlmkitError(f"Write cluster={words[1]!r} in place of vce={self.vce!r}.")
         vce = choose("vce", self.vce, _VCE).replace("oim", "classical")
         if self.cluster and vce in ("robust", "cluster"):
             return "cluster"
@@ -82,6 +106,11 @@ class Options:
         self.lags = whole_number("lags", self.lags, least=0)
         if self.weight_type == "frequency":
             raise GlmkitError("Repeated rows have no order in time, so vce='hac' takes no frequency weights.")
+
+
+def translation(option: str) -> str:
+    """A sentence on what to write in place of another package's option, or nothing."""
+    return next((f" {advice}" for names, advice in _FOREIGN.items() if option in names.split()), "")
 
 
 def _clusters(cluster: Any) -> list[Any]:

@@ -24,13 +24,13 @@ def regress(formula: Any, data: Any, model: Any = None, **options: Any) -> Resul
 
     The first rule that holds picks the model:
 
-    model= is given                          that one
-    breaks=, at= or a list of formulas       piecewise
-    family=                                  glm
-    {b} in the formula, or start=            nls
-    the response is bool, or has two labels  logit
-    the response has more labels             mlogit
-    otherwise                                ols
+    model= is given                                    that one
+    breaks=, at=, continuous= or a list of formulas    piecewise
+    family=                                            glm
+    {b} in the formula, or start=                      nls
+    event=, or the response is bool or has two labels  logit
+    the response has more labels                       mlogit
+    otherwise                                          ols
 
     Each model's own function, such as `glmkit.ols`, documents its options.
     """
@@ -51,11 +51,13 @@ def prepare(formula: Any, data: Any, model: Any, options: Mapping[str, Any]) -> 
 
 
 def _by_options(formula: Any, options: Mapping[str, Any]) -> str | None:
-    if "breaks" in options or "at" in options or not isinstance(formula, str):
+    if options.keys() & {"breaks", "at", "continuous"} or not isinstance(formula, str):
         return "piecewise"
     if "family" in options:
         return "glm"
-    return "nls" if "start" in options or has_parameters(formula) else None
+    if "start" in options or has_parameters(formula):
+        return "nls"
+    return "logit" if "event" in options else None
 
 
 def _by_response(problem: Problem) -> str:

@@ -70,10 +70,32 @@ def test_serial_tests_follow_time_and_not_the_order_of_rows():
 
 def test_diagnose_runs_what_applies():
     quarters = gk.datasets.load("consumption")
-    static, dynamic = (gk.ols(formula, quarters).diagnose() for formula in ("CS ~ GDP", "CS ~ L(CS) + GDP"))
+    static, dynamic = gk.ols("CS ~ GDP", quarters, time="date").diagnose(), gk.ols("CS ~ L(CS)", quarters).diagnose()
     assert static.loc[["Durbin-Watson", "Breusch-Godfrey", "VIF"], "flagged"].tolist() == [True, True, False]
     assert set(static.index) - set(dynamic.index) == {"Durbin-Watson"}
     assert gk.ridge(FORMULA, CARS).diagnose().index.tolist() == ["VIF"]
+
+
+def test_a_sorted_cross_section_is_not_taken_for_a_time_series():
+    fit = gk.ols("mpg ~ qsec", CARS.sort_values("mpg"))
+    assert fit.bgodfrey().p_value < 0.001
+    assert "Breusch-Godfrey" not in fit.diagnose().index
+    assert "time=" in repr(fit.diagnose())
+
+
+def test_diagnose_does_not_advise_the_errors_that_the_fit_has():
+    fit = gk.ols("CS ~ GDP", gk.datasets.load("consumption"), vce="hac", lags=4)
+    assert "allow for it" in fit.diagnose().loc["Breusch-Godfrey", "reading"]
+
+
+@pytest.mark.parametrize(
+    ("right", "culprit"), [("wt + I(wt^2)", None), ("wt * hp", None), ("wt + I(wt^2) + cyl + disp + hp + carb", "disp")]
+)
+def test_a_variable_is_not_called_collinear_with_its_own_powers(right, culprit):
+    fit = gk.ols(f"mpg ~ {right}", CARS)
+    found = fit.diagnose().loc["VIF"]
+    assert fit.vif().max() > 10
+    assert (found["reading"].split()[0] if found["flagged"] else None) == culprit
 
 
 @pytest.mark.parametrize(

@@ -133,3 +133,13 @@ def test_a_shrunken_fit_has_margins_without_errors(model):
 def test_a_bad_setting_is_refused(at, message):
     with pytest.raises(gk.GlmkitError, match=message):
         gk.ols("y ~ log(x) + g", DATA).margins(at)
+
+
+def test_at_the_means_numbers_take_their_weighted_means_in_the_sample_and_factors_stay():
+    fit = gk.glm("y ~ x * z + g + day", DATA, family="gaussian", link="log", weights="w", subset="x > 2")
+    used = DATA[DATA.x > 2]
+    at = {name: np.average(used[name], weights=used.w) for name in ("x", "z")}
+    np.testing.assert_allclose(fit.margins("means"), fit.margins(at), rtol=1e-6)
+    np.testing.assert_allclose(fit.means("g", "means"), fit.means("g", at))
+    factors = gk.ols("y ~ g", DATA)
+    np.testing.assert_allclose(factors.margins("means"), factors.margins())

@@ -121,6 +121,8 @@ class Decomposition:
         if constant := [rows.layout.names[j] for j in np.flatnonzero(~self.spectrum.varying)]:
             notes = [f"{listing(constant)} omitted for not varying in the sample.", *notes]
         caution = "The coefficients are biased by design, so they have no standard errors or tests."
+        if not lost.any():
+            caution = "Nothing was shrunk, so this is the least squares fit. For standard errors, use ols."
         estimates = Estimates(
             model=problem.model,
             title=title,

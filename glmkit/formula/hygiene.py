@@ -17,6 +17,7 @@ _DISGUISES = [
     (re.compile(_DATE, re.IGNORECASE), "dates", "pd.to_datetime"),
     (re.compile(_NUMBER, re.IGNORECASE), "numbers", "pd.to_numeric"),
 ]
+_DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[-/.]\d")
 _PLACEHOLDERS = {"", ".", "..", "-", "--", "?", "na", "n/a", "nan", "null", "none", "missing", "unknown"}
 
 
@@ -36,6 +37,9 @@ def refuse_disguised(labels: list[Any], name: str, way_out: str = "") -> None:
         if len(found) > sum(text.casefold() not in _PLACEHOLDERS for text in others):
             example = max(found, key=len)
             also = f", and also {listing(map(repr, others), most=3)}" if others else ""
+            if kind == "dates" and any(map(_DAY_OR_MONTH_FIRST.match, found)):
+                # pandas would read the first of April, 01/04/1959, as the fourth of January.
+                convert += " and format= or dayfirst=, to say whether the day or the month comes first"
             if others:
                 convert += " (errors='coerce' makes the rest missing)"
             if kind == "numbers" and "," in example:
@@ -51,7 +55,19 @@ def refuse_near_twins(labels: Iterable[Any], name: str, way_out: str = "") -> No
     for label in labels:
         twin = seen.setdefault(folded(label), label)
         if twin != label:
+            difference, cure = _difference(twin, label)
             raise DataError(
-                f"{name} has the labels {twin!r} and {label!r}, which differ only by case, spaces or type. "
-                f"Make them agree, as with .str.strip().str.lower(){way_out}."
+                f"{name} has the labels {twin!r} and {label!r}, which differ only by {difference}. "
+                f"Make them agree, as with {cure}{way_out}."
             )
+
+
+def _difference(one: Any, other: Any) -> tuple[str, str]:
+    """What tells near twins apart, and the pandas call that removes it."""
+    if not isinstance(one, str) or not isinstance(other, str):
+        return "type", ".astype('str')"
+    if one.lower().strip() == other.lower().strip():
+        return "case or spaces", ".str.strip().str.lower()"
+    if one.casefold().split() == other.casefold().split():
+        return "case or spaces", ".str.casefold().str.split().str.join(' ')"
+    return "how their accents are encoded", ".str.normalize('NFC')"

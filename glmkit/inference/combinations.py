@@ -102,7 +102,7 @@ class Coefficients:
     def hypotheses(self, text: str) -> list[tuple[str, Combination]]:
         """Each equation in "a = b = 0, C(g)" as it should be shown, with the function that it sets to 0."""
         found = []
-        for clause in _clauses(text):
+        for clause in (each for part in _split(text, ",") for each in self._listed(part)):
             if positions := self.named(clause):
                 found += [(f"{each.text} = 0", each) for each in self.each(positions)]
                 continue
@@ -118,6 +118,13 @@ class Coefficients:
                     (f"{shown}{f' in equation {k}' * (len(functions) > 1)}", f) for k, f in enumerate(functions, 1)
                 ]
         return found
+
+    def _listed(self, clause: str) -> list[str]:
+        """The parts of Stata's "a b c" or "(a = b) (c = 0)". Any other clause is whole."""
+        parts = _split(clause, " ")
+        if len(parts) < 2 or self.named(clause):
+            return [clause]
+        return parts if all(part[0] + part[-1] == "()" or self.named(part) for part in parts) else [clause]
 
     def _parsed(self, text: str) -> ast.expr:
         if not isinstance(text, str):
@@ -173,16 +180,17 @@ def _bare(text: str) -> str:
 
 
 def _loose(name: str) -> tuple[str, ...]:
-    """A term without its spaces, the order of its variables, or the C() around a factor."""
-    return tuple(sorted(re.sub(r"^C\(([^,()]+)(,.*)?\)$", r"\1", part) for part in _bare(name).split(":")))
+    """A term without its spaces, the order of its variables, or the C() or i. that marks a factor."""
+    parts = _bare(name).replace("^", "**").split(":")
+    return tuple(sorted(re.sub(r"^C\(([^,()]+)(,.*)?\)$|^i\.(\w+)$", r"\1\3", part) for part in parts))
 
 
-def _clauses(text: str) -> list[str]:
-    """The text split at the commas that no bracket or backtick encloses."""
+def _split(text: str, separator: str) -> list[str]:
+    """The text split at the separators that no bracket or backtick encloses."""
     clauses, depth = [""], 0
     for token in re.findall(r"`[^`]*`|\[T\.[(\[][^()\[\]]*[)\]]\]|.", text, re.DOTALL):
         depth += (token in "([") - (token in ")]")
-        if token == "," and not depth:
+        if token == separator and not depth:
             clauses.append("")
         else:
             clauses[-1] += token

@@ -87,6 +87,22 @@ def distinct(scenarios: Parts[Scenario], column: str) -> list[Any]:
     return in_order(list(values))
 
 
+def column_means(recipe: Recipe, scenarios: Parts[Scenario]) -> dict[str, float]:
+    """The mean of each column that has a slope, dates apart."""
+    columns = [effect.name for effect in effects(recipe, scenarios) if not effect.levels]
+    dates = scenarios.first(lambda each: {name for name in columns if is_time(each.table.columns[name])})
+    columns = [name for name in columns if name not in dates]
+
+    def totals(scenario: Scenario) -> Array:
+        # A column may be missing in a row of the sample, as under x.fillna(0).
+        values = [scenario.table.columns[name].to_numpy(float, na_value=np.nan) for name in columns]
+        return np.array([[np.nan_to_num(v) @ scenario.weights, ~np.isnan(v) @ scenario.weights] for v in values])
+
+    return {
+        name: float(total / weight) for name, (total, weight) in zip(columns, scenarios.reduce(totals), strict=True)
+    }
+
+
 def average_prediction(estimates: Estimates, scenarios: Parts[Scenario], at: Mapping[str, Any]) -> Array:
     """For each outcome, the average prediction followed by its gradient."""
     return _averaged(scenarios, lambda scenario: _total(estimates, _set(scenario, at)))

@@ -36,7 +36,8 @@ def level_text(level: Any) -> str:
 
 def described(values: Mapping[str, Any]) -> str:
     """Settings of columns, such as "age = 40, sex = F"."""
-    return ", ".join(f"{name} = {level_text(value)}" for name, value in values.items())
+    shown = {name: float(f"{v:.10g}") if isinstance(v, float) else v for name, v in values.items()}
+    return ", ".join(f"{name} = {level_text(value)}" for name, value in shown.items())
 
 
 def _captions(piece: Piece, recipe: Recipe) -> list[Caption]:

@@ -49,8 +49,8 @@ def explanation(estimates: Estimates, p_values: Array, captions: Mapping[str, Ca
         lines.append(f"{label}: {said}{_significance(p_value, 1 - level)}")
     opening = [
         f"{estimates.title}: {estimates.recipe.response.title}, on {estimates.statistics['nobs']:,} observations.",
-        "Each coefficient compares observations that are alike in the other regressors. These are associations: "
-        "they do not show what changing a regressor would do.",
+        "Each coefficient compares observations that are alike in the other regressors. " * (len(meanings) > 2)
+        + "These are associations: they do not show what changing a regressor would do.",
     ]
     return Explanation("\n".join(map(printable, [*opening, "", *lines, "", *_quality(estimates, 1 - level)])).strip())
 

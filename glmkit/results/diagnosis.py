@@ -1,6 +1,7 @@
 """All the diagnostics that apply to a fit, each read out in a line."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from glmkit.design.blocks import Block
+from glmkit.design.recipe import Recipe, columns_used
 from glmkit.errors import GlmkitError, counted
 from glmkit.inference import influence
-from glmkit.inference.scenarios import lags_response
+from glmkit.inference.scenarios import lags_response, without_lags
 from glmkit.report.elements import Grid, Notes, Row
 from glmkit.report.findings import Frame, Test
 from glmkit.report.numbers import fixed
@@ -32,7 +34,8 @@ class Diagnosis(Diagnostics, Binary):
     def diagnose(self, *, level: float | None = None) -> pd.DataFrame:
         """A row for each check that applies: its `statistic`, `p_value`, whether it is `flagged`, and its `reading`.
 
-        A test is flagged if its p-value is below 1 - `level`. Without `time=`, the rows are taken in their order.
+        A test is flagged if its p-value is below 1 - `level`. Serial correlation is checked only if the fit has
+        `time=`, `panel=`, a lag or vce="hac"; `dwatson()` and `bgodfrey()` take any rows in their order.
         """
         self._data("diagnose()")
         found = {}
@@ -45,7 +48,10 @@ class Diagnosis(Diagnostics, Binary):
         frame = Frame(list(found.values()), pd.Index(list(found), name="check"), _Finding._fields)
         rows = [Row(name, [fixed(f.statistic, 3), fixed(f.p_value, 4), "*" * f.flagged]) for name, f in found.items()]
         grid = Grid((12, 10, 6), [Row("Check", ["Statistic", "P-value", "Flag"])], [rows])
-        return frame.showing(grid, Notes([f"{name}: {finding.reading}" for name, finding in found.items()]))
+        notes = [f"{name}: {finding.reading}" for name, finding in found.items()]
+        if "Breusch-Pagan" in found and not self._is_in_time_order:
+            notes.append("Serial correlation was not checked. For a time series, fit with time=, or call bgodfrey().")
+        return frame.showing(grid, Notes(notes))
 
     def _checks(self, alpha: float) -> dict[str, Callable[[], _Finding]]:
         def tested(test: Callable[[], Test], subject: str, advice: str) -> Callable[[], _Finding]:
@@ -57,17 +63,23 @@ class Diagnosis(Diagnostics, Binary):
 
             return check
 
-        robust = "use vce='robust'" if self.estimates.errors.model_based else "the standard errors allow for it"
+        errors, allowed = self.estimates.errors, "the standard errors allow for it"
+        robust = "use vce='robust'" if errors.model_based else allowed
         lagged, family = lags_response(self.estimates.recipe), self.estimates.statistics.get("family")
-        serial = "with a lagged response it biases the estimates, so add lags" if lagged else _SERIAL
+        serial = {"hac": f"{allowed}, up to lags=", "cluster": f"{allowed} within a cluster"}.get(errors.kind)
+        if lagged:
+            serial = "with a lagged response it biases the estimates, so add lags"
+        in_time = {
+            **({} if lagged else {"Durbin-Watson": self._succession}),
+            "Breusch-Godfrey": tested(self.bgodfrey, "serial correlation", serial or "add lags or use vce='hac'"),
+        }
         checks = {
             # Without an intercept, the factors mostly measure how far the columns are from 0.
             **({"VIF": self._collinearity} if self.estimates.recipe.layout.has_intercept else {}),
             "Breusch-Pagan": tested(self.hettest, "a variance that moves with the fitted values", robust),
             "White": tested(self.white, "a variance that moves with the regressors", robust),
             "RESET": tested(self.ovtest, "curvature that the model misses", "try logs, powers or interactions"),
-            **({} if lagged else {"Durbin-Watson": self._succession}),
-            "Breusch-Godfrey": tested(self.bgodfrey, "serial correlation", serial),
+            **(in_time if self._is_in_time_order else {}),
             "Jarque-Bera": tested(self.normality, "non-normal residuals", "prediction intervals rely on normality"),
             "Cook's distance": self._outliers,
         }
@@ -76,11 +88,22 @@ class Diagnosis(Diagnostics, Binary):
         calibration = tested(self.gof, "probabilities that miss the observed shares", "try other terms or another link")
         return checks | {"Hosmer-Lemeshow": calibration, "ROC area": self._discrimination}
 
+    @property
+    def _is_in_time_order(self) -> bool:
+        """A cross section is often sorted, by the response or by group, which would pass for serial correlation."""
+        recipe = self.estimates.recipe
+        return bool(recipe.clock.variables) or recipe.has_lags or self.estimates.errors.kind == "hac"
+
     def _collinearity(self) -> _Finding:
         factors = self.vif()
-        name, most = factors.index[0], float(factors.iloc[0])
+        most = float(factors.iloc[0])
+        if most <= 10:
+            return _Finding(most, math.nan, False, "no factor is above 10.")
+        if set(high := factors.index[factors > 10]) <= (entangled := _entangled(self.estimates.recipe)):
+            return _Finding(most, math.nan, False, "above 10 only in powers and products, where centring may lower it.")
+        name = next(name for name in high if name not in entangled)
         reading = f"{name} is nearly a combination of the other columns, so its coefficient is imprecise."
-        return _Finding(most, math.nan, most > 10, reading if most > 10 else "no factor is above 10.")
+        return _Finding(float(factors[name]), math.nan, True, reading)
 
     def _succession(self) -> _Finding:
         d = float(self.dwatson())
@@ -109,4 +132,10 @@ class Diagnosis(Diagnostics, Binary):
         return _Finding(area, math.nan, area < 0.6, reading)
 
 
-_SERIAL = "if the rows are in time order, add lags or use vce='hac'"
+def _entangled(recipe: Recipe) -> set[str]:
+    """The columns of terms that share a variable with another term, as x and its square do."""
+    layout, regressors = recipe.layout, without_lags(recipe)[0].regressors
+    used = {piece.term: columns_used(regressors[f.name] for f in piece.factors) for piece in layout.pieces}
+    counts = Counter(name for names in used.values() for name in names)
+    shared = (term for term, names in used.items() if any(counts[name] > 1 for name in names))
+    return {layout.names[column] for term in shared for column in layout.terms[term]}

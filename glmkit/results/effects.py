@@ -34,7 +34,7 @@ class Effects(Hypotheses):
 
     def margins(
         self,
-        at: Mapping[str, Any] | None = None,
+        at: Mapping[str, Any] | str | None = None,
         *,
         variables: str | Sequence[str] | None = None,
         level: float | None = None,
@@ -42,7 +42,8 @@ class Effects(Hypotheses):
         """The average marginal effect of each variable, through all the terms that it enters.
 
         A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
-        of a list, which adds a level to the index. So does each outcome of a model that has several.
+        of a list, which adds a level to the index. So does each outcome of a model that has several. at="means" sets
+        every column of numbers to its mean, and leaves the factors as they are.
 
         >>> import glmkit as gk
         >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
@@ -51,7 +52,7 @@ class Effects(Hypotheses):
         """
         recipe, scenarios = self._scenarios("margins()")
         wanted = _chosen(margins.effects(recipe, scenarios), variables)
-        grid = _Grid(recipe, at)
+        grid = _Grid(_settings(recipe, scenarios, at))
         found = [margins.average_effects(self.estimates, scenarios, wanted, point) for point in grid.points]
         terms = [label for effect in wanted for label in _labels(effect)]
         labels = [
@@ -64,13 +65,18 @@ class Effects(Hypotheses):
         )
 
     def means(
-        self, by: str | Sequence[str] | None = None, at: Mapping[str, Any] | None = None, *, level: float | None = None
+        self,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | str | None = None,
+        *,
+        level: float | None = None,
     ) -> pd.DataFrame:
         """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
         recipe, scenarios = self._scenarios("means()")
         columns = [column_named(recipe, name) for name in ([by] if isinstance(by, str) else by or [])]
         levels = {effect.column: effect.levels for effect in margins.effects(recipe, scenarios)} if columns else {}
-        grid = _Grid(recipe, at, {name: levels.get(name) or margins.distinct(scenarios, name) for name in columns})
+        values = {name: levels.get(name) or margins.distinct(scenarios, name) for name in columns}
+        grid = _Grid(values | _settings(recipe, scenarios, at, columns))
         found = [margins.average_prediction(self.estimates, scenarios, point) for point in grid.points]
         labels = [
             (place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")) for place in grid.places
@@ -127,8 +133,7 @@ class Effects(Hypotheses):
 class _Grid:
     """All combinations of the values that columns are set to. `places` hold only those that were given as lists."""
 
-    def __init__(self, recipe: Recipe, at: Mapping[str, Any] | None, by: Mapping[str, Any] | None = None) -> None:
-        given = {**(by or {}), **settings(recipe, at)}
+    def __init__(self, given: Mapping[str, Any]) -> None:
         lists = {name: list(values) for name, values in given.items() if pd.api.types.is_list_like(values)}
         single = {name: value for name, value in given.items() if name not in lists}
         if not 0 < math.prod(map(len, lists.values())) <= limits.LEVELS:
@@ -136,6 +141,17 @@ class _Grid:
         self.places = [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
         self.points = [single | place for place in self.places]
         self.fixed = [f"At: {described(single)}"] if single else []
+
+
+def _settings(recipe: Recipe, scenarios: Parts[Scenario], at: Any, by: Sequence[str] = ()) -> dict[str, Any]:
+    if not isinstance(at, str):
+        return settings(recipe, at)
+    if at not in ("mean", "means"):
+        raise GlmkitError(
+            f"at= takes values by column, as in at={{'age': 40}}, or 'means'. For one effect write "
+            f"margins(variables={at!r}), and for the prediction at each level, means(by={at!r})."
+        )
+    return {name: mean for name, mean in margins.column_means(recipe, scenarios).items() if name not in by}
 
 
 def _chosen(effects: list[margins.Effect], variables: str | Sequence[str] | None) -> list[margins.Effect]:

@@ -83,7 +83,7 @@ class Hypotheses(Display):
     def test(self, equations: str | Sequence[str], /, *more: str) -> Test:
         """The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.
 
-        Write "a = b, c = 0", "a = b = 0" or "C(rank)". A nonlinear equation is tested by the delta method.
+        Write "a = b, c = 0", "a = b = 0", "a b" or "C(rank)". A nonlinear equation is tested by the delta method.
 
         >>> import glmkit as gk
         >>> gk.ols("strength ~ stretch", gk.datasets.load("fibre")).test("stretch = 1")

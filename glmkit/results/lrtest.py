@@ -47,7 +47,8 @@ def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
             "coefficients, so they are not nested. Compare their aic or bic."
         )
     found = found._replace(value=max(found.value, 0.0))
-    heading = ["Likelihood-ratio test", f"Assumption: {small.formula} nested within {big.formula}"]
+    inner, outer = (fit.model if small.formula == big.formula else fit.formula for fit in (small, big))
+    heading = ["Likelihood-ratio test", f"Assumption: {inner} nested within {outer}"]
     if not on_boundary:
         return Test.of(found, heading, "LR ")
     # Half of all Poisson samples put alpha at 0, which leaves an even mixture of two chi-squared distributions.

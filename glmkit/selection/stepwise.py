@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, FormulaError, GlmkitError, choose, counted, did_you_mean, listing
 from glmkit.formula.terms import Formula, Term, parse
-from glmkit.formula.text import unquote
+from glmkit.formula.text import backticked, unquote
 from glmkit.progress import progress
 from glmkit.results.result import Result
 from glmkit.routing import prepare
@@ -134,7 +133,9 @@ def _start(trials: Refits, scope: Scope, initial: Terms | None) -> Terms:
         initial = frozenset(() if scope.direction == "forward" else scope.terms)
     start = scope.with_margins(initial | scope.kept)
     if start and trials.trial(start) == UNFIT:
-        error = trials.failures.get(start) or DataError("It has as many coefficients as there are rows.")
+        widest, columns = max(trials.whole.rows.layout.terms.items(), key=lambda term: len(term[1]))
+        share = f", and {widest} alone has {len(columns):,}" * (len(columns) > 1)
+        error = trials.failures.get(start) or DataError(f"It has as many coefficients as there are rows{share}.")
         way_out = "Use direction='forward', or name fewer terms in initial= and keep=."
         raise type(error)(f"The model to start from cannot be fitted. {error} {way_out}")
     return start
@@ -167,5 +168,4 @@ def _text(written: Formula, chosen: Terms) -> str:
     """The formula of the chosen terms, with awkward names back in their backticks."""
     terms: list[Term] = [term for term in written.terms if term and term in chosen]
     right = " + ".join(["0"] * (() not in chosen) + [":".join(term) for term in terms]) or "1"
-    code = f"{written.response} ~ {right}"
-    return re.sub(r"\w+", lambda word: word[0] if unquote(word[0]) == word[0] else f"`{unquote(word[0])}`", code)
+    return backticked(f"{written.response} ~ {right}")

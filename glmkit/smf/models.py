@@ -114,7 +114,7 @@ class Model:
         irls = self.name == "glm" and str(search.get("method", "irls")).lower() == "irls"
         fit = self._fitted(**covariance.options(self.name, irls), cluster=self._clusters(covariance))
         uses_t = (self.name == "ols" and covariance.kind == "nonrobust") if use_t is None else use_t
-        return Results(_restated(fit, covariance, scale, uses_t), self.options)
+        return Results(_restated(fit, covariance, scale, uses_t), self.options, covariance.degrees_of_freedom(fit))
 
     def fit_regularized(self, *_arguments: Any, **_options: Any) -> NoReturn:
         raise GlmkitError("fit_regularized has no translation. See gk.ridge, or gk.logit(..., firth=True).")

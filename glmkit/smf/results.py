@@ -9,18 +9,17 @@ import pandas as pd
 
 from glmkit.accessor import NotOffered
 from glmkit.errors import GlmkitError, choose
-from glmkit.inference.distributions import wald_columns
+from glmkit.formula.expression import Column
+from glmkit.inference.combinations import Coefficients
+from glmkit.inference.distributions import f_tail, wald_columns
 from glmkit.report.report import Report
+from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
+from glmkit.smf.findings import Contrast, MarginalEffects, Prediction, WaldTest
 
 _OUR_WAYS = {
-    **dict.fromkeys(("f_test", "wald_test"), "test('a = b')"),
-    **dict.fromkeys(("compare_f_test", "compare_lr_test"), "test('a = 0, b = 0'), or gk.lrtest"),
     **dict.fromkeys(("get_robustcov_results", "HC0_se", "HC1_se", "HC2_se", "HC3_se"), "fit(cov_type=...)"),
-    "t_test": "lincom('a - b')",
     "wald_test_terms": "anova()",
-    "get_prediction": "result.predict(new, interval='confidence')",
-    "get_margeff": "margins()",
     "get_influence": "influence()",
     "pred_table": "classification()",
     "summary2": "summary() or tidy()",
@@ -33,6 +32,7 @@ class Results:
 
     result: Result
     options: Mapping[str, Any]
+    df_inference: int  # the degrees of freedom of t and F, where they are used
 
     def __getattr__(self, name: str) -> Any:
         if name in _OUR_WAYS:
@@ -101,6 +101,61 @@ class Results:
         if extra := {sides[role].name: np.asarray(fixed[role]) for role in fixed.keys() & sides}:
             exog = {**exog, **extra}
         return self._numbered(self.result.predict(exog, kind))
+
+    def wald_test(self, hypotheses: str, *, use_f: bool | None = None, scalar: bool = True) -> WaldTest:
+        """The test of equations given as text: by F if the fit uses t, and otherwise by chi-squared."""
+        result = self.result
+        errors = result.estimates.errors
+        if use_f is not None:
+            errors = errors._replace(df=self.df_inference if use_f else None)
+        return WaldTest(**vars(result.revised(errors=errors).test(hypotheses)))
+
+    def f_test(self, hypotheses: str) -> WaldTest:
+        return self.wald_test(hypotheses, use_f=True)
+
+    def t_test(self, hypothesis: str) -> Contrast:
+        """The test of one equation. As in statsmodels, its `effect` leaves out any constant."""
+        left, _, right = str(hypothesis).partition("=")
+        gap = f"{left.strip()} - ({right.strip()})" if right.strip(" 0") else left.strip()
+        test = self.result.lincom(gap)
+        constant = Coefficients(self.result.estimates).combination(gap).constant or 0.0
+        return Contrast(**vars(test), effect=test.estimate - constant)
+
+    def compare_lr_test(self, restricted: "Results") -> tuple[float, float, int]:
+        """The statistic, its p-value and its degrees of freedom."""
+        test = lrtest(restricted.result, self.result)
+        return test.statistic, test.p_value, test.df
+
+    def compare_f_test(self, restricted: "Results") -> tuple[float, float, int]:
+        """The same for the F test of two linear regressions."""
+        df = self.compare_lr_test(restricted)[2]
+        statistic = (restricted.ssr - self.ssr) / df / self.mse_resid
+        return statistic, f_tail(statistic, df, self.df_resid), df
+
+    mse_resid = property(lambda self: self.ssr / self.df_resid)
+
+    def get_prediction(self, exog: Any = None) -> Prediction:
+        """Predictions with intervals, after `ols` or `glm` with no weights, trials, offset or exposure."""
+        result = self.result
+        if result.model not in ("ols", "glm") or result.estimates.recipe.sides or "weights" in self.options:
+            raise NotOffered("get_prediction has no translation here. Use result.predict(new, interval='confidence').")
+
+        def bands(interval: str, level: float) -> Any:
+            frame = result.predict(exog, interval=interval, level=level)
+            return self._used(frame) if exog is None else frame
+
+        return Prediction(bands, result.model == "ols")
+
+    def get_margeff(self, at: str = "overall") -> MarginalEffects:
+        """Marginal effects, where each term is a plain column of numbers, so that statsmodels' are the true ones."""
+        recipe, at = self.result.estimates.recipe, choose("at", at, ("overall", "mean"))
+        plain = all(isinstance(v.expression, Column) and v.levels is None for v in recipe.regressors.values())
+        if not plain or any(len(p.factors) > 1 for p in recipe.layout.pieces) or recipe.sides or self._has_outcomes:
+            raise NotOffered(
+                "get_margeff has no translation here: statsmodels moves each column of the design alone, even a "
+                "level, a square or a product. Use margins(), which moves each variable through all its terms."
+            )
+        return MarginalEffects(lambda level: self.result.margins("means" if at == "mean" else None, level=level))
 
     def _used(self, by_row: Any) -> Any:
         return by_row[self.result.sample.to_numpy()]

@@ -1,0 +1,94 @@
+"""What users of Stata and R type, and what people's files hold, either works or gets a message with the way out."""
+
+import io
+import re
+
+import pandas as pd
+import pytest
+
+import glmkit as gk
+
+ELECTION = gk.datasets.load("election")
+FIT = gk.ols("news ~ age + I(age^2) + income + C(education)", ELECTION)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("age income", "age = 0, income = 0"),
+        ("age I(age ^ 2)", "age = 0, I(age ** 2) = 0"),
+        ("income i.education", "income, C(education)"),
+        ("(age = income) (income = 0.1)", "age = income, income = 0.1"),
+        ("(age = 1), (income = 0)", "age = 1, income = 0"),
+        ("(age) - (income)", "age = income"),
+        ("age -income", "age = income"),
+    ],
+)
+def test_hypotheses_may_be_listed_as_in_stata(typed, meant):
+    found, expected = FIT.test(typed), FIT.test(meant)
+    assert (found.statistic, found.df) == pytest.approx((expected.statistic, expected.df))
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("news ~ pmax(age, 30)", "Write max(age, 30)"),
+        ("news ~ lag(age, 2)", "Write L(age, 2)"),
+        ("news ~ diff(age)", "Write D(age)"),
+        ("news ~ D2.age", "Write D(D(age))"),
+        ("news ~ F.age", "L(age, -1)"),
+        ("news ~ L(age, 0:2)", "L(age) + L(age, 2)"),
+        ("news ~ ib3.education", "C(education, Treatment(3))"),
+        ("cbind(news, income) ~ age", "trials='news + income'"),
+        ("news ~ SSlogis(age, a, b, c)", "in braces"),
+        ("news ~ age if income > 3", "subset='income > 3'"),
+        ("news ~ age, robust", "vce='robust'"),
+    ],
+)
+def test_a_formula_in_another_dialect_is_translated(formula, advice):
+    with pytest.raises(gk.FormulaError, match=re.escape(advice)):
+        ELECTION.regress(formula)
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: ELECTION.regress("news ~ age", vce="cluster party"), "cluster='party'"),
+        (lambda: FIT.margins("age"), "variables='age'"),
+        (lambda: ELECTION.regress("party ~ age", event="Democrat"), "Independent"),
+        (lambda: gk.stepwise("news ~ age + id", ELECTION[:20].assign(id=list("abcdefghijklmnopqrst"))), "id alone"),
+    ],
+)
+def test_a_slip_is_named(call, advice):
+    with pytest.raises(gk.GlmkitError, match=re.escape(advice)):
+        call()
+
+
+@pytest.mark.parametrize(("stata", "ours"), [("aw", "analytic"), ("fweight", "frequency"), ("pweights", "probability")])
+def test_weights_go_by_statas_names_too(stata, ours):
+    fits = [ELECTION.regress("news ~ age", weights="income", weight_type=kind) for kind in (stata, ours)]
+    assert str(fits[0]) == str(fits[1])
+
+
+@pytest.mark.parametrize(
+    "twins", [("Dole", "DOLE "), ("Bob Dole", "Bob  Dole"), ("Chlo\u00e9", "Chloe\u0301"), (1, "1")]
+)
+def test_the_cure_for_near_twins_cures_them(twins):
+    data = pd.DataFrame({"y": range(12), "g": [*twins, "Clinton", "Perot"] * 3})
+    with pytest.raises(gk.DataError) as raised:
+        data.regress("y ~ g")
+    cure = re.search("as with (.*), or write", str(raised.value))[1]
+    assert len(data.assign(g=eval(f"data.g{cure}")).regress("y ~ g").params) == 3
+
+
+@pytest.mark.parametrize(("date", "ambiguous"), [("01/0{}/1959", True), ("1.{}.1959", True), ("1959-0{}-01", False)])
+def test_dates_as_text_are_not_sent_to_a_conversion_that_would_misread_them(date, ambiguous):
+    data = pd.read_csv(io.StringIO("day,y\n" + "".join(f"{date.format(month)},{month}\n" for month in (1, 4, 7))))
+    with pytest.raises(gk.DataError, match="to_datetime") as raised:
+        data.regress("y ~ day")
+    assert ("dayfirst=" in str(raised.value)) == ambiguous
+
+
+def test_a_fit_that_shrinks_nothing_is_not_called_biased():
+    for fit in (gk.ridge("news ~ age + income", ELECTION, penalty=0), gk.pcr("news ~ age", ELECTION, components=1)):
+        assert "least squares fit" in fit.notes[-1]
