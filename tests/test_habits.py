@@ -30,6 +30,31 @@ def test_hypotheses_may_be_listed_as_in_stata(typed, meant):
 
 
 @pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("age#education", "age:C(education)"),
+        ("i.education#c.age", "age:C(education)"),
+        ("c.age#c.income", "age:income"),
+        ("age + c.income#c.age = 0.5", "age + age:income = 0.5"),
+        ("2.education = 3.education", "C(education)[T.2] = C(education)[T.3]"),
+        ("age + 3.education#c.age", "age + age:C(education)[T.3]"),
+        ("Republican.party = 1.", "party[T.Republican] = 1"),
+    ],
+)
+def test_coefficients_may_be_spelt_as_the_table_prints_them(typed, meant):
+    fit = gk.ols("news ~ age * C(education) + age * income + party", ELECTION)
+    found, expected = fit.test(typed), fit.test(meant)
+    assert (found.statistic, found.df) == pytest.approx((expected.statistic, expected.df))
+
+
+@pytest.mark.parametrize("method", ["test", "lincom", "nlcom"])
+@pytest.mark.parametrize("text", ["age#income", "age##education", "age + income#nothing"])
+def test_a_product_that_the_model_lacks_is_not_read_as_its_first_variable(method, text):
+    with pytest.raises(gk.FormulaError, match="not a coefficient"):
+        getattr(FIT, method)(text)
+
+
+@pytest.mark.parametrize(
     ("formula", "advice"),
     [
         ("news ~ pmax(age, 30)", "Write max(age, 30)"),
@@ -87,6 +112,13 @@ def test_dates_as_text_are_not_sent_to_a_conversion_that_would_misread_them(date
     with pytest.raises(gk.DataError, match="to_datetime") as raised:
         data.regress("y ~ day")
     assert ("dayfirst=" in str(raised.value)) == ambiguous
+
+
+@pytest.mark.parametrize(("x", "term", "overflows"), [(float("inf"), "L(x)", False), (1e4, "exp(x)", True)])
+def test_an_infinite_value_is_told_from_an_overflow(x, term, overflows):
+    with pytest.raises(gk.DataError, match="infinite") as raised:
+        gk.ols(f"y ~ {term}", {"x": [1, x, 2, 4, 3], "y": range(5)})
+    assert ("overflows" in str(raised.value)) == overflows
 
 
 def test_a_fit_that_shrinks_nothing_is_not_called_biased():

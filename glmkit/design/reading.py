@@ -102,9 +102,12 @@ def read(variables: Mapping[str, Variable], table: Table, strict: bool = False) 
         drop(Cause("zero", variables[SIDE + "weights"].name), marked(data[SIDE + "weights"] == 0))
     reading = Reading(table.index, data, None if excluded is None else np.flatnonzero(~excluded), dropped)
     for variable, rows in infinite:
-        overflow = "" if isinstance(variable.expression, Column) else " (it overflows)"
-        way_out = "Rescale its variable, or make those values missing."
-        reading.refuse(rows, f"{variable.name} is infinite{overflow}", way_out)
+        columns = [
+            name for name in columns_of(variable.expression) if table.columns[name].isin([np.inf, -np.inf]).any()
+        ]
+        if columns:
+            reading.refuse(rows, f"{variable.name} is infinite", f"Make the infinities in {columns[0]} missing.")
+        reading.refuse(rows, f"{variable.name} is infinite (it overflows)", "Rescale its variable.")
     return reading
 
 

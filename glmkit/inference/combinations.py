@@ -5,6 +5,7 @@ Nothing in the text is run. Derivatives come from a complex step, which is exact
 """
 
 import ast
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -129,7 +130,8 @@ class Coefficients:
     def _parsed(self, text: str) -> ast.expr:
         if not isinstance(text, str):
             raise FormulaError(f"Give the coefficients as text, such as 'a - b', not {text!r}.")
-        spelt = {_bare(name): name for name in self.columns if not re.fullmatch(r"[\d.]+", name)}
+        spelt = {_bare(each): name for name in self.columns if {"#", "."} & set(text) for each in _in_stata(name)}
+        spelt |= {_bare(name): name for name in self.columns if not re.fullmatch(r"[\d.]+", name)}
         present = sorted((name for name in spelt if name in _bare(text)), key=len, reverse=True)
         # Spaces and backticks within a name do not matter, so I(x**2) finds I(x ** 2).
         names = "|".join(r"[\s`]*".join(map(re.escape, name)) for name in present) or "(?!)"
@@ -140,6 +142,9 @@ class Coefficients:
             return quote(name if name in self.columns else spelt.get(_bare(name), name))
 
         code = re.sub(pattern, quoted, text.replace("^", "**") if "^" not in "".join(spelt) else text)
+        if "#" in code:
+            # Python would take the rest for a comment.
+            raise FormulaError(f"The product in {text!r} is not a coefficient. They are {listing(self.labels)}.")
         return syntax_of(re.sub(r"(?<![<>!=])=(?!=)", "==", code.replace("^", "**").strip()))
 
     def _evaluated(self, tree: ast.expr, text: str) -> list[Combination]:
@@ -179,10 +184,22 @@ def _bare(text: str) -> str:
     return re.sub(r"[\s`]", "", text)
 
 
+def _in_stata(name: str) -> list[str]:
+    """How Stata, and so the table, may spell a column: 2.rank#c.gpa for C(rank)[T.2]:gpa."""
+    equation, column = name.partition("]")[::2] if name.startswith("[") else ("", name)
+    choices = []
+    for part in _split(column, ":"):
+        level = re.fullmatch(r"(.+?)\[(?:T\.)?(.+?)(?:\.0)?\]", part)
+        choices.append([f"{level[2]}.{_loose(level[1])[0]}"] if level else [f"c.{part}", part])
+    orders = itertools.permutations(choices) if len(choices) <= 3 else [[each[:1] for each in choices]]
+    spellings = ("#".join(parts) for order in orders for parts in itertools.product(*order))
+    return [f"{equation}{']' * bool(equation)}{each}" for each in spellings if each != column]
+
+
 def _loose(name: str) -> tuple[str, ...]:
-    """A term without its spaces, the order of its variables, or the C() or i. that marks a factor."""
-    parts = _bare(name).replace("^", "**").split(":")
-    return tuple(sorted(re.sub(r"^C\(([^,()]+)(,.*)?\)$|^i\.(\w+)$", r"\1\3", part) for part in parts))
+    """A term without its spaces, the order of its variables, or the C(), i. or c. that marks a variable's kind."""
+    parts = _bare(name).replace("^", "**").replace("#", ":").split(":")
+    return tuple(sorted(re.sub(r"^C\(([^,()]+)(,.*)?\)$|^[ic]\.(\w+)$", r"\1\3", part) for part in parts))
 
 
 def _split(text: str, separator: str) -> list[str]:
