@@ -12,6 +12,7 @@ from typing import Any
 from glmkit import accessor, datasets, grouped
 from glmkit.catalogue import load
 from glmkit.errors import ConvergenceError, DataError, FormulaError, GlmkitError, SeparationError
+from glmkit.estimators.custom import maximum_likelihood
 from glmkit.estimators.glm import cloglog, glm, logit, nbreg, poisson, probit
 from glmkit.estimators.mlogit import mlogit
 from glmkit.estimators.nls import nls
@@ -44,6 +45,7 @@ __all__ = [
     "load",
     "logit",
     "lrtest",
+    "maximum_likelihood",
     "mlogit",
     "models",
     "nbreg",

@@ -1,0 +1,82 @@
+"""What a user's own likelihood needs to become a model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask
+from glmkit.conclusion import conclude, omissions
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.errors import ConvergenceError, GlmkitError
+from glmkit.estimators.climbing import is_sound, peak
+from glmkit.families.links import Linked, link_named
+from glmkit.problem import Problem
+from glmkit.results.result import Result
+from glmkit.solvers.contract import Derivatives, Optimum, fixed_part
+from glmkit.solvers.likelihood import Ground
+from glmkit.solvers.newton import Summed, climb
+
+
+@dataclass(frozen=True)
+class _Objective:
+    """A user's function, which takes the response and other columns by name where ours take a block."""
+
+    function: Callable[..., tuple[Array, Array, Array]]
+    columns: tuple[str, ...]
+
+    def __call__(self, eta: Array, block: Block) -> Derivatives:
+        found = self.function(eta, block.y, **{name: block.sides[name] for name in self.columns})
+        return Derivatives(*np.broadcast_arrays(*found))
+
+    def fails(self, block: Block) -> Mask:
+        """The rows that have no likelihood when every coefficient is 0."""
+        with np.errstate(all="ignore"):
+            return np.asarray(~np.isfinite(self(fixed_part(block) + np.zeros(block.size), block).value))
+
+
+def maximum_likelihood(
+    problem: Problem,
+    likelihood: Callable[..., tuple[Array, Array, Array]],
+    *,
+    title: str,
+    link: str | float = "identity",
+    columns: Mapping[str, Any] | None = None,
+    offset: Any = None,
+) -> Result:
+    """Fit a model whose rows depend on the coefficients through one linear predictor, eta. Call it under `register`.
+
+    likelihood  a function of (eta, y, **columns) that gives three arrays: each row's log likelihood, its derivative
+                in eta, and minus its second derivative. It must be finite at eta = 0.
+    link        what `predict` and `margins` undo to get from eta to a mean
+    columns     other columns that the likelihood takes, by name, each in any form that an option takes
+    """
+    columns = dict(columns or {})
+    if reserved := columns.keys() & {"y", "weights", "offset", "exposure", "trials"}:
+        raise GlmkitError(f"columns= cannot use the name {min(reserved)!r}, which has a role of its own. Rename it.")
+    sample = problem.sample(sides={**columns, "offset": offset}, estimates_dispersion=False, likelihood=True)
+    # A prediction needs none of the likelihood's own columns.
+    sides = {role: side for role, side in sample.recipe.sides.items() if role not in columns}
+    sample = replace(sample, recipe=replace(sample.recipe, sides=sides))
+    objective, predictor = _Objective(likelihood, tuple(columns)), Linked(link_named(link))
+    ground = Ground.of(sample)
+    rows, units, start = ground.rows, ground.units, np.zeros(ground.rows.width)
+    summit = ground.maximise(predictor, objective, start, units)
+    if not np.isfinite(summit.value):
+        fault = f"The likelihood of {sample.recipe.response.name} is not finite at the start"
+        sample.refuse(objective.fails, fault, "Check that those rows are in the model's range.")
+    theta, bread = peak(rows, summit, units)
+    if not is_sound(summit, units, sample):
+        raise ConvergenceError("The likelihood is flat where the climb ended. Check for perfectly predicted rows.")
+
+    def refit(other: Rows) -> Array:
+        return peak(other, climb(Summed(other, predictor, objective), theta, units), units)[0]
+
+    optimum, (notes, empty) = Optimum(rows, predictor, objective, theta, bread), omissions(rows, ground.squares)
+    statistics = {"link": predictor.link.name, "empty": empty}
+    estimates = conclude(
+        problem, sample, optimum, title=title, refit=refit, llf=summit.value, statistics=statistics, notes=notes
+    )
+    return Result(estimates, sample, optimum)
