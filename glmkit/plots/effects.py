@@ -1,5 +1,6 @@
 """Estimates with their intervals: coefficients, marginal effects and average predictions."""
 
+import textwrap
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -7,45 +8,58 @@ import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import Axes, Fit, finish, guide, literal, new_axes
-from glmkit.plots.observations import drawable
-from glmkit.report.captions import level_text
+from glmkit.plots.canvas import Axes, Fit, coverage, finish, guides, literal, new_axes
+from glmkit.plots.observations import drawable, mean_title
+from glmkit.report.captions import Caption, level_text
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_MARKED, _LABEL_WIDTH = 40, 12, 32
 
 
 def plot_coefficients(fit: Fit, ax: Axes) -> Axes:
-    """The coefficients and their intervals. The constant has a scale of its own, and is shown only if it is alone."""
-    frame = fit.tidy().dropna(subset="estimate")
-    slopes = frame[frame.index.get_level_values(-1) != "Intercept"]
-    return _forest(slopes if len(slopes) else frame, ax, "Coefficient", fit.estimates.level)
+    """The coefficients and their intervals. Constants have a scale of their own, and are shown only if alone."""
+    frame, captions = fit.tidy().dropna(subset="estimate"), fit._captions()
+    places = {name: place for place, name in enumerate(captions)}
+    terms = frame.index.get_level_values(-1)
+    equations = pd.factorize(frame.index.get_level_values(0))[0] * (frame.index.nlevels > 1)
+    order = np.lexsort(([places.get(term, len(places)) for term in terms], equations))
+    slopes = [row for row in order if captions.get(terms[row], Caption("")).label != "_cons"]
+    return _forest(fit, frame.iloc[slopes or order], ax, "Coefficient")
 
 
 def plot_margins(fit: Fit, ax: Axes, *, by: Any = None, at: Mapping[str, Any] | None = None) -> Axes:
     """The average marginal effects or, with `by` or `at`, the average predictions of `means`."""
     if by is None and at is None:
-        return _forest(fit.margins(), ax, "Average marginal effect", fit.estimates.level)
-    return _profiles(
-        fit.means(by=by, at=at), ax or new_axes(), f"Average predicted {fit.estimates.recipe.response.title}"
-    )
+        return _forest(fit, fit.margins(), ax, f"Average effect on {mean_title(fit)}")
+    return _profiles(fit.means(by=by, at=at), ax, f"Average predicted {mean_title(fit)}")
 
 
-def _name(label: Hashable) -> str:
-    return literal(": ".join(map(level_text, label if isinstance(label, tuple) else [label])))
+def _name(*parts: Hashable) -> str:
+    return literal(": ".join(map(level_text, parts)))
 
 
-def _forest(frame: pd.DataFrame, ax: Axes, title: str, level: float) -> Axes:
+def _row_label(key: Any, captions: Mapping[str, Caption]) -> str:
+    """As the table has it, on two lines if one would squeeze the plot."""
+    *equation, term = key if isinstance(key, tuple) else [key]
+    caption = captions.get(term, Caption(term))
+    text = ": ".join([*map(level_text, equation), *filter(None, [caption.group, caption.label])])
+    return "\n".join(map(literal, textwrap.wrap(text, _LABEL_WIDTH)))
+
+
+def _forest(fit: Fit, frame: pd.DataFrame, ax: Axes, title: str) -> Axes:
     if frame["lower"].notna().any():
-        title += f", with {100 * level:.10g}% interval"
+        title += f", with {coverage(fit)} interval"
     if len(frame) > _MOST_ROWS:
         title += f" (the {_MOST_ROWS} strongest of {len(frame):,})"
         strength = frame["statistic"].fillna(frame["estimate"]).abs().to_numpy()
         frame = frame.iloc[np.sort(np.argsort(-strength)[:_MOST_ROWS])]
-    ax, rows = ax or new_axes(height=float(np.clip(len(frame) / 20, 0.6, 2))), np.arange(len(frame))
-    guide(ax.axvline, 0)
+    captions, rows = fit._captions(), np.arange(len(frame))
+    labels = [_row_label(key, captions) for key in frame.index]
+    lines = len(rows) * max((label.count("\n") + 1 for label in labels), default=1)
+    ax = ax or new_axes(height=max(lines / 22, 0.6))
+    guides(ax.axvline, [0])
     ax.hlines(rows, frame["lower"], frame["upper"], color="C0")
     ax.plot(frame["estimate"], rows, "oC0", markersize=5)
-    ax.set_yticks(rows, [_name(label) for label in frame.index])
+    ax.set_yticks(rows, labels)
     ax.set_ylim(len(frame) - 0.5, -0.5)
     return finish(ax, title, "")
 
@@ -60,17 +74,20 @@ def _profiles(means: pd.DataFrame, ax: Axes, title: str) -> Axes:
     others, continuous = varying.drop(columns=along), varying[along].dtype.kind in "fiM"
     codes, levels = pd.factorize(varying[along])
     across = drawable(varying[along]) if continuous else codes
-    lines = pd.Series([_name(tuple(row)) for row in others.to_numpy(object)])
+    lines = pd.Series([_name(*row) for row in others.to_numpy(object)])
+    ax = ax or new_axes()
     for number, line in enumerate(lines.unique()):
         rows = np.flatnonzero(lines == line)
         rows = rows[np.argsort(across[rows])]
         x, own, colour = across[rows], means.iloc[rows], f"C{number}"
-        if continuous and len(rows) > 5:
-            ax.plot(x, own["estimate"], color=colour, label=line)
-            ax.fill_between(x, own["lower"], own["upper"], color=colour, alpha=0.2, linewidth=0)
+        if continuous:
+            ax.plot(
+                x, own["estimate"], "o-" if len(rows) <= _MOST_MARKED else "-", color=colour, markersize=4, label=line
+            )
+            ax.fill_between(x, own["lower"], own["upper"], color=colour, alpha=0.15, linewidth=0)
         else:
-            x = x if continuous else x + 0.2 * ((number + 0.5) / lines.nunique() - 0.5)
-            ax.plot(x, own["estimate"], "o-" if continuous else "o", color=colour, markersize=5, label=line)
+            x = x + 0.3 * ((number + 0.5) / lines.nunique() - 0.5)
+            ax.plot(x, own["estimate"], "o", color=colour, markersize=5, label=line)
             ax.vlines(x, own["lower"], own["upper"], color=colour)
     if not continuous:
         ax.set_xticks(range(len(levels)), [_name(level) for level in levels])

@@ -1,49 +1,87 @@
 """The data with the fitted curve through it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glmkit.arrays import spread
-from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import GREY, MOST_POINTS, Axes, Fit, binned_means, finish, guide, literal, new_axes, points
-from glmkit.plots.observations import Observations, drawable
-from glmkit.report.captions import level_text
+from glmkit.arrays import Array, spread
+from glmkit.errors import GlmkitError, listing
+from glmkit.inference.scenarios import settings
+from glmkit.plots.canvas import (
+    GREY,
+    MOST_POINTS,
+    Axes,
+    Fit,
+    binned_means,
+    coverage,
+    finish,
+    guides,
+    literal,
+    new_axes,
+    points,
+)
+from glmkit.plots.observations import Observations, drawable, row_weights
+from glmkit.report.captions import described, level_text
 
-# The prediction band has edges, since its tint is lost over dense points.
+# Each band's tint and the strength of its edge. The prediction band has edges, since dense points hide its tint.
 _BANDS = {"confidence": (0.3, 0.0), "prediction": (0.1, 0.7)}
+_OVERLAPPING = 0.15
+_ROWS_FOR_A_SHARE, _MOST_SHARES = 25, 20
 
 
-def plot_fit(fit: Fit, ax: Axes, *, x: str | None = None) -> Axes:
+def plot_fit(fit: Fit, ax: Axes, *, x: str | None = None, at: Mapping[str, Any] | None = None) -> Axes:
     """The curve with its bands. Where other regressors or lags leave no one curve, the fitted values take its place."""
-    seen = Observations(fit, x)
-    if isinstance(fit.fittedvalues, pd.DataFrame):
+    held = settings(fit.estimates.recipe, at)
+    if several := [name for name, value in held.items() if np.ndim(value)]:
+        raise GlmkitError(f"at= holds {several[0]} at one value here. For several, use plot('margins', at=...).")
+    seen = Observations(fit, x, held)
+    if fit._has_outcomes:
         return _probabilities(seen, ax)
+    if held and not seen.has_curves:
+        raise GlmkitError(_no_curve(seen))
     across, ax = drawable(seen.x), ax or new_axes()
-    if seen.has_curves:
-        _curves(seen, across, ax)
-    else:
-        _fitted_values(seen, across, ax)
-    for number, point in enumerate(_breakpoints(fit)):
-        guide(ax.axvline, point, "" if number else "Breakpoint")
-    return finish(ax, seen.x_title, seen.y_title, seen.others[0] if seen.has_curves and seen.others else "")
+    (_curves if seen.has_curves else _fitted_values)(seen, across, ax)
+    guides(ax.axvline, _breakpoints(fit), "Breakpoint")
+    return finish(ax, seen.x_title, seen.y_title, _legend_title(seen, seen.others if seen.has_curves else []))
+
+
+def _no_curve(seen: Observations) -> str:
+    if seen.others and seen.numeric and not seen.recipe.has_lags:
+        return (
+            f"There is no one curve along {seen.x_title}. Hold {listing(seen.others)} with at=, or use kind='margins'."
+        )
+    return "This model has no curve along a numeric column. Use kind='margins'."
+
+
+def _legend_title(seen: Observations, names: list[str]) -> str:
+    return ", ".join([*names, f"at {described(seen.held)}"] if seen.held else names)
 
 
 def _breakpoints(fit: Fit) -> Any:
     return drawable(getattr(fit, "breakpoints", []))
 
 
-def _curves(seen: Observations, across: Any, ax: Axes) -> None:
+def _curves(seen: Observations, across: Array, ax: Axes) -> None:
     codes, levels = seen.groups
     grouped = bool(seen.others)
-    points(ax, across, seen.y, [f"C{code}" for code in codes] if grouped and len(codes) <= MOST_POINTS else GREY)
-    if not grouped and across.dtype.kind == "f" and np.isin(seen.y, (0, 1)).all() and len(across) >= 50:
-        ax.plot(*binned_means(across, seen.y, min(len(across) // 25, 20)), "oC1", markersize=4, label="Observed share")
+    points(ax, across, seen.y, np.take([f"C{code}" for code in range(len(levels))], codes) if grouped else GREY)
+    is_binary = across.dtype.kind == "f" and np.isin(seen.y, (0, 1)).all()
     for code, level in enumerate(levels):
-        label = literal(level_text(level)) if grouped else "Fitted"
-        _curve(seen.fit, seen.grid(code), ax, f"C{code}", label, grouped)
+        own, colour = codes == code, f"C{code}"
+        _curve(seen.fit, seen.grid(code), ax, colour, literal(level_text(level)) if grouped else "Fitted", grouped)
+        if is_binary:
+            rows = across[own], seen.y[own], row_weights(seen.fit)[own]
+            _shares(ax, *rows, colour if grouped else "C1", "" if grouped else "Observed share")
+
+
+def _shares(ax: Axes, x: Array, y: Array, weights: Array, colour: str, label: str) -> None:
+    """Noughts and ones show little, so the share of events in each stretch is drawn too."""
+    bins = min(int(max(len(x), weights.sum())) // _ROWS_FOR_A_SHARE, _MOST_SHARES)
+    if bins > 1:
+        ax.plot(*binned_means(x, y, weights, bins), "D", color=colour, markersize=4, label=label)
 
 
 def _curve(fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grouped: bool) -> None:
@@ -56,20 +94,19 @@ def _curve(fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grou
 
     across = np.insert(across, breaks, across[breaks])
     ax.plot(across, lifted(fit.predict(grid)), color=colour, label=label)
-    for interval in ["confidence"] if grouped else _BANDS:
+    for interval, (tint, edge) in ({"confidence": (_OVERLAPPING, 0.0)} if grouped else _BANDS).items():
         # A model that has no such interval says so, and is drawn without it.
         with suppress(GlmkitError):
             band = fit.predict(grid, interval=interval)
-            name = "" if grouped else f"{100 * fit.estimates.level:.10g}% {interval}"
+            name = "" if grouped else f"{coverage(fit)} {interval}"
             ends = lifted(band["lower"]), lifted(band["upper"])
-            tint, edge = _BANDS[interval]
             ax.fill_between(across, *ends, facecolor=(colour, tint), edgecolor=(colour, edge), lw=0.6, label=name)
 
 
-def _fitted_values(seen: Observations, across: Any, ax: Axes) -> None:
+def _fitted_values(seen: Observations, across: Array, ax: Axes) -> None:
     fitted = seen.per_unit(seen.fit.fittedvalues)
-    points(ax, across, seen.y, label="Observed")
-    is_series = seen.recipe.has_lags and not seen.recipe.clock.panel and len(across) <= MOST_POINTS
+    points(ax, across, seen.y, GREY, "Observed")
+    is_series = seen.recipe.has_lags and not (seen.asked or seen.recipe.clock.panel) and len(across) <= MOST_POINTS
     if is_series:
         order = np.argsort(across)
         ax.plot(across[order], fitted[order], label="Fitted")
@@ -79,19 +116,38 @@ def _fitted_values(seen: Observations, across: Any, ax: Axes) -> None:
 
 
 def _probabilities(seen: Observations, ax: Axes) -> Axes:
-    if not seen.has_curves or seen.others:
-        raise GlmkitError("With several regressors, the outcomes have no one curve each. Use plot('margins', at=...).")
+    if seen.others or not seen.has_curves:
+        raise GlmkitError(_no_curve(seen))
     grid, ax = seen.grid(), ax or new_axes()
-    for outcome, shares in seen.fit.predict(grid).items():
-        ax.plot(drawable(grid.iloc[:, 0]), shares, label=literal(level_text(outcome)))
-    return finish(ax, seen.x_title, "Probability", seen.y_title)
+    across, found = drawable(grid.iloc[:, 0]), seen.fit.predict(grid, interval="confidence")
+    for number, (outcome, shares) in enumerate(found["estimate"].items()):
+        ax.plot(across, shares, color=f"C{number}", label=literal(level_text(outcome)))
+        ax.fill_between(
+            across, found["lower", outcome], found["upper", outcome], facecolor=(f"C{number}", _OVERLAPPING)
+        )
+    return finish(ax, seen.x_title, "Probability", _legend_title(seen, [seen.recipe.response.title]))
 
 
-def plot_control(fit: Fit, ax: Axes, *, low: float, high: float, approximate: bool = False) -> Axes:
+def plot_control(
+    fit: Fit,
+    ax: Axes,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    approximate: bool = False,
+    x: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    within: tuple[float, float] | None = None,
+) -> Axes:
     """The fit, with the range of x that keeps the response between `low` and `high`."""
-    limits = drawable(list(fit.control(low, high, level=fit.estimates.level, approximate=approximate)))
-    ax = ax or new_axes()
-    ax.axvspan(*limits, color="C2", alpha=0.15, linewidth=0, label="Control range")
-    guide(ax.axhline, low, "Limits")
-    guide(ax.axhline, high)
-    return plot_fit(fit, ax)
+    limits = [limit for limit in (low, high) if limit is not None]
+    if not limits:
+        raise GlmkitError("The plot of kind='control' needs the limits of the response: low=, high= or both.")
+    ends = fit.control(low, high, approximate=approximate, x=x, at=at, within=within)
+    ax, along = ax or new_axes(), drawable(Observations(fit, x, settings(fit.estimates.recipe, at)).x)
+    # A range that has no end on one side runs to the end of the data.
+    span = drawable(list(ends))
+    span = np.where(np.isfinite(span), span, [np.fmin(along.min(), span[1]), np.fmax(along.max(), span[0])])
+    ax.axvspan(*span, color="C2", alpha=0.15, linewidth=0, label="Control range")
+    guides(ax.axhline, limits, "Limits", "C2")
+    return plot_fit(fit, ax, x=x, at=at)

@@ -4,8 +4,6 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import pandas as pd
-
 from glmkit.errors import GlmkitError, choose, listing
 from glmkit.plots.canvas import Axes, Fit
 from glmkit.plots.effects import plot_coefficients, plot_margins
@@ -29,8 +27,8 @@ KINDS: dict[str, Callable[..., Axes]] = {
 def suited(fit: Fit) -> str:
     """The kind for a fit whose rows are in memory."""
     seen = Observations(fit)
-    if isinstance(fit.fittedvalues, pd.DataFrame):
-        return "fit" if seen.has_curves and not seen.others else "coefficients"
+    if fit._has_outcomes:
+        return "fit" if not seen.others and seen.has_curves else "coefficients"
     return "fit" if seen.has_curves or seen.recipe.has_lags or "by" in seen.recipe.sides else "coefficients"
 
 

@@ -1,6 +1,7 @@
 """The rows of a fit as a plot sees them: what lies along the axis, what splits them into groups, and what is left."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
 from glmkit.plots.canvas import MOST_SERIES, Fit
+from glmkit.report.captions import level_text
 
 # A count is drawn for one unit of these: as a proportion, or as a rate.
 _UNITS = ("trials", "exposure")
@@ -25,6 +27,21 @@ def used_rows(fit: Fit) -> Mask:
     if not isinstance(sample := fit.sample, pd.Series):
         raise GlmkitError("This plot needs the rows in memory. Use kind='coefficients', or fit a sample of the rows.")
     return sample.to_numpy()
+
+
+def row_weights(fit: Fit) -> Array:
+    """The weight of each row that was used, which is 1 if the fit has none."""
+    rows = fit._data("plot()")[1].rows
+    weights: Array = rows.map(lambda block: block.weigh(np.ones(block.size)), "weights").dropna().to_numpy()
+    return weights
+
+
+def mean_title(fit: Fit) -> str:
+    """What the model's mean is of. A response in words is a probability of one of them."""
+    response, found = fit.estimates.recipe.response, fit.estimates.statistics
+    if "event" in found:
+        return f"Pr({response.title} = {level_text(found['event'])})"
+    return f"Pr({response.title})" if fit._has_outcomes else str(response.title)
 
 
 def drawable(values: Any) -> Any:
@@ -39,10 +56,14 @@ def drawable(values: Any) -> Any:
 
 @dataclass(frozen=True)
 class Observations:
-    """A fit's rows, to be drawn against the column `asked`, or else against whichever suits."""
+    """A fit's rows, to be drawn against the column `asked`, or else against whichever suits.
+
+    The curve is drawn with the columns in `held` at those values.
+    """
 
     fit: Fit
     asked: str | None = None
+    held: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def recipe(self) -> Recipe:
@@ -71,16 +92,19 @@ class Observations:
     @cached_property
     def columns(self) -> list[str]:
         """The other columns that the model predicts from."""
-        return [name for name in columns_used(self.recipe.predictors.values()) if name not in self.units]
+        return [name for name in columns_used(self.recipe.predictors.values()) if name not in {*self.units, *self.held}]
 
     @cached_property
     def numeric(self) -> list[str]:
+        """The columns that could lie along an axis. A 0/1 number is better shown as two groups."""
         factors = [v.expression for v in self.recipe.regressors.values() if v.levels is not None]
         return [name for name in self.columns if Column(name) not in factors and self._is_numeric(name)]
 
     def _is_numeric(self, name: str) -> bool:
         data = Variable(name, Column(name)).evaluate(self._table).data
-        return isinstance(data, np.ndarray) or is_time(data)
+        if isinstance(data, np.ndarray):
+            return name == self.asked or bool(((data != 0) & (data != 1) & self.used).any())
+        return is_time(data)
 
     @cached_property
     def axis(self) -> Variable | None:
@@ -110,7 +134,7 @@ class Observations:
 
     @property
     def y_title(self) -> str:
-        return " / ".join([self.recipe.response.title, *self.units])
+        return " / ".join([mean_title(self.fit), *self.units])
 
     def per_unit(self, counts: pd.Series) -> Array:
         """Values on the data's index, in the rows that were used."""
@@ -138,7 +162,14 @@ class Observations:
         if self.recipe.has_lags or not self.axis or len(self.others) != len(self.columns) - 1:
             return False
         lone_factor = len(self.others) == 1 and self.others[0] not in self.numeric
-        return not self.others or (lone_factor and len(self.groups[1]) <= MOST_SERIES)
+        if self.others and not (lone_factor and len(self.groups[1]) <= MOST_SERIES):
+            return False
+        try:
+            self.fit.predict(self.grid())
+        except GlmkitError:
+            # Terms such as x.rank() and C(x // 10) have no value between the rows.
+            return False
+        return True
 
     def grid(self, code: int = 0) -> pd.DataFrame:
         """New data along the axis for one group: even steps, and some of its own values for where they crowd."""
@@ -148,6 +179,6 @@ class Observations:
         if not isinstance(own.dtype, pd.PeriodDtype):
             least, most = own.min(), own.max()
             steps += [least + (most - least) * share for share in np.linspace(0, 1, _STEPS)[:-1]] + [most]
-        fixed = {**dict.fromkeys(self.units, 1.0), **dict.fromkeys(self.others, levels[code])}
+        fixed = {**dict.fromkeys(self.units, 1.0), **dict.fromkeys(self.others, levels[code]), **self.held}
         (name,) = set(self.columns) - set(self.others)
         return pd.DataFrame({name: sorted(set(steps)), **fixed})

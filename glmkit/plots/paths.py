@@ -6,7 +6,7 @@ import numpy as np
 
 from glmkit.arrays import spread
 from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import GREY, MOST_POINTS, MOST_SERIES, Axes, Fit, finish, guide, literal, new_axes
+from glmkit.plots.canvas import GREY, MOST_POINTS, MOST_SERIES, Axes, Fit, coverage, finish, guides, literal, new_axes
 from glmkit.plots.observations import drawable
 
 
@@ -28,12 +28,17 @@ def plot_roc(fit: Fit, ax: Axes) -> Axes:
 
 
 def plot_profile(fit: Fit, ax: Axes) -> Axes:
-    """The residual sum of squares at each place of a breakpoint."""
-    profile, ax = _member(fit, "ssr_profile", "profile", "piecewise")(), ax or new_axes()
-    profile = profile.iloc[np.union1d(spread(len(profile), MOST_POINTS), [np.nanargmin(profile)])]
-    ax.plot(drawable(profile.index), profile.to_numpy())
-    for number, point in enumerate(drawable(fit.breakpoints)):
-        guide(ax.axvline, point, "" if number else "Breakpoint")
+    """The residual sum of squares at each place of each breakpoint, with the others where they are."""
+    ssr_profile = _member(fit, "ssr_profile", "profile", "piecewise")
+    # Asking for a first breakpoint where there is none gets the model's own error.
+    profiles = [ssr_profile(number + 1) for number in range(len(fit.breakpoints) or 1)]
+    ax, intervals = ax or new_axes(), fit.breakpoints_conf_int()
+    for number, profile in enumerate(profiles):
+        shown = profile.iloc[np.union1d(spread(len(profile), MOST_POINTS), [np.nanargmin(profile)])]
+        ax.plot(drawable(shown.index), shown.to_numpy(), label=f"Break {number + 1}" * (len(profiles) > 1))
+        label = "" if number else f"{coverage(fit)} interval"
+        ax.axvspan(*drawable(intervals.iloc[number]), color=GREY, alpha=0.2, linewidth=0, label=label)
+    guides(ax.axvline, drawable(fit.breakpoints), "Breakpoint")
     return finish(ax, f"Breakpoint in {fit.estimates.recipe.sides['by'].name}", "Residual sum of squares")
 
 
@@ -48,6 +53,6 @@ def plot_trace(fit: Fit, ax: Axes) -> Axes:
         ax.plot(path.index, path[name], label=literal(name))
     ax.axhline(0, color=GREY, linewidth=0.5)
     if fit.penalty:
-        guide(ax.axvline, fit.penalty, f"Penalty {fit.penalty:.3g}")
+        guides(ax.axvline, [fit.penalty], f"Penalty {fit.penalty:.3g}")
     ax.set_xscale("log")
     return finish(ax, "Penalty", "Standardised coefficient")

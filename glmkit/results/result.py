@@ -13,7 +13,7 @@ class Result(AfterEstimation):
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
 
-        "fit"           the data, the curve and its bands, along the column x=
+        "fit"           the data, the curve and its bands, along the column x=, with other columns held at=
         "coefficients"  the estimates and their intervals
         "residuals"     four panels, or as many as `ax` holds
         "margins"       average marginal effects; with by= or at=, average predictions
@@ -22,7 +22,7 @@ class Result(AfterEstimation):
         """
         if kind is None:
             in_memory = self._fitted_to and self._fitted_to[0].tables.in_memory
-            kind = "fit" if "x" in options else kinds.suited(self) if in_memory else "coefficients"
+            kind = "fit" if options.keys() & {"x", "at"} else kinds.suited(self) if in_memory else "coefficients"
         return kinds.draw(self, kind, ax, options)
 
     def save(self, path: files.Location) -> None:
