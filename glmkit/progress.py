@@ -16,7 +16,7 @@ def progress(steps: Iterable[T], description: str, total: int | None = None) -> 
     remaining, started = iter(steps), time.monotonic()
     for done, step in enumerate(remaining, 1):
         yield step
-        if time.monotonic() - started > PATIENCE:
+        if done != total and time.monotonic() - started > PATIENCE:
             # Quick fits never pay for this import.
             from tqdm import tqdm
 

@@ -1,5 +1,6 @@
 """Tables in each format, models side by side, and equations as mathematics."""
 
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from specimens import SPECIMENS, fitted
 
 import glmkit as gk
+from glmkit import table
 from glmkit.report.equations import Equation
-from glmkit.results.side_by_side import table
 
 AWKWARD = ["<b>", "a_b & 5%", "x|y", "$x$", "[*a--b*]", "a~^{#}"]
 ELECTION = gk.datasets.load("election")
@@ -140,6 +142,23 @@ def test_every_format_holds_every_figure():
         assert all(figure in rendering for figure in [*figures, "7 clusters", "collinearity", "944"])
 
 
+@pytest.mark.parametrize("name", SPECIMENS)
+def test_every_format_holds_every_figure_of_every_model(name):
+    for report in (fitted(name).summary(), table(fitted(name))):
+        figures = set(re.findall(r"\d*\.\d+", str(report)))
+        assert figures
+        for rendering in (report.to_html(), report.to_latex(), report.to_markdown()):
+            assert figures <= set(re.findall(r"\d*\.\d+", rendering))
+
+
+def test_the_padding_of_the_terminal_is_left_behind():
+    test = SMALL.test("age, income")
+    assert "F(  2,   941)" in str(test)
+    assert all("F(2, 941)" in rendering for rendering in (test.to_html(), test.to_latex(), test.to_markdown()))
+    curves = gk.curves("ideology ~ age", ELECTION, forms=["linear", "cubic"], error="additive").summary()
+    assert "lrrrrl" in curves.to_latex() and 'text-align:left">ideology = ' in curves.to_html()
+
+
 def test_names_stay_text_in_html(awkward):
     for report in (awkward.summary(), table(awkward)):
         page = Page(report.to_html())
@@ -156,13 +175,33 @@ def test_names_stay_text_in_markdown(awkward):
         assert r"\$x\$" in report.to_markdown()
 
 
-@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and Poppler")
-def test_latex_compiles_and_names_stay_text(awkward, tmp_path):
-    parts = [awkward.summary().to_latex(), table([awkward, LARGE]).to_latex(), awkward.equation()._repr_latex_()]
+def typeset(parts, tmp_path):
+    """The text that pdfLaTeX makes of them."""
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("needs LaTeX and Poppler")
     preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs,amsmath}"
     (tmp_path / "t.tex").write_text(preamble + r"\begin{document}" + "\n\\newpage\n".join(parts) + r"\end{document}")
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
-    pages = subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, text=True)
+    return subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, encoding="utf-8")
+
+
+def in_latex(fit):
+    return [fit.summary().to_latex(), table(fit).to_latex(), fit.equation()._repr_latex_()]
+
+
+def test_the_latex_of_every_model_compiles(tmp_path):
+    pages = typeset([part for name in SPECIMENS for part in in_latex(fitted(name))], tmp_path)
+    assert pages.count("\f") == 3 * len(SPECIMENS)
+
+
+def test_greek_letters_and_signs_compile(tmp_path):
+    name = "βλ≥₂é"
+    pages = typeset(in_latex(ELECTION.rename(columns={"age": name}).regress(f"ideology ~ `{name}`")), tmp_path)
+    assert pages.replace(" ", "").count("βλ≥") == 3
+
+
+def test_names_stay_text_in_latex(awkward, tmp_path):
+    pages = typeset(in_latex(awkward), tmp_path)
     assert all(pages.count(name) >= 2 for name in [*AWKWARD, "\\input{x}"])
 
 
@@ -173,6 +212,7 @@ def test_latex_compiles_and_names_stay_text(awkward, tmp_path):
         ("np.exp(x) / I(x ** -2)", r"\exp(\text{x}) / (\text{x}{}^{ - 2})"),
         ("x ** (a + 1) <= 3e+08", r"\text{x}{}^{\text{a} + 1} \le 3 \times 10^{8}"),
         ("2e-05 ** x", r"(2 \times 10^{-5}){}^{\text{x}}"),
+        ("β = 1  if x > 2", r"{\beta} = 1 \quad \text{if } \text{x} > 2"),
         ("C(g)[T.a - b]", r"\text{C}(\text{g})\text{[T.a - b]}"),
         ("$x$ + <b> + a_b & 5%", r"\$\text{x}\$ + {<}\text{b}{>} + \text{a}\_\text{b }\&\text{ 5}\%"),
     ],

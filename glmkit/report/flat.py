@@ -1,10 +1,25 @@
-"""Tables for formats that have one heading row, no spans and nothing side by side: Markdown and frames."""
+"""Tables without the layout of text. Markdown and frames also have one heading row, and nothing side by side."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
 from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
+
+GAP = "\N{EM SPACE}"
+_PADDING = re.compile(r"(?<=\() +(?=\d)|(?<=, ) +| {2,}(?=:)")
+
+
+def unpadded(line: str) -> str:
+    """A line of facts or notes without the spaces that align it in a terminal. A wide space becomes a `GAP`."""
+    return re.sub(" {3,}", GAP, _PADDING.sub("", line.strip()))
+
+
+def sides(grid: Grid) -> list[str]:
+    """Where each column is set: "right", or "left" if its cells were padded to start level."""
+    rows = [_texts(row, len(grid.widths)) for row in grid.body]
+    return ["left" if any(row[i].endswith(" ") for row in rows) else "right" for i in range(len(grid.widths))]
 
 
 def stacked(elements: Sequence[Element]) -> list[Grid | Facts | Notes]:
@@ -20,7 +35,7 @@ def unspanned(grid: Grid) -> tuple[Row, list[Row]]:
     body = [row._replace(cells=_texts(row, count)) for row in grid.body if row.stub or row.cells]
     used = [column for column in range(count) if heading[column] or any(row.cells[column] for row in body)]
     rows = [Row(_joined(row.stub for row in grid.head), heading), *body]
-    first, *others = (row._replace(cells=[row.cells[column] for column in used]) for row in rows)
+    first, *others = (row._replace(cells=[str(row.cells[column]).strip() for column in used]) for row in rows)
     return first, others
 
 
@@ -43,7 +58,7 @@ def frame(elements: Sequence[Element]) -> pd.DataFrame:
     grids = [part for part in parts if isinstance(part, Grid)]
     if not grids:
         lines = [line for part in parts if isinstance(part, Facts) for line in part.lines if not isinstance(line, str)]
-        return pd.DataFrame({"value": [value for _, value in lines]}, [label for label, _ in lines])
+        return pd.DataFrame({"value": [value.strip() for _, value in lines]}, [unpadded(label) for label, _ in lines])
     grid = max(grids, key=lambda grid: grid.framed)
     heading, body = unspanned(grid)
     labels = pd.Index(list(_full_labels(grid)), name=heading.stub or None)

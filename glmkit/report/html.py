@@ -2,11 +2,15 @@
 
 import html
 from collections.abc import Sequence
+from itertools import accumulate
 
 from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
+from glmkit.report.flat import sides, unpadded
 
-_TABLE = "border-collapse:collapse;border:none;margin:0.4em 0;width:auto;table-layout:auto;font-size:inherit"
+_TABLE = "border-collapse:collapse;border:none;margin:0.6em 0;width:auto;table-layout:auto;font-size:inherit"
 _CELL = "padding:0.1em 0.6em;white-space:pre;border:none;background:none"
+# Without a width of their own, notes wrap to the table's and do not stretch it. Under a narrow table they overhang.
+_NOTE = "width:0;min-width:max(100%,34em);box-sizing:border-box;padding-left:1.6em;text-indent:-1em"
 _RULE = "1px solid currentColor"
 _EMPHASIS = {"equation": "font-weight:bold", "group": "font-style:italic", "level": "padding-left:1.6em"}
 
@@ -23,15 +27,14 @@ def _element(element: Element) -> str:
         style = "display:flex;justify-content:space-between;align-items:flex-start;gap:2em"
         return f'<div style="{style}"><div>{_element(element.left)}</div><div>{_element(element.right)}</div></div>'
     if isinstance(element, Notes):
-        # Without a width of their own, long notes wrap to the table's and do not stretch it.
-        return "".join(f'<div style="width:0;min-width:100%">{html.escape(line)}</div>' for line in element.lines)
+        return "".join(f'<div style="{_NOTE}">{html.escape(unpadded(line))}</div>' for line in element.lines)
     return _facts(element) if isinstance(element, Facts) else _grid(element)
 
 
 def _cell(tag: str, cell: Cell, style: str) -> str:
     span = f' colspan="{cell.span}"' if cell.span > 1 else ""
     stars = f'<span style="display:inline-block;width:0">{cell.stars}</span>' if cell.stars else ""
-    return f'<{tag}{span} style="{_CELL};{style}">{html.escape(cell.text)}{stars}</{tag}>'
+    return f'<{tag}{span} style="{_CELL};{style}">{html.escape(cell.text.strip())}{stars}</{tag}>'
 
 
 def _line(cells: Sequence[str]) -> str:
@@ -40,9 +43,11 @@ def _line(cells: Sequence[str]) -> str:
 
 def _facts(facts: Facts) -> str:
     lines = [
-        _line([_cell("td", Cell(line, span=2), "text-align:left")])
+        _line([_cell("td", Cell(unpadded(line), span=2), "text-align:left")])
         if isinstance(line, str)
-        else _line([_cell("td", Cell(line[0]), "text-align:left"), _cell("td", Cell(line[1]), "text-align:right")])
+        else _line(
+            [_cell("td", Cell(unpadded(line[0])), "text-align:left"), _cell("td", Cell(line[1]), "text-align:right")]
+        )
         for line in facts.lines
         if line
     ]
@@ -50,10 +55,10 @@ def _facts(facts: Facts) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    figures = "text-align:right" + ";padding-right:1.8em" * grid.starred
+    styles = [f"text-align:{side}" + ";padding-right:1.8em" * grid.starred for side in sides(grid)]
 
     def rows(section: Sequence[Row], tag: str) -> str:
-        return "".join(_row(row, tag, len(grid.widths), figures) for row in section if row.stub or row.cells)
+        return "".join(_row(row, tag, styles) for row in section if row.stub or row.cells)
 
     body = "".join(f'<tbody style="border-top:{_RULE}">{rows(section, "td")}</tbody>' for section in grid.sections)
     frame = f";border-top:{_RULE};border-bottom:{_RULE};min-width:100%" if grid.framed else ""
@@ -61,9 +66,10 @@ def _grid(grid: Grid) -> str:
     return f'{remark}<table style="{_TABLE}{frame}"><thead>{rows(grid.head, "th")}</thead>{body}</table>'
 
 
-def _row(row: Row, tag: str, columns: int, figures: str) -> str:
+def _row(row: Row, tag: str, styles: Sequence[str]) -> str:
     cells = row.as_cells()
-    if blank := columns - sum(cell.span for cell in cells):
+    if blank := len(styles) - sum(cell.span for cell in cells):
         cells.append(Cell("", blank))
     stub = _cell(tag, Cell(row.stub), f"text-align:left;border-right:{_RULE};{_EMPHASIS.get(row.style, '')}")
-    return _line([stub, *(_cell(tag, cell, figures) for cell in cells)])
+    ends = accumulate(cell.span for cell in cells)
+    return _line([stub, *(_cell(tag, cell, styles[end - 1]) for cell, end in zip(cells, ends, strict=True))])

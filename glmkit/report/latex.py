@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from glmkit.report import text
 from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
+from glmkit.report.flat import GAP, sides, unpadded
+from glmkit.report.mathematics import MATHEMATICAL
 
 _ESCAPES = str.maketrans(
     {
@@ -17,6 +19,8 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
+        **{character: rf"\ensuremath{{{tex}}}" for character, tex in MATHEMATICAL.items()},
+        GAP: r"\quad{}",
         '"': r"\texttt{\char34}",
     }
 )
@@ -48,14 +52,18 @@ def _element(element: Element, columns: int) -> str:
         return _grid(element)
     if isinstance(element, Facts):
         return _tabular("lr", [_fact(line) for line in element.lines if line])
-    lines = [rf"\footnotesize {_escape(line)} \\" for note in element.lines for line in textwrap.wrap(note, columns)]
+    lines = [
+        rf"\footnotesize {_escape(line)} \\"
+        for note in element.lines
+        for line in textwrap.wrap(unpadded(note), columns)
+    ]
     return _tabular("l", lines) if lines else ""
 
 
 def _fact(line: tuple[str, str] | str) -> str:
     if isinstance(line, str):
-        return rf"\multicolumn{{2}}{{@{{}}l}}{{{_escape(line)}}} \\"
-    return _row(Row(line[0], [line[1]]))
+        return rf"\multicolumn{{2}}{{@{{}}l}}{{{_escape(unpadded(line))}}} \\"
+    return _row(Row(unpadded(line[0]), [line[1]]))
 
 
 def _grid(grid: Grid) -> str:
@@ -67,7 +75,7 @@ def _grid(grid: Grid) -> str:
         lines = [r"\toprule", *lines, r"\bottomrule"]
     if grid.remark:
         lines.insert(0, rf"\multicolumn{{{count + 1}}}{{r@{{}}}}{{\footnotesize {_escape(grid.remark)}}} \\")
-    return _tabular("l" + (r"@{\qquad}r" if room else "r") * count, lines, edge=room * 2)
+    return _tabular("l" + "".join(r"@{\qquad}" * grid.starred + side[0] for side in sides(grid)), lines, edge=room * 2)
 
 
 def _row(row: Row, figures: bool = True) -> str:
@@ -78,7 +86,7 @@ def _row(row: Row, figures: bool = True) -> str:
 
 
 def _cell(cell: Cell, figures: bool) -> str:
-    content = _MINUS.sub("$-$", _escape(cell.text)) if figures else _escape(cell.text)
+    content = _MINUS.sub("$-$", _escape(cell.text.strip())) if figures else _escape(cell.text.strip())
     if cell.stars:
         content += rf"\rlap{{$^{{{cell.stars}}}$}}"
     return content if cell.span == 1 else rf"\multicolumn{{{cell.span}}}{{r}}{{{content}}}"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from glmkit.report.elements import Element, Facts, Grid, Notes, Row
-from glmkit.report.flat import stacked, unspanned
+from glmkit.report.flat import stacked, unpadded, unspanned
 from glmkit.report.text import printable, width
 
 # An underscore inside a word is safe. A dash, or a number and a full stop, would start a list at the head of a line.
@@ -27,8 +27,8 @@ def _escape(text: str) -> str:
 def _blocks(element: Grid | Facts | Notes) -> list[str]:
     if isinstance(element, Grid):
         return [_table(*unspanned(element)), _escape(element.remark)]
-    sentences = [_escape(line) for line in element.lines if isinstance(line, str)]
-    pairs = [Row(line[0], [line[1]]) for line in element.lines if not isinstance(line, str)]
+    sentences = [_escape(unpadded(line)) for line in element.lines if isinstance(line, str)]
+    pairs = [Row(unpadded(line[0]), [line[1]]) for line in element.lines if not isinstance(line, str)]
     return [*sentences, _table(Row("", [""]), pairs) if pairs else ""]
 
 

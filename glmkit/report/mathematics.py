@@ -11,6 +11,7 @@ from glmkit.report.text import printable
 
 _TOKENS = re.compile(
     r"""(?P<level>(?<=[\w)])\[[^\]]*\])
+    | (?P<condition>\ \ if\ )
     | (?P<power>\ \*\*\ |\*\*(?=[\w(-])|\ ?\^\ ?(?=[\d(-]))
     | (?P<operator>\ (?:[-+*/=<>]|[<>=!]=)\ |(?<![^\s(^*])-(?=[\w(.]))
     | (?P<function>(?:np\.)?(?:exp|log|sinh?|cosh?|tanh?|arctan|max|min)(?=\()|I(?=\())
@@ -20,10 +21,21 @@ _TOKENS = re.compile(
     re.VERBOSE,
 )
 _OPERATORS = {"*": r"\cdot", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "==": "="}
+_GREEK = """
+    alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau upsilon varphi
+    chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+"""
+MATHEMATICAL = {
+    **{letter: "\\" + name for letter, name in zip("αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True)},
+    **dict(zip("≤≥≠≈∞√\N{MINUS SIGN}", [r"\le", r"\ge", r"\ne", r"\approx", r"\infty", r"\surd", r"-"], strict=True)),
+    **{chr(ord("₀") + digit): f"{{}}_{digit}" for digit in range(10)},
+}
+"""Characters that are common in names, and that pdfLaTeX can set only as mathematics."""
 # The renderers disagree on escapes inside \text, so these characters are set outside it.
 _SYMBOLS = {
     **{character: "\\" + character for character in "#$%&_{}"},
     **{character: f"{{{character}}}" for character in "<>|"},
+    **{character: f"{{{tex}}}" for character, tex in MATHEMATICAL.items()},
     "\\": r"{\backslash}",
     "~": r"{\sim}",
     "^": r"\hat{\ }",
@@ -74,6 +86,8 @@ def _piece(kind: str, token: str, rest: Iterator[tuple[str, str]]) -> str:
     if kind == "power":
         # The empty group spares TeX a double superscript, where one power follows another.
         return f"{{}}^{{{_exponent(rest)}}}"
+    if kind == "condition":
+        return r" \quad \text{if } "
     if kind == "operator":
         return f" {_OPERATORS.get(token, token)} "
     if kind == "function":
