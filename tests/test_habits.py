@@ -121,6 +121,12 @@ def test_an_infinite_value_is_told_from_an_overflow(x, term, overflows):
     assert ("overflows" in str(raised.value)) == overflows
 
 
+def test_only_a_model_with_other_regressors_is_said_to_hold_them_alike():
+    curve = gk.nls("news ~ {a} * age^{b}", ELECTION)
+    said = ["other regressors" in fit.explain() for fit in (FIT, gk.ols("news ~ age", ELECTION), curve)]
+    assert said == [True, False, False]
+
+
 def test_a_fit_that_shrinks_nothing_is_not_called_biased():
     for fit in (gk.ridge("news ~ age + income", ELECTION, penalty=0), gk.pcr("news ~ age", ELECTION, components=1)):
         assert "least squares fit" in fit.notes[-1]

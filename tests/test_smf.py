@@ -172,15 +172,23 @@ def test_comparisons_of_nested_fits():
     ("name", "formula", "stated"), [("ols", "y ~ x + g", {}), ("glm", "count ~ x", {"family": F.Poisson()})]
 )
 def test_predictions_with_intervals(name, formula, stated, new):
-    frames = (fit.get_prediction(new).summary_frame(alpha=0.1) for fit in both(name, formula, HOLES, stated))
+    found = [fit.get_prediction(new) for fit in both(name, formula, HOLES, stated)]
+    assert_same(*found, ["predicted_mean", "se_mean"])
+    frames = (each.summary_frame(alpha=0.1) for each in found)
     pd.testing.assert_frame_equal(*(frame.reset_index(drop=True) for frame in frames), rtol=1e-6)
 
 
 @pytest.mark.parametrize("at", ["overall", "mean"])
 @pytest.mark.parametrize(("name", "response"), [("logit", "event"), ("probit", "event"), ("poisson", "count")])
 def test_marginal_effects(name, response, at):
-    frames = (fit.get_margeff(at=at).summary_frame() for fit in both(name, f"{response} ~ x + z"))
-    pd.testing.assert_frame_equal(*frames, rtol=1e-4)
+    found = [fit.get_margeff(at=at) for fit in both(name, f"{response} ~ x + z")]
+    assert_same(*found, ["margeff", "margeff_se", "pvalues"])
+    pd.testing.assert_frame_equal(*(each.summary_frame() for each in found), rtol=1e-4)
+
+
+def test_the_residuals_of_a_glm():
+    fits = both("glm", "count ~ x", HOLES, {"family": F.Poisson()})
+    assert_same(*fits, ["resid_response", "resid_pearson", "resid_deviance"])
 
 
 def test_glmkits_own_tools_take_the_result():

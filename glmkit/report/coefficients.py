@@ -24,14 +24,7 @@ class Entry(NamedTuple):
 def figures(columns: Mapping[str, Array], i: int) -> list[Cell | str]:
     """The cells of one estimate, from the columns that every frame of estimates has."""
     estimate, std_error, lower, upper = (general(columns[k][i]) for k in ("estimate", "std_error", "lower", "upper"))
-    return [
-        estimate,
-        std_error,
-        fixed(columns["statistic"][i], 2),
-        fixed(columns["p_value"][i], 3),
-        lower,
-        upper,
-    ]
+    return [estimate, std_error, fixed(columns["statistic"][i], 2), fixed(columns["p_value"][i], 3), lower, upper]
 
 
 def remarked(value: str, remark: str) -> list[Cell | str]:
@@ -46,6 +39,11 @@ def exponentiated(columns: Mapping[str, Array]) -> dict[str, Array]:
         return {**columns, **raised, "std_error": raised["estimate"] * columns["std_error"]}
 
 
+def interval_heading(level: float) -> Cell:
+    """The heading over the two ends of an interval."""
+    return Cell(f"[{100 * level:.10g}% conf. interval]", span=2)
+
+
 def head(stub: str, errors: Errors, level: float, estimate: str = "Coefficient", last: str = "") -> list[Row]:
     """The heading rows. `last` names a column that takes the place of the interval."""
     letter = "z" if errors.df is None else "t"
@@ -54,7 +52,7 @@ def head(stub: str, errors: Errors, level: float, estimate: str = "Coefficient",
         Cell("std. err." if errors.heading else "Std. err.", nudge=1),
         Cell(letter, nudge=-1),
         Cell(f"P>|{letter}|"),
-        Cell(last or f"[{100 * level:.10g}% conf. interval]", span=2),
+        Cell(last, span=2) if last else interval_heading(level),
     ]
     # Stata centres this line over "std. err.".
     above = Cell(errors.heading, span=2, nudge=(len(errors.heading) - 7) // 2)

@@ -11,7 +11,7 @@ from glmkit.estimates import Errors
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report import coefficients
 from glmkit.report.captions import Caption
-from glmkit.report.elements import Cell, Element, Facts, Grid
+from glmkit.report.elements import Element, Facts, Grid
 from glmkit.report.numbers import fixed
 from glmkit.report.report import Report
 
@@ -154,8 +154,3 @@ def estimates_grid(
         for i, (caption, known) in enumerate(zip(captions, pd.notna(columns["estimate"]), strict=True))
     )
     return coefficients.grid(coefficients.head(stub, errors, level, title), [coefficients.grouped(entries)], errors)
-
-
-def interval_heading(level: float, kind: str = "conf.") -> Cell:
-    """The heading over the two ends of an interval."""
-    return Cell(f"[{100 * level:.10g}% {kind} interval]", span=2)

@@ -102,6 +102,5 @@ class Diagnostics(Hypotheses):
 
     def _one_residual(self, purpose: str) -> tuple[Sample, Optimum]:
         self._for_inference(purpose)
-        if self._has_outcomes:
-            raise GlmkitError(f"{purpose} needs one residual in each row, and this {self.model} model has several.")
+        self._refuse_outcomes(purpose, "Fit a logit to each pair of outcomes.")
         return self._data(purpose)

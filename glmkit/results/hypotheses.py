@@ -43,6 +43,10 @@ class Hypotheses(Display):
         """Whether the model predicts a probability for each of several outcomes."""
         return isinstance(self.estimates.names[0], tuple) and self.estimates.recipe.response.levels is not None
 
+    def _refuse_outcomes(self, purpose: str, way_out: str) -> None:
+        if self._has_outcomes:
+            raise GlmkitError(f"{purpose} needs one response, and this {self.model} model has several. {way_out}")
+
     def _with_noise(self, interval: str | None) -> bool:
         """Whether an interval is for a new observation, as it is by default where the errors are normal."""
         if interval is None:
@@ -212,7 +216,7 @@ class Hypotheses(Display):
         verdicts = {"estimate_ok": inside, "interval_ok": wholly, "verdict": verdict}
         frame = Frame(figures | verdicts, pd.Index(list(expected), name="term"))
         rows = [Row(name, [*(general(v[i]) for v in figures.values()), verdict[i]]) for i, name in enumerate(expected)]
-        head = findings.interval_heading(self._level(level))
+        head = coefficients.interval_heading(self._level(level))
         grid = Grid((11, 11, 11, 9, 9, 13), [Row("", ["Estimate", head, Cell("Expected", 2), "Verdict"])], [rows])
         return frame.showing(grid, Notes([f"{word}: {_VERDICTS[word]}" for word in dict.fromkeys(verdict.tolist())]))
 

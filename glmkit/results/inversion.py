@@ -16,6 +16,7 @@ from glmkit.inference.scenarios import Scenario, column_named, explanatory, obse
 from glmkit.inference.steps import numbers
 from glmkit.report import findings
 from glmkit.report.captions import described
+from glmkit.report.coefficients import interval_heading
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.numbers import general
 from glmkit.results.hypotheses import Hypotheses, limits_of
@@ -58,7 +59,7 @@ class Inversion(Hypotheses):
             lower, upper = estimate - band.critical * std_error, estimate + band.critical * std_error
         else:
             lower, upper = calibration.consistent_range(band, y0, estimate)
-        head = Row("", ["Estimate", "Std. err.", findings.interval_heading(band.level)])
+        head = Row("", ["Estimate", "Std. err.", interval_heading(band.level)])
         estimate, lower, upper = self._on_calendar(band.x, [estimate, lower, upper])
         figures = estimate, std_error, lower, upper
         grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [*map(_text, figures)])]])
@@ -111,10 +112,7 @@ class Inversion(Hypotheses):
         self, purpose: str, x: Any, at: Any, noise: float, level: float | None, approximate: bool, within: _Span | None
     ) -> calibration.Band:
         estimates, recipe = self._for_inference(purpose), without_lags(self.estimates.recipe)[0]
-        if self._has_outcomes:
-            raise GlmkitError(
-                f"{purpose} needs one response, and this {self.model} model has several. Use means(at=...)."
-            )
+        self._refuse_outcomes(purpose, "Use means(at=...).")
         if math.isnan(noise):
             raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
         held = settings(recipe, at)

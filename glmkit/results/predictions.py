@@ -33,8 +33,7 @@ class Predictions(Hypotheses):
         """
         found, (sample, optimum) = self.estimates, self._data("forecast()")
         sample.refuse_cross_row_terms("in forecast()")
-        if self._has_outcomes:
-            raise GlmkitError(f"forecast() needs one response, and this {self.model} model has several. Use predict().")
+        self._refuse_outcomes("forecast()", "Use predict().")
         if pd.api.types.is_integer(new):
             new = forecast.periods_ahead(int(new))
         future = forecast.Future.of(

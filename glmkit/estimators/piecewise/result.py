@@ -228,6 +228,6 @@ class PiecewiseResult(Result):
         head: list[Cell | str] = ["First", "Last", "Obs", "Breakpoint"]
         if partition.intervals is not None:
             columns += map(self._written, partition.intervals.T)
-            head.append(Cell(f"[{100 * self.estimates.level:.10g}% conf. interval]", span=2))
+            head.append(coefficients.interval_heading(self.estimates.level))
         rows = [Row(str(at + 1), [c[at] for c in columns if at < len(c)]) for at in range(len(partition.sizes))]
         return [Grid((10, 10, 8, 12, 12, 12)[: len(columns)], [Row("Segment", head)], [rows])]
