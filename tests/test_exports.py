@@ -122,6 +122,41 @@ def test_a_bad_option_is_named(options, message):
         table([SMALL], **options)
 
 
+def test_fits_may_come_one_by_one_or_by_group_or_from_smf():
+    assert str(table(SMALL, LARGE)) == str(table(fit for fit in [SMALL, LARGE])) == str(table([SMALL, LARGE]))
+    assert str(table(gk.smf.ols("ideology ~ age + income", ELECTION).fit())) == str(table(SMALL))
+    by_vote = {vote: rows.regress("ideology ~ age") for vote, rows in ELECTION.groupby("vote")}
+    assert str(table(ELECTION.groupby("vote").regress("ideology ~ age"))) == str(table(by_vote))
+
+
+@pytest.mark.parametrize(
+    "estimate",
+    [
+        lambda: fitted("probit").margins(),
+        lambda: fitted("mlogit").margins(),
+        lambda: fitted("nbreg").means(by="health", at={"coinsurance": [0, 50]}),
+    ],
+)
+def test_margins_stand_side_by_side(estimate):
+    frame = estimate()
+    shown = table([frame, frame], below=None, stars=False, digits=6).to_frame()
+    assert shown["(2)"].tolist() == [f"{value:.6f}" for value in frame.estimate]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("residuals", "Use resid"), ("r2", "Use rsquared"), ("parms", "'params'")]
+)
+def test_a_missing_attribute_points_to_ours(name, advice):
+    with pytest.raises(AttributeError, match=advice):
+        getattr(SMALL, name)
+
+
+def test_an_equation_is_plain_arithmetic():
+    fit = ELECTION.regress("ideology ~ poly(age, 2) + I(1 / income)")
+    right = fit.equation(digits=15).split(" = ")[1]
+    np.testing.assert_allclose(ELECTION.eval(right), fit.fittedvalues)
+
+
 @pytest.mark.parametrize("fits", [[], [ELECTION], "fit"])
 def test_a_table_needs_fits(fits):
     with pytest.raises(gk.GlmkitError, match="fitted models"):

@@ -46,8 +46,11 @@ def _plain_terms(recipe: Recipe, coefficients: Mapping[str, float]) -> dict[str,
         if variable and found and (basis := _polynomials(variable.expression)):
             total = sum((found.get(name, 0.0) * p for name, p in zip(names, basis, strict=True)), Polynomial([0.0]))
             x = _first_argument(variable.name)
-            labels = ["Intercept", x, *(f"{x}^{power}" for power in range(2, len(total.coef)))]
+            labels = ["Intercept", x, *(f"{x}**{power}" for power in range(2, len(total.coef)))]
             found = {label: value for label, value in zip(labels, total.coef.astype(float), strict=False) if value}
+        elif variable and isinstance(variable.expression, Call):
+            # I() protects arithmetic from a formula, and an equation needs only its brackets.
+            found = {name[1:] if name.startswith("I(") else name: value for name, value in found.items()}
         for name, value in found.items():
             terms[name] = terms.get(name, 0.0) + value
     return terms

@@ -34,5 +34,8 @@ class Report:
         """The main table, with its cells as printed. For the numbers in full, use the result's `tidy()`."""
         return flat.frame(self.elements)
 
+    # The names that statsmodels gives them.
+    as_text, as_html, as_latex = __repr__, to_html, to_latex
+
     def _repr_html_(self) -> str:
         return self.to_html()

@@ -22,6 +22,19 @@ from glmkit.inference.distributions import wald_columns
 from glmkit.options import confidence_level
 from glmkit.solvers.contract import Optimum
 
+# What other packages call the parts of a result.
+_FOREIGN = {
+    "coef coef_ coefs coefficients": "params",
+    "residuals": "resid",
+    "fitted": "fittedvalues",
+    "r2 r_squared": "rsquared, or prsquared after a likelihood",
+    "se std_err": "bse",
+    "vcov": "cov_params()",
+    "odds_ratios": "summary(eform=True)",
+    "to_latex to_html to_markdown to_frame": "summary(), which has the exports",
+    "fit": "it as it is, since it is already fitted",
+}
+
 
 @lru_cache(maxsize=64)
 def _flat_index(names: tuple[Hashable, ...]) -> pd.Index:
@@ -50,7 +63,9 @@ class Core:
         if name.startswith("_") or name == "estimates":
             raise AttributeError(name)
         if name not in self.estimates.statistics:
-            raise AttributeError(f"A {self.model} result has no {name}.{did_you_mean(name, dir(self))}")
+            advice = next((f" Use {ours}." for theirs, ours in _FOREIGN.items() if name in theirs.split()), "")
+            public = [known for known in dir(self) if not known.startswith("_")]
+            raise AttributeError(f"This {self.model} result has no {name}.{advice or did_you_mean(name, public)}")
         value = self.estimates.statistics[name]
         return value.copy() if isinstance(value, np.ndarray | list) else value
 

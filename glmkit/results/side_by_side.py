@@ -1,15 +1,18 @@
 """Models side by side, as Stata's `esttab` sets them."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from glmkit.arrays import Array
 from glmkit.errors import GlmkitError, choose, did_you_mean, whole_number
+from glmkit.inference.distributions import COLUMNS
 from glmkit.report import coefficients, text
-from glmkit.report.captions import Caption
+from glmkit.report.captions import Caption, level_text
 from glmkit.report.elements import Cell, Grid, Notes, Row
 from glmkit.report.numbers import count, fixed
 from glmkit.report.report import Report
@@ -19,7 +22,7 @@ _BELOW = {
     "std_error": "Standard errors in parentheses.",
     "statistic": "t or z statistics in parentheses.",
     "p_value": "p-values in parentheses.",
-    "interval": "{} confidence intervals in brackets.",
+    "interval": "Confidence intervals in brackets{}.",
 }
 _USUAL_STATISTICS = ("nobs", "rsquared", "prsquared", "alpha")
 _TITLES = {
@@ -33,12 +36,13 @@ _TITLES = {
     "aic": "AIC",
     "bic": "BIC",
 }
+_USAGE = "table() takes fitted models or their margins, as in gk.table([fit1, fit2]) or gk.table({'OLS': fit})."
 _Pair = tuple[Cell, Cell]
 
 
 def table(
-    fits: Sequence[Display] | Mapping[str, Display] | Display,
-    *,
+    fits: Any,
+    *more: Any,
     labels: Mapping[str, str] | None = None,
     keep: Sequence[str] | None = None,
     drop: Sequence[str] = (),
@@ -50,6 +54,8 @@ def table(
 ) -> Report:
     """A column for each fit, headed by its number or by its key in a dict. It has the exports of a summary.
 
+    Frames of estimates, such as `fit.margins()`, may stand in for fits. Fits by group are headed by their groups.
+
     labels      what to call variables, coefficients, responses and statistics
     keep, drop  the variables or coefficients to show or to hide
     statistics  the rows at the foot: any of the fits' statistics, such as ["nobs", "aic"]
@@ -58,7 +64,7 @@ def table(
     digits      decimal places; by default, enough for three significant digits
     eform       exponentiated coefficients, such as odds ratios
     """
-    named = _named(fits)
+    named = _named([fits, *more] if more else fits)
     models, titles = list(named.values()), {**_TITLES, **(labels or {})}
     style = _Style(
         _thresholds(stars),
@@ -66,14 +72,40 @@ def table(
         None if digits is None else whole_number("digits", digits, least=0),
         eform,
     )
-    responses = [fit.estimates.recipe.response.title for fit in models]
-    head = [Row("", list(named)), Row("", [titles.get(name, name) for name in responses])]
+    responses = [titles.get(model.response, model.response) for model in models]
+    head = [Row("", list(named)), *[Row("", responses)] * any(responses)]
     body = _coefficient_rows(models, style, titles, keep, drop)
     foot = [
-        Row(titles.get(name, name), [style.statistic(fit.estimates.statistics.get(name)) for fit in models])
+        Row(titles.get(name, name), [style.statistic(model.statistics.get(name)) for model in models])
         for name in _statistics(models, statistics)
     ]
     return Report([_grid(head, [*body, foot] if foot else body), Notes(style.notes(models))])
+
+
+@dataclass(frozen=True)
+class _Model:
+    """What a column of the table is made from. `terms` gives the term of each coefficient."""
+
+    names: Sequence[Hashable]
+    columns: Mapping[str, Array]
+    response: str = ""
+    level: float | None = None
+    captions: Mapping[str, Caption] = field(default_factory=dict)
+    terms: Mapping[str, str] = field(default_factory=dict)
+    statistics: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, fit: Any) -> "_Model":
+        if isinstance(fit, pd.DataFrame) and set(COLUMNS) <= set(fit.columns) and fit.index.is_unique:
+            return cls(list(fit.index), {name: fit[name].to_numpy(float) for name in COLUMNS})
+        # A fit made through smf holds ours.
+        if not isinstance(fit := getattr(fit, "result", fit), Display):
+            raise GlmkitError(_USAGE)
+        found, layout = fit.estimates, fit.estimates.recipe.layout
+        terms = {layout.names[column]: term for term, columns in layout.terms.items() for column in columns}
+        scalars = {name: value for name, value in found.statistics.items() if np.isscalar(value)}
+        response = found.recipe.response.title
+        return cls(found.names, fit._columns(), response, found.level, fit._captions(), terms, scalars)
 
 
 @dataclass(frozen=True)
@@ -97,12 +129,12 @@ class _Style:
             return self.number(float(value))
         return count(int(value)) if isinstance(value, int | np.integer) else "" if value is None else str(value)
 
-    def cells(self, fit: Display) -> dict[Hashable, _Pair]:
+    def cells(self, model: _Model) -> dict[Hashable, _Pair]:
         """Each coefficient's estimate, and what stands below it."""
-        columns = coefficients.exponentiated(fit._columns()) if self.eform else fit._columns()
+        columns = coefficients.exponentiated(model.columns) if self.eform else model.columns
         return {
             name: self._pair({column: values[i] for column, values in columns.items()})
-            for i, name in enumerate(fit.estimates.names)
+            for i, name in enumerate(model.names)
         }
 
     def _pair(self, found: Mapping[str, float]) -> _Pair:
@@ -120,20 +152,26 @@ class _Style:
             return f"({self.number(found[self.below])})"
         return f"({fixed(found[self.below], 3 if self.below == 'p_value' else 2)})"
 
-    def notes(self, models: list[Display]) -> list[str]:
-        levels = " or ".join(dict.fromkeys(f"{100 * fit.estimates.level:.10g}%" for fit in models))
+    def notes(self, models: list[_Model]) -> list[str]:
+        levels = " or ".join(dict.fromkeys(f"{100 * model.level:.10g}%" for model in models if model.level))
         key = ", ".join(f"{'*' * (i + 1)} p < {threshold:g}" for i, threshold in enumerate(self.thresholds))
-        lines = ["Exponentiated coefficients." * self.eform, _BELOW.get(self.below or "", "").format(levels), key]
+        lines = [
+            "Exponentiated coefficients." * self.eform,
+            _BELOW.get(self.below or "", "").format(levels and f", at {levels}"),
+            key,
+        ]
         return list(filter(None, lines))
 
 
-def _named(fits: Any) -> dict[str, Display]:
+def _named(fits: Any) -> dict[str, _Model]:
+    fits = getattr(fits, "fits", fits)
     if not isinstance(fits, Mapping):
-        listed = fits if isinstance(fits, Sequence) else [fits]
-        fits = {f"({number})": fit for number, fit in enumerate(listed, 1)}
-    if not fits or not all(hasattr(fit, "estimates") for fit in fits.values()):
-        raise GlmkitError("table() takes fitted models, as in gk.table([fit1, fit2]) or gk.table({'OLS': fit}).")
-    return {str(name): fit for name, fit in fits.items()}
+        is_one = isinstance(fits, pd.DataFrame) or not isinstance(fits, Iterable)
+        fits = {f"({number})": fit for number, fit in enumerate([fits] if is_one else fits, 1)}
+    if not fits:
+        raise GlmkitError(_USAGE)
+    keys = (key if isinstance(key, tuple) else [key] for key in fits)
+    return {", ".join(map(level_text, key)): _Model.of(fit) for key, fit in zip(keys, fits.values(), strict=True)}
 
 
 def _thresholds(stars: Any) -> list[float]:
@@ -153,17 +191,17 @@ def _known(option: str, names: Sequence[str], known: Sequence[str]) -> list[str]
     return names
 
 
-def _statistics(models: list[Display], asked: Sequence[str] | None) -> list[str]:
-    known = [name for fit in models for name, value in fit.estimates.statistics.items() if np.isscalar(value)]
+def _statistics(models: list[_Model], asked: Sequence[str] | None) -> list[str]:
+    known = [name for model in models for name in model.statistics]
     return (
         [name for name in _USUAL_STATISTICS if name in known] if asked is None else _known("statistics", asked, known)
     )
 
 
 def _coefficient_rows(
-    models: list[Display], style: _Style, titles: Mapping[str, str], keep: Sequence[str] | None, drop: Sequence[str]
+    models: list[_Model], style: _Style, titles: Mapping[str, str], keep: Sequence[str] | None, drop: Sequence[str]
 ) -> list[list[Row]]:
-    cells, captions = [style.cells(fit) for fit in models], _captions(models)
+    cells, captions = [style.cells(model) for model in models], _captions(models)
     shown = _chosen(models, captions, keep, drop)
     names = list(dict.fromkeys(name for found in cells for name in found if _column(name) in shown))
     pairs = [[cell for found in cells for cell in found.get(name, (Cell(""), Cell("")))] for name in names]
@@ -175,26 +213,24 @@ def _column(name: Hashable) -> str:
     return str(name[-1] if isinstance(name, tuple) else name)
 
 
-def _captions(models: list[Display]) -> dict[str, Caption]:
+def _captions(models: list[_Model]) -> dict[str, Caption]:
     """The captions of all the models' coefficients in the order that they first appear, each factor's together."""
     groups: dict[str, dict[str, Caption]] = {}
-    for fit in models:
-        given = fit._captions()
-        for name in [*given, *map(_column, fit.estimates.names)]:
-            caption = given.get(name, Caption(name))
+    for model in models:
+        for name in [*model.captions, *map(_column, model.names)]:
+            caption = model.captions.get(name, Caption(name))
             groups.setdefault(caption.group or name, {})[name] = caption
     return {name: caption for group in groups.values() for name, caption in group.items()}
 
 
 def _chosen(
-    models: list[Display], captions: Mapping[str, Caption], keep: Sequence[str] | None, drop: Sequence[str]
+    models: list[_Model], captions: Mapping[str, Caption], keep: Sequence[str] | None, drop: Sequence[str]
 ) -> list[str]:
     """The coefficients to show. Each answers to its own name, to its caption and to the name of its term."""
     aliases = {name: {name, caption.group or caption.label} for name, caption in captions.items()}
-    for layout in (fit.estimates.recipe.layout for fit in models):
-        for term, columns in layout.terms.items():
-            for column in columns:
-                aliases.get(layout.names[column], set()).add(term)
+    for model in models:
+        for name, term in model.terms.items():
+            aliases.get(name, set()).add(term)
     known = [alias for found in aliases.values() for alias in found]
     hidden = set(_known("drop", drop, known))
     wanted = aliases if keep is None else [n for k in _known("keep", keep, known) for n in aliases if k in aliases[n]]
