@@ -270,6 +270,14 @@ def test_a_loaded_model_draws_its_coefficients(tmp_path):
         loaded.plot("fit")
 
 
+def test_a_dask_fit_draws_its_coefficients():
+    fit = gk.ols("food ~ income", pytest.importorskip("dask.dataframe").from_pandas(ENGEL, npartitions=2))
+    assert row_labels(fit.plot()) == ["income"]
+    for kind in ("fit", "residuals"):
+        with pytest.raises(gk.GlmkitError, match="needs the rows in memory"):
+            fit.plot(kind)
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "options", "message"),
     [

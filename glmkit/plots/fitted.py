@@ -9,7 +9,6 @@ import pandas as pd
 
 from glmkit.arrays import Array, spread
 from glmkit.errors import GlmkitError, listing
-from glmkit.inference.scenarios import settings
 from glmkit.plots.canvas import (
     GREY,
     MOST_POINTS,
@@ -34,13 +33,10 @@ _ROWS_FOR_A_SHARE, _MOST_SHARES = 25, 20
 
 def plot_fit(fit: Fit, ax: Axes, *, x: str | None = None, at: Mapping[str, Any] | None = None) -> Axes:
     """The curve with its bands. Where other regressors or lags leave no one curve, the fitted values take its place."""
-    held = settings(fit.estimates.recipe, at)
-    if several := [name for name, value in held.items() if np.ndim(value)]:
-        raise GlmkitError(f"at= holds {several[0]} at one value here. For several, use plot('margins', at=...).")
-    seen = Observations(fit, x, held)
+    seen = Observations(fit, x, at)
     if fit._has_outcomes:
         return _probabilities(seen, ax)
-    if held and not seen.has_curves:
+    if seen.held and not seen.has_curves:
         raise GlmkitError(_no_curve(seen))
     across, ax = drawable(seen.x), ax or new_axes()
     (_curves if seen.has_curves else _fitted_values)(seen, across, ax)
@@ -144,7 +140,7 @@ def plot_control(
     if not limits:
         raise GlmkitError("The plot of kind='control' needs the limits of the response: low=, high= or both.")
     ends = fit.control(low, high, approximate=approximate, x=x, at=at, within=within)
-    ax, along = ax or new_axes(), drawable(Observations(fit, x, settings(fit.estimates.recipe, at)).x)
+    ax, along = ax or new_axes(), drawable(Observations(fit, x, at).x)
     # A range that has no end on one side runs to the end of the data.
     span = drawable(list(ends))
     span = np.where(np.isfinite(span), span, [np.fmin(along.min(), span[1]), np.fmax(along.max(), span[0])])

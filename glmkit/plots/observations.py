@@ -1,7 +1,6 @@
 """The rows of a fit as a plot sees them: what lies along the axis, what splits them into groups, and what is left."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +13,7 @@ from glmkit.design.tables import Table, Variable
 from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
+from glmkit.inference.scenarios import settings
 from glmkit.plots.canvas import MOST_SERIES, Fit
 from glmkit.report.captions import level_text
 
@@ -54,25 +54,17 @@ def drawable(values: Any) -> Any:
     return (series / pd.Timedelta(days=1) if series.dtype.kind == "m" else series).to_numpy(float, na_value=np.nan)
 
 
-@dataclass(frozen=True)
 class Observations:
     """A fit's rows, to be drawn against the column `asked`, or else against whichever suits.
 
-    The curve is drawn with the columns in `held` at those values.
+    The curve is drawn with the other columns held `at` some values.
     """
 
-    fit: Fit
-    asked: str | None = None
-    held: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def recipe(self) -> Recipe:
-        recipe: Recipe = self.fit.estimates.recipe
-        return recipe
-
-    @cached_property
-    def used(self) -> Mask:
-        return used_rows(self.fit)
+    def __init__(self, fit: Fit, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
+        self.recipe: Recipe = fit.estimates.recipe
+        self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, settings(self.recipe, at)
+        if several := [name for name, value in self.held.items() if np.ndim(value)]:
+            raise GlmkitError(f"at= holds {several[0]} at one value here. For several, use plot('margins', at=...).")
 
     @cached_property
     def _table(self) -> Table:

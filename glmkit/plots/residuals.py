@@ -71,6 +71,7 @@ def _leverage(ax: Axes, rows: pd.DataFrame) -> None:
     """The rows with the greatest Cook's distance are named, each on the side that has more room."""
     guides(ax.axhline, [0])
     points(ax, rows["leverage"], rows["rstandard"])
+    ax.margins(y=0.1)
     middle = (rows["leverage"].min() + rows["leverage"].max()) / 2
     label: Any
     named = rows.nlargest(len(_HEIGHTS), "cooks_d").drop_duplicates().sort_values("rstandard")

@@ -48,7 +48,7 @@ def _plain_terms(recipe: Recipe, coefficients: Mapping[str, float]) -> dict[str,
             x = _first_argument(variable.name)
             labels = ["Intercept", x, *(f"{x}**{power}" for power in range(2, len(total.coef)))]
             found = {label: value for label, value in zip(labels, total.coef.astype(float), strict=False) if value}
-        elif variable and isinstance(variable.expression, Call):
+        elif variable and variable.levels is None and isinstance(variable.expression, Call):
             # I() protects arithmetic from a formula, and an equation needs only its brackets.
             found = {name[1:] if name.startswith("I(") else name: value for name, value in found.items()}
         for name, value in found.items():
