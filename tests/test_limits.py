@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import glmkit as gk
 from glmkit import limits
@@ -125,3 +126,26 @@ def test_fits_in_several_threads_do_not_mix(mixed):
     finally:
         sys.setswitchinterval(interval)
     assert together == list(map(fit, range(48)))
+
+
+def test_a_pass_gives_the_same_in_any_number_of_threads_and_gives_them_back(long):
+    def figures(threads):
+        with threadpool_limits(threads, "blas"):
+            fit = long.regress("I(y > x) ~ x + b")
+            found = fit.tidy().to_numpy().tolist(), fit.resid.tolist()
+            assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} <= {threads}
+        return found
+
+    assert figures(1) == figures(3)
+
+
+def test_a_frame_stored_row_by_row_loses_the_same_rows():
+    matrix = np.random.default_rng(0).normal(size=(120_000, 4))
+    matrix[::7, 0] = matrix[-1, 2] = np.nan
+    by_rows = pd.DataFrame(matrix, columns=list("yabc"), copy=False)
+    assert not by_rows.a.to_numpy().flags.contiguous
+    by_columns = pd.DataFrame({name: column.to_numpy().copy() for name, column in by_rows.items()})
+    assert repr(by_rows.regress("y ~ a + b + c")) == repr(by_columns.regress("y ~ a + b + c"))
+    matrix[100_000, 3] = np.inf
+    with pytest.raises(gk.DataError, match=r"c is infinite in 1 row \(at index 100000\)"):
+        by_rows.regress("y ~ a + b + c")

@@ -13,6 +13,9 @@ import numpy as np
 
 from glmkit.arrays import Array, Matrix, Positions
 
+# From this many columns, a matrix times its own transpose saves more than the roots of the weights cost.
+_SYMMETRIC = 12
+
 
 class Jacobian(Protocol):
     """The derivatives of K linear predictors in some rows, with respect to the parameters.
@@ -122,10 +125,14 @@ class Block:
 
     def gram(self, weights: Array | None = None) -> Array:
         """X'WX. The weights may be negative."""
-        weighted = self.dense if weights is None else self.dense * weights
-        result: Array = weighted @ self.dense.T
-        if self.coded:
-            result = self._bordered(result, weighted, weights)
+        result: Array
+        if weights is not None and not self.coded and len(self.dense) >= _SYMMETRIC and np.min(weights, initial=0) >= 0:
+            rooted = self.dense * np.sqrt(weights)
+            result = rooted @ rooted.T
+        else:
+            weighted = self.dense if weights is None else self.dense * weights
+            result = weighted @ self.dense.T
+            result = self._bordered(result, weighted, weights) if self.coded else result
         return result if self.coding is None else self.coding.T @ (self.coding.T @ result).T
 
     def weighted_gram(self) -> Array:

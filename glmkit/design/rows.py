@@ -4,9 +4,10 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,11 @@ from glmkit.design.blocks import Block
 from glmkit.design.filling import Filler, Selection, pick
 from glmkit.design.layout import RESPONSE, Layout
 from glmkit.design.parts import InMemory, Parts, add
+from glmkit.threads import borrowed_threads, in_threads
 
+T = TypeVar("T")
+
+_STRETCHES, _FEW_ENTRIES = 12, 8000
 _NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.shifted(np.zeros(0))
 
 
@@ -48,10 +53,11 @@ class Part:
         sides |= {role: pick(codes, rows) for role, codes in self.labels.items()}
         return filler.fill(self.values, rows, size, sides)
 
-    def blocks(self, filler: Filler, step: int) -> Iterator[Block]:
-        for start in range(0, self.size, step):
-            span = slice(start, start + step)
-            yield self.block(filler, span if self.used is None else self.used[span], min(step, self.size - start))
+    def blocks(self, filler: Filler, starts: range) -> Iterator[Block]:
+        for start in starts:
+            size = min(starts.step, self.size - start)
+            span = slice(start, start + size)
+            yield self.block(filler, span if self.used is None else self.used[span], size)
 
     def compact(self, rows: Positions) -> "Part":
         """A copy of some of the used rows."""
@@ -97,37 +103,58 @@ class Rows:
     def _step(self) -> int:
         return min(self._filler.block_size, self.most_rows)
 
+    @property
+    def _threaded(self) -> bool:
+        """Rows with no design belong to a curve, whose functions may not be safe in threads, as integrators are not."""
+        return self.parts.in_memory and self.width > 0
+
     @cached_property
     def _sole_block(self) -> Block | None:
         """All of a small sample, filled once however many passes are made."""
         if not self.parts.in_memory or not 0 < self.size <= self._step:
             return None
-        return next(self.parts.only("a block").blocks(self._filler, self._step))
+        return next(self.parts.only("a block").blocks(self._filler, range(0, self.size, self._step)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def fold(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
         """One pass, in which `consume` runs through each partition's blocks."""
-        if self._sole_block is not None:
-            return consume(iter([self._sole_block]))
-        filler, step = self._filler, self._step
-        return self.parts.reduce(lambda part: consume(part.blocks(filler, step)) if part.size else None, merge)
+        return self._pass(consume, merge, threaded=False)
 
     def reduce(self, summarise: Callable[[Block], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
         """One pass, which adds up each block's summary: a number, an array or a tuple of them."""
-        return self.fold(lambda blocks: functools.reduce(merge, map(summarise, blocks)), merge)
+        return self._pass(lambda blocks: functools.reduce(merge, map(summarise, blocks)), merge, self._threaded)
 
-    def _collector(self, function: Callable[[Block], Array]) -> Callable[[Part], Array]:
+    def _pass(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any], threaded: bool) -> Any:
+        if (block := self._sole_block) is not None:
+            with _single_threaded(block):
+                return consume(iter([block]))
         filler, step = self._filler, self._step
 
+        def summary(part: Part) -> Any:
+            starts = range(0, part.size, step)
+            return functools.reduce(merge, _by_stretches(lambda s: consume(part.blocks(filler, s)), starts, threaded))
+
+        return self.parts.reduce(lambda part: summary(part) if part.size else None, merge)
+
+    def _collector(self, function: Callable[[Block], Array]) -> Callable[[Part], Array]:
+        filler, step, threaded = self._filler, self._step, self._threaded
+
         def collect(part: Part) -> Array:
-            pieces = map(function, part.blocks(filler, step) if part.size else [part.block(filler, slice(0), 0)])
-            first = next(pieces)
+            head = next(part.blocks(filler, range(0, step, step))) if part.size else part.block(filler, slice(0), 0)
+            with _single_threaded(head):
+                first = function(head)
             # Filled in place: a list of pieces to join would touch twice the fresh memory.
             whole = np.empty((*first.shape[:-1], part.size), first.dtype)
-            for i, piece in enumerate(itertools.chain([first], pieces)):
-                whole[..., i * step : (i + 1) * step] = piece
+            whole[..., :step] = first
+
+            def fill(starts: range) -> None:
+                for start, block in zip(starts, part.blocks(filler, starts), strict=True):
+                    whole[..., start : start + step] = function(block)
+
+            if part.size > step:
+                list(_by_stretches(fill, range(step, part.size, step), threaded))
             return whole
 
         return collect
@@ -198,6 +225,18 @@ class Rows:
     def raw(self) -> "Rows":
         """The same rows with the design's own columns."""
         return self.rebase(Basis.shifted(np.zeros(self.layout.width)))
+
+
+def _by_stretches(work: Callable[[range], T], starts: range, threaded: bool) -> Iterator[T]:
+    """What `work` makes of each run of blocks. The runs do not depend on the cores, so neither does the rounding."""
+    count = min(_STRETCHES, len(starts)) if threaded else 1
+    edges = [len(starts) * i // count for i in range(count + 1)]
+    return in_threads(work, [starts[first:last] for first, last in itertools.pairwise(edges)])
+
+
+def _single_threaded(block: Block) -> AbstractContextManager[Any]:
+    """BLAS leaves a small product to one thread of its own accord."""
+    return borrowed_threads() if block.size * (len(block.dense) + 1) > _FEW_ENTRIES else nullcontext()
 
 
 def _with_side(part: Part, role: str, vector: Array) -> Part:

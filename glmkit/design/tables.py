@@ -15,7 +15,9 @@ from glmkit.errors import DataError, FormulaError, GlmkitError
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.evaluation import evaluate
 from glmkit.formula.expression import Column, Node
-from glmkit.formula.values import Value, as_numbers, is_time
+from glmkit.formula.values import Value, as_numbers, is_time, typed, typed_together
+
+_MANY_ROWS, _FLOATS = 100_000, (np.dtype(float), np.dtype(np.float32))
 
 Kind = Literal["number", "label", "group", "any"]
 """A "group" is a label that is never a column of the design, so it has no order and no limit on its levels."""
@@ -101,6 +103,20 @@ class Table:
     columns: Mapping[str, pd.Series]
     chosen: Mask | None = None  # by subset=
     clock: Clock = Clock()
+
+    def column(self, name: str) -> Value:
+        """The column, with its missing rows found."""
+        return (len(self.index) > _MANY_ROWS and self._interleaved.get(name)) or typed(self.columns[name])
+
+    @cached_property
+    def _interleaved(self) -> dict[str, Value]:
+        """The columns that are views of a matrix stored row by row, as they are after `DataFrame.mask`."""
+        floats = {name: column.to_numpy() for name, column in self.columns.items() if column.dtype in _FLOATS}
+        views = {name: array for name, array in floats.items() if array.strides[0] > 2 * array.itemsize}
+        return dict(zip(views, typed_together(list(views.values())), strict=True)) if views else {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @cached_property
     def timeline(self) -> Timeline:

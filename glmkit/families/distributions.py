@@ -102,7 +102,7 @@ class PowerVariance(Family):
         if power == 0:
             return np.asarray((y - mean) ** 2 / -2)
         if power == 1:
-            return np.asarray(special.xlogy(y, mean) - mean)
+            return np.asarray(_times_log(y, mean) - mean)
         if power == 2:
             return np.asarray(1 - (ratio := y / mean) + np.log(ratio))
         if power == 3:
@@ -154,7 +154,7 @@ class Binomial(Family):
         y, size = block.y, trials(block)
         if not (mixed := y * (size - y) > 0).any():
             return 0.0
-        return np.asarray(mixed * (special.xlogy(y, y / size) + special.xlogy(size - y, 1 - y / size)))
+        return np.asarray(mixed * (_times_log(y, y / size) + _times_log(size - y, 1 - y / size)))
 
     def constant(self, block: Block) -> Any:
         if "trials" not in block.sides:
@@ -194,7 +194,7 @@ class NegativeBinomial(Family):
         return (1 + 2 * self.alpha * mean) / self.variance(mean)
 
     def kernel(self, y: Array, mean: Array) -> Array:
-        return np.asarray(special.xlogy(y, mean) - (y + 1 / self.alpha) * np.log1p(self.alpha * mean))
+        return np.asarray(_times_log(y, mean) - (y + 1 / self.alpha) * np.log1p(self.alpha * mean))
 
     def constant(self, block: Block) -> Any:
         return self.rising(block.y)[0] - log_factorial(block.y)
@@ -215,6 +215,11 @@ class NegativeBinomial(Family):
 
 def trials(block: Block) -> Any:
     return block.sides.get("trials", 1.0)
+
+
+def _times_log(y: Array, x: Array) -> Array:
+    """y log(x), and 0 where y is. scipy's `xlogy` takes ten times as long."""
+    return np.asarray(y * np.log(np.where(y == 0, 1.0, x)))
 
 
 def log_factorial(y: Array) -> Array:

@@ -4,7 +4,6 @@
 A step with no value, such as the log of zero, is missing too. Overflow stays infinite, for the sample to refuse.
 """
 
-from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -48,8 +47,8 @@ class Context(Protocol):
     @property
     def index(self) -> pd.Index: ...
 
-    @property
-    def columns(self) -> Mapping[str, pd.Series]: ...
+    def column(self, name: str) -> Value:
+        """The column, with its missing rows found."""
 
     def earlier(self, steps: int) -> Positions:
         """For each row, the position of the row `steps` periods before it, or -1."""
@@ -58,7 +57,7 @@ class Context(Protocol):
 def evaluate(node: Node, context: Context) -> Value:
     """The value of an expression that has nothing left to learn."""
     if isinstance(node, Column):
-        return typed(context.columns[node.name])
+        return context.column(node.name)
     if isinstance(node, Constant):
         return Value(node.value)
     if isinstance(node, Lag):

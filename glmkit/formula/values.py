@@ -11,6 +11,7 @@ from glmkit.arrays import Array, Mask, union
 from glmkit.errors import DataError
 from glmkit.formula.hygiene import refuse_disguised
 
+_STRETCH = 8192
 _INSTANTS = (datetime.date, np.datetime64, pd.Period)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
 _OBJECT_DTYPES = {
@@ -43,10 +44,19 @@ def typed(data: Any) -> Value:
         return typed(pd.Series(data) if np.ndim(data) == 1 else np.asarray(data, float))
     if all_finite(data):
         return Value(data, None, finite=True)
-    missing = ~np.isfinite(data)
-    # Looking at the marked rows alone saves a second pass over the column.
-    finite = not np.isinf(data[missing]).any()
-    return Value(data, marked(missing if finite else np.isnan(data)), finite)
+    return Value(data, marked(np.isnan(data)), not np.isinf(data).any())
+
+
+def typed_together(columns: list[Array]) -> list[Value]:
+    """Columns of floats that lie interleaved in memory. Read one by one, each would pull all of them through cache."""
+    missing, finite = np.zeros((len(columns), len(columns[0])), bool), [True] * len(columns)
+    for start in range(0, missing.shape[1], _STRETCH):
+        for j, column in enumerate(columns):
+            if not all_finite(some := column[start : start + _STRETCH]):
+                some = some.copy()
+                np.isnan(some, out=missing[j, start : start + _STRETCH])
+                finite[j] &= not np.isinf(some).any()
+    return list(map(Value, columns, map(marked, missing), finite))
 
 
 def _typed_series(series: pd.Series) -> Value:
@@ -85,11 +95,11 @@ def is_blank(label: Any) -> bool:
 
 
 def all_finite(data: Array) -> bool:
-    """A quick test, which can say no where there are values past 1e150."""
+    """A quick test, which can say no where the values are vast."""
     if data.dtype.kind != "f":
         return True
-    # A dot product reads the column faster than any other call, and allocates nothing.
-    return math.isfinite(np.vdot(data, data))
+    # This sum reads the column faster than any other, allocates nothing, and wakes none of BLAS's threads.
+    return math.isfinite(np.einsum(data, range(data.ndim), ()))
 
 
 def marked(mask: Mask) -> Mask | None:

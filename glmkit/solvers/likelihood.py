@@ -14,6 +14,8 @@ from glmkit.solvers.newton import Point, Summed, Summit, Surface, climb
 
 # The pilot has this many rows, and this many more for each column. It pays if the whole is three times its size.
 _PILOT_ROWS, _PILOT_ROWS_A_COLUMN = 8000, 60
+# Of larger data it takes one row in so many, which saves a pass, up to a size that is quick to fetch from workers.
+_PILOT_SHARE, _PILOT_ENTRIES = 20, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Ground:
         sample.refuse_surplus_columns()
         rows, total_weight, single = sample.rows, sample.total_weight, sample.precision
         rows, count = rows.under(rows.layout), _PILOT_ROWS + _PILOT_ROWS_A_COLUMN * rows.layout.width
+        count = max(count, min(rows.size // _PILOT_SHARE, _PILOT_ENTRIES // max(rows.width, 1)))
         pilot = rows.thin(count) if rows.size > 3 * count else None
         # Columns that are far from collinear in some of the rows are not collinear in all of them.
         found = condition(pilot or rows, single)
