@@ -117,4 +117,16 @@ def omissions(rows: Rows, sizes: Array) -> tuple[list[str], tuple[str, ...]]:
     empty = tuple(layout.names[j] for j in lost if layout.indicators[j] and sizes[j] == 0)
     collinear = [layout.names[j] for j in lost if not (layout.indicators[j] and sizes[j] == 0)]
     notes = [f"{listing(empty)} identif{'y' if empty[1:] else 'ies'} no observations in the sample."] * bool(empty)
-    return notes + [f"{listing(collinear)} omitted because of collinearity."] * bool(collinear), empty
+    notes += [f"{listing(collinear)} omitted because of collinearity."] * bool(collinear)
+    return notes + _standing_in(rows, sizes[: layout.width]), empty
+
+
+def _standing_in(rows: Rows, sizes: Array) -> list[str]:
+    """A note if a number was kept in place of a factor's level, as one that is constant within fixed effects is."""
+    layout, basis = rows.layout, rows.basis
+    if basis.blind_spot is None or not (layout.indicators & ~basis.mask & (sizes > 0)).any():
+        return []
+    shares = np.abs(basis.blind_spot) * np.sqrt(sizes)
+    names = [layout.names[j] for j in np.flatnonzero(layout.numeric & basis.mask & (shares > 1e-6 * shares.max()))]
+    note = f"The effect of {listing(names)} is not identified: it stands in for an omitted column. Leave it out."
+    return [note] * bool(names)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, overload
 from glmkit.design.sources import source_of
 from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
 from glmkit.formula.scope import caller_scope
-from glmkit.options import DOCUMENTATION, Options
+from glmkit.options import DOCUMENTATION, Options, translation
 from glmkit.problem import Problem
 from glmkit.results.result import Result
 
@@ -50,7 +50,8 @@ class Model(Generic[R]):
         for option in options:
             if option not in self.options:
                 others = [name for name, model in MODELS.items() if option in model.options]
-                hint = f" It belongs to {listing(others)}." if others else did_you_mean(option, self.options)
+                hint = f" It belongs to {listing(others)}." if others else ""
+                hint = hint + translation(option) or did_you_mean(option, self.options)
                 valid = listing(self.options, most=len(self.options))
                 raise GlmkitError(f"{self.__name__} has no option {option}=.{hint} Its options are {valid}.")
         for name, parameter in self.own.items():
@@ -102,6 +103,8 @@ def lookup(name: Any) -> Model[Any]:
         return name
     if isinstance(name, str) and (found := MODELS.get(name) or MODELS.get(name.lower())):
         return found
+    if name in ("stepwise", "curves"):
+        raise GlmkitError(f"{name} chooses among models, and is not one. Write gk.{name}(formula, data).")
     valid = listing(MODELS, most=len(MODELS))
     raise GlmkitError(f"There is no model {name!r}.{did_you_mean(name, MODELS)} The models are {valid}.")
 

@@ -130,3 +130,36 @@ def test_only_a_model_with_other_regressors_is_said_to_hold_them_alike():
 def test_a_fit_that_shrinks_nothing_is_not_called_biased():
     for fit in (gk.ridge("news ~ age + income", ELECTION, penalty=0), gk.pcr("news ~ age", ELECTION, components=1)):
         assert "least squares fit" in fit.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"robust": True}, "vce='robust'"),
+        ({"absorb": "party"}, "C(id)"),
+        ({"by": "party"}, "groupby"),
+        ({"model": "ridge", "alpha": 1}, "penalty is penalty="),
+        ({"model": "stepwise"}, "gk.stepwise"),
+        ({"breaks": [40]}, "use at="),
+        ({"subset": "age = 30"}, "write =="),
+    ],
+)
+def test_another_packages_option_is_translated(options, advice):
+    with pytest.raises(gk.GlmkitError, match=re.escape(advice)):
+        ELECTION.regress("news ~ age", **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("x;y\n1;2", "sep=';'"), ("y\tx\n1\t2", "sep='\\t'"), ("x, y\n1, 2", "str.strip"), ("Sales,\nx,y", "skiprows=")],
+)
+def test_a_misread_file_is_recognised_by_its_columns(text, advice):
+    with pytest.raises(gk.FormulaError, match=re.escape(advice)):
+        pd.read_csv(io.StringIO(text)).regress("y ~ x")
+
+
+@pytest.mark.parametrize("model", ["ols", "poisson"])
+def test_a_number_that_fixed_effects_absorb_is_said_to_have_no_effect_of_its_own(model):
+    data = ELECTION.assign(years=ELECTION.education**2)
+    assert "effect of years is not identified" in data.regress("news ~ age + years + C(education)", model).notes[-1]
+    assert data.regress("news ~ C(education) + age + years", model).notes == ["years omitted because of collinearity."]

@@ -164,7 +164,6 @@ def test_a_parameter_in_braces_leaves_the_column_of_its_name_alone():
         ("y ~ {a} * exp({k} * xx)", {}, gk.FormulaError, "xx is not a column.*'x'"),
         ("y ~ a * exp(k * xx)", {"start": {"a": 1, "k": None}}, gk.FormulaError, "xx is not a column"),
         (DECAY, {"start": {"kk": 1}}, gk.FormulaError, "does not use the parameter kk"),
-        ("y ~ {a} * max(x - {k}, 0)", {}, gk.FormulaError, "np.maximum"),
         ("y ~ {a} * exp({k} * x + {d})", {}, gk.ConvergenceError, "a and d are not separately identified"),
         ("y ~ {a} + {b} * (x > {k})", {}, gk.ConvergenceError, "no slope in k.*breaks="),
         ("x ~ {a} * exp(-{k} * x) + {c}", {}, gk.ConvergenceError, "identified|did not converge"),

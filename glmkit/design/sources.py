@@ -196,7 +196,11 @@ def _chosen(frame: pd.DataFrame, subset: Any, scope: Mapping[str, Any]) -> Mask:
         except Exception as error:
             unknown = re.search("name '(.*)' is not defined", str(error))
             hint = did_you_mean(unknown[1], frame.columns) if unknown else ""
+            if unknown and any(str(key).startswith(f"{unknown[1]}.") for key in frame.columns):
+                hint += " Write such a name in backticks."
             raise DataError(f"Cannot evaluate subset={subset!r}: {error}.{hint}") from error
+        if isinstance(subset, pd.DataFrame):
+            raise DataError("subset= holds an assignment. To compare, write == in place of =.")
     mask = _aligned(subset, frame.index, "subset")
     if len(mask) and pd.api.types.infer_dtype(mask, skipna=True) != "boolean":
         raise DataError("subset= must be true or false in each row, as in subset='age > 30'.")

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from glmkit import limits
-from glmkit.arrays import Array, Positions
+from glmkit.arrays import Array, Mask, Positions
 from glmkit.conclusion import against_null, conclude, omissions
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Stacked
 from glmkit.design.labels import level_named
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.errors import DataError
+from glmkit.errors import DataError, SeparationError, listing
 from glmkit.estimators.climbing import FIRST_TRY, is_sound, nothing_left, peak, separation_note
 from glmkit.estimators.mlogit_result import MultinomialResult
 from glmkit.families.multinomial import Multinomial
@@ -32,6 +32,7 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
     """Multinomial logistic regression of a response with several outcomes.
 
     base       the outcome that the others are compared with; by default the most frequent
+               that separation does not rule out
 
     `params` is indexed by (outcome, term), and `predict` gives a frame of probabilities.
     Besides what every result has: llnull, llr, llr_pvalue, prsquared, base and separated.
@@ -49,6 +50,17 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
     if ground.rows.layout.has_intercept:
         start[:, 0] = np.log(totals[model.others] / totals[model.base])
     sample, rows, model, summit, units = _solve(sample, ground, model, start.ravel())
+    if model.limits and not (everywhere := _always_possible(rows, model))[model.base]:
+        # Where the base cannot occur, the coefficients would compare the others with some other outcome.
+        if everywhere.any() and base is None:
+            return mlogit.estimator(problem, outcomes[int(np.where(everywhere, totals, 0).argmax())])
+        if everywhere.any():
+            sound = listing((repr(outcomes[k]) for k in np.flatnonzero(everywhere)), last="or")
+            raise SeparationError(
+                f"The regressors rule out {name} = {outcomes[model.base]!r} in some rows, so no finite estimates "
+                f"compare the other outcomes with it. Use base={sound}."
+            )
+        problem.notes.append("Every outcome is ruled out in some rows, so some coefficients compare two of the others.")
     theta, bread = peak(rows, summit, units)
 
     bases, (notes, empty) = _bases(rows.basis, model), omissions(rows, ground.squares)
@@ -107,6 +119,10 @@ def _solve(
         sample, model, units = sample.separated(rows), replace(model, free=free), every[free]
         summit = climb(Summed(rows, model, model), np.zeros(len(free)), units, **FIRST_TRY)
     return sample, rows, model, summit, units
+
+
+def _always_possible(rows: Rows, model: Multinomial) -> Mask:
+    return np.asarray(rows.reduce(lambda block: model.possible(block).all(axis=1), np.logical_and))
 
 
 def _undecided(model: Multinomial, block: Block) -> Array:

@@ -3,6 +3,7 @@
 import ast
 import copy
 import operator
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
@@ -11,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from glmkit.errors import FormulaError, GlmkitError, counted, did_you_mean, listing, shortened
+from glmkit.errors import FormulaError, GlmkitError, counted, did_you_mean, shortened
 from glmkit.formula import summaries
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.expression import (
@@ -26,7 +27,7 @@ from glmkit.formula.expression import (
     contains,
     walk,
 )
-from glmkit.formula.hints import habit
+from glmkit.formula.hints import absent, habit
 from glmkit.formula.operators import BITWISE, OPERATORS, listed
 from glmkit.formula.scope import DEFAULTS, FUNCTIONS, Snippet, is_callers_own
 from glmkit.formula.syntax import free_names, syntax_of
@@ -65,7 +66,7 @@ class Binder:
             return Column(name), None
         if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
             raise FormulaError(
-                f'A formula cannot hold {unquote(code)}. For fixed effects add C(group); for "or" write I(a | b).'
+                f'A formula cannot hold {unquote(code)}. For fixed effects put C(group) first; for "or" write I(a | b).'
             )
         try:
             while isinstance(syntax, ast.Call) and self._own_name(syntax.func) == "C" and syntax.args:
@@ -78,7 +79,9 @@ class Binder:
             known, advice = isinstance(error, GlmkitError), habit(unquote(code))
             if known and not advice:
                 raise
-            reason = error if known else f"Cannot evaluate {shortened(unquote(code))}: {error}."
+            # A known habit needs no guess at a misspelling beside it.
+            guessless = re.split(" Did you mean| The columns are", str(error))[0]
+            reason = guessless if known else f"Cannot evaluate {shortened(unquote(code))}: {error}."
             raise FormulaError(f"{reason}{advice}") from error
         if not contains(node, Column):
             raise self._unknown(unquote(code))
@@ -180,11 +183,8 @@ class Binder:
         raise self._unknown(name)
 
     def _unknown(self, name: str) -> FormulaError:
-        names = self.columns.names()
-        hint = did_you_mean(name, [*names, *self.parameters]) or f" The columns are {listing(map(repr, names))}."
-        awkward = [column for column in names if name in column and not column.isidentifier()]
-        backticks = f" Write such a name in backticks: `{awkward[0]}`." if awkward else ""
-        return FormulaError(f"{shortened(name)} is not a column of the data.{hint}{backticks}")
+        hint = absent(name, self.columns.names(), self.parameters)
+        return FormulaError(f"{shortened(name)} is not a column of the data.{hint}")
 
     def _attribute(self, owner: ast.expr, name: str) -> Node:
         if isinstance(owner, ast.Name) and owner.id == "np":

@@ -118,8 +118,8 @@ def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) 
     """The number of breaks on which the options agree, or None if it is to be chosen."""
     stated: dict[str, int | None] = {}
     if breaks is not None:
-        if isinstance(breaks, str) and breaks != "auto":
-            raise GlmkitError(f"breaks must be a whole number or 'auto', not {breaks!r}.")
+        if np.ndim(breaks) or isinstance(breaks, float) or (isinstance(breaks, str) and breaks != "auto"):
+            raise GlmkitError(f"breaks must be a whole number or 'auto', not {breaks!r}. For known points, use at=.")
         stated[f"breaks={breaks!r}"] = None if isinstance(breaks, str) else whole_number("breaks", breaks, least=0)
     if points is not None:
         stated[f"at= with {counted(len(points), 'point')}"] = len(points)
