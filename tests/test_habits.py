@@ -79,6 +79,7 @@ def test_a_formula_in_another_dialect_is_translated(formula, advice):
     ("call", "advice"),
     [
         (lambda: ELECTION.regress("news ~ age", vce="cluster party"), "cluster='party'"),
+        (lambda: FIT.test("1.education"), "The coefficients are Intercept, C(education)[T.2]"),
         (lambda: FIT.margins("age"), "variables='age'"),
         (lambda: ELECTION.regress("party ~ age", event="Democrat"), "Independent"),
         (lambda: gk.stepwise("news ~ age + id", ELECTION[:20].assign(id=list("abcdefghijklmnopqrst"))), "id alone"),

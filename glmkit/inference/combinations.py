@@ -145,7 +145,10 @@ class Coefficients:
         if "#" in code:
             # Python would take the rest for a comment.
             raise FormulaError(f"The product in {text!r} is not a coefficient. They are {listing(self.labels)}.")
-        return syntax_of(re.sub(r"(?<![<>!=])=(?!=)", "==", code.replace("^", "**").strip()))
+        try:
+            return syntax_of(re.sub(r"(?<![<>!=])=(?!=)", "==", code.replace("^", "**").strip()))
+        except FormulaError as error:
+            raise FormulaError(f"{error} The coefficients are {listing(self.labels)}.") from None
 
     def _evaluated(self, tree: ast.expr, text: str) -> list[Combination]:
         """The function, once for each equation if its names leave that open."""
