@@ -164,3 +164,21 @@ def test_a_number_that_fixed_effects_absorb_is_said_to_have_no_effect_of_its_own
     data = ELECTION.assign(years=ELECTION.education**2)
     assert "effect of years is not identified" in data.regress("news ~ age + years + C(education)", model).notes[-1]
     assert data.regress("news ~ C(education) + age + years", model).notes == ["years omitted because of collinearity."]
+
+
+@pytest.mark.parametrize("method", ["to_latex", "to_html", "to_markdown"])
+def test_a_finding_exports_the_table_that_it_prints(method):
+    line = gk.ols("strength ~ stretch", gk.datasets.load("fibre"))
+    for finding in (line.diagnose(), line.vif(), line.dwatson(), line.control(3, 7)):
+        assert getattr(finding, method)() == getattr(finding.report, method)()
+
+
+def test_a_frame_exports_as_pandas_does_with_options_or_once_changed():
+    frame = FIT.margins()
+    assert frame.to_html(index=False) == pd.DataFrame(frame).to_html(index=False)
+    frame["mine"] = 1
+    assert "mine" in frame.to_html()
+
+
+def test_an_equation_names_the_event():
+    assert gk.logit("vote ~ age", ELECTION, event="Dole").equation().startswith("logit(Pr(vote = Dole)) =")

@@ -82,7 +82,22 @@ class _Shown:
         return repr(self.report)
 
     def _repr_html_(self) -> str:
-        return self.report.to_html()
+        return str(self.to_html())
+
+    def _exporter(self, has_options: bool) -> Any:
+        return self.report
+
+    def to_html(self, *arguments: Any, **options: Any) -> Any:
+        """The table as it prints."""
+        return self._exporter(bool(arguments or options)).to_html(*arguments, **options)
+
+    def to_latex(self, *arguments: Any, **options: Any) -> Any:
+        """The table as it prints."""
+        return self._exporter(bool(arguments or options)).to_latex(*arguments, **options)
+
+    def to_markdown(self, *arguments: Any, **options: Any) -> Any:
+        """The table as it prints."""
+        return self._exporter(bool(arguments or options)).to_markdown(*arguments, **options)
 
 
 class Number(_Shown, float):
@@ -116,16 +131,17 @@ class _ShownUntilChanged(_Shown):
     def _plain(self) -> Any:
         return pd.DataFrame(self) if isinstance(self, pd.DataFrame) else pd.Series(self)
 
+    def _exporter(self, has_options: bool) -> Any:
+        """Options, such as a path, are pandas' and get its export."""
+        plain = self._plain()
+        return self.report if plain.equals(self._original) and not has_options else pd.DataFrame(plain)
+
     def __repr__(self) -> str:
         return super().__repr__() if self._plain().equals(self._original) else repr(self._plain())
 
-    def _repr_html_(self) -> str:
-        plain = self._plain()
-        return super()._repr_html_() if plain.equals(self._original) else pd.DataFrame(plain).to_html()
-
 
 class Frame(_ShownUntilChanged, pd.DataFrame):
-    """A frame that prints as Stata's table. `report` has the table's exports."""
+    """A frame that prints as Stata's table."""
 
 
 class Series(_ShownUntilChanged, pd.Series):

@@ -22,6 +22,7 @@ from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
 from glmkit.inference import prediction
 from glmkit.report import headers
+from glmkit.report.captions import level_text
 from glmkit.report.elements import Element, Notes, Row
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.newton import Surface
@@ -139,6 +140,8 @@ class GeneralisedResult(Classifier):
 
     def _left_side(self, equation: Any) -> str:
         name, link = self.estimates.recipe.response.name, self._likelihood.link
+        if "event" in self.estimates.statistics:
+            name += f" = {level_text(self.event)}"
         mean = f"Pr({name})" if self._is_binomial else f"E({name})"
         return f"{link.name}({mean})" if link.dimensionless else link.formula.format(u=mean)
 
