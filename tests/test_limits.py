@@ -128,15 +128,18 @@ def test_fits_in_several_threads_do_not_mix(mixed):
     assert together == list(map(fit, range(48)))
 
 
-def test_a_pass_gives_the_same_in_any_number_of_threads_and_gives_them_back(long):
+def test_a_pass_gives_the_same_in_any_number_of_threads_and_gives_them_back():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 71)), columns=["y", *NAMES[:70]])
+
     def figures(threads):
         with threadpool_limits(threads, "blas"):
-            fit = long.regress("I(y > x) ~ x + b")
-            found = fit.tidy().to_numpy().tolist(), fit.resid.tolist()
+            fit = frame.regress("I(y > 0) ~ .")
+            found = [*fit.params, *fit.bse, *fit.resid]
             assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} <= {threads}
         return found
 
-    assert figures(1) == figures(3)
+    # LAPACK rounds by its count of threads.
+    np.testing.assert_allclose(figures(1), figures(3), rtol=0, atol=1e-12)
 
 
 def test_a_frame_stored_row_by_row_loses_the_same_rows():

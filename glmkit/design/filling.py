@@ -13,7 +13,7 @@ from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Coded
 from glmkit.design.layout import Factor, Layout, Piece
 
-_CACHE_BYTES = 1 << 20
+_CACHE_BYTES, _CACHE_ROWS = 1 << 21, 1 << 14
 _MOST_BYTES = 1 << 27
 # Below either size, indicator columns are quicker than sums by code.
 _FEW_CELLS, _FEW_ENTRIES = 4, 30_000
@@ -92,18 +92,19 @@ class Filler:
     def block_size(self) -> int:
         """Rows that fit in cache, or enough to outweigh the work that a block does on the p-by-p result."""
         wide = len(self.shift) if self.coding is None else self.coding.shape[0]
-        budget = min(max(_CACHE_BYTES, 128 * wide**2), _MOST_BYTES)
-        return max(budget // (8 * (len(self.shift) + len(self.basis.replaced) + 2 * len(self.plan.coded) + 2)), 1)
+        row = 8 * (len(self.shift) + len(self.basis.replaced) + 2 * len(self.plan.coded) + 2)
+        worthwhile = min((32 if self.plan.coded else 128) * wide**2, _MOST_BYTES) // row
+        return max(min(_CACHE_BYTES // row, _CACHE_ROWS), worthwhile, 1)
 
     def fill(self, values: Mapping[str, Array], rows: Selection, size: int, sides: Mapping[str, Array]) -> Block:
         spare = len(self.basis.replaced)
         dense = np.empty((spare + len(self.shift), size))
         own, row = dense[spare:], 0
         for piece in self.plan.dense:
-            if not piece.factors:
+            if name := piece.plain:
+                np.subtract(pick(values[name], rows), self.shift[row], own[row])
+            elif not piece.factors:
                 own[row] = 1.0
-            elif len(piece.factors) == piece.width == 1 and not piece.categorical:
-                np.subtract(pick(values[piece.factors[0].name], rows), self.shift[row], out=own[row])
             else:
                 span = slice(row, row + piece.width)
                 np.subtract(_products(piece.factors, values, rows), self.shift[span, None], out=own[span])
@@ -116,7 +117,7 @@ class Filler:
 
 def pick(values: Array, rows: Selection) -> Array:
     """Some rows of a vector. `take` would first copy one that is not contiguous."""
-    return values.take(rows, 0) if values.flags.c_contiguous and not isinstance(rows, slice) else values[rows]
+    return values[rows] if isinstance(rows, slice) or not values.flags.c_contiguous else values.take(rows, 0)
 
 
 def _working_coding(plan: _Plan, basis: Basis) -> Matrix:
@@ -153,7 +154,7 @@ def _products(factors: Any, values: Mapping[str, Array], rows: Selection) -> Arr
 
 def _coded(piece: Piece, values: Mapping[str, Array], rows: Selection) -> list[Coded]:
     first, *others = (factor for factor in piece.factors if factor.levels)
-    codes = pick(values[first.name], rows)
+    codes = pick(values[first.name], rows).astype(np.intp)
     for factor in others:
         codes = codes * factor.levels + pick(values[factor.name], rows)
     numeric = [factor for factor in reversed(piece.factors) if not factor.levels]

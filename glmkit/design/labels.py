@@ -12,7 +12,10 @@ from glmkit.formula.values import Value, is_blank, is_category, marked
 
 
 class Labels(NamedTuple):
-    """Each row's position among the levels. A missing row may hold any code from -1 up."""
+    """Each row's position among the levels. A missing row may hold any code from -1 up.
+
+    The codes are as narrow as the levels allow, to save memory. Widen them before any arithmetic.
+    """
 
     codes: Array
     levels: Sequence[Any]
@@ -22,7 +25,11 @@ class Labels(NamedTuple):
     def present(self, used: Positions | None) -> list[Any]:
         """The levels that occur in these rows."""
         seen = np.zeros(len(self.levels), bool)
-        seen[self.codes if used is None else self.codes[used]] = True
+        codes = self.codes if used is None else self.codes[used]
+        # As a rule, the first few rows hold every level.
+        seen[codes[: 20 * len(seen)]] = True
+        if not seen.all():
+            seen[codes] = True
         return list(self.levels) if seen.all() else [self.levels[i] for i in np.flatnonzero(seen).tolist()]
 
     def recode(self, levels: Sequence[Any]) -> "Labels":
@@ -30,8 +37,8 @@ class Labels(NamedTuple):
         if levels == self.levels:
             return self
         position = {level: i for i, level in enumerate(levels)}
-        lookup = np.array([*(position.get(level, -1) for level in self.levels), -1])
-        return Labels(lookup[self.codes], levels)
+        lookup = np.array([*(position.get(level, -1) for level in self.levels), -1], _narrow(len(levels)))
+        return Labels(lookup.take(self.codes), levels)
 
 
 def encode(value: Value, verbatim: bool) -> Value:
@@ -46,23 +53,28 @@ def encode(value: Value, verbatim: bool) -> Value:
 def _factorise(data: Any) -> Labels:
     if is_category(data):
         array = data.array
-        return Labels(array.codes.astype(np.intp), array.categories.tolist(), True, array.ordered)
+        return Labels(array.codes, array.categories.tolist(), True, array.ordered)
     if isinstance(data, pd.Series):
         data = data.array
     elif data.ndim != 1:
         raise DataError("it has several columns, so it cannot be a factor. Leave out the C().")
     elif data.dtype.kind == "b":
-        return Labels(data.astype(np.intp), [False, True])
+        return Labels(data.astype(np.int8), [False, True])
     elif data.dtype.kind == "i" and len(data):
         least, most = int(data.min()), int(data.max())
         # Small integers are their own codes, which saves hashing them.
         if most - least <= len(data) // 4:
-            return Labels(np.subtract(data, least, dtype=np.intp), list(range(least, most + 1)))
+            codes = np.subtract(data, least, dtype=np.intp).astype(_narrow(most - least + 1))
+            return Labels(codes, list(range(least, most + 1)))
     codes, levels = pd.factorize(data) if isinstance(data, np.ndarray) else data.factorize()
     if levels.dtype == np.float32:
         # Through text, so that the level that was typed as 0.1 does not become 0.10000000149.
         levels = levels.astype(str).astype(float)
-    return Labels(codes, levels.tolist())
+    return Labels(codes.astype(_narrow(len(levels))), levels.tolist())
+
+
+def _narrow(levels: int) -> np.dtype[Any]:
+    return np.min_scalar_type(-levels - 1)
 
 
 def in_order(levels: list[Any]) -> list[Any]:

@@ -57,6 +57,11 @@ class Piece:
     def categorical(self) -> bool:
         return any(factor.levels for factor in self.factors)
 
+    @cached_property
+    def plain(self) -> str | None:
+        """The name of its variable, if it is one column of numbers as they are."""
+        return self.factors[0].name if len(self.factors) == self.width == 1 and not self.categorical else None
+
     def grid(self) -> Positions:
         """The position of each column in the design, with an axis for each factor."""
         widths = [factor.width for factor in self.factors]

@@ -22,7 +22,7 @@ from glmkit.threads import borrowed_threads, in_threads
 
 T = TypeVar("T")
 
-_STRETCHES, _FEW_ENTRIES = 12, 8000
+_STRETCHES, _FEW_ENTRIES, _WIDE = 12, 8000, 64
 _NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.shifted(np.zeros(0))
 
 
@@ -50,7 +50,7 @@ class Part:
 
     def block(self, filler: Filler, rows: Selection, size: int) -> Block:
         sides = {role: pick(side, rows).astype(float, copy=False) for role, side in self.sides.items()}
-        sides |= {role: pick(codes, rows) for role, codes in self.labels.items()}
+        sides |= {role: pick(codes, rows).astype(np.intp) for role, codes in self.labels.items()}
         return filler.fill(self.values, rows, size, sides)
 
     def blocks(self, filler: Filler, starts: range) -> Iterator[Block]:
@@ -105,8 +105,8 @@ class Rows:
 
     @property
     def _threaded(self) -> bool:
-        """Rows with no design belong to a curve, whose functions may not be safe in threads, as integrators are not."""
-        return self.parts.in_memory and self.width > 0
+        """The calls on a narrow block are so short that threads would spend their time handing over Python's lock."""
+        return self.parts.in_memory and len(self._filler.shift) >= _WIDE
 
     @cached_property
     def _sole_block(self) -> Block | None:

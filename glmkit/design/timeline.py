@@ -122,7 +122,7 @@ class Timeline:
     @classmethod
     def of(cls, index: pd.Index, panel: Value | None, time: Value | None, name: str, frequency: Any) -> "Timeline":
         """Place the rows, in their own order within each panel if there is no time."""
-        panels = np.zeros(len(index), np.int64) if panel is None else panel.data.codes
+        panels = np.zeros(len(index), np.int64) if panel is None else panel.data.codes.astype(np.int64)
         missing = union(panel and panel.missing, time and time.missing)
         if time is None:
             periods = np.arange(len(index)) if panel is None else pd.Series(panels).groupby(panels).cumcount()

@@ -164,7 +164,7 @@ class Binomial(Family):
     def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
         y, size = block.y, block.sides.get("trials")
         if isinstance(link, Logit):
-            eta = eta.clip(-700, None)
+            eta = eta if eta.min(initial=0) > -700 else eta.clip(-700, None)
             odds = np.exp(-eta)
             p = 1 / (1 + odds)
             if size is None:

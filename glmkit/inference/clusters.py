@@ -46,7 +46,7 @@ def _occupied(rows: Rows, way: int, size: int) -> int:
 
 def _with_pairs(rows: Rows, second: int) -> tuple[Rows, int]:
     def pairs(part: Part) -> Array:
-        return np.asarray(part.labels["cluster0"] * second + part.labels["cluster1"])
+        return np.asarray(part.labels["cluster0"].astype(np.int64) * second + part.labels["cluster1"])
 
     distinct = pd.Index(rows.parts.reduce(lambda part: pd.unique(pairs(part)[part.positions]), np.union1d))
 

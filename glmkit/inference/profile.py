@@ -27,7 +27,7 @@ def interval_ends(
 def _end(excess: Callable[[float], float], inside: float, step: float) -> float:
     from scipy.optimize import brentq
 
-    tolerance, failed = 1e-12 * abs(step), False
+    tolerance, failed = 1e-9 * abs(step), False
     for _ in range(_MOST_STEPS):
         found = excess(inside + step)
         if not math.isfinite(found):

@@ -126,8 +126,13 @@ class Residuals:
 
     def durbin_watson(self) -> float:
         """The sum of squared changes in the residual, over its sum of squares."""
-        series, earlier = self._series("dwatson()"), self._earlier(1)
-        if not len(changes := (series - series[earlier])[earlier >= 0]):
+        series = self._series("dwatson()")
+        if self.sample.recipe.clock.variables:
+            earlier = self._earlier(1)
+            changes = (series - series[earlier])[earlier >= 0]
+        else:
+            changes = np.diff(series)
+        if not len(changes):
             raise GlmkitError("No two rows of the fit are one period apart. Check time= and freq=.")
         return float(changes @ changes / (series @ series))
 

@@ -12,6 +12,8 @@ from glmkit.families.overdispersion import JointLikelihood, WithAlpha
 
 # An alpha that adds less than this share to the variance is 0.
 _NEGLIGIBLE = 1e-6
+# The joint likelihood holds some thirty numbers for each row.
+_BLOCK_ROWS = 8192
 
 
 def with_alpha(poisson: Solution) -> Solution:
@@ -29,6 +31,6 @@ def with_alpha(poisson: Solution) -> Solution:
     objective, units = JointLikelihood(linked.link), np.append(setting.units, 1.0)
     ascent = Ascent(WithAlpha(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units)
     start = np.append(theta, np.log(excess / squares))
-    joint = ascent.solution(setting, start, ascent.first_try(setting.ground, start))
+    joint = ascent.solution(setting, start, ascent.first_try(setting.ground.in_blocks_of(_BLOCK_ROWS), start))
     family = NegativeBinomial("negative_binomial", alpha=float(np.exp(joint.optimum.theta[-1])))
     return replace(joint, setting=replace(setting, likelihood=Likelihood(family, linked.link)))
