@@ -9,7 +9,7 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -199,6 +199,7 @@ def _in_stata(name: str) -> list[str]:
     return [f"{equation}{']' * bool(equation)}{each}" for each in spellings if each != column]
 
 
+@lru_cache(maxsize=1024)
 def _loose(name: str) -> tuple[str, ...]:
     """A term without its spaces, the order of its variables, or the C(), i. or c. that marks a variable's kind."""
     parts = _bare(name).replace("^", "**").replace("#", ":").split(":")

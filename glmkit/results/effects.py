@@ -106,7 +106,6 @@ class Effects(Hypotheses):
             ]
         found = np.concatenate(found.swapaxes(0, 1))
         columns = wald_columns(found[:, 0], std_errors(estimates, found[:, 1:]), estimates.errors.df, level)
-        index = pd.MultiIndex.from_tuples([tuple(place.values()) for place, _ in labels], names=list(labels[0][0]))
         errors = Errors(estimates.errors.kind, estimates.errors.df, "Delta-method")
         grid = findings.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
         if not self._has_covariance:
@@ -126,7 +125,7 @@ class Effects(Hypotheses):
             *heading[1:],
         ]
         header = Beside(Facts(heading), Facts([("Number of obs", count(self.nobs))]))
-        frame = findings.Frame(columns, index if index.nlevels > 1 else index.get_level_values(0))
+        frame = findings.Frame(columns, _index([place for place, _ in labels]))
         return frame.showing(header, grid, Notes(notes))
 
 
@@ -141,6 +140,11 @@ class _Grid:
         self.places = [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
         self.points = [single | place for place in self.places]
         self.fixed = [f"At: {described(single)}"] if single else []
+
+
+def _index(places: Sequence[Mapping[str, Hashable]]) -> pd.Index:
+    names, rows = list(places[0]), [tuple(place.values()) for place in places]
+    return pd.MultiIndex.from_tuples(rows, names=names) if names[1:] else pd.Index([r[0] for r in rows], name=names[0])
 
 
 def _settings(recipe: Recipe, scenarios: Parts[Scenario], at: Any, by: Sequence[str] = ()) -> dict[str, Any]:
