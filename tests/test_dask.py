@@ -88,6 +88,13 @@ def test_margins_and_tests_work(formula):
     assert lazy.test("x").statistic == pytest.approx(local.test("x").statistic, rel=1e-9)
 
 
+def test_a_subset_may_look_across_rows_as_a_dask_series():
+    frame = in_pieces(DF)
+    local = DF.regress("y ~ x", subset="z > z.mean() and g.isin(['a', 'b'])")
+    assert_same_fit(frame.regress("y ~ x", subset=(frame.z > frame.z.mean()) & frame.g.isin(["a", "b"])), local)
+    assert frame.regress("y ~ z", subset="g.isin(['a']) or g.str.startswith('b')").nobs == DF.g.isin(["a", "b"]).sum()
+
+
 def test_dask_series_serve_as_options_and_predictions_align():
     frame = dd.from_pandas(DF, npartitions=4)
     lazy = frame.regress("yes ~ x", weights=frame.w * 2, weight_type="frequency", subset=frame.z > 2)
@@ -129,6 +136,10 @@ def test_passes_are_few_and_read_only_the_columns_used(formula, options, most):
         ("y ~ x", {"vce": "bootstrap"}, "vce='bootstrap' needs all of the rows"),
         ("y ~ x", {"breaks": 1}, "piecewise regression needs all of the rows"),
         ("y ~ z.rank()", {}, "depends on the other rows"),
+        ("y ~ pd.qcut(z, 3)", {}, "depends on the other rows"),
+        ("y.rank() ~ z", {}, "depends on the other rows"),
+        ("y ~ x", {"weights": "z.rank()"}, "depends on the other rows"),
+        ("y ~ x", {"subset": "z > z.mean()"}, "one partition at a time"),
         ("y ~ x", {"weights": np.ones(3000)}, "Make it a column"),
         ("x ~ z", {"model": "poisson"}, r"x is out of range in 1,\d+ rows \(first at index 1\)"),
     ],

@@ -7,15 +7,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from glmkit.arrays import Array, Mask, spread, union
+from glmkit.arrays import Array, Mask, union
 from glmkit.design.parts import Parts
 from glmkit.design.quantiles import order_statistics
 from glmkit.design.tables import Table, Variable, failure
 from glmkit.errors import DataError, FormulaError
-from glmkit.formula.evaluation import absent, evaluate, is_numerical
-from glmkit.formula.expression import Call, Constant, Lag, Method, Node, Unlearnt, contains, rewrite, walk
+from glmkit.formula.evaluation import absent, evaluate
+from glmkit.formula.expression import Call, Constant, Method, Node, Unlearnt, contains, rewrite
 from glmkit.formula.transforms import Stateful
 from glmkit.formula.values import Value, as_numbers, as_series, is_time
 
@@ -138,30 +137,3 @@ def excluded_rows(variables: list[Variable], weights: Variable | None, table: Ta
         except Exception as error:
             raise failure(variable.name, error) from error
     return union(*masks)
-
-
-def looks_across_rows(variable: Variable, table: Table) -> bool:
-    """Whether a function that we do not know, such as `rank`, makes one row's value depend on the others.
-
-    It is tried on a few small sets of rows, which must get the values that they have in the whole table.
-    """
-    if all(is_numerical(node) for node in walk(variable.expression) if isinstance(node, Call)):
-        return False
-    unlagged = rewrite(variable.expression, lambda node: node.operand if isinstance(node, Lag) else node)
-    whole = evaluate(unlagged, table)
-    present = np.arange(len(table.index)) if whole.missing is None else np.flatnonzero(~whole.missing)
-    some = present[spread(len(present), 200)]
-    for positions in (some, some[:1], some[-1:], some[len(some) // 2 :][:1], some[::-3]):
-        try:
-            part = evaluate(unlagged, table.take(positions))
-            if part.missing is not None or not _same(np.asarray(whole.data)[positions], np.asarray(part.data)):
-                return True
-        except Exception:
-            return True
-    return False
-
-
-def _same(left: Array, right: Array) -> bool:
-    if left.dtype.kind == "f":
-        return left.shape == right.shape and np.allclose(left, right, rtol=1e-10, atol=0)
-    return bool(pd.Series(left).astype(object).equals(pd.Series(right).astype(object)))

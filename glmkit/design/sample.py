@@ -11,10 +11,11 @@ from glmkit.arrays import Array, Mask
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.census import Census
+from glmkit.design.cross_row import cross_row_terms
 from glmkit.design.head_start import HeadStart, census_with_head_start
 from glmkit.design.identifiers import refuse_identifiers
 from glmkit.design.layout import Categories, lay_out
-from glmkit.design.learning import learn, looks_across_rows
+from glmkit.design.learning import learn
 from glmkit.design.parts import Parts
 from glmkit.design.reading import SIDE, read
 from glmkit.design.recipe import Recipe, columns_used
@@ -89,18 +90,13 @@ class Sample:
         return layout.marks([p for p in layout.pieces if len(p.factors) == 1 and p.factors[0].name in single])
 
     @cached_property
-    def cross_row_terms(self) -> list[str]:
-        """The variables whose value in one row depends on other rows, in a way that was not frozen."""
-        variables = list(self.recipe.predictors.values())
-        return list(self.tables.first(partial(_cross_row_names, variables)))
+    def _cross_row_terms(self) -> list[str]:
+        # Partitioned data that had any was refused as it was drawn.
+        return cross_row_terms(self.recipe.predictors.values(), self.tables) if self.tables.in_memory else []
 
     def refuse_cross_row_terms(self, purpose: str) -> None:
         """Raise if the design would not mean the same on other rows."""
-        if self.cross_row_terms:
-            raise FormulaError(
-                f"{self.cross_row_terms[0]} depends on the other rows, so it would change its meaning {purpose}. "
-                "Compute it as a column first, and use that in the formula."
-            )
+        _refuse_cross_row(self._cross_row_terms, purpose)
 
     def refuse_surplus_columns(self) -> None:
         """Raise if a wide design has more numeric columns than rows, which would take long to find by fitting it."""
@@ -145,10 +141,12 @@ def _first_label(part: Part) -> list[Any] | None:
     return part.index[part.positions[:1]].tolist() or None
 
 
-def _cross_row_names(variables: list[Variable], table: Table) -> list[str] | None:
-    if len(table.index) < 2:
-        return None
-    return [variable.name for variable in variables if looks_across_rows(variable, table)]
+def _refuse_cross_row(names: list[str], purpose: str) -> None:
+    if names:
+        raise FormulaError(
+            f"{names[0]} depends on the other rows, so it would change its meaning {purpose}. "
+            "Compute it as a column first, and use that in the formula."
+        )
 
 
 def draw(specification: Specification, tables: Parts[Table]) -> Sample:
@@ -162,6 +160,8 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     if tables.in_memory:
         refuse_identifiers(given, weights, tables.only("a glance"))
     variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
+    if not tables.in_memory:
+        _refuse_cross_row(cross_row_terms(variables.values(), tables), "in each partition")
     readings = tables.map(partial(read, variables, strict=specification.strict))
     count = partial(Census.of, weights=weights, weight_type=specification.weight_type)
     if specification.wants_gram and not tables.in_memory:
@@ -185,10 +185,7 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     sides = {role: variables[SIDE + role] for role in specification.sides}
     recipe = Recipe(variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis)
     clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]
-    sample = Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe), head_start)
-    if not tables.in_memory:
-        sample.refuse_cross_row_terms("in each partition")
-    return sample
+    return Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe), head_start)
 
 
 def _refuse_wide_sides(variables: Mapping[str, Variable], census: Census) -> None:

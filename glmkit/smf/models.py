@@ -50,6 +50,8 @@ class Model:
         """`vectors` are the keywords that this model has beside `missing`."""
         if others := given.keys() - {"missing", *vectors}:
             raise GlmkitError(f"{listing(sorted(others))}= has no translation. help(gk.{name}) lists glmkit's options.")
+        if hasattr(data, "npartitions"):
+            raise DataError(f"statsmodels' calls take no Dask frame. Use gk.{name}(formula, frame).")
         frame = data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
         missing = "raise" if given.get("missing") == "none" else given.get("missing", "drop")
         model = cls(name, formula, frame if subset is None else frame.loc[subset], caller_scope(), {"missing": missing})

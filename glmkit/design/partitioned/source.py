@@ -14,6 +14,9 @@ from glmkit.design.sources import Source, table_of
 from glmkit.design.tables import Clock, Table
 from glmkit.errors import DataError
 
+_METHOD = re.compile(r"(?<!\.str)(?<!\.dt)\.(\w+)\s*\(")
+_ROW_WISE = ("abs", "between", "clip", "fillna", "isin", "isna", "isnull", "notna", "notnull", "round")
+
 
 class DaskSource(Source):
     """Vectors given beside the frame are Dask Series, which become its columns."""
@@ -28,6 +31,11 @@ class DaskSource(Source):
         keys, vectors = {name: self._keys.get(name, name) for name in names}, dict(self.adopted)
         if subset is not None and not isinstance(subset, str):
             vectors["subset*"], subset = subset, "`subset*`"
+        if methods := [name for name in _METHOD.findall(subset or "") if name not in _ROW_WISE]:
+            raise DataError(
+                f"In subset=, {methods[0]}() would see one partition at a time. Give a Dask Series, "
+                "as in subset=frame.x > frame.x.mean()."
+            )
         for name, vector in vectors.items():
             if not hasattr(vector, "npartitions"):
                 raise DataError(
