@@ -5,7 +5,6 @@ busy process, that makes a fit ten to a hundred times slower. So during a pass B
 that it was allowed each take a stretch of the rows.
 """
 
-import contextvars
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -41,11 +40,10 @@ def borrowed_threads() -> Iterator[int]:
 
 
 def in_threads(function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
-    """The function's results, in order. Each call sees the caller's `np.errstate`."""
+    """The function's results, in order."""
     with borrowed_threads() as count:
         if min(count, len(items)) < 2:
             yield from map(function, items)
             return
-        contexts = [contextvars.copy_context() for _ in items]
         with ThreadPoolExecutor(min(count, _MOST_THREADS)) as pool:
-            yield from pool.map(lambda context, item: context.run(function, item), contexts, items)
+            yield from pool.map(function, items)

@@ -113,3 +113,13 @@ def test_a_variable_is_not_called_collinear_with_its_own_powers(right, culprit):
 def test_a_diagnostic_that_does_not_apply_says_why(fit, call, message):
     with pytest.raises(gk.GlmkitError, match=message):
         call(fit)
+
+
+def test_whites_test_does_not_depend_on_units():
+    vast = gk.ols(FORMULA, CARS.assign(wt=CARS.wt * 1e100))
+    assert (vast.white().statistic, vast.white().df) == (approx(FIT.white().statistic), FIT.white().df)
+
+
+def test_a_row_that_is_fitted_beyond_doubt_has_no_influence():
+    far = CARS.assign(wt=CARS.wt.where(CARS.wt < CARS.wt.max(), 1e6))
+    assert gk.logit("am ~ wt", far).influence().loc[far.wt.idxmax()].tolist() == [0] * 5

@@ -6,8 +6,6 @@ That is possible only if the design has no factors, since a factor's columns are
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from glmkit.arrays import Array
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
@@ -53,8 +51,7 @@ def census_with_head_start(
         census = count(reading)
         if not reading.size or census.found.keys() & needed.keys():
             return census, 0.0
-        with np.errstate(over="ignore", invalid="ignore"):
-            return census, Rows(InMemory(reading.part(needed)), layout, basis, reading.size).reduce(Block.weighted_gram)
+        return census, Rows(InMemory(reading.part(needed)), layout, basis, reading.size).reduce(Block.weighted_gram)
 
     census, gram = readings.reduce(summarise)
     return census, HeadStart(basis.shift, gram)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -23,6 +23,8 @@ from glmkit.threads import borrowed_threads, in_threads
 T = TypeVar("T")
 
 _STRETCHES, _FEW_ENTRIES, _WIDE = 12, 8000, 64
+# In a pass, a row that is out of range gives NaN or infinity for the caller to find, and no warning.
+_quietly = np.errstate(all="ignore")
 _NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.shifted(np.zeros(0))
 
 
@@ -128,8 +130,7 @@ class Rows:
 
     def _pass(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any], threaded: bool) -> Any:
         if (block := self._sole_block) is not None:
-            with _single_threaded(block):
-                return consume(iter([block]))
+            return _on_one_block(lambda block: consume(iter([block])), block)
         filler, step = self._filler, self._step
 
         def summary(part: Part) -> Any:
@@ -143,8 +144,7 @@ class Rows:
 
         def collect(part: Part) -> Array:
             head = next(part.blocks(filler, range(0, step, step))) if part.size else part.block(filler, slice(0), 0)
-            with _single_threaded(head):
-                first = function(head)
+            first = _on_one_block(function, head)
             # Filled in place: a list of pieces to join would touch twice the fresh memory.
             whole = np.empty((*first.shape[:-1], part.size), first.dtype)
             whole[..., :step] = first
@@ -231,12 +231,14 @@ def _by_stretches(work: Callable[[range], T], starts: range, threaded: bool) -> 
     """What `work` makes of each run of blocks. The runs do not depend on the cores, so neither does the rounding."""
     count = min(_STRETCHES, len(starts)) if threaded else 1
     edges = [len(starts) * i // count for i in range(count + 1)]
-    return in_threads(work, [starts[first:last] for first, last in itertools.pairwise(edges)])
+    return in_threads(_quietly(work), [starts[first:last] for first, last in itertools.pairwise(edges)])
 
 
-def _single_threaded(block: Block) -> AbstractContextManager[Any]:
-    """BLAS leaves a small product to one thread of its own accord."""
-    return borrowed_threads() if block.size * (len(block.dense) + 1) > _FEW_ENTRIES else nullcontext()
+@_quietly
+def _on_one_block(function: Callable[[Block], T], block: Block) -> T:
+    # BLAS leaves a small product to one thread of its own accord.
+    with borrowed_threads() if block.size * (len(block.dense) + 1) > _FEW_ENTRIES else nullcontext():
+        return function(block)
 
 
 def _with_side(part: Part, role: str, vector: Array) -> Part:

@@ -27,7 +27,7 @@ def peak(rows: Rows, summit: Summit, units: Array) -> tuple[Array, Array]:
     if summit.bread is not None:
         return summit.theta + summit.step, summit.bread
     moving = np.nan_to_num(np.abs(summit.step / units), nan=np.inf)
-    moving = moving[: len(moving) // rows.width * rows.width].reshape(-1, rows.width).max(axis=0)
+    moving = moving[: len(moving) // rows.width * rows.width].reshape(-1, rows.width).max(axis=0, initial=0.0)
     terms = _terms_of(rows, moving >= 0.1 * moving.max()) or ["the intercept"]
     raise ConvergenceError(
         f"The likelihood has no peak that could be found in {listing(terms)}. Try fewer terms or another link; "

@@ -33,8 +33,7 @@ class _Objective:
 
     def fails(self, block: Block) -> Mask:
         """The rows that have no likelihood when every coefficient is 0."""
-        with np.errstate(all="ignore"):
-            return np.asarray(~np.isfinite(self(fixed_part(block) + np.zeros(block.size), block).value))
+        return np.asarray(~np.isfinite(self(fixed_part(block) + np.zeros(block.size), block).value))
 
 
 def maximum_likelihood(

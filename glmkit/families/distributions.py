@@ -58,8 +58,7 @@ class Family:
 
     def saturated(self, block: Block) -> Any:
         """The kernel where the mean is the response."""
-        with np.errstate(all="ignore"):
-            return np.where(block.y == 0, 0.0, self.kernel(block.y, block.y))
+        return np.where(block.y == 0, 0.0, self.kernel(block.y, block.y))
 
     def constant(self, block: Block) -> Any:
         """What each row's log likelihood adds to the kernel, where the dispersion is fixed."""

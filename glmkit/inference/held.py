@@ -23,6 +23,7 @@ def profile_ends(estimates: Estimates, optimum: Optimum, surface: Surface, level
     return ends
 
 
+@np.errstate(all="ignore")
 def _distance(
     optimum: Optimum, surface: Surface, top: float, gradient: Array, solved: dict[float, Array], value: float
 ) -> float:
@@ -39,7 +40,7 @@ def _distance(
         return Point(height, slope @ free, None if curvature is None else free.T @ curvature @ free)
 
     origin = np.zeros(free.shape[1])
-    summit = climb(held, origin, origin + 1, tolerance=1e-6)
+    summit = climb(held, origin, origin + 1, steps=50, shortest=1e-6, tolerance=1e-6)
     if summit.bread is None:
         return math.nan
     solved[value] = start + free @ summit.theta

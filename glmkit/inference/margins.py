@@ -139,6 +139,7 @@ def _like(column: pd.Series, value: Any) -> Any:
         raise GlmkitError(f"{column.name} holds times, and {value!r} is not one. Write it as '2020-03-31'.") from None
 
 
+@np.errstate(invalid="ignore")
 def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, Any], actual: Scenario) -> Array:
     scenario = _set(actual, at)
     totals, plain = [], _plain_slopes(estimates, scenario, [e.column for e in wanted if e.column and not e.levels])

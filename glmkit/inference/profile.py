@@ -35,5 +35,8 @@ def _end(excess: Callable[[float], float], inside: float, step: float) -> float:
         elif found < 0:
             inside, step = inside + step, step if failed else 2 * step
         else:
-            return float(brentq(excess, inside, inside + step, xtol=tolerance))
+            try:
+                return float(brentq(excess, inside, inside + step, xtol=tolerance))
+            except ValueError:  # a fit in between failed
+                return math.nan
     return math.nan if failed else math.copysign(math.inf, step)

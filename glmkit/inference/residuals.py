@@ -70,6 +70,8 @@ class Residuals:
         gram, n = self.optimum.rows.reduce(cross_products), self.sample.nobs
         centred = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / n
         (explained, df), total = _explained(centred, gram.diagonal()[1:]), centred[-1, -1]
+        if not total > _COLLINEAR * gram[-1, -1] or df >= n - 1:
+            raise GlmkitError("The residuals are too few, or all of one size, so their variance cannot be tested.")
         if form == "fstat":
             return Statistic(explained / df / ((total - explained) / (n - df - 1)), df, n - df - 1)
         return Statistic(n * explained / total if form == "iid" else explained / (2 * (gram[0, -1] / n) ** 2), df)
@@ -84,7 +86,9 @@ class Residuals:
             raise GlmkitError(
                 f"White's test takes at most {limits.WHITE_COLUMNS} regressors. Use hettest(rhs=True, iid=True)."
             )
-        return lambda _, jacobian: _with_products(_matrix(jacobian)[first:], on == "products")
+        # In these units, no fourth power overflows.
+        units = np.sqrt(self.optimum.bread.diagonal()[first:, None])
+        return lambda _, jacobian: _with_products(_matrix(jacobian)[first:] * units, on == "products")
 
     def reset(self) -> Statistic:
         """Ramsey's test of the second to fourth powers of the fitted values."""

@@ -42,11 +42,10 @@ class Summed:
         predictor, objective = self.predictor, self.objective
 
         def sums(block: Block) -> tuple[float, Array, Array | float]:
-            with np.errstate(all="ignore"):
-                eta, jacobian = predictor.linearise(block, theta)
-                value, score, curvature = objective(eta, block)
-                gram = jacobian.gram(block.weigh(curvature)) if curved else 0.0
-                return block.total(value), jacobian.tdot(block.weigh(score)), gram
+            eta, jacobian = predictor.linearise(block, theta)
+            value, score, curvature = objective(eta, block)
+            gram = jacobian.gram(block.weigh(curvature)) if curved else 0.0
+            return block.total(value), jacobian.tdot(block.weigh(score)), gram
 
         value, gradient, curvature = self.rows.reduce(sums)
         return Point(float(value), gradient, curvature if curved else None)

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import math
 import pickle
 import sys
 import time
@@ -11,7 +12,6 @@ from typing import Any
 
 import cloudpickle
 import dask
-import numpy as np
 from dask.base import get_scheduler
 from tqdm import tqdm
 
@@ -28,7 +28,7 @@ class Passes:
 
     def __init__(self, frame: Any) -> None:
         self.frame, self.count = frame, 0
-        self._began = self._ended = -np.inf
+        self._began = self._ended = -math.inf
 
     @functools.cached_property
     def _partitions(self) -> list[Any]:
@@ -92,30 +92,27 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 class _Shipped:
-    """A function on its way to the workers, with numpy's error settings.
+    """A function on its way to the workers.
 
     It may refer to the rows that it runs on, and so to the whole frame. That reference is left behind.
     """
 
-    def __init__(self, function: Callable[..., Any], errors: Any = None) -> None:
-        self.function, self.errors, self.token = function, errors or np.geterr(), uuid.uuid4().hex
+    def __init__(self, function: Callable[..., Any], token: str = "") -> None:
+        self.function, self.token = function, token or uuid.uuid4().hex
 
     def __call__(self, *arguments: Any) -> Any:
-        with np.errstate(**self.errors):
-            return self.function(*arguments)
+        return self.function(*arguments)
 
     def __dask_tokenize__(self) -> str:
         return self.token
 
     def __reduce__(self) -> tuple[Any, ...]:
         _Frameless(packed := io.BytesIO()).dump(self.function)
-        return _unpacked, (packed.getvalue(), self.errors, self.token)
+        return _unpacked, (packed.getvalue(), self.token)
 
 
-def _unpacked(packed: bytes, errors: Any, token: str) -> _Shipped:
-    shipped = _Shipped(pickle.loads(packed), errors)
-    shipped.token = token
-    return shipped
+def _unpacked(packed: bytes, token: str) -> _Shipped:
+    return _Shipped(pickle.loads(packed), token)
 
 
 class _Frameless(cloudpickle.Pickler):  # type: ignore[misc]

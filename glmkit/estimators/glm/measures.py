@@ -36,9 +36,8 @@ def measure(solution: Solution) -> Measures:
 
     def sums(block: Block) -> Array:
         eta = Linear().linearise(block, theta)[0]
-        with np.errstate(all="ignore"):
-            kernel = 0.0 if known else likelihood.family.derivatives(likelihood.link, eta, block, False).value
-            terms = kernel, family.saturated(block), family.constant(block), pearson_squares(likelihood, eta, block)
+        kernel = 0.0 if known else likelihood.family.derivatives(likelihood.link, eta, block, False).value
+        terms = kernel, family.saturated(block), family.constant(block), pearson_squares(likelihood, eta, block)
         return np.array([block.total(term) for term in terms])
 
     found = Measures(*rows.reduce(sums).tolist())
@@ -70,8 +69,7 @@ def null_kernel(setting: Setting) -> float:
     likelihood, level = setting.likelihood, setting.centre.eta * intercept
 
     def kernel(block: Block) -> float:
-        with np.errstate(all="ignore"):
-            return block.total(likelihood(np.atleast_1d(level + fixed_part(block)), block).value)
+        return block.total(likelihood(np.atleast_1d(level + fixed_part(block)), block).value)
 
     return 0.0 if setting.centre.stuck else float(sample.rows.bare.reduce(kernel))
 

@@ -58,8 +58,7 @@ class GeneralisedResult(Classifier):
 
         def roots(block: Block) -> Array:
             eta = found.predictor.linearise(block, found.theta)[0]
-            with np.errstate(all="ignore"):
-                size = np.sqrt(np.maximum(block.weigh(squares(likelihood, eta, block)), 0.0))
+            size = np.sqrt(np.maximum(block.weigh(squares(likelihood, eta, block)), 0.0))
             return np.asarray(np.copysign(size, block.y - found.predictor.mean(eta, block)[0]))
 
         return self._data(name)[1].rows.map(roots, name)

@@ -222,19 +222,17 @@ def _triangle(curve: Curve, theta: Array, block: Block) -> Array:
     # Rows of zeros make the factor square however few rows the block has.
     columns = np.zeros((len(theta) + 1, max(block.size, len(theta) + 1)))
     filled = columns[:, : block.size]
-    with np.errstate(all="ignore"):
-        np.subtract(block.y, curve.tape.differentiate(theta, block.sides, filled), out=filled[-1])
-        if block.weights is not None:
-            filled *= np.sqrt(block.weights)
+    np.subtract(block.y, curve.tape.differentiate(theta, block.sides, filled), out=filled[-1])
+    if block.weights is not None:
+        filled *= np.sqrt(block.weights)
     return _tall_factor(columns) if block.size > _FEW_ROWS else _factor(columns.T)
 
 
 def _tall_factor(columns: Array) -> Array:
     """Cross products are several times quicker than reflections, but square the condition, so it must be small."""
-    with np.errstate(all="ignore"):
-        gram = columns @ columns.T
-        norms = np.sqrt(gram.diagonal())
-        factor, failed = lapack.dpotrf(gram / norms / norms[:, None])
+    gram = columns @ columns.T
+    norms = np.sqrt(gram.diagonal())
+    factor, failed = lapack.dpotrf(gram / norms / norms[:, None])
     if failed or not (norms.min() > 1e-100 and np.abs(lapack.dtrtri(factor)[0]).max() < _MOST_CONDITION):
         return _factor(columns.T)
     return np.asarray(factor * norms)
