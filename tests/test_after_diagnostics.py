@@ -122,4 +122,4 @@ def test_whites_test_does_not_depend_on_units():
 
 def test_a_row_that_is_fitted_beyond_doubt_has_no_influence():
     far = CARS.assign(wt=CARS.wt.where(CARS.wt < CARS.wt.max(), 1e6))
-    assert gk.logit("am ~ wt", far).influence().loc[far.wt.idxmax()].tolist() == [0] * 5
+    assert gk.logit("am ~ wt", far).influence().loc[far.wt.idxmax()].tolist() == approx([0] * 5)
