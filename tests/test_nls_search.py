@@ -79,3 +79,13 @@ def test_rows_outside_the_domain_of_a_subsample_fit_are_brought_in():
     fit = gk.nls("y ~ {a} * sqrt(x - {c})", {"x": x, "y": 2 * np.sqrt(x - 1) + random.normal(size=len(x)) * 0.2})
     assert fit.nobs == len(x)
     assert_allclose(fit.params, [2, 1], rtol=3e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_rough_start_does_not_lead_to_the_curves_mirror_image(seed):
+    random, truth = np.random.default_rng(seed), {"low": 2, "high": 9, "m": 2.2, "s": 0.4}
+    x = random.uniform(0, 5, 150)
+    y = 2 + 7 / (1 + np.exp((2.2 - x) / 0.4)) + random.normal(scale=0.1, size=150)
+    start = {name: value * 2.5 ** random.uniform(-1, 1) for name, value in truth.items()}
+    fit = gk.nls("y ~ low + (high - low) / (1 + exp((m - x) / s))", {"x": x, "y": y}, start=start)
+    assert_allclose(fit.params, list(truth.values()), rtol=0.1)

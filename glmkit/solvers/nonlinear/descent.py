@@ -189,6 +189,9 @@ class Surface:
         point, (theta, promise) = steps.point, steps.taken(damping)
         trial, noise = self.at(theta), 8 * point.rounding * point.length
         if point.ssr - trial.ssr < 0.5 * promise and promise > noise:
+            # Solving the linear parameters could make even a wild step look good, and so lead to a mirror image.
+            if np.delete(np.abs(theta - point.theta) > np.abs(point.theta), self.curve.linear).any():
+                return None
             trial = self._projected(trial)
         fall = point.ssr - trial.ssr
         if fall < -noise:
