@@ -11,6 +11,7 @@ from glmkit.formula.scope import caller_scope
 from glmkit.options import DOCUMENTATION, Options, translation
 from glmkit.problem import Problem
 from glmkit.results.result import Result
+from glmkit.threads import borrowed_threads
 
 R = TypeVar("R", bound=Result)
 
@@ -61,7 +62,8 @@ class Model(Generic[R]):
     def fit(self, problem: Problem, options: Mapping[str, Any]) -> R:
         """Fit a problem that is already posed, with those of the options that are this model's own."""
         problem.model = self.__name__
-        return self.estimator(problem, **{name: value for name, value in options.items() if name in self.own})
+        with borrowed_threads():
+            return self.estimator(problem, **{name: value for name, value in options.items() if name in self.own})
 
 
 MODELS: dict[str, Model[Any]] = {}

@@ -258,7 +258,7 @@ def test_the_bootstrap_is_near_the_sandwich(model):
         ("x ~ y", {"model": "logit"}, "x is not a whole number.*trials="),
         ("y ~ x", {"model": "logit", "trials": "w"}, "y is out of range"),
         ("y ~ x", {"model": "poisson", "exposure": "w * 0"}, r"w \* 0, given as exposure=, is negative or 0"),
-        ("I(0 * y) ~ x", {"model": "poisson"}, "does not vary"),
+        ("I(0 * y) ~ x", {"model": "poisson"}, "is constant"),
         ("g ~ x", {"model": "logit"}, "Use mlogit"),
         ("g ~ x", {"base": "z"}, "base='z' is not a value of g"),
         ("x ~ y", {"model": "mlogit"}, "x has 300 outcomes"),
@@ -279,3 +279,12 @@ def test_the_table_is_statas():
     assert lines[0] == "Logistic regression                                     Number of obs =    300"
     assert lines[6] == "           y | Odds ratio   Std. err.      z    P>|z|     [95% conf. interval]"
     assert lines[-1] == "Note: _cons estimates baseline odds."
+
+
+@pytest.mark.parametrize("scale", [1, 3000, 0.5])
+@pytest.mark.parametrize("weights", [{}, {"weights": "w", "weight_type": "frequency"}])
+def test_the_null_likelihood_of_many_counts_is_that_of_the_intercept_alone(scale, weights):
+    random = np.random.default_rng(0)
+    df = pd.DataFrame({"x": random.normal(size=6000), "w": random.integers(1, 4, 6000)})
+    df["y"] = scale * random.poisson(random.gamma(2, np.exp(df.x / 2)))
+    assert gk.nbreg("y ~ x", df, **weights).llnull == pytest.approx(gk.nbreg("y ~ 1", df, **weights).llf, rel=1e-12)

@@ -142,6 +142,14 @@ def test_a_pass_gives_the_same_in_any_number_of_threads_and_gives_them_back():
     np.testing.assert_allclose(figures(1), figures(3), rtol=0, atol=1e-12)
 
 
+def test_a_fit_that_fails_gives_the_threads_back(mixed):
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        with pytest.raises(gk.DataError):
+            mixed.regress("I(0 * y) ~ x")
+        assert threadpool_info() == before
+
+
 def test_a_frame_stored_row_by_row_loses_the_same_rows():
     matrix = np.random.default_rng(0).normal(size=(120_000, 4))
     matrix[::7, 0] = matrix[-1, 2] = np.nan

@@ -221,3 +221,11 @@ def test_long_and_wide_names_keep_the_columns_aligned(mixed):
 def test_a_bad_option_is_refused_with_the_way_out(mixed, options, advice):
     with pytest.raises(gk.GlmkitError, match=advice):
         mixed.regress("y ~ x", **options)
+
+
+def test_a_panel_gives_the_same_sorted_as_shuffled():
+    random, rows = np.random.default_rng(0), np.arange(9000)
+    panel = pd.DataFrame({"firm": rows // 15, "state": rows // 900, "x": random.normal(size=9000)})
+    panel["y"] = panel.x + random.normal(size=9000)
+    fits = [df.regress("y ~ x * C(state)", cluster="firm") for df in (panel, panel.sample(frac=1, random_state=0))]
+    np.testing.assert_allclose(fits[0].tidy(), fits[1].tidy(), rtol=1e-9, atol=1e-13)

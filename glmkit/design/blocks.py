@@ -15,6 +15,7 @@ from glmkit.arrays import Array, Matrix, Positions
 
 # From this many columns, a matrix times its own transpose saves more than the roots of the weights cost.
 _SYMMETRIC = 12
+_FEW_ROWS, _GLANCE, _SHORT_RUN = 2000, 128, 8
 
 
 class Jacobian(Protocol):
@@ -51,14 +52,22 @@ class Coded(NamedTuple):
         return r if self.values is None else self.values if r is None else r * self.values
 
     def sums(self, r: Array | None) -> Array:
-        return _sums(self.codes, self.scaled(r), self.size)
+        """The sum of r in each cell, with a column for each row of `r` if it has two axes."""
+        values = np.ones(len(self.codes)) if (scaled := self.scaled(r)) is None else scaled
+        sums = np.zeros((*values.shape[:-1], self.size))
+        _add_by_code(np.atleast_2d(sums), self.codes, np.atleast_2d(values))
+        return sums.T
 
 
-def _sums(codes: Array, values: Array | None, size: int) -> Array:
-    # Quicker than bincount, which first scans the codes for their range.
-    sums = np.zeros(size)
-    np.add.at(sums, codes, 1.0 if values is None else values)
-    return sums
+def _add_by_code(sums: Array, codes: Array, values: Array) -> None:
+    """Add each row of `values` to that row of `sums`, at the codes."""
+    # Sorted data, such as a panel, has runs of one code. Added one by one, each value would wait for the last.
+    if len(codes) > _FEW_ROWS and np.count_nonzero(codes[1:_GLANCE] != codes[: _GLANCE - 1]) < _GLANCE / _SHORT_RUN:
+        starts = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+        codes, values = codes[starts], np.add.reduceat(values, starts, axis=1)
+    for target, row in zip(sums, values, strict=True):
+        # Quicker than bincount, which first scans the codes for their range.
+        np.add.at(target, codes, row)
 
 
 @dataclass(slots=True)
@@ -119,8 +128,7 @@ class Block:
         """X'r, with a column for each row of `r` if it has two axes."""
         result: Array = self.dense @ r.T
         if self.coded:
-            sums = [c.sums(r) if r.ndim == 1 else np.array([c.sums(row) for row in r]).T for c in self.coded]
-            result = np.concatenate([result, *sums])
+            result = np.concatenate([result, *(coded.sums(r) for coded in self.coded)])
         return result if self.coding is None else self.coding.T @ result
 
     def gram(self, weights: Array | None = None) -> Array:
@@ -143,8 +151,8 @@ class Block:
         gram = np.zeros((spans[-1][1].stop,) * 2)
         gram[:height, :height] = corner
         for i, (coded, span) in enumerate(spans):
-            for j, column in enumerate(weighted):
-                gram[j, span] = gram[span, j] = coded.sums(column)
+            gram[span, :height] = coded.sums(weighted)
+            gram[:height, span] = gram[span, :height].T
             own = coded.scaled(weights)
             for other, across in spans[: i + 1]:
                 if other.codes is coded.codes:
@@ -175,8 +183,7 @@ class Block:
     def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
         """Add each row's x * r to its group's column of `sums`."""
         if self.coding is None:
-            for column, target in zip(self.dense, sums, strict=True):
-                np.add.at(target, groups, column * r)
+            _add_by_code(sums, groups, self.dense * r)
             return
         # Only the groups in this block are summed, since there may be far more in all.
         seen = np.zeros(sums.shape[1], bool)
@@ -185,13 +192,13 @@ class Block:
         wide = np.zeros((self.coding.shape[0], seen.sum()))
         Block(self.dense).add_sums(wide[: len(self.dense)], r, local)
         for coded, span in self._spans():
-            np.add.at(wide[span].reshape(-1), coded.codes * wide.shape[1] + local, coded.scaled(r))
+            _add_by_code(wide[span].reshape(1, -1), coded.codes * wide.shape[1] + local, coded.scaled(r)[None])
         sums[:, slice(None) if seen.all() else seen] += self.coding.T @ wide
 
     def take(self, rows: Positions) -> "Block":
         """Some of the rows, without their sides."""
         coded = [Coded(c.codes[rows], c.size, None if c.values is None else c.values[rows]) for c in self.coded]
-        return Block(self.dense[:, rows], tuple(coded), self.coding)
+        return Block(self.dense.take(rows, axis=1), tuple(coded), self.coding)
 
     def magnitudes(self) -> "Block":
         """The same with every sign dropped."""

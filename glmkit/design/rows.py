@@ -4,7 +4,6 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -22,7 +21,7 @@ from glmkit.threads import borrowed_threads, in_threads
 
 T = TypeVar("T")
 
-_STRETCHES, _FEW_ENTRIES, _WIDE = 12, 8000, 64
+_STRETCHES, _WIDE = 12, 64
 # In a pass, a row that is out of range gives NaN or infinity for the caller to find, and no warning.
 _quietly = np.errstate(all="ignore")
 _NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.shifted(np.zeros(0))
@@ -236,8 +235,7 @@ def _by_stretches(work: Callable[[range], T], starts: range, threaded: bool) -> 
 
 @_quietly
 def _on_one_block(function: Callable[[Block], T], block: Block) -> T:
-    # BLAS leaves a small product to one thread of its own accord.
-    with borrowed_threads() if block.size * (len(block.dense) + 1) > _FEW_ENTRIES else nullcontext():
+    with borrowed_threads():
         return function(block)
 
 

@@ -115,6 +115,10 @@ class Sample:
             faulty = rows.where(condition)
             raise DataError(f"{fault} {in_rows(faulty.size, faulty.parts.first(_first_label)[0])}. {way_out}")
 
+    def nothing_to_explain(self) -> DataError:
+        """The error for a response that has one value."""
+        return DataError(f"{self.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+
     def with_terms(self, terms: tuple[tuple[str, ...], ...]) -> "Sample":
         """The same rows under some of the terms, each given as the names of its variables."""
         regressors = {name: self.recipe.regressors[name] for term in terms for name in term}

@@ -60,7 +60,7 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
     surface = Surface.of(sample.rows, curve, model.bounds)
     tss, total = _response_sums(surface.rows, sample.counts_weights)
     if tss <= 0:
-        raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+        raise sample.nothing_to_explain()
     point = minimise(surface, model.start)
     statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
     statistics |= {"df_model": count - 1, "error": ERRORS[curve.logged], "template": model.template}

@@ -11,7 +11,7 @@ from glmkit.arrays import Array
 from glmkit.conclusion import conclude, omissions
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.errors import DataError, GlmkitError
+from glmkit.errors import GlmkitError
 from glmkit.estimates import Estimates
 from glmkit.inference.distributions import f_tail
 from glmkit.problem import Problem
@@ -63,7 +63,7 @@ def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
     solution = least_squares(sample.rows, sample.precision, head_start=sample.head_start)
     rows, squares = solution.rows, solution.sums_of_squares()
     if squares[-1] <= 0:
-        raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+        raise sample.nothing_to_explain()
     statistics = sums_of_squares(solution.ssr, squares[-1], sample.nobs, rows.width, rows.layout.has_intercept)
     notes, empty = omissions(rows, solution.gram.diagonal())
     optimum = Optimum(rows, Linear(), squared_error, solution.theta, solution.bread, statistics["scale"], rows.width)

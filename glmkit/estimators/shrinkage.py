@@ -92,7 +92,7 @@ class Decomposition:
         rows = sample.rows.under(sample.rows.layout.with_response)
         spectrum = Spectrum.of(root(rows, sample.precision), rows, sample.total_weight)
         if not spectrum.spreads[-1]:
-            raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+            raise sample.nothing_to_explain()
         if not spectrum.rank:
             raise DataError(f"{problem.model} needs a regressor that varies in the sample. Add one, or use ols.")
         return cls(problem, sample, rows, spectrum)

@@ -11,7 +11,7 @@ from glmkit.arrays import Array, Mask, union
 from glmkit.errors import DataError
 from glmkit.formula.hygiene import refuse_disguised
 
-_STRETCH = 8192
+_STRETCH = 4096
 _INSTANTS = (datetime.date, np.datetime64, pd.Period)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
 _OBJECT_DTYPES = {
@@ -49,14 +49,16 @@ def typed(data: Any) -> Value:
 
 def typed_together(columns: list[Array]) -> list[Value]:
     """Columns of floats that lie interleaved in memory. Read one by one, each would pull all of them through cache."""
-    missing, finite = np.zeros((len(columns), len(columns[0])), bool), [True] * len(columns)
-    for start in range(0, missing.shape[1], _STRETCH):
-        for j, column in enumerate(columns):
-            if not all_finite(some := column[start : start + _STRETCH]):
-                some = some.copy()
-                np.isnan(some, out=missing[j, start : start + _STRETCH])
-                finite[j] &= not np.isinf(some).any()
-    return list(map(Value, columns, map(marked, missing), finite))
+    finite = np.empty((len(columns), len(columns[0])), bool)
+    for start in range(0, finite.shape[1], _STRETCH):
+        for column, marks in zip(columns, finite, strict=True):
+            np.isfinite(column[start : start + _STRETCH], out=marks[start : start + _STRETCH])
+    found = []
+    for column, marks in zip(columns, finite, strict=True):
+        missing = np.logical_not(marks, out=marks)
+        overflows = np.isinf(column[missing.nonzero()]).any()
+        found.append(typed(column) if overflows else Value(column, marked(missing), finite=True))
+    return found
 
 
 def _typed_series(series: pd.Series) -> Value:
@@ -98,8 +100,8 @@ def all_finite(data: Array) -> bool:
     """A quick test, which can say no where the values are vast."""
     if data.dtype.kind != "f":
         return True
-    # This sum reads the column faster than any other, allocates nothing, and wakes none of BLAS's threads.
-    return math.isfinite(np.einsum(data, range(data.ndim), ()))
+    # Neither allocates anything. The first is quicker to call, but on a long column would wake BLAS's threads.
+    return math.isfinite(np.vdot(data, data) if data.size < _STRETCH else np.einsum(data, range(data.ndim), ()))
 
 
 def marked(mask: Mask) -> Mask | None:

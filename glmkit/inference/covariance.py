@@ -17,6 +17,7 @@ from glmkit.inference.clusters import clustered_meat
 from glmkit.options import Options
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.triangular import cholesky, inverse
+from glmkit.threads import threaded_if_large
 
 
 def covariance(
@@ -44,7 +45,12 @@ def covariance(
         meat = _independent_meat(sample, optimum, {"hc2": 1, "hc3": 2}.get(kind, 0))
         factor = {"robust": factor, "hc1": nobs / (nobs - len(optimum.theta))}.get(kind, 1.0)
         errors = Errors(kind, df, "Robust" if kind == "robust" else f"Robust {kind.upper()}")
-    return factor * (optimum.bread @ meat @ optimum.bread), errors
+    return factor * _sandwich(optimum.bread, meat), errors
+
+
+@threaded_if_large
+def _sandwich(bread: Array, meat: Array) -> Array:
+    return np.asarray(bread @ meat @ bread)
 
 
 def _cluster_remark(sample: Sample, counts: list[int]) -> str:

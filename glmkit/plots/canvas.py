@@ -26,7 +26,7 @@ def new_axes(rows: int = 1, columns: int = 1, height: float = 1.0) -> Axes:
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
-        raise GlmkitError("Plots need matplotlib. Install it with: pip install 'glmkit[plot]'") from error
+        raise GlmkitError("Plots need matplotlib. Install it with: pip install matplotlib") from error
     size = np.multiply(pyplot.rcParams["figure.figsize"], [1, height])
     return pyplot.subplots(rows, columns, figsize=size, layout="constrained")[1]
 

@@ -6,6 +6,7 @@ cards. Equal rows cannot be told apart, so each takes an equal share of every fo
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -63,7 +64,7 @@ def fold_roots(rows: Rows, shares: Shares) -> list[Array]:
     """A root of each fold's cross products, in one pass."""
     if is_wide(rows):
         return list(rows.reduce(partial(_each_fold, weighted_rows, shares), _stacked))
-    grams = rows.reduce(partial(_each_fold, lambda fold: fold.gram(fold.weights), shares))
+    grams = rows.reduce(partial(_each_fold, Block.weighted_gram, shares))
     return [root_of_gram(gram) for gram in grams]
 
 
@@ -77,5 +78,4 @@ def _each_fold(summarise: Callable[[Block], Array], shares: Shares, block: Block
 
 def _weighted_part(block: Block, weights: Array) -> Block:
     used = np.flatnonzero(weights)
-    coded = (c._replace(codes=c.codes[used], values=None if c.values is None else c.values[used]) for c in block.coded)
-    return Block(block.dense.take(used, axis=1), tuple(coded), block.coding, {"weights": weights[used].astype(float)})
+    return replace(block.take(used), sides={"weights": weights[used].astype(float)})

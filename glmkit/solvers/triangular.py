@@ -4,8 +4,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from glmkit.arrays import Array, Positions
+from glmkit.threads import threaded_if_large
 
 
+@threaded_if_large
 def cholesky(matrix: Array) -> Array | None:
     """The lower factor, or None if the matrix is not positive definite."""
     if not len(matrix):
@@ -24,6 +26,7 @@ def solve(lower: Array, b: Array) -> Array:
     return lapack.dpotrs(lower, b, lower=1)[0] if b.size else b
 
 
+@threaded_if_large
 def inverse(lower: Array) -> Array:
     """The inverse of LL'."""
     if not len(lower):

@@ -1,19 +1,26 @@
 """The deviance, Pearson's statistic and the log likelihood of a solved model, and those of its null model."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
+from glmkit.design.parts import InMemory
+from glmkit.design.rows import Part
 from glmkit.design.sample import Sample
+from glmkit.design.weights import Weighting
 from glmkit.errors import GlmkitError
 from glmkit.estimators.glm.solving import Setting, Solution, solve
 from glmkit.families.distributions import Likelihood, PowerVariance, trials
 from glmkit.solvers.contract import Linear, fixed_part
+
+_MANY_ROWS, _MOST_COUNTS = 5000, 4000
 
 
 class Measures(NamedTuple):
@@ -55,7 +62,25 @@ def pearson_squares(likelihood: Likelihood, eta: Array, block: Block) -> Array:
 
 def null_solution(setting: Setting) -> Solution:
     """The model with the intercept alone, and any offset."""
-    return solve(setting.sample.with_terms(((),)), setting.likelihood)
+    return solve(_tabulated(setting.sample.with_terms(((),))), setting.likelihood)
+
+
+def _tabulated(sample: Sample) -> Sample:
+    """If its rows differ in nothing but a count, the sample as one weighted row for each count."""
+    if sample.recipe.sides or sample.rows.size < _MANY_ROWS:
+        return sample
+
+    def tally(block: Block) -> Array:
+        counts = block.y.clip(0, _MOST_COUNTS).astype(np.intp)
+        return np.bincount(np.where(counts == block.y, counts, _MOST_COUNTS), block.weights, _MOST_COUNTS + 1)
+
+    totals = sample.rows.bare.reduce(tally)
+    if totals[_MOST_COUNTS]:
+        return sample
+    (counts,) = totals.nonzero()
+    part = Part(pd.RangeIndex(len(counts)), {}, {"y": counts, "weights": totals[counts]}, {})
+    rows = replace(sample.rows, parts=InMemory(part), size=part.size)
+    return replace(sample, rows=rows, weighting=Weighting("", "frequency", float(totals.sum()), 1.0, 0.0))
 
 
 def null_kernel(setting: Setting) -> float:

@@ -12,7 +12,7 @@ from glmkit.arrays import Array, Mask
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.errors import ConvergenceError, DataError, GlmkitError
+from glmkit.errors import ConvergenceError, GlmkitError
 from glmkit.estimators.climbing import FIRST_TRY, is_sound, nothing_left, peak
 from glmkit.estimators.glm.starting import Centre, given_start, own_start
 from glmkit.families.distributions import Binomial, Likelihood
@@ -160,4 +160,4 @@ def _nothing_to_fit(sample: Sample, likelihood: Likelihood, first: tuple[Rows, D
     if first:
         binary = isinstance(likelihood.family, Binomial)
         return nothing_left(sample, *first, ", or pass firth=True to logit, probit or cloglog" * binary)
-    return DataError(f"{sample.recipe.response.name} does not vary in the sample, so there is nothing to explain.")
+    return sample.nothing_to_explain()

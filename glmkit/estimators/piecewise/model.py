@@ -92,7 +92,7 @@ def _fit(problem: Problem, sample: Sample, plan: Plan, breaks: Any, at: Any, min
     by = sample.recipe.sides["by"].name
     ordered, calendar = Ordered.of(sample.rows, sample.counts_weights), calendar_of(sample)
     if ordered.y.min() == ordered.y.max():
-        raise DataError(f"{sample.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+        raise sample.nothing_to_explain()
     points = None if at is None else read_points(at, calendar)
     count = _count(breaks, points, None if isinstance(problem.formula, str) else len(problem.formula), plan)
     if points is not None:

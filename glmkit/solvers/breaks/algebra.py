@@ -29,7 +29,7 @@ class Basis(NamedTuple):
 
 
 def inner(columns: Array, column: Array) -> Array:
-    """`columns @ column` in one thread. BLAS would start more, and on a busy machine wait far longer for them."""
+    """`columns @ column` in one thread, even outside a fit. On a busy machine BLAS would wait long for its others."""
     return np.asarray(np.einsum("...n,n->...", columns, column))
 
 
