@@ -173,8 +173,10 @@ assert dd.from_pandas(df, npartitions=2).regress("strength ~ stretch").nobs == 2
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+    cluster = LocalCluster(**options)
+    with Client(cluster, set_as_default=False) as client:
         yield client
+    cluster.close(timeout=60)
 
 
 @pytest.mark.parametrize("call", [2, 3, 9, 11, 12, 15])
@@ -208,6 +210,8 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
 
     with dask.config.set(scheduler=client):
         lazy = dd.from_map(read, [0, 1000, 2000], meta=DF.iloc[:0]).regress.logit("yes ~ x + g")
+    # A cluster that is closed while a worker restarts may never finish closing.
+    client.wait_for_workers(2, timeout=60)
     readers = log.read_text().split()
     assert readers[5:] and readers[4] not in readers[5:]
     assert_same_fit(lazy, DF.regress.logit("yes ~ x + g"))
