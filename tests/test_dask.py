@@ -171,28 +171,31 @@ assert dd.from_pandas(df, npartitions=2).regress("strength ~ stretch").nobs == 2
 
 
 @pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    cluster = LocalCluster(**options)
-    with Client(cluster, set_as_default=False) as client:
-        yield client
+def cluster():
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    yield cluster
     cluster.close(timeout=60)
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        yield client
 
 
 @pytest.mark.parametrize("call", [2, 3, 9, 11, 12, 15])
 def test_worker_processes_give_the_same(client, call, tmp_path):
     formula, options = CALLS[call]
     dd.from_pandas(DF, npartitions=3).to_parquet(tmp_path)
-    with dask.config.set(scheduler=client):
-        frame = dd.read_parquet(tmp_path)
-        lazy, local = frame.regress(formula, **options), DF.regress(formula, **options)
-        assert_same_fit(lazy, local)
-        assert_allclose(lazy.predict(frame).compute(), local.predict(DF), rtol=1e-8)
+    frame = dd.read_parquet(tmp_path)
+    lazy, local = frame.regress(formula, **options), DF.regress(formula, **options)
+    assert_same_fit(lazy, local)
+    assert_allclose(lazy.predict(frame).compute(), local.predict(DF), rtol=1e-8)
 
 
 def test_the_callers_other_variables_stay_at_home(client):
     lock, least = threading.Lock(), 2
-    with lock, dask.config.set(scheduler=client):
+    with lock:
         lazy = dd.from_pandas(DF, npartitions=3).regress("y ~ I(x * least)", subset="z > @least", vce="robust")
     assert lazy.nobs == (DF.x.notna() & (DF.z > least)).sum()
 
@@ -208,8 +211,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
                 os._exit(1)
         return survey().iloc[start : start + 1000]
 
-    with dask.config.set(scheduler=client):
-        lazy = dd.from_map(read, [0, 1000, 2000], meta=DF.iloc[:0]).regress.logit("yes ~ x + g")
+    lazy = dd.from_map(read, [0, 1000, 2000], meta=DF.iloc[:0]).regress.logit("yes ~ x + g")
     # A cluster that is closed while a worker restarts may never finish closing.
     client.wait_for_workers(2, timeout=60)
     readers = log.read_text().split()

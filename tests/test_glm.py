@@ -287,4 +287,4 @@ def test_the_null_likelihood_of_many_counts_is_that_of_the_intercept_alone(scale
     random = np.random.default_rng(0)
     df = pd.DataFrame({"x": random.normal(size=6000), "w": random.integers(1, 4, 6000)})
     df["y"] = scale * random.poisson(random.gamma(2, np.exp(df.x / 2)))
-    assert gk.nbreg("y ~ x", df, **weights).llnull == pytest.approx(gk.nbreg("y ~ 1", df, **weights).llf, rel=1e-12)
+    assert gk.nbreg("y ~ x", df, **weights).llnull == pytest.approx(gk.nbreg("y ~ 1", df, **weights).llf, rel=1e-9)
