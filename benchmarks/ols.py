@@ -5,6 +5,7 @@ import sys
 
 import glum
 import numpy as np
+import pandas as pd
 import pyfixest
 import statsmodels.formula.api as smf
 from harness import R, compare, factor, frame, heading, peak_bytes, seconds, wanted
@@ -94,7 +95,8 @@ def overheads():
     holes = df.mask(random.uniform(size=df.shape) < 0.05 / df.shape[1])
     years = df.assign(x0=random.integers(1990, 2025, len(df)).astype(float))
     for work, data, text in [
-        ("5% of rows missing", holes, formula),
+        ("5% of rows missing", pd.DataFrame({name: holes[name].to_numpy().copy() for name in holes}), formula),
+        ("the same, stored row by row as `mask` leaves it", holes, formula),
         ("a year and its square", years, f"{formula} + I(x0**2)"),
     ]:
         print(f"\n{work}: {seconds(lambda d=data, f=text: d.regress(f).bse)[0] / clean:.2f} of the clean time (goal 2)")

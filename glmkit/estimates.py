@@ -55,6 +55,11 @@ class Estimates:
         return expand(self.bases, working)
 
     @cached_property
+    def expansion(self) -> Array:
+        """The derivatives of the reported coefficients in theta, with a row for each."""
+        return self.expand(np.eye(len(self.theta)))
+
+    @cached_property
     def reported_covariance(self) -> Array:
         """The covariance of `params`, with zeros where they are omitted."""
         return self.expand(self.expand(self.covariance).T)

@@ -32,7 +32,8 @@ class Statistic(NamedTuple):
 
 def in_working_basis(estimates: Estimates, gradients: Array) -> Array:
     """Gradients in the reported coefficients, one in each row, as gradients in theta."""
-    return np.asarray(gradients @ estimates.expand(np.eye(len(estimates.theta))))
+    used = gradients.any(axis=0)
+    return np.asarray(gradients[:, used] @ estimates.expansion[used])
 
 
 def std_errors(estimates: Estimates, gradients: Array) -> Array:
@@ -66,17 +67,20 @@ def wald_chi2(estimates: Estimates, restrictions: Sequence[Combination]) -> floa
     if not restrictions:
         return 0.0
     gradients = in_working_basis(estimates, np.array([restriction.gradient for restriction in restrictions]))
-    spread = np.sqrt(np.abs(estimates.covariance.diagonal()))
-    if not (spread > 0).any():
+    # Most hypotheses concern a few of many coefficients.
+    used = np.flatnonzero(gradients.any(axis=0))
+    gradients, theta, covariance = gradients[:, used], estimates.theta[used], estimates.covariance[np.ix_(used, used)]
+    spread = np.sqrt(np.abs(covariance.diagonal()))
+    if not (spread > 0).any() or len(used) < len(restrictions):
         return np.nan
     spread[spread == 0] = 1.0
     # Orthonormal restrictions say the same, and their covariance is as well conditioned as theta's.
     directions, triangle = np.linalg.qr((gradients * spread).T)
     directions /= spread[:, None]
     targets = np.array([-r.constant if r.constant is not None else np.nan for r in restrictions])
-    targets = np.where(np.isnan(targets), gradients @ estimates.theta - [r.value for r in restrictions], targets)
-    gaps = directions.T @ estimates.theta - solve_lower(triangle.T, targets)
-    return wald_statistic(gaps, directions.T @ estimates.covariance @ directions)
+    targets = np.where(np.isnan(targets), gradients @ theta - [r.value for r in restrictions], targets)
+    gaps = directions.T @ theta - solve_lower(triangle.T, targets)
+    return wald_statistic(gaps, directions.T @ covariance @ directions)
 
 
 def scaled(estimates: Estimates, chi2: float, df: int) -> Statistic:

@@ -222,10 +222,10 @@ def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[st
     if not positions or not _is_linear(estimates, scenario):
         return {}
     slopes = scenario.rows.reduce(partial(_mean_slopes, estimates))
-    expansion, found = estimates.expand(np.eye(len(estimates.theta))), {}
+    found = {}
     for column, at in positions.items():
         found[column] = np.tensordot(estimates.params[at], slopes[: len(at)], 1)
-        found[column][:, 1:] += slopes[: len(at), :, 0].T @ expansion[at]
+        found[column][:, 1:] += slopes[: len(at), :, 0].T @ estimates.expansion[at]
     return found
 
 
