@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from glmkit.design.learning import learn
@@ -33,6 +34,8 @@ class Problem:
 
     def variable(self, code: str, kind: Kind = "any") -> Variable:
         """One variable of a formula, from its translated code."""
+        if code.isidentifier() and self.source.has(name := unquote(code)):
+            return _plain(name, kind)
         expression, declared = Binder(self.source, self.scope).variable(code)
         return Variable(unquote(code), expression, kind, declared)
 
@@ -45,10 +48,9 @@ class Problem:
         if isinstance(given, Variable):
             return given
         if isinstance(given, str | int) and self.source.has(str(given)):
-            return Variable(str(given), Column(str(given)), kind)
+            return _plain(str(given), kind)
         if not isinstance(given, str):
-            name = self.source.adopt(option, given)
-            return Variable(name, Column(name), kind)
+            return _plain(self.source.adopt(option, given), kind)
         if set(given).isdisjoint("(*/+"):
             hint = did_you_mean(given, self.source.names())
             raise DataError(f"{option}={given!r} is not a column of the data.{hint}")
@@ -134,3 +136,9 @@ class Problem:
         table = tables.only("time=")
         stated = None if options.freq is None else Frequency.named(options.freq)
         return Clock(time, panel, stated or infer_frequency(time.evaluate(table), time.name))
+
+
+@lru_cache(maxsize=1024)
+def _plain(name: str, kind: Kind) -> Variable:
+    """A column as it is. Most variables are one, and on small data making them is a good part of the fit."""
+    return Variable(name, Column(name), kind)

@@ -9,7 +9,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -25,6 +25,14 @@ class _Loan(threading.local):
     """Each library that this thread has borrowed from, with its count of threads."""
 
     lent: Sequence[tuple[Any, int]] = ()
+
+    def __enter__(self) -> None:
+        self.lent = [(library, count) for library in _libraries() if (count := library.num_threads) > 1]
+        self.set_threads(given_back=False)
+
+    def __exit__(self, *_: object) -> None:
+        self.set_threads(given_back=True)
+        self.lent = ()
 
     def set_threads(self, given_back: bool) -> None:
         for library, count in self.lent:
@@ -42,19 +50,9 @@ def _libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-@contextmanager
-def borrowed_threads() -> Iterator[None]:
+def borrowed_threads() -> AbstractContextManager[None]:
     """Hold BLAS to one thread. Another thread that comes to borrow meanwhile finds none spare, and changes nothing."""
-    if _loan.lent:
-        yield
-        return
-    _loan.lent = [(library, count) for library in _libraries() if (count := library.num_threads) > 1]
-    try:
-        _loan.set_threads(given_back=False)
-        yield
-    finally:
-        _loan.set_threads(given_back=True)
-        _loan.lent = ()
+    return nullcontext() if _loan.lent else _loan
 
 
 def threaded_if_large(function: F) -> F:

@@ -1,7 +1,7 @@
 """The columns that solvers work with, which span the same space as the design's but are better conditioned."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -22,6 +22,12 @@ class Basis:
     replaced: Positions
     combinations: Array
     blind_spot: Array | None = None
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def unshifted(cls, width: int) -> "Basis":
+        """The design's own columns."""
+        return cls.shifted(np.zeros(width))
 
     @classmethod
     def shifted(cls, shift: Array) -> "Basis":

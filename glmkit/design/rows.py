@@ -24,7 +24,7 @@ T = TypeVar("T")
 _STRETCHES, _WIDE = 12, 64
 # In a pass, a row that is out of range gives NaN or infinity for the caller to find, and no warning.
 _quietly = np.errstate(all="ignore")
-_NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.shifted(np.zeros(0))
+_NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.unshifted(0)
 
 
 @dataclass(frozen=True)
@@ -223,7 +223,7 @@ class Rows:
 
     def raw(self) -> "Rows":
         """The same rows with the design's own columns."""
-        return self.rebase(Basis.shifted(np.zeros(self.layout.width)))
+        return self.rebase(Basis.unshifted(self.layout.width))
 
 
 def _by_stretches(work: Callable[[range], T], starts: range, threaded: bool) -> Iterator[T]:
@@ -250,10 +250,9 @@ def _with_side(part: Part, role: str, vector: Array) -> Part:
 
 def _centres(parts: Parts[Part], layout: Layout) -> Array:
     """A middling value of each numeric column. It is one of the data's own, so a constant shifts to exactly 0."""
-    zeros = np.zeros(layout.width)
     if not layout.has_intercept:
-        return zeros
-    filler = Filler.of(layout, Basis.shifted(zeros), 0)
+        return np.zeros(layout.width)
+    filler = Filler.of(layout, Basis.unshifted(layout.width), 0)
 
     def medians(part: Part) -> Array | None:
         if not part.size:

@@ -123,7 +123,7 @@ class Sample:
         """The same rows under some of the terms, each given as the names of its variables."""
         regressors = {name: self.recipe.regressors[name] for term in terms for name in term}
         layout = lay_out(terms, {name: _shape(name, v, self.census) for name, v in regressors.items()})
-        rows = Rows(self.rows.parts, layout, Basis.shifted(np.zeros(layout.width)), self.rows.size)
+        rows = Rows(self.rows.parts, layout, Basis.unshifted(layout.width), self.rows.size)
         recipe = replace(self.recipe, regressors=regressors, layout=layout, basis=rows.basis)
         return replace(self, rows=rows, recipe=recipe, head_start=None)
 
@@ -185,7 +185,7 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
         weighting = Weighting.of(weights.name, kind, np.asarray(census.weight_sums), census.size, rescale)
         head_start = head_start and head_start._replace(gram=head_start.gram * weighting.scale)
     parts = readings.map(lambda reading: _rescaled(reading.part(variables), weighting))
-    rows = Rows(parts, layout, Basis.shifted(np.zeros(layout.width)), census.size)
+    rows = Rows(parts, layout, Basis.unshifted(layout.width), census.size)
     sides = {role: variables[SIDE + role] for role in specification.sides}
     recipe = Recipe(variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis)
     clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]

@@ -23,6 +23,8 @@ class Source:
     def __init__(self, data: Any) -> None:
         self.data = data
         self.adopted: dict[str, Any] = {}
+        # Taking a column from a frame costs a small fit dearly, so none is taken twice.
+        self._taken: dict[str, pd.Series] = {}
 
     @cached_property
     def _keys(self) -> dict[str, Hashable]:
@@ -43,7 +45,9 @@ class Source:
 
     def holds_numbers(self, name: str) -> bool:
         """Whether the column is known to be numeric without reading it."""
-        return name in self._keys and self.data[self._keys[name]].dtype.kind in "fiu"
+        if name in self._keys:
+            self._taken[name] = _column(self.data, self._keys[name])
+        return name in self._keys and self._taken[name].dtype.kind in "fiu"
 
     def adopt(self, name: str, vector: Any) -> str:
         """Take a vector from outside as a column, and return the name that it goes by."""
@@ -68,7 +72,7 @@ class Source:
         """The named columns, and the rows that `subset` chooses."""
         keys = {name: self._keys.get(name, name) for name in names if name not in self.adopted}
         frame = self._frame([*keys.values(), *self._queried(subset)])
-        return InMemory(table_of(frame, keys, self.adopted, clock, subset, scope))
+        return InMemory(table_of(frame, keys, self.adopted, clock, subset, scope, self._taken))
 
     def _queried(self, subset: Any) -> list[Hashable]:
         words = _NAMES_IN_QUERY.findall(subset) if isinstance(subset, str) else []
@@ -148,9 +152,10 @@ def table_of(
     clock: Clock,
     subset: Any,
     scope: Mapping[str, Any],
+    taken: Mapping[str, pd.Series],
 ) -> Table:
-    """The table of one pandas frame."""
-    columns = {name: _column(frame, key) for name, key in keys.items()}
+    """The table of one pandas frame, some of whose columns are already `taken`."""
+    columns = {name: taken[name] if name in taken else _column(frame, key) for name, key in keys.items()}
     columns |= {name: _aligned(vector, frame.index, name) for name, vector in adopted.items()}
     # A view, so that renaming the frame's index later does not rename ours.
     return Table(frame.index.view(), columns, None if subset is None else _chosen(frame, subset, scope), clock)

@@ -84,7 +84,7 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
         statistics=statistics,
         notes=_remarks(model, point.theta, nobs),
         names=curve.names,
-        bases=[Basis.shifted(np.zeros(count))],
+        bases=[Basis.unshifted(count)],
     )
     return NonlinearResult(estimates, sample, optimum)
 

@@ -62,8 +62,6 @@ class Binder:
     def variable(self, code: str) -> tuple[Node, Declared | None]:
         """The expression of one variable of a formula, and what `C()` declares about it."""
         syntax, declared = syntax_of(code), None
-        if isinstance(syntax, ast.Name) and self.columns.has(name := unquote(code)):
-            return Column(name), None
         if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
             raise FormulaError(
                 f'A formula cannot hold {unquote(code)}. For fixed effects put C(group) first; for "or" write I(a | b).'

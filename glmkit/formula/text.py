@@ -5,6 +5,7 @@ A name that Python would refuse or alter (`unit price`, yield, 收入) travels a
 
 import keyword
 import re
+from functools import lru_cache
 
 from glmkit import limits
 from glmkit.errors import FormulaError
@@ -35,6 +36,7 @@ def quote(name: str) -> str:
     return name if plain and not _ENCODED.search(name) else f"_q{name.encode(errors='replace').hex()}q_"
 
 
+@lru_cache(maxsize=1024)
 def unquote(code: str) -> str:
     """Code with its names as the user knows them.
 

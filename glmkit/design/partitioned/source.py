@@ -24,6 +24,9 @@ class DaskSource(Source):
     def _index_names(self) -> list[Any]:
         return [self.data.index.name, "index"]
 
+    def holds_numbers(self, name: str) -> bool:
+        return name in self._keys and self.data[self._keys[name]].dtype.kind in "fiu"
+
     def _is_column(self, name: str, vector: Any) -> bool:
         return bool(getattr(vector, "_name", None) == self.data[name]._name)
 
@@ -50,4 +53,4 @@ class DaskSource(Source):
 
 
 def _table(keys: Mapping[str, Any], clock: Clock, subset: Any, scope: Mapping[str, Any], frame: pd.DataFrame) -> Table:
-    return table_of(frame, keys, {}, clock, subset, scope)
+    return table_of(frame, keys, {}, clock, subset, scope, {})

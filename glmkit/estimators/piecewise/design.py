@@ -78,7 +78,7 @@ def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
     added = _variables(plan, sample.recipe.sides["by"].expression, points.tolist())
     values = {name: np.asarray(variable.read(table).data, float) for name, variable in added.items()}
     parts = sample.rows.parts.map(lambda part: replace(part, values={**part.values, **values}))
-    rows = Rows(parts, layout, Basis.shifted(np.zeros(layout.width)), sample.rows.size)
+    rows = Rows(parts, layout, Basis.unshifted(layout.width), sample.rows.size)
     recipe = replace(sample.recipe, regressors={**sample.recipe.regressors, **added}, layout=layout, basis=rows.basis)
     return replace(sample, rows=rows, recipe=recipe)
 

@@ -49,7 +49,7 @@ class Ordered:
     def columns(self, layout: Layout) -> Array:
         """The design of a layout. Each is made once, so segments with the same curve get the same array."""
         if layout not in self._made:
-            rows = Rows(self.rows.parts, layout, Basis.shifted(np.zeros(layout.width)), self.rows.size)
+            rows = Rows(self.rows.parts, layout, Basis.unshifted(layout.width), self.rows.size)
             self._made[layout] = rows.collect(Block.matrix, PURPOSE).take(self.order, axis=1)
         return self._made[layout]
 
