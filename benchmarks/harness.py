@@ -14,6 +14,8 @@ import pandas as pd
 
 warnings.simplefilter("ignore")
 
+VERY_SLOW = 6  # seconds
+
 
 def frame(rows, columns, seed=0):
     """Correlated normal regressors x0, x1, ..., and `eta`, a linear combination of them with variance near 1."""
@@ -32,9 +34,9 @@ def factor(random, rows, levels):
 
 
 def seconds(function, budget=2.0):
-    """The least time of repeated calls, and the result. A call that outlasts the budget is made once."""
+    """The least time of repeated calls, and the result. The first may be cold, so only a very slow one is enough."""
     times, started = [], time.perf_counter()
-    while not times or (time.perf_counter() - started < budget and len(times) < 500):
+    while time.perf_counter() - started < (budget if times[1:] else VERY_SLOW) and len(times) < 500:
         before = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - before)
@@ -64,7 +66,7 @@ class R:
             script += ["d <- list()", *(self._column(name, Path(folder) / str(i)) for i, name in enumerate(self.data))]
             script += [
                 f"d <- as.data.frame(d); f <- function() {{ {self.code} }}; times <- c()",
-                f"while (sum(times) < {budget} && length(times) < 500) {{",
+                f"while (sum(times) < ifelse(length(times) > 1, {budget}, {VERY_SLOW}) && length(times) < 500) {{",
                 "  t <- Sys.time(); r <- f(); times <- c(times, as.numeric(Sys.time() - t, units = 'secs')) }",
                 "cat('\\nRESULT', sprintf('%.17g', c(min(times), r)))",
             ]
