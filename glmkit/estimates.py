@@ -54,6 +54,11 @@ class Estimates:
         """Working coefficients as reported ones, for a vector or for each column of a matrix."""
         return expand(self.bases, working)
 
+    @property
+    def scalars(self) -> dict[str, Any]:
+        """The statistics that fit in one cell of a table."""
+        return {name: value for name, value in self.statistics.items() if np.isscalar(value)}
+
     @cached_property
     def expansion(self) -> Array:
         """The derivatives of the reported coefficients in theta, with a row for each."""

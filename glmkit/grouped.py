@@ -33,8 +33,7 @@ class GroupedFits(pd.DataFrame):
 
     def glance(self) -> pd.DataFrame:
         """A row of statistics for each group."""
-        found = [self.fits[key].estimates.statistics if key in self.fits else {} for key in self._groups]
-        scalars = pd.DataFrame([{name: v for name, v in group.items() if np.isscalar(v)} for group in found])
+        scalars = pd.DataFrame([self.fits[key].estimates.scalars if key in self.fits else {} for key in self._groups])
         scalars["error"] = pd.Series([self.failures.get(key) for key in self._groups], dtype="str")
         return _beside(self._groups, scalars)
 

@@ -191,9 +191,14 @@ def _aligned(vector: Any, index: pd.Index, name: str) -> pd.Series:
     return vector.reindex(index)
 
 
+def query_variables(query: str, scope: Mapping[str, Any]) -> dict[str, Any]:
+    """The caller's variables that a query names with @."""
+    return {name: scope[name] for name in re.findall(r"@(\w+)", query) if name in scope}
+
+
 def _chosen(frame: pd.DataFrame, subset: Any, scope: Mapping[str, Any]) -> Mask:
     if isinstance(subset, str):
-        variables = {name: scope[name] for name in re.findall(r"@(\w+)", subset) if name in scope}
+        variables = query_variables(subset, scope)
         named = {"".join(match) for match in _NAMES_IN_QUERY.findall(subset)}
         try:
             used = frame.loc[:, [str(key) in named for key in frame.columns]]

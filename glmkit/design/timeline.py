@@ -145,7 +145,7 @@ class Timeline:
     @cached_property
     def _places(self) -> pd.Index:
         ranks, distinct = self._calendar
-        places = self.panels.astype(np.int64) * len(distinct) + ranks
+        places = self.panels * len(distinct) + ranks
         return pd.Index(places if self.missing is None else np.where(self.missing, -2 - np.arange(len(places)), places))
 
     def earlier(self, steps: int) -> Positions:
@@ -153,7 +153,7 @@ class Timeline:
         ranks, distinct = self._calendar
         target = distinct.get_indexer(distinct - steps)[ranks]
         known = target >= 0 if self.missing is None else (target >= 0) & ~self.missing
-        places = np.where(known, self.panels.astype(np.int64) * len(distinct) + target, -1)
+        places = np.where(known, self.panels * len(distinct) + target, -1)
         return self._places.get_indexer(pd.Index(places))
 
     def take(self, positions: Positions) -> "Timeline":

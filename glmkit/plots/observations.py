@@ -15,7 +15,7 @@ from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
 from glmkit.inference.scenarios import settings
 from glmkit.plots.canvas import MOST_SERIES, Fit
-from glmkit.report.captions import level_text
+from glmkit.report.captions import event_text
 
 # A count is drawn for one unit of these: as a proportion, or as a rate.
 _UNITS = ("trials", "exposure")
@@ -39,9 +39,7 @@ def row_weights(fit: Fit) -> Array:
 def mean_title(fit: Fit) -> str:
     """What the model's mean is of. A response in words is a probability of one of them."""
     response, found = fit.estimates.recipe.response, fit.estimates.statistics
-    if "event" in found:
-        return f"Pr({response.title} = {level_text(found['event'])})"
-    return f"Pr({response.title})" if fit._has_outcomes else str(response.title)
+    return f"Pr({event_text(response.title, found)})" if "event" in found or fit._has_outcomes else str(response.title)
 
 
 def drawable(values: Any) -> Any:

@@ -34,6 +34,11 @@ def level_text(level: Any) -> str:
     return str(level.date() if isinstance(level, pd.Timestamp) and level == level.normalize() else level)
 
 
+def event_text(response: str, statistics: Mapping[str, Any]) -> str:
+    """The response with the label that counts as its event, such as "vote = Dole", if it has one."""
+    return f"{response} = {level_text(statistics['event'])}" if "event" in statistics else response
+
+
 def described(values: Mapping[str, Any]) -> str:
     """Settings of columns, such as "age = 40, sex = F"."""
     shown = {name: float(f"{v:.10g}") if isinstance(v, float) else v for name, v in values.items()}

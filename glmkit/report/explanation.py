@@ -19,7 +19,7 @@ from glmkit.estimates import Estimates
 from glmkit.inference.classification import BINOMIAL
 from glmkit.inference.retransformation import log_unit
 from glmkit.inference.scenarios import explanatory, without_lags
-from glmkit.report.captions import Caption, level_text
+from glmkit.report.captions import Caption, event_text, level_text
 from glmkit.report.text import printable
 
 
@@ -82,7 +82,7 @@ def _scale(estimates: Estimates, equation: Any) -> _Scale:
     y, link = response.title, found.get("link", "identity" if "rmse" in found else None)
     if equation is not None and response.levels:
         return _Scale(f"the odds of {y} = {level_text(equation)} against the base outcome", 1.0)
-    event = f"{y} = {level_text(found['event'])}" if "event" in found else y
+    event = event_text(y, found)
     mean = f"the probability of {event}" if found.get("family") in BINOMIAL else f"the expected {y}"
     if link == "identity" and (unit := log_unit(response.expression)):
         return _Scale(f"the geometric mean of {_logged(y)}", unit)

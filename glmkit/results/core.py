@@ -166,8 +166,7 @@ class Core:
 
     def glance(self) -> pd.DataFrame:
         """One row of the model's statistics."""
-        scalars = {name: value for name, value in self.estimates.statistics.items() if np.isscalar(value)}
-        return pd.DataFrame([{"model": self.model, **scalars}])
+        return pd.DataFrame([{"model": self.model, **self.estimates.scalars}])
 
     def augment(self) -> Any:
         """The columns that the model used, with each row's `fitted` value and `resid`."""

@@ -103,9 +103,8 @@ class _Model:
             raise GlmkitError(_USAGE)
         found, layout = fit.estimates, fit.estimates.recipe.layout
         terms = {layout.names[column]: term for term, columns in layout.terms.items() for column in columns}
-        scalars = {name: value for name, value in found.statistics.items() if np.isscalar(value)}
         response = found.recipe.response.title
-        return cls(found.names, fit._columns(), response, found.level, fit._captions(), terms, scalars)
+        return cls(found.names, fit._columns(), response, found.level, fit._captions(), terms, found.scalars)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from glmkit.design.partitioned.parts import Partitioned
 from glmkit.design.partitioned.passes import Passes
 from glmkit.design.parts import Parts
-from glmkit.design.sources import Source, table_of
+from glmkit.design.sources import Source, query_variables, table_of
 from glmkit.design.tables import Clock, Table
 from glmkit.errors import DataError
 
@@ -48,7 +48,7 @@ class DaskSource(Source):
         used = [key for key in dict.fromkeys([*keys.values(), *self._queried(subset)]) if key in self._keys.values()]
         frame = self.data[used or self._column_keys()[:1]].assign(**vectors)
         # Only what the query names is sent to the workers, since the caller's scope may hold anything.
-        variables = {name: scope[name] for name in re.findall(r"@(\w+)", subset or "") if name in scope}
+        variables = query_variables(subset or "", scope)
         return Partitioned(Passes(frame), partial(_table, keys, clock, subset, variables))
 
 

@@ -22,7 +22,7 @@ from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
 from glmkit.inference import prediction
 from glmkit.report import headers
-from glmkit.report.captions import level_text
+from glmkit.report.captions import event_text
 from glmkit.report.elements import Element, Notes, Row
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.newton import Surface
@@ -138,9 +138,7 @@ class GeneralisedResult(Classifier):
         return footer
 
     def _left_side(self, equation: Any) -> str:
-        name, link = self.estimates.recipe.response.name, self._likelihood.link
-        if "event" in self.estimates.statistics:
-            name += f" = {level_text(self.event)}"
+        name, link = event_text(self.estimates.recipe.response.name, self.estimates.statistics), self._likelihood.link
         mean = f"Pr({name})" if self._is_binomial else f"E({name})"
         return f"{link.name}({mean})" if link.dimensionless else link.formula.format(u=mean)
 

@@ -50,7 +50,7 @@ def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
     if breaks.theta is not None:
         curve, point = minimum(sample, plan, breaks.points, breaks.theta)
         optimum = Optimum(sample.rows, curve, squared_error, point.theta, point.bread())
-        return Solved(sample, optimum, point.ssr, curve.names, Basis.shifted(0 * point.theta), point.theta, [])
+        return Solved(sample, optimum, point.ssr, curve.names, Basis.unshifted(len(point.theta)), point.theta, [])
     unbroken, sample = sample, _broken(sample, plan, breaks.points)
     found = least_squares(sample.rows, sample.precision)
     if found.rows.width < found.rows.layout.width:
