@@ -2,7 +2,7 @@
 
     python benchmarks/sweep.py [MODEL ...] [--stride N] [--first N] [--cap N]
 
-It prints each fit whose likelihood is lower than the peer's, each refusal and each other exception, and then the counts.
+It prints each fit whose likelihood is lower than the peer's, each refusal and each other exception, then the counts.
 The response is the last column that suits the model, and the regressors are the first of the other columns.
 """
 
@@ -140,7 +140,8 @@ def problem_for(model, columns):
     response = next((name for name in columns.columns[::-1] if model.suits(columns[name].dropna())), None)
     others = [name for name in columns if name != response]
     if model.curve:
-        regressors = {"x": columns[name] for name in [name for name in others if is_number(columns[name])][:1]}
+        numbers = [columns[name] for name in others if is_number(columns[name])]
+        regressors = {"x": numbers[0]} if numbers else {}
     else:
         regressors = {f"x{j}": columns[name] for j, name in enumerate(others[:MOST_REGRESSORS])}
     if response is None or not regressors:
