@@ -1,7 +1,7 @@
 """All that is needed to make a model's design again from other data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from glmkit.design.basis import Basis
@@ -20,6 +20,8 @@ class Recipe:
     """The variables with all that they learnt, the columns made from them, and the basis of the fit.
 
     `sides` are the model's own extra variables by role, such as "offset". Weights and clusters are not among them.
+    The fit used the `weights` times `weight_scale`. Only a prediction interval needs them.
+    `types` says what each column held, as `column_types` writes it.
     """
 
     response: Variable
@@ -28,6 +30,9 @@ class Recipe:
     clock: Clock
     layout: Layout
     basis: Basis
+    weights: Variable | None = None
+    weight_scale: float = 1.0
+    types: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def predictors(self) -> dict[str, Variable]:

@@ -188,6 +188,8 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     rows = Rows(parts, layout, Basis.unshifted(layout.width), census.size)
     sides = {role: variables[SIDE + role] for role in specification.sides}
     recipe = Recipe(variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis)
+    if weighting:
+        recipe = replace(recipe, weights=variables[SIDE + "weights"], weight_scale=weighting.scale)
     clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]
     return Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe), head_start)
 

@@ -22,6 +22,7 @@ class Frequency:
 
     unit: str
     step: int = 1
+    anchor: int = 0
 
     def __str__(self) -> str:
         if self.unit == "microsecond":
