@@ -1,13 +1,17 @@
 """What glmkit raises, and the phrases that its messages share."""
 
-import difflib
 import math
-from collections.abc import Hashable, Iterable, Sequence
+import os
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from glmkit.arrays import Mask
+
+# Terms of statistics that lie one key from one of ours, and mean something else.
+_OTHER_TERMS = frozenset(["aicc", "bicc", "glmm"])
 
 
 class GlmkitError(ValueError):
@@ -53,16 +57,54 @@ def counted(count: float, noun: str) -> str:
 
 
 def did_you_mean(word: object, choices: Iterable[Hashable]) -> str:
-    """A sentence that offers the nearest choice, or nothing if none is near."""
-    folded = {str(choice).strip().casefold(): choice for choice in choices}
-    near = difflib.get_close_matches(str(word).strip().casefold(), folded, n=1)
-    return f" Did you mean {folded[near[0]]!r}?" if near else ""
+    """A sentence that offers the one choice for which the word is a typing slip, or nothing.
+
+    >>> did_you_mean("gausian", ["gaussian"]), did_you_mean("igaussian", ["gaussian"])
+    (" Did you mean 'gaussian'?", '')
+    """
+    typed = _spelling(word)
+    spellings = {choice: _spelling(choice) for choice in choices}
+    near = [choice for choice, spelling in spellings.items() if spelling == typed]
+    near = near or [choice for choice, spelling in spellings.items() if _is_slip(typed, spelling)]
+    return f" Did you mean {near[0]!r}?" if len(near) == 1 else ""
 
 
-def choose(option: str, value: object, choices: Sequence[str]) -> str:
-    """The choice that `value` names, in any letter case."""
-    if isinstance(value, str) and value.lower() in choices:
-        return value.lower()
+def _spelling(word: object) -> str:
+    """A word without its letter case, or the marks that join its parts."""
+    return re.sub(r"(?<=[^\W_])[\s._-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_]+", "", str(word).strip().casefold())
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Whether one letter was added, lost, changed, or swapped with the next.
+
+    Another first letter or digit makes another name (ologit, hc4), as does another letter in a short word (gls).
+    """
+    same = len(os.path.commonprefix([typed, meant]))
+    typed_rest, meant_rest = typed[same:], meant[same:]
+    if typed in _OTHER_TERMS or re.findall(r"\d", typed) != re.findall(r"\d", meant):
+        return False
+    if typed_rest[1::-1] + typed_rest[2:] == meant_rest:
+        return len(meant) > 2
+    if not same:
+        return False
+    if typed_rest[1:] == meant_rest:
+        return len(meant) > 2 or typed_rest[0] == typed[same - 1]
+    if typed_rest == meant_rest[1:]:
+        return len(meant) > 2
+    return typed_rest[1:] == meant_rest[1:] and len(meant) > 4
+
+
+def choose(option: str, value: object, choices: Sequence[str], aliases: Mapping[str, str] | None = None) -> str:
+    """The choice that `value` names, in any letter case and however its words are joined.
+
+    `aliases` gives the choice for each name that other packages have for it.
+    """
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        for name, choice in [*zip(choices, choices, strict=True), *(aliases or {}).items()]:
+            if _spelling(name) == _spelling(value):
+                return choice
     valid = listing(map(repr, choices), most=len(choices), last="or")
     raise GlmkitError(f"{option}={value!r} is not known.{did_you_mean(value, choices)} Use {valid}.")
 

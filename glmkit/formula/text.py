@@ -5,6 +5,7 @@ A name that Python would refuse or alter (`unit price`, yield, 收入) travels a
 
 import keyword
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from glmkit import limits
@@ -49,6 +50,25 @@ def unquote(code: str) -> str:
 def backticked(code: str) -> str:
     """Code as formula text that translates back to it."""
     return _ENCODED.sub(lambda match: f"`{unquote(match[0])}`", code)
+
+
+def as_typed(name: str, columns: Iterable[str]) -> str:
+    """A variable's name as it is typed in a formula, given the columns that it reads.
+
+    >>> as_typed("log(Hit rate)", ["Hit rate"])
+    'log(`Hit rate`)'
+    """
+    awkward = sorted(filter(_needs_backticks, columns), key=len, reverse=True)
+    if name in awkward:
+        return f"`{name}`"
+    if not awkward:
+        return name
+    pattern = rf"{_STRING}|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?!\w)"
+    return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], name)
+
+
+def _needs_backticks(name: str) -> bool:
+    return name in _GRAMMAR or not re.fullmatch(_WORD, name)
 
 
 def translate(text: str) -> str:
