@@ -4,21 +4,24 @@ import datetime
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit  # noqa: F401
+from specimens import data_of, fitted
 
 import glmkit as gk
 from glmkit import load
 from glmkit.estimators.ols import LinearResult, fit_linear
 from glmkit.formula.expression import Column, Lag
 from glmkit.saving.codec import Decoder, Encoder
-from glmkit.saving.files import checksum
+from glmkit.saving.files import VERSION, checksum
 from glmkit.saving.vocabulary import RECORDS, record
 from glmkit.solvers.contract import Linear
 
@@ -197,7 +200,7 @@ def test_the_text_of_a_loaded_formula_is_never_run(path):
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"a": 1}', "not a file that"),
         (lambda text: text.replace('"nobs", 90', '"nobs", 91'), "damaged or edited"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "newer.*Upgrade"),
+        (lambda text: text.replace(f'"version": {VERSION}', '"version": 99'), "newer.*Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_file_is_a_clear_error(spoil, message, path):
@@ -249,3 +252,44 @@ def test_renaming_a_class_and_its_attributes_leaves_the_file_alone(monkeypatch):
     monkeypatch.setitem(RECORDS, "lag", record(Delay, steps="periods", operand="what"))
     assert Decoder({}).decode(written) == Delay(2, Column("x"))
     assert Encoder({}).encode(Delay(2, Column("x"))) == written
+
+
+def places(value):
+    """Each container within a JSON value, with each of its keys."""
+    for key in list(value) if isinstance(value, dict) else range(len(value))[:40]:
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
+def spoilt(name, path, random):
+    """Write the specimen's file with one value removed or replaced, and with a checksum that agrees."""
+    fitted(name).save(path)
+    document = json.loads(path.read_text())
+    every = list(places(document["model"]["estimates"]))
+    container, key = every[random.integers(len(every))]
+    arrays = [{"$": "array", "dtype": "float", "shape": shape, "values": [1.0]} for shape in ([1], [1, 1])]
+    wrong = [None, "text", 7, [], {"$": "tuple", "items": []}, *arrays]
+    if (choice := random.integers(len(wrong) + 2)) < len(wrong):
+        container[key] = wrong[choice]
+    else:
+        del container[key]
+    path.write_text(json.dumps({**document, "checksum": checksum(document["model"])}))
+
+
+@pytest.mark.parametrize("name", ["ols-terms", "nbreg", "mlogit", "nls", "piecewise-continuous", "ridge"])
+def test_wrong_contents_are_refused_by_load_and_never_fail_later(name, path):
+    random, refused = np.random.default_rng(0), 0
+    for _ in range(40):
+        spoilt(name, path, random)
+        try:
+            loaded = load(path)
+        except gk.GlmkitError:
+            refused += 1
+            continue
+        new = data_of(name).head()
+        for use in (loaded.tidy, loaded.cov_params, loaded.anova, partial(loaded.predict, new, interval="confidence")):
+            with suppress(gk.GlmkitError):
+                use()
+        assert str(loaded)
+    assert refused > 20

@@ -13,6 +13,7 @@ from glmkit.design.tables import Variable
 from glmkit.errors import FormulaError, GlmkitError
 from glmkit.formula.expression import Call, Constant, Method
 from glmkit.formula.scope import Snippet
+from glmkit.saving.checks import check_types
 from glmkit.saving.values import KINDS
 from glmkit.saving.vocabulary import ATTRIBUTES, FUNCTIONS, METHODS, RECORDS, RESULTS, whole_record
 
@@ -116,8 +117,11 @@ class Decoder:
         record = whole_record(self._own[tag]) if tag in self._own else _known(tag, RECORDS)
         if not record or parts.keys() - record.attributes.keys():
             raise GlmkitError(f"its {tag} has the wrong fields")
+        attributes = {record.attributes[field]: part for field, part in parts.items()}
+        if tag not in self._own:
+            check_types(tag, record.kind, attributes)
         # A field that is younger than the file takes its default.
-        return record.kind(**{record.attributes[field]: part for field, part in parts.items()})
+        return record.kind(**attributes)
 
     def find(self, name: str, known: Mapping[str, Any]) -> Any:
         """What a name in the file stands for."""

@@ -14,10 +14,11 @@ from typing import Any, TypeAlias
 from glmkit.errors import GlmkitError, listing
 from glmkit.estimates import Estimates
 from glmkit.formula.scope import caller_scope
+from glmkit.saving import checks
 from glmkit.saving.codec import Decoder, Encoder
 from glmkit.saving.vocabulary import RESULTS
 
-FORMAT, VERSION = "glmkit model", 1
+FORMAT, VERSION = "glmkit model", 2
 
 Location: TypeAlias = str | os.PathLike[str]
 
@@ -57,14 +58,20 @@ def read(path: Location, own: Mapping[str, Callable[..., Any]], base: type) -> A
     content = Path(path).expanduser().read_bytes()
     try:
         model, decoder = _model(json.loads(content), own), Decoder(own)
-        result, estimates = decoder.find(model["result"], RESULTS), decoder.decode(model["estimates"])
-        if not issubclass(result, base) or not isinstance(estimates, Estimates):
+        kind, estimates = decoder.find(model["result"], RESULTS), decoder.decode(model["estimates"])
+        if not issubclass(kind, base) or not isinstance(estimates, Estimates):
             raise GlmkitError("it holds no fitted model")
+        checks.check_shapes(estimates)
+        result = kind(estimates)
+        # The user's own code is never run on values that the user did not give.
+        if not model["needs"]:
+            checks.try_prediction(estimates)
+            checks.try_reports(result)
     except GlmkitError as error:
         raise GlmkitError(f"Cannot load {path}: {error}.") from None
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+    except Exception as error:
         raise GlmkitError(f"Cannot load {path}: it is damaged, or is not a file that fit.save() wrote.") from error
-    return result(estimates)
+    return result
 
 
 def _model(document: Any, own: Mapping[str, Any]) -> Any:

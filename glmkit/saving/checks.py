@@ -1,0 +1,84 @@
+"""Checks that what a file holds is a model. A checksum shows only that the file is as its author wrote it."""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache, partial
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+import pandas as pd
+
+from glmkit.design.parts import InMemory
+from glmkit.design.rows import Part, Rows
+from glmkit.errors import GlmkitError
+from glmkit.estimates import Estimates
+from glmkit.inference import prediction
+
+_annotations = cache(get_type_hints)
+
+
+def check_types(tag: str, kind: type, attributes: Mapping[str, Any]) -> None:
+    """Raise unless each attribute of a record is what its class declares."""
+    for name, value in attributes.items():
+        if not _conforms(value, _annotations(kind)[name]):
+            raise GlmkitError(f"the {name} of its {tag} has the wrong type")
+
+
+def _conforms(value: Any, annotation: Any) -> bool:
+    kind, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if kind in (Union, UnionType):
+        return any(_conforms(value, part) for part in parts)
+    if kind is Literal:
+        return value in parts
+    if kind in (int, float):
+        return isinstance(value, int | float)
+    if kind is np.ndarray:
+        return isinstance(value, np.ndarray) and value.dtype != object
+    if kind in (tuple, list):
+        alike = kind is list or ... in parts
+        return isinstance(value, tuple | list) and (not alike or all(_conforms(item, parts[0]) for item in value))
+    if kind is Mapping:
+        return isinstance(value, Mapping) and all(all(map(_conforms, item, parts)) for item in value.items())
+    # A protocol, such as that of a predictor, is tested by `try_prediction`.
+    return kind is Any or getattr(kind, "_is_protocol", False) or isinstance(value, kind)
+
+
+def check_shapes(estimates: Estimates) -> None:
+    """Raise unless the arrays agree in size. numpy would broadcast some that do not."""
+    recipe, size = estimates.recipe, len(estimates.theta)
+    by_column = [recipe.basis.shift, recipe.basis.blind_spot]
+    agreements = [
+        estimates.params.shape == estimates.expand(estimates.theta).shape == (len(estimates.names),),
+        estimates.covariance.shape == (size, size) or estimates.errors.kind == "none",
+        all(array.shape == (recipe.layout.width,) for array in by_column if array is not None),
+        sum(piece.width for piece in recipe.layout.pieces) == recipe.layout.width,
+    ]
+    if not all(agreements):
+        raise GlmkitError("its arrays do not agree in size")
+
+
+def try_prediction(estimates: Estimates) -> None:
+    """Predict two rows, which hold the first and the last level of each factor, and 1 for each number."""
+    recipe, values = estimates.recipe, {}
+    for factor in (factor for piece in recipe.layout.pieces for factor in piece.factors):
+        if len(set(recipe.regressors[factor.name].levels or ())) != factor.levels:
+            raise GlmkitError(f"it gives {factor.name} two counts of levels")
+        values[factor.name] = (
+            np.array([0, factor.levels - 1]) if factor.levels else np.ones((2, factor.width)).squeeze()
+        )
+    part = Part(pd.RangeIndex(2), values, dict.fromkeys(recipe.sides, np.ones(2)), {})
+    rows = Rows(InMemory(part), recipe.layout, recipe.basis, part.size)
+    rows.collect(partial(prediction.point, estimates, "mean"), "load")
+
+
+def try_reports(result: Any) -> None:
+    """Make the reports and read the properties. They use the statistics, whose types no class declares."""
+    properties = [name for name, _ in inspect.getmembers(type(result), inspect.isdatadescriptor) if name[0] != "_"]
+    for name in properties:
+        with suppress(GlmkitError, AttributeError):
+            getattr(result, name)
+    for report in (result.summary, result.equation, result.explain, result.glance):
+        with suppress(GlmkitError):
+            report()
