@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.arrays import Array
+from glmkit.arrays import Array, Mask
 from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, listing
 from glmkit.estimates import Estimates, expand
 from glmkit.inference.covariance import covariance
-from glmkit.inference.distributions import chi2_tail, wald_statistic
+from glmkit.inference.distributions import chi2_tail
+from glmkit.inference.hypotheses import joint_chi2
 from glmkit.problem import Problem
 from glmkit.solvers.contract import Optimum
 
@@ -50,10 +51,7 @@ def conclude(
         raise DataError(f"{nobs:,} rows cannot fit {len(names):,} coefficients. Use fewer terms, or ridge or pcr.")
     size = len(theta) + searched
     df_resid = nobs - size
-    matrix, errors = covariance(sample, optimum, problem.options, df_resid if uses_t else None, refit)
-    notes = [*problem.notes, *sample.notes, *notes]
-    if len(sample.clusters) == 2:
-        matrix = _without_negative_variances(matrix, bases, notes)
+    spread = covariance(sample, optimum, problem.options, df_resid if uses_t else None, refit)
     slopes = np.flatnonzero([_column(name) != "Intercept" for name, used in zip(names, kept, strict=True) if used])
     common: dict[str, Any] = {
         "nobs": nobs,
@@ -62,26 +60,32 @@ def conclude(
         "llf": llf,
         "aic": 2 * size - 2 * llf,
         "bic": math.log(nobs) * size - 2 * llf,
-        "wald_chi2": wald_statistic(theta[slopes], matrix.take(slopes, 0).take(slopes, 1)),
+        "wald_chi2": math.nan,
     }
     if sample.weighting:
         common |= {"weight_type": sample.weighting.kind, "sum_of_weights": sample.weighting.total}
-    return Estimates(
+    estimates = Estimates(
         model=problem.model,
         title=title,
         formula=problem.formula if isinstance(problem.formula, str) else "; ".join(problem.formula),
         recipe=replace(sample.recipe, layout=rows.layout, basis=rows.basis),
         predictor=optimum.predictor,
         theta=theta,
-        covariance=matrix,
+        covariance=spread.matrix,
         bases=bases,
         names=names,
         params=np.where(kept, expand(bases, theta) if params is None else params, np.nan),
-        errors=errors,
+        errors=spread.errors,
         level=problem.options.level,
-        statistics={**common, **(statistics or {})},
-        notes=tuple(notes),
+        statistics=common,
+        notes=(*problem.notes, *sample.notes, *notes),
+        one_way_covariances=spread.one_way,
+        unit_leverage=spread.unit_leverage,
     )
+    common["wald_chi2"] = joint_chi2(estimates, theta[slopes], lambda matrix: matrix.take(slopes, 0).take(slopes, 1))
+    common |= statistics or {}
+    remarks = _remarks_on_errors(estimates)
+    return replace(estimates, notes=(*estimates.notes, *remarks)) if remarks else estimates
 
 
 def against_null(estimates: Estimates, llnull: float) -> Estimates:
@@ -97,15 +101,17 @@ def _column(name: Hashable) -> Hashable:
     return name[-1] if isinstance(name, tuple) else name
 
 
-def _without_negative_variances(matrix: Array, bases: tuple[Basis, ...], notes: list[str]) -> Array:
-    """Two-way clustering subtracts a matrix, and can overshoot. The repair is Cameron, Gelbach and Miller's."""
-    if (expand(bases, expand(bases, matrix).T).diagonal() >= 0).all():
-        return matrix
-    notes.append("Two-way clustering gave a negative variance, so negative eigenvalues were set to zero.")
-    scale = np.sqrt(np.abs(matrix.diagonal())) + np.finfo(float).tiny
-    values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
-    vectors *= scale[:, None]
-    return np.asarray(vectors * np.maximum(values, 0.0) @ vectors.T)
+def _remarks_on_errors(estimates: Estimates) -> list[str]:
+    def named(marked: Mask) -> str:
+        return listing(str(_column(estimates.names[j])) for j in np.flatnonzero(marked))
+
+    if estimates.one_way_covariances and (names := named(estimates.takes_one_way)):
+        return [f"Two-way clustering gives no positive variance for {names}, so the larger one-way variance is used."]
+    if estimates.unit_leverage is None:
+        return []
+    names = named(np.isnan(estimates.std_errors) & ~np.isnan(estimates.params))
+    reason = "A row of leverage 1 has no residual, so what rests on it has no standard error"
+    return [f"{reason}: {names}."] if names else []
 
 
 def omissions(rows: Rows, sizes: Array) -> tuple[list[str], tuple[str, ...]]:
@@ -116,17 +122,9 @@ def omissions(rows: Rows, sizes: Array) -> tuple[list[str], tuple[str, ...]]:
     lost = [j for j in layout.written_order if not rows.basis.mask[j]]
     empty = tuple(layout.names[j] for j in lost if layout.indicators[j] and sizes[j] == 0)
     collinear = [layout.names[j] for j in lost if not (layout.indicators[j] and sizes[j] == 0)]
-    notes = [f"{listing(empty)} identif{'y' if empty[1:] else 'ies'} no observations in the sample."] * bool(empty)
-    notes += [f"{listing(collinear)} omitted because of collinearity."] * bool(collinear)
-    return notes + _standing_in(rows, sizes[: layout.width]), empty
-
-
-def _standing_in(rows: Rows, sizes: Array) -> list[str]:
-    """A note if a number was kept in place of a factor's level, as one that is constant within fixed effects is."""
-    layout, basis = rows.layout, rows.basis
-    if basis.blind_spot is None or not (layout.indicators & ~basis.mask & (sizes > 0)).any():
-        return []
-    shares = np.abs(basis.blind_spot) * np.sqrt(sizes)
-    names = [layout.names[j] for j in np.flatnonzero(layout.numeric & basis.mask & (shares > 1e-6 * shares.max()))]
-    note = f"The effect of {listing(names)} is not identified: it stands in for an omitted column. Leave it out."
-    return [note] * bool(names)
+    notes = []
+    if empty:
+        notes.append(f"{listing(empty)} {'identify' if empty[1:] else 'identifies'} no observations in the sample.")
+    if collinear:
+        notes.append(f"{listing(collinear)} omitted because of collinearity.")
+    return notes, empty

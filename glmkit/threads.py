@@ -9,7 +9,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -22,37 +22,79 @@ _LARGE_MATRIX = 1000
 
 
 class _Loan(threading.local):
-    """Each library that this thread has borrowed from, with its count of threads."""
+    """Each library that this thread has borrowed from, with its count of threads. None if it has not borrowed."""
 
-    lent: Sequence[tuple[Any, int]] = ()
+    lent: Sequence[tuple[Any, int]] | None = None
 
-    def __enter__(self) -> None:
-        self.lent = [(library, count) for library in _libraries() if (count := library.num_threads) > 1]
-        self.set_threads(given_back=False)
+    def begin(self) -> None:
+        # A thread that comes to borrow during another's loan finds none spare, and changes nothing.
+        self.lent = [(library, count) for library in _blas().lib_controllers if (count := library.num_threads or 1) > 1]
+        self.hold()
 
-    def __exit__(self, *_: object) -> None:
-        self.set_threads(given_back=True)
-        self.lent = ()
+    def hold(self) -> None:
+        for library, _ in self.lent or ():
+            library.set_num_threads(1)
 
-    def set_threads(self, given_back: bool) -> None:
-        for library, count in self.lent:
-            library.set_num_threads(count if given_back else 1)
+    def give_back(self) -> None:
+        for library, count in self.lent or ():
+            # Any other count was set by someone else, who will restore it.
+            if library.num_threads == 1:
+                library.set_num_threads(count)
+
+    def end(self) -> None:
+        """Safe to repeat, from whatever point an earlier call reached."""
+        self.give_back()
+        # threadpoolctl lets only the thread that set OpenBLAS's count change it, until that thread leaves a limit.
+        with _no_libraries().limit():
+            self.lent = None
 
 
 _loan = _Loan()
 
 
 @functools.cache
-def _libraries() -> list[Any]:
-    # Finding them takes some milliseconds, which the first fit pays and the import does not.
+def _blas() -> Any:
+    # Finding the libraries takes some milliseconds, which the first fit pays and the import does not.
     from threadpoolctl import ThreadpoolController
 
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    return ThreadpoolController().select(user_api="blas")
 
 
-def borrowed_threads() -> AbstractContextManager[None]:
-    """Hold BLAS to one thread. Another thread that comes to borrow meanwhile finds none spare, and changes nothing."""
-    return nullcontext() if _loan.lent else _loan
+@functools.cache
+def _no_libraries() -> Any:
+    return _blas().select(user_api=[])
+
+
+def with_borrowed_threads(work: Callable[[], T]) -> T:
+    """Do some work with BLAS held to one thread.
+
+    This is no context manager, since a Ctrl-C at the start of an `__exit__` would skip it.
+    """
+    if _loan.lent is not None:
+        return work()
+    try:
+        try:
+            _loan.begin()
+            return work()
+        finally:
+            _loan.end()
+    except BaseException:
+        # A Ctrl-C may have cut the first attempt short.
+        _loan.end()
+        raise
+
+
+@contextmanager
+def borrowed_threads() -> Iterator[None]:
+    """Hold BLAS to one thread."""
+    if _loan.lent is not None:
+        yield
+        return
+    try:
+        _loan.begin()
+        yield
+    finally:
+        _loan.end()
 
 
 def threaded_if_large(function: F) -> F:
@@ -62,21 +104,24 @@ def threaded_if_large(function: F) -> F:
     def call(matrix: Any, *others: Any) -> Any:
         if len(matrix) < _LARGE_MATRIX:
             return function(matrix, *others)
-        _loan.set_threads(given_back=True)
+        _loan.give_back()
         try:
             return function(matrix, *others)
         finally:
-            _loan.set_threads(given_back=False)
+            _loan.hold()
 
     return cast(F, call)
 
 
-def in_threads(function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
-    """The function's results, in order."""
-    with borrowed_threads():
-        count = min([_MOST_THREADS, len(items), *(count for _, count in _loan.lent)])
-        if count < 2 or not _loan.lent:
-            yield from map(function, items)
-            return
+def in_threads(function: Callable[[T], U], merge: Callable[[U, U], U], items: Sequence[T]) -> U:
+    """The function's results, merged in order."""
+
+    def work() -> U:
+        spare = min((count for _, count in _loan.lent or ()), default=1)
+        count = min(_MOST_THREADS, len(items), spare)
+        if count < 2:
+            return functools.reduce(merge, map(function, items))
         with ThreadPoolExecutor(count) as pool:
-            yield from pool.map(function, items)
+            return functools.reduce(merge, pool.map(function, items))
+
+    return with_borrowed_threads(work)

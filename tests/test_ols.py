@@ -134,10 +134,10 @@ def test_standardised_coefficients_are_those_of_standardised_columns(frame):
         ("x + z + I(x / 3 - 7 * z)", "x + z", ["I(x / 3 - 7 * z)"]),
         ("I(0 * x + 5) + z", "z", ["I(0 * x + 5)"]),
         ("C(site) + site", "C(site)", ["site"]),
-        ("site + C(site)", "site + C(np.where(site < 6, site, 0))", ["C(site)[T.6]"]),
+        ("site + C(site)", "C(site)", ["site"]),
     ],
 )
-def test_of_collinear_columns_the_one_written_later_is_omitted(frame, right, reduced, omitted):
+def test_of_collinear_columns_a_number_or_else_the_later_is_omitted(frame, right, reduced, omitted):
     fit, theirs = frame.regress(f"y ~ {right}", vce="robust"), smf.ols(f"y ~ {reduced}", frame).fit(cov_type="HC1")
     assert fit.omitted == omitted
     assert f"{omitted[0]} omitted because of collinearity" in str(fit)

@@ -1,6 +1,6 @@
 """The columns that solvers work with, which span the same space as the design's but are better conditioned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -14,7 +14,8 @@ class Basis:
 
     A year and its square become the year less 2005, and what of the square is not a line in the year.
     `combinations` has a row for each column of the design, and a column for each one replaced. Where columns are
-    omitted, a row of the shifted design can be predicted only if its product with `blind_spot` is 0.
+    omitted, a row of the shifted design can be predicted only if its product with `blind_spot` is 0, and each
+    column of `aliases` is a combination of the shifted columns that is 0 in all the rows of the fit.
     """
 
     shift: Array
@@ -22,6 +23,7 @@ class Basis:
     replaced: Positions
     combinations: Array
     blind_spot: Array | None = None
+    aliases: Array | None = None
 
     @classmethod
     @lru_cache(maxsize=64)
@@ -51,11 +53,16 @@ class Basis:
         """The place of each replaced column among the kept ones."""
         return np.searchsorted(self.kept, self.replaced)
 
+    @property
+    def null_space(self) -> Array:
+        """The `aliases`, with no columns if there are none."""
+        return np.empty((len(self.shift), 0)) if self.aliases is None else self.aliases
+
     def narrowed(self, slots: Positions) -> "Basis":
         """The basis with only some of its working columns."""
         kept = self.kept[slots]
         still = np.isin(self.replaced, kept)
-        return Basis(self.shift, kept, self.replaced[still], self.combinations[:, still], self.blind_spot)
+        return replace(self, kept=kept, replaced=self.replaced[still], combinations=self.combinations[:, still])
 
     def expand(self, theta: Array) -> Array:
         """The design's own coefficients from working ones, for a vector or for each column of a matrix."""

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -33,6 +33,11 @@ class Factor:
     @property
     def width(self) -> int:
         return len(self.suffixes)
+
+    @property
+    def groups_rows(self) -> bool:
+        """Whether it has levels, other than False and True, which stand for the numbers 0 and 1."""
+        return bool(self.levels) and self.suffixes != ("[T.True]",)
 
     def matrix(self) -> Matrix:
         """The value of each column at each level."""
@@ -90,6 +95,23 @@ class Layout:
         return np.concatenate([np.arange(0), *(piece.grid().ravel() for piece in self.pieces)])
 
     @cached_property
+    def precedence(self) -> Positions:
+        """The order in which collinear columns are kept: as written, but with the terms of factors alone first.
+
+        A number that is constant within a factor's levels has no effect of its own, so it must be the one to go.
+        """
+        pieces = sorted(self.pieces, key=lambda piece: not all(factor.groups_rows for factor in piece.factors))
+        return np.concatenate([np.arange(0), *(piece.grid().ravel() for piece in pieces)])
+
+    @cached_property
+    def constant(self) -> Positions:
+        """Columns that add up to 1 in every row: the intercept, a full set of indicators, or none."""
+        for piece in self.pieces:
+            if all(factor.indicated is not None and factor.width == factor.levels for factor in piece.factors):
+                return piece.grid().ravel()
+        return np.arange(0)
+
+    @cached_property
     def terms(self) -> dict[str, Positions]:
         """The columns of each term, in the order written."""
         found: dict[str, Positions] = {}
@@ -102,6 +124,12 @@ class Layout:
         """The layout with the response as its last column."""
         response = Piece(RESPONSE, (Factor(RESPONSE, ("",)),), self.width)
         return Layout((*self.names, RESPONSE), (*self.pieces, response))
+
+    @cached_property
+    def with_intercept(self) -> "Layout":
+        """The layout with an intercept before its other columns."""
+        moved = (replace(piece, start=piece.start + 1) for piece in self.pieces)
+        return Layout(("Intercept", *self.names), (Piece("Intercept", (), 0), *moved))
 
     def marks(self, pieces: list[Piece]) -> Array:
         """A mask over the columns, true in these pieces."""

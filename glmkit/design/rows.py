@@ -17,7 +17,7 @@ from glmkit.design.blocks import Block
 from glmkit.design.filling import Filler, Selection, pick
 from glmkit.design.layout import RESPONSE, Layout
 from glmkit.design.parts import InMemory, Parts, add
-from glmkit.threads import borrowed_threads, in_threads
+from glmkit.threads import in_threads, with_borrowed_threads
 
 T = TypeVar("T")
 
@@ -134,7 +134,7 @@ class Rows:
 
         def summary(part: Part) -> Any:
             starts = range(0, part.size, step)
-            return functools.reduce(merge, _by_stretches(lambda s: consume(part.blocks(filler, s)), starts, threaded))
+            return _by_stretches(lambda stretch: consume(part.blocks(filler, stretch)), merge, starts, threaded)
 
         return self.parts.reduce(lambda part: summary(part) if part.size else None, merge)
 
@@ -153,10 +153,16 @@ class Rows:
                     whole[..., start : start + step] = function(block)
 
             if part.size > step:
-                list(_by_stretches(fill, range(step, part.size, step), threaded))
+                _by_stretches(fill, lambda *_: None, range(step, part.size, step), threaded)
             return whole
 
         return collect
+
+    def at(self, positions: Positions, purpose: str) -> "Rows":
+        """Some of the rows, by their positions among these. In memory only."""
+        part = self.parts.only(purpose)
+        used = positions if part.used is None else part.used[positions]
+        return replace(self, parts=InMemory(replace(part, used=used)), size=len(used))
 
     def collect(self, function: Callable[[Block], Array], purpose: str) -> Array:
         """A per-row result for all the rows, which run along its last axis. In memory only."""
@@ -226,17 +232,16 @@ class Rows:
         return self.rebase(Basis.unshifted(self.layout.width))
 
 
-def _by_stretches(work: Callable[[range], T], starts: range, threaded: bool) -> Iterator[T]:
-    """What `work` makes of each run of blocks. The runs do not depend on the cores, so neither does the rounding."""
+def _by_stretches(work: Callable[[range], T], merge: Callable[[T, T], T], starts: range, threaded: bool) -> T:
+    """The merged `work` on each run of blocks. The runs do not depend on the cores, so neither does the rounding."""
     count = min(_STRETCHES, len(starts)) if threaded else 1
     edges = [len(starts) * i // count for i in range(count + 1)]
-    return in_threads(_quietly(work), [starts[first:last] for first, last in itertools.pairwise(edges)])
+    return in_threads(_quietly(work), merge, [starts[first:last] for first, last in itertools.pairwise(edges)])
 
 
 @_quietly
 def _on_one_block(function: Callable[[Block], T], block: Block) -> T:
-    with borrowed_threads():
-        return function(block)
+    return with_borrowed_threads(lambda: function(block))
 
 
 def _with_side(part: Part, role: str, vector: Array) -> Part:

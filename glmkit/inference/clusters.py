@@ -18,23 +18,23 @@ from glmkit.solvers.contract import Optimum
 _MOST_ENTRIES = 1 << 25
 
 
-def clustered_meat(sample: Sample, optimum: Optimum) -> tuple[Array, list[int]]:
-    """The meat, with each part scaled by G / (G - 1), and the count of clusters in each way.
+def clustered_meats(sample: Sample, optimum: Optimum) -> tuple[list[Array], list[int]]:
+    """The meat of each way, scaled by G / (G - 1), and its count of clusters.
 
-    Two ways add, less the part that both counted: the clusters that their pairs form.
+    With two ways a third meat follows, of the part that both count: the clusters that their pairs form.
     """
-    meat, counts = np.zeros((len(optimum.theta),) * 2), []
+    meats, counts = [], []
     sizes = [len(cluster.levels or ()) for cluster in sample.clusters]
     for way, cluster in enumerate(sample.clusters):
         count = sizes[way] if optimum.rows.size == sample.census.size else _occupied(optimum.rows, way, sizes[way])
         if count < 2:
             raise DataError(f"{cluster.name} has only one cluster in the sample. Cluster on something finer.")
-        meat += _grouped(optimum, optimum.rows, f"cluster{way}", sizes[way]) * count / (count - 1)
+        meats.append(_grouped(optimum, optimum.rows, f"cluster{way}", sizes[way]) * count / (count - 1))
         counts.append(count)
     if len(sizes) == 2:
         rows, count = _with_pairs(optimum.rows, sizes[1])
-        meat -= _grouped(optimum, rows, "pair", count) * count / (count - 1)
-    return meat, counts
+        meats.append(_grouped(optimum, rows, "pair", count) * count / (count - 1))
+    return meats, counts
 
 
 def _occupied(rows: Rows, way: int, size: int) -> int:

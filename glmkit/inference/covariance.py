@@ -3,49 +3,77 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.design.blocks import Block
+from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
+from glmkit.design.timeline import Timeline
 from glmkit.errors import ConvergenceError, DataError, GlmkitError
 from glmkit.estimates import Errors
 from glmkit.inference.bootstrap import bootstrap
-from glmkit.inference.clusters import clustered_meat
+from glmkit.inference.clusters import clustered_meats
 from glmkit.options import Options
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.triangular import cholesky, inverse
 from glmkit.threads import threaded_if_large
 
+# A leverage above this is 1 but for rounding error.
+UNIT_LEVERAGE = 1 - 1e-9
+# An estimate rests on some rows if more than this share of its model-based variance comes from them.
+_LEAST_SHARE = 1e-9
+# Newey and West's covariance holds about this many scores at once.
+_MOST_SCORES = 1 << 20
+
+
+class Covariance(NamedTuple):
+    """The covariance of theta and how it was made. `Estimates` explains the last two fields."""
+
+    matrix: Array
+    errors: Errors
+    one_way: tuple[Array, ...] = ()
+    unit_leverage: Array | None = None
+
 
 def covariance(
     sample: Sample, optimum: Optimum, options: Options, df: int | None, refit: Callable[[Rows], Array]
-) -> tuple[Array, Errors]:
+) -> Covariance:
     """The covariance of theta that the options ask for. `df` is the residual df of a model that uses t."""
     kind, nobs = options.vce, sample.nobs
     if kind == "classical":
-        return optimum.dispersion * optimum.bread, Errors(kind, df)
+        return Covariance(optimum.dispersion * optimum.bread, Errors(kind, df))
     if kind == "eim":
-        return optimum.dispersion * with_expected_curvature(optimum).bread, Errors(kind, df)
+        return Covariance(optimum.dispersion * with_expected_curvature(optimum).bread, Errors(kind, df))
     if kind == "bootstrap":
-        return bootstrap(sample, optimum, refit, options.reps, options.seed)
+        return Covariance(*bootstrap(sample, optimum, refit, options.reps, options.seed))
     if nobs <= len(optimum.theta):
         raise DataError(f"vce={kind!r} needs more rows than coefficients. Use a smaller model.")
-    factor = nobs / (nobs - optimum.lost_df)
     if kind == "cluster":
-        meat, counts = clustered_meat(sample, optimum)
-        factor *= (nobs - 1) / nobs
-        errors = Errors(kind, df and min(counts) - 1, "Robust", _cluster_remark(sample, counts))
-    elif kind == "hac":
+        return _clustered(sample, optimum, df)
+    errors = Errors(kind, df, "Robust" if kind == "robust" else f"Robust {kind.upper()}")
+    if kind in ("hc2", "hc3"):
+        return _adjusted_for_leverage(sample, optimum, 1 if kind == "hc2" else 2, errors)
+    if kind == "hac":
         meat = _serial_meat(sample, optimum, options.lags)
         errors = Errors(kind, df, "Newey-West", f"(Maximum lag = {options.lags})")
     else:
-        meat = _independent_meat(sample, optimum, {"hc2": 1, "hc3": 2}.get(kind, 0))
-        factor = {"robust": factor, "hc1": nobs / (nobs - len(optimum.theta))}.get(kind, 1.0)
-        errors = Errors(kind, df, "Robust" if kind == "robust" else f"Robust {kind.upper()}")
-    return factor * _sandwich(optimum.bread, meat), errors
+        meat = optimum.rows.reduce(partial(_independent_meat, optimum, sample.counts_weights))
+    lost_df = {"hc0": 0, "hc1": len(optimum.theta)}.get(kind, optimum.lost_df)
+    return Covariance(nobs / (nobs - lost_df) * _sandwich(optimum.bread, meat), errors)
+
+
+def _clustered(sample: Sample, optimum: Optimum, df: int | None) -> Covariance:
+    meats, counts = clustered_meats(sample, optimum)
+    factor = (sample.nobs - 1) / (sample.nobs - optimum.lost_df)
+    parts = [factor * _sandwich(optimum.bread, meat) for meat in meats]
+    errors = Errors("cluster", df and min(counts) - 1, "Robust", _cluster_remark(sample, counts))
+    if len(parts) == 1:
+        return Covariance(parts[0], errors)
+    first, second, overlap = parts
+    return Covariance(first + second - overlap, errors, (first, second))
 
 
 @threaded_if_large
@@ -82,31 +110,61 @@ def leverage(optimum: Optimum, block: Block, counts_weights: bool) -> Array:
     return hat if counts_weights else block.weigh(hat)
 
 
-def _independent_meat(sample: Sample, optimum: Optimum, leverage_power: int) -> Array:
-    hat = with_expected_curvature(optimum) if leverage_power else None
-    return np.asarray(optimum.rows.reduce(partial(_outer_scores, optimum, hat, leverage_power, sample.counts_weights)))
-
-
-def _outer_scores(optimum: Optimum, hat: Optimum | None, power: int, counts_weights: bool, block: Block) -> Array:
+def _squared_scores(optimum: Optimum, counts_weights: bool, block: Block) -> tuple[Array, Jacobian]:
     derivatives, jacobian = optimum.derivatives(block)
     score = derivatives.score
-    outer = block.weigh(score * score if score.ndim == 1 else score[:, None] * score)
-    if not counts_weights:
-        outer = block.weigh(outer)
-    if hat:
-        room = 1 - leverage(hat, block, counts_weights)
-        # A row with leverage 1 has its own coefficient and a residual of 0. It adds nothing, as in Stata.
-        outer = outer / np.where(room > 1e-10, room, np.inf) ** power
-    return jacobian.gram(outer)
+    squares = block.weigh(score * score if score.ndim == 1 else score[:, None] * score)
+    return squares if counts_weights else block.weigh(squares), jacobian
+
+
+def _independent_meat(optimum: Optimum, counts_weights: bool, block: Block) -> Array:
+    squares, jacobian = _squared_scores(optimum, counts_weights, block)
+    return jacobian.gram(squares)
+
+
+def _adjusted_for_leverage(sample: Sample, optimum: Optimum, power: int, errors: Errors) -> Covariance:
+    """hc2 and hc3. A row of leverage 1 has a residual of 0 whatever its variance, which is therefore unknown."""
+    expected, counts_weights = with_expected_curvature(optimum), sample.counts_weights
+
+    def summarise(block: Block) -> tuple[Array, Array | float]:
+        squares, jacobian = _squared_scores(optimum, counts_weights, block)
+        hat = leverage(expected, block, counts_weights)
+        exact = hat > UNIT_LEVERAGE
+        meat = jacobian.gram(squares / np.where(exact, np.inf, 1 - hat) ** power)
+        if not exact.any():
+            return meat, 0.0
+        return meat, jacobian.gram(block.weigh(expected.derivatives(block)[0].curvature * exact))
+
+    meat, information = optimum.rows.reduce(summarise)
+    matrix = _sandwich(optimum.bread, meat)
+    if not np.any(information):
+        return Covariance(matrix, errors)
+    return Covariance(matrix, errors, (), _sandwich(optimum.bread, information) - _LEAST_SHARE * optimum.bread)
 
 
 def _serial_meat(sample: Sample, optimum: Optimum, lags: int) -> Array:
-    """Newey and West's: Bartlett weights on the scores of rows up to `lags` periods apart."""
-    if lags >= optimum.rows.size:
-        raise GlmkitError(f"lags={lags} must be less than the {optimum.rows.size:,} rows. Lower it.")
-    scores = optimum.rows.collect(partial(row_scores, optimum), "vce='hac'")
-    table = sample.tables.only("vce='hac'")
-    timeline = table.timeline.take(optimum.rows.parts.only("vce='hac'").positions) if table.clock.variables else None
+    """Newey and West's: Bartlett weights on the scores of rows up to `lags` periods apart.
+
+    The rows are taken a stretch at a time, in order of time, each stretch with the `lags` rows before it.
+    """
+    rows, purpose, width = optimum.rows, "vce='hac'", len(optimum.theta)
+    if lags >= rows.size:
+        raise GlmkitError(f"lags={lags} must be less than the {rows.size:,} rows. Lower it.")
+    table = sample.tables.only(purpose)
+    timeline = table.timeline.take(rows.parts.only(purpose).positions) if table.clock.variables else None
+    order = np.arange(rows.size) if timeline is None else np.lexsort((timeline.periods, timeline.panels))
+    step, half = max(_MOST_SCORES // width, lags, 1), np.zeros((width, width))
+    for start in range(0, rows.size, step):
+        overlap = min(start, lags)
+        stretch = order[start - overlap : start + step]
+        scores = rows.at(stretch, purpose).collect(partial(row_scores, optimum), purpose)
+        earlier = _weighted_lags(scores, None if timeline is None else timeline.take(stretch), lags)
+        half += scores[:, overlap:] @ earlier[:, overlap:].T
+    return half + half.T
+
+
+def _weighted_lags(scores: Array, timeline: Timeline | None, lags: int) -> Array:
+    """Half of each row's scores, plus those of the rows before it under Bartlett's weights."""
     earlier = 0.5 * scores
     for lag in range(1, lags + 1):
         weight = 1 - lag / (lags + 1)
@@ -115,8 +173,7 @@ def _serial_meat(sample: Sample, optimum: Optimum, lags: int) -> Array:
         else:
             positions = timeline.earlier(lag)
             earlier += scores.take(positions, axis=1) * (weight * (positions >= 0))
-    half: Array = scores @ earlier.T
-    return half + half.T
+    return earlier
 
 
 def row_scores(optimum: Optimum, block: Block) -> Array:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag, null_space
 
 from glmkit.arrays import Array, Positions
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
+from glmkit.estimates import CANCELLED, Estimates, Form
 from glmkit.inference.combinations import Coefficients, Combination
 from glmkit.inference.distributions import chi2_tail, f_tail, wald_statistic
-from glmkit.solvers.triangular import solve_lower, strong_columns
+from glmkit.solvers.triangular import cholesky, solve_lower, strong_columns
 
 
 class Statistic(NamedTuple):
@@ -40,8 +41,21 @@ def std_errors(estimates: Estimates, gradients: Array) -> Array:
     """The delta method's standard errors, from a row of derivatives in theta for each estimate."""
     if not estimates.covariance.size:
         return np.full(gradients.shape[:-1], np.nan)
-    variances = ((gradients @ estimates.covariance) * gradients).sum(axis=-1)
-    return np.asarray(np.sqrt(variances.clip(0)))
+    return np.asarray(np.sqrt(estimates.variances(lambda matrix: ((gradients @ matrix) * gradients).sum(axis=-1))))
+
+
+def joint_chi2(estimates: Estimates, values: Array, form: Form) -> float:
+    """Wald's statistic that some values are all 0. `form` gives their covariance, as in `Estimates.variances`.
+
+    It is NaN if any combination of them rests on a row of leverage 1. If any has a negative two-way variance, it is
+    the smaller one-way statistic, which for a single value is that of the larger one-way variance.
+    """
+    if estimates.unit_leverage is not None and cholesky(-form(estimates.unit_leverage)) is None:
+        return np.nan
+    covariance, ways = form(estimates.covariance), [form(way) for way in estimates.one_way_covariances]
+    if any(cholesky(covariance - CANCELLED * way) is None for way in ways):
+        return float(np.min([wald_statistic(values, way) for way in ways]))
+    return wald_statistic(values, covariance)
 
 
 def independent(estimates: Estimates, restrictions: Sequence[Combination]) -> Positions:
@@ -69,8 +83,8 @@ def wald_chi2(estimates: Estimates, restrictions: Sequence[Combination]) -> floa
     gradients = in_working_basis(estimates, np.array([restriction.gradient for restriction in restrictions]))
     # Most hypotheses concern a few of many coefficients.
     used = np.flatnonzero(gradients.any(axis=0))
-    gradients, theta, covariance = gradients[:, used], estimates.theta[used], estimates.covariance[np.ix_(used, used)]
-    spread = np.sqrt(np.abs(covariance.diagonal()))
+    gradients, theta = gradients[:, used], estimates.theta[used]
+    spread = np.sqrt(np.abs(estimates.covariance.diagonal()[used]))
     if not (spread > 0).any() or len(used) < len(restrictions):
         return np.nan
     spread[spread == 0] = 1.0
@@ -80,7 +94,7 @@ def wald_chi2(estimates: Estimates, restrictions: Sequence[Combination]) -> floa
     targets = np.array([-r.constant if r.constant is not None else np.nan for r in restrictions])
     targets = np.where(np.isnan(targets), gradients @ theta - [r.value for r in restrictions], targets)
     gaps = directions.T @ theta - solve_lower(triangle.T, targets)
-    return wald_statistic(gaps, directions.T @ covariance @ directions)
+    return joint_chi2(estimates, gaps, lambda matrix: directions.T @ matrix[np.ix_(used, used)] @ directions)
 
 
 def scaled(estimates: Estimates, chi2: float, df: int) -> Statistic:
@@ -92,7 +106,7 @@ def scaled(estimates: Estimates, chi2: float, df: int) -> Statistic:
 def term_tests(estimates: Estimates) -> dict[str, Statistic]:
     """Type II tests: each term after all others but those that contain it, as `car::Anova` makes them.
 
-    That is the statistic of the term and those that contain it, less the statistic of those alone.
+    A term is tested only in what the other terms do not span, so a factor that is nested in another has no test.
     """
     coefficients = Coefficients(estimates)
     variables: dict[str, set[str]] = {}
@@ -101,9 +115,42 @@ def term_tests(estimates: Estimates) -> dict[str, Statistic]:
             variables.setdefault(piece.term, set()).update(factor.name for factor in piece.factors)
     tests = {}
     for term, used in variables.items():
-        own = coefficients.each(coefficients.terms[term])
-        above = coefficients.each(
-            [i for other in variables if variables[other] > used for i in coefficients.terms[other]]
-        )
-        tests[term] = scaled(estimates, wald_chi2(estimates, above + own) - wald_chi2(estimates, above), len(own))
+        above = [i for other in variables if variables[other] > used for i in coefficients.terms[other]]
+        tests[term] = term_test(estimates, coefficients.terms[term], above)
     return tests
+
+
+def term_test(estimates: Estimates, own: Sequence[int], above: Sequence[int] = ()) -> Statistic:
+    """The test that the model needs none of the columns at `own`, once those at `above` are left out."""
+    given, both = _estimable(estimates, above), _estimable(estimates, [*above, *own])
+    df = both.shape[1] - given.shape[1]
+    if not df:
+        return scaled(estimates, np.nan, 0)
+    used = np.flatnonzero(both.any(axis=1))
+    among = np.ix_(used, used)
+    spread = np.sqrt(np.abs(estimates.covariance.diagonal()[used, None]))
+    spread[spread == 0] = 1.0
+    given, directions = (np.linalg.qr(gradients[used] * spread)[0] / spread for gradients in (given, both))
+    if given.size:
+        # What is tested is the part that is uncorrelated with the terms above.
+        rotation = np.linalg.qr(directions.T @ estimates.covariance[among] @ given, mode="complete")[0]
+        directions = directions @ rotation[:, -df:]
+    values = estimates.theta[used] @ directions
+    chi2 = joint_chi2(estimates, values, lambda matrix: directions.T @ matrix[among] @ directions)
+    return scaled(estimates, chi2, df)
+
+
+def _estimable(estimates: Estimates, positions: Sequence[int]) -> Array:
+    """The combinations of these coefficients that do not depend on which collinear column was omitted.
+
+    Each is a column of derivatives in theta.
+    """
+    chosen = np.array(positions, np.intp)
+    aliases = block_diag(*(basis.null_space for basis in estimates.bases))[chosen]
+    sizes = np.abs(aliases).max(axis=1, initial=0.0)
+    free = estimates.expansion[chosen[(sizes == 0) & ~np.isnan(estimates.params[chosen])]].T
+    if not (tied := sizes > 0).any():
+        return free
+    aliases = aliases[np.ix_(tied, aliases.any(axis=0))] / sizes[tied, None]
+    combinations = null_space((aliases / np.abs(aliases).max(axis=0)).T, rcond=1e-7) / sizes[tied, None]
+    return np.hstack([free, estimates.expansion[chosen[tied]].T @ combinations])

@@ -49,7 +49,8 @@ RESULTS: dict[str, type] = {}
 RECORDS = {
     "estimates": record(
         Estimates,
-        "model title formula names params errors level statistics notes recipe predictor bases",
+        "model title formula names params errors level statistics notes recipe predictor bases "
+        "one_way_covariances unit_leverage",
         working_params="theta",
         working_covariance="covariance",
     ),
@@ -63,7 +64,7 @@ RECORDS = {
     "layout": record(Layout, "names pieces"),
     "piece": record(Piece, "term factors start"),
     "factor": record(Factor, "name suffixes levels indicated contrast"),
-    "basis": record(Basis, "shift kept replaced combinations blind_spot"),
+    "basis": record(Basis, "shift kept replaced combinations blind_spot aliases"),
     "column": record(expression.Column, "name"),
     "constant": record(expression.Constant, "value"),
     "parameter": record(expression.Parameter, "name"),

@@ -16,7 +16,8 @@ from glmkit.estimates import Estimates
 from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.formula.terms import Formula, Term
 from glmkit.formula.text import unquote
-from glmkit.inference.distributions import chi2_tail, f_tail, wald_statistic
+from glmkit.inference.distributions import f_tail
+from glmkit.inference.hypotheses import term_test
 from glmkit.problem import Problem
 from glmkit.progress import progress
 from glmkit.registry import Model
@@ -123,12 +124,8 @@ class Refits:
 def _wald(found: Estimates, term: Term) -> float:
     layout = found.recipe.layout
     own = layout.marks([piece for piece in layout.pieces if piece.term == name_of(term)])
-    tested = np.flatnonzero(np.resize(own, len(found.params)) & ~np.isnan(found.params))
-    if not len(tested):
-        return 1.0
-    statistic = wald_statistic(found.params[tested], found.reported_covariance[np.ix_(tested, tested)])
-    df = found.errors.df
-    return chi2_tail(statistic, len(tested)) if df is None else f_tail(statistic / len(tested), len(tested), df)
+    test = term_test(found, np.flatnonzero(np.resize(own, len(found.params))).tolist())
+    return test.p_value if test.df else 1.0
 
 
 class LeastSquaresRefits(Refits):

@@ -7,7 +7,7 @@ it is not a line in the year, which is measured to full precision; a sum of two 
 is omitted. A clean design costs one pass, and most others two.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +28,8 @@ _EXACT = 1e-11
 _NEGLIGIBLE = 1e-9
 # It is also noise if it is no more than the rounding error in the columns that it was computed from.
 _DOUBLE, _SINGLE, _RESPONSE = 1e-14, 6e-8, 1e-15
+# A column takes part in a dependency if it has more than this share of it.
+_ALIASED = 1e-7
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,20 @@ class Conditioned:
         kept = np.sort(self.kept[self.kept < width])
         replaced = sorted(self.combinations.keys() & kept.tolist()) if self.combinations else []
         columns = np.array([self.combinations[j][:width] for j in replaced]).reshape(len(replaced), width)
-        return Basis(self.shift[:width], kept, np.array(replaced, np.intp), columns.T, self._blind_spot(kept, width))
-
-    def _blind_spot(self, kept: Positions, width: int) -> Array | None:
-        """A mixture of the dependencies among the columns, which is 0 in exactly the rows that can be predicted."""
+        basis = Basis(self.shift[:width], kept, np.array(replaced, np.intp), columns.T)
         if len(kept) == width:
-            return None
+            return basis
+        return replace(basis, blind_spot=self._blind_spot(kept, width), aliases=self._aliases(kept, width))
+
+    def _aliases(self, kept: Positions, width: int) -> Array:
+        """The dependencies among the columns, cleared of rounding error. A column of zeros needs none."""
+        omitted = [j for j in np.setdiff1d(np.arange(width), kept) if j in self.combinations]
+        aliases = np.array([self.combinations[j][:width] for j in omitted]).reshape(len(omitted), width).T
+        shares = np.abs(aliases) * np.sqrt(self.gram.diagonal()[:width, None])
+        return np.where(shares > _ALIASED * shares.max(axis=0), aliases, 0.0)
+
+    def _blind_spot(self, kept: Positions, width: int) -> Array:
+        """A mixture of the dependencies among the columns, which is 0 in exactly the rows that can be predicted."""
         mixture, unit = np.zeros(width), np.sqrt(self.gram[0, 0]) or 1.0
         for j in np.setdiff1d(np.arange(width), kept):
             dependency = self.combinations[j][:width] if j in self.combinations else np.eye(1, width, j)[0]
@@ -81,7 +91,7 @@ def condition(
         name = layout.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
     rounding, least = _tolerances(rows, squares * spread_share**2, single)
-    floors, alive = rounding * sizes, layout.written_order
+    floors, alive = rounding * sizes, layout.precedence
     gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
     while True:
         norms = np.sqrt(gram.diagonal())
