@@ -79,6 +79,6 @@ def try_reports(result: Any) -> None:
     for name in properties:
         with suppress(GlmkitError, AttributeError):
             getattr(result, name)
-    for report in (result.summary, result.equation, result.explain, result.glance):
+    for report in (result.summary, result.equation, result.explain, result.glance, result.predict):
         with suppress(GlmkitError):
             report()

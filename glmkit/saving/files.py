@@ -16,6 +16,7 @@ from glmkit.estimates import Estimates
 from glmkit.formula.scope import caller_scope
 from glmkit.saving import checks
 from glmkit.saving.codec import Decoder, Encoder
+from glmkit.saving.versions import up_to_date
 from glmkit.saving.vocabulary import RESULTS
 
 FORMAT, VERSION = "glmkit model", 2
@@ -57,10 +58,12 @@ def read(path: Location, own: Mapping[str, Callable[..., Any]], base: type) -> A
     """The result in a file, which must be of a class derived from `base`."""
     content = Path(path).expanduser().read_bytes()
     try:
-        model, decoder = _model(json.loads(content), own), Decoder(own)
+        document = json.loads(content)
+        model, decoder = _model(document, own), Decoder(own)
         kind, estimates = decoder.find(model["result"], RESULTS), decoder.decode(model["estimates"])
         if not issubclass(kind, base) or not isinstance(estimates, Estimates):
             raise GlmkitError("it holds no fitted model")
+        estimates = up_to_date(estimates, document["version"])
         checks.check_shapes(estimates)
         result = kind(estimates)
         # The user's own code is never run on values that the user did not give.
