@@ -1,7 +1,6 @@
 """What glmkit raises, and the phrases that its messages share."""
 
 import math
-import os
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
@@ -79,7 +78,7 @@ def _is_slip(typed: str, meant: str) -> bool:
 
     Another first letter or digit makes another name (ologit, hc4), as does another letter in a short word (gls).
     """
-    same = len(os.path.commonprefix([typed, meant]))
+    same = next((i for i, letter in enumerate(typed) if meant[i : i + 1] != letter), len(typed))
     typed_rest, meant_rest = typed[same:], meant[same:]
     if typed in _OTHER_TERMS or re.findall(r"\d", typed) != re.findall(r"\d", meant):
         return False
