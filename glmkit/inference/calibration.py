@@ -6,7 +6,7 @@ over the data and thins out geometrically beyond it, and then found exactly. So 
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -14,11 +14,14 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.errors import GlmkitError, listing
+from glmkit.design.sample import Sample
+from glmkit.design.sources import source_of
+from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.estimates import Estimates
-from glmkit.inference import prediction
+from glmkit.formula.expression import Column, Lag, contains
+from glmkit.inference import noise, prediction
 from glmkit.inference.distributions import critical_value
-from glmkit.inference.scenarios import Scenario, without_lags
+from glmkit.inference.scenarios import Scenario, settings, without_lags
 
 MEAN, STD_ERROR, LOWER, UPPER = range(4)
 
@@ -39,6 +42,7 @@ class Band:
     approximate: bool
     span: tuple[float, float] | None
     confined: bool
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # other columns that the weights read
 
     @cached_property
     def _estimates(self) -> Estimates:
@@ -54,7 +58,7 @@ class Band:
     def __call__(self, x: Array) -> Array:
         """The mean, its standard error and the band's two edges at each x."""
         with np.errstate(all="ignore"):
-            rows = Scenario.of(self._estimates.recipe, {**self.at, self.x: x}, len(x)).rows
+            rows = Scenario.of(self._estimates.recipe, {**self.fixed, **self.at, self.x: x}, len(x)).rows
             return rows.collect(partial(prediction.interval, self._estimates, "mean", self.noise, self.level), "a band")
 
     @cached_property
@@ -102,6 +106,32 @@ class Band:
         return near[0]
 
 
+def held_columns(estimates: Estimates, at: Any) -> dict[str, Any]:
+    """The option `at`, which may also name the columns of the weights."""
+    recipe = estimates.recipe
+    if recipe.weights and noise.follows_weights(estimates):
+        recipe = noise.with_weights(recipe, recipe.weights)
+    return settings(without_lags(recipe)[0], at)
+
+
+def weighted(band: Band, sample: Sample | None, given: Any, y: float | None = None) -> Band:
+    """The band of an observation whose weight is `given`, or follows from x, the held columns and its response `y`."""
+    estimates, known = band.estimates, dict(band.at)
+    if not noise.needs_weights(estimates, given, band.noise > 0):
+        return band
+    if y is not None and isinstance(response := estimates.recipe.response.expression, Column):
+        known.setdefault(response.name, y)
+    if not isinstance(given, str | None):
+        real_number("weights", given)
+    weights = noise.relative_weights(estimates, sample, source_of({**known, band.x: 0.0}), given)
+    if isinstance(weights, float):
+        return replace(band, noise=band.noise / weights)
+    if contains(weights.expression, Lag):
+        raise noise.unknown_weights(estimates, [])
+    estimates = replace(estimates, recipe=noise.with_weights(estimates.recipe, weights))
+    return replace(band, estimates=estimates, fixed=known)
+
+
 def solve(band: Band, y: float) -> tuple[float, float]:
     """The x at which the mean is y, and its standard error by the delta method."""
     roots = band.crossings(MEAN, y)
@@ -121,7 +151,10 @@ def solve(band: Band, y: float) -> tuple[float, float]:
 
 def consistent_range(band: Band, y: float, x: float) -> tuple[float, float]:
     """The range around the solution x over which the band covers y. For a line it is Fieller's interval."""
-    if band(np.array([x]))[STD_ERROR, 0] <= 1e-13 * abs(y):
+    std_error = band(np.array([x]))[STD_ERROR, 0]
+    if not math.isfinite(std_error) and noise.RELATIVE in band.estimates.recipe.sides:
+        raise noise.unknown_weights(band.estimates, [])
+    if std_error <= 1e-13 * abs(y):
         return x, x
     edges = [*band.crossings(LOWER, y, x), *band.crossings(UPPER, y, x)]
     lower = max((edge for edge in edges if edge <= x), default=-math.inf)

@@ -7,6 +7,7 @@ sources are carried forward beside the forecasts themselves, and their squares a
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from glmkit.errors import DataError, GlmkitError, where
 from glmkit.estimates import Estimates
 from glmkit.formula.evaluation import evaluate
 from glmkit.inference import prediction
+from glmkit.inference.noise import relative_weights, values_of
 from glmkit.inference.retransformation import undone
 from glmkit.inference.scenarios import Scenario, shifted, without_lags
 from glmkit.inference.steps import numbers
@@ -94,8 +96,16 @@ def periods_ahead(count: int) -> pd.DataFrame:
     return pd.DataFrame(index=pd.RangeIndex(1, count + 1, name="horizon"))
 
 
-def forecast(estimates: Estimates, future: Future, noise: float, level: float) -> Array:
-    """The `INTERVAL_COLUMNS` of the response in each row. `noise` is the variance of one shock."""
+def shock_weights(estimates: Estimates, sample: Sample, future: Future, source: Source, given: Any) -> Array:
+    """The relative weight of each row. Every one is needed, since a shock carries over to the later rows."""
+    weights = np.broadcast_to(values_of(relative_weights(estimates, sample, source, given), source), len(future.index))
+    if (lacking := ~(weights > 0)).any():
+        raise DataError(f"The weight is missing or not positive {where(future.index, lacking)}. Give it in weights=.")
+    return weights
+
+
+def forecast(estimates: Estimates, future: Future, noise: Array, level: float) -> Array:
+    """The `INTERVAL_COLUMNS` of the response in each row. `noise` is the variance of each row's shock."""
     scenario = _path(estimates, future)
     if (lacking := np.isnan(_means(estimates, scenario))).any():
         raise DataError(
@@ -105,7 +115,7 @@ def forecast(estimates: Estimates, future: Future, noise: float, level: float) -
     if not estimates.covariance.size:
         return np.vstack([_means(estimates, scenario), np.full((3, scenario.size), np.nan)])
     rows = scenario.rows.with_vector("noise", _extra_variance(estimates, future, scenario, noise), "forecast()")
-    return rows.collect(lambda b: prediction.interval(estimates, "mean", b.sides["noise"], level, b), "forecast()")  # type: ignore[arg-type]
+    return rows.collect(lambda b: prediction.interval_with(estimates, "mean", b.sides["noise"], level, b), "forecast()")
 
 
 def _waves(future: Future) -> list[Positions]:
@@ -136,17 +146,17 @@ def _target(future: Future, scenario: Scenario, response: Array) -> Array:
     return undone(node, future.target, response, lambda operand: evaluate(operand, scenario.table).data)
 
 
-def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, noise: float) -> Array:
+def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, noise: Array) -> Array:
     """The variance of each row's linear predictor and shock, beyond what it would be if its lags were known."""
     width, waves = len(estimates.theta), _waves(future)
     if not future.feeds:
-        return np.full(scenario.size, noise)
+        return noise
     own = scenario.rows.collect(partial(_gradients, estimates), "forecast()").T
     by_shock, by_lag = _sensitivities(estimates, future, scenario)
     # The spare last row stays 0, for the lags that the sample supplies.
     loadings, carried = np.zeros((2, scenario.size + 1, width + len(waves)))
     for wave, rows in enumerate(waves):
-        loadings[rows, :width], loadings[rows, width + wave] = own[rows], np.sqrt(noise)
+        loadings[rows, :width], loadings[rows, width + wave] = own[rows], np.sqrt(noise[rows])
         carried[rows] = by_shock[rows, None] * loadings[rows]
         for name, (on_predictor, on_target) in by_lag.items():
             fed = carried[future.feeds[name][rows]]

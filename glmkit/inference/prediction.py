@@ -11,6 +11,7 @@ from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.estimates import Estimates
 from glmkit.inference.distributions import critical_value
+from glmkit.inference.noise import RELATIVE
 
 INTERVAL_COLUMNS = ["estimate", "std_error", "lower", "upper"]
 
@@ -22,9 +23,21 @@ def point(estimates: Estimates, kind: str, block: Block) -> Array:
 
 
 def interval(estimates: Estimates, kind: str, noise: float, level: float, block: Block) -> Array:
-    """The `INTERVAL_COLUMNS` in each row. `noise` is the variance of a new observation about its mean, or 0."""
+    """The `INTERVAL_COLUMNS` in each row. `noise` is the variance of a new observation of mean weight, or 0."""
+    return interval_with(estimates, kind, row_noise(noise, block), level, block)
+
+
+def row_noise(noise: float, block: Block) -> Array | float:
+    """The variance of a new observation in each row, from that of one of mean weight."""
+    if not noise or RELATIVE not in block.sides:
+        return noise
+    return np.where(block.sides[RELATIVE] < 0, np.nan, noise / block.sides[RELATIVE])
+
+
+def interval_with(estimates: Estimates, kind: str, variance: Array | float, level: float, block: Block) -> Array:
+    """The `INTERVAL_COLUMNS` in each row, where this variance adds to that of the linear predictor."""
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
-    std_error = np.sqrt(np.maximum(jacobian.quadratic(estimates.covariance), 0.0) + noise)
+    std_error = np.sqrt(np.maximum(jacobian.quadratic(estimates.covariance), 0.0) + variance)
     margin = critical_value(level, estimates.errors.df) * std_error
     if kind == "link":
         return np.array([eta, std_error, eta - margin, eta + margin])

@@ -7,13 +7,16 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
 from glmkit.errors import GlmkitError
 from glmkit.estimates import Estimates
 from glmkit.formula.expression import Call, Column, Constant, Node, columns_of
 from glmkit.inference import prediction
 from glmkit.inference.distributions import critical_value
+from glmkit.inference.noise import RELATIVE, follows_weights, rows_of_fit
 from glmkit.solvers.contract import Optimum
 
+_SMEARED_WEIGHTS = 25
 # One unit of each logarithm, in natural logs.
 _LOG_UNITS: dict[Any, float] = {np.log: 1.0, np.log1p: 1.0, np.log2: np.log(2), np.log10: np.log(10)}
 # For each function, how to get each operand back from the result and the other operands.
@@ -72,26 +75,55 @@ def can_undo(estimates: Estimates) -> bool:
 
 
 class Smearing(NamedTuple):
-    """What to add to a predicted log so that it is the log of the mean, and the variance that estimating it adds."""
+    """What to add to a predicted log so that it is the log of the mean, and the variance that estimating it adds.
 
-    shift: float
-    variance: float
+    Where a row's variance depends on its weight, both are given for each of some relative `weights`.
+    """
+
+    shift: Any
+    variance: Any
+    weights: Any = 1.0
+
+    def at(self, block: Block) -> tuple[Any, Any]:
+        """Both in each row. With normal errors they are inverse to the weight and to its square."""
+        if RELATIVE not in block.sides:
+            return self.shift, self.variance
+        weights, known = block.sides[RELATIVE], np.atleast_1d(self.weights)
+        shift = np.interp(np.log(weights), np.log(known), self.shift * known) / weights
+        return shift, np.interp(np.log(weights), np.log(known), self.variance * known**2) / weights**2
 
 
 def smearing(estimates: Estimates, optimum: Optimum) -> Smearing:
-    """Duan's estimate, the mean of the exponentiated residuals. Unlike exp(s²/2) it does not take them to be normal."""
+    """Duan's estimate, the mean of the exponentiated residuals. Unlike exp(s²/2) it does not take them to be normal.
+
+    Where a row's variance depends on its weight, each residual is first rescaled to the weight that is asked for.
+    """
+    if not follows_weights(estimates):
+        return Smearing(*_smeared(estimates, optimum, optimum.rows, None))
+    rows = rows_of_fit(estimates, optimum.rows)
+    extremes = rows.reduce(lambda b: np.array([-b.sides[RELATIVE].min(), b.sides[RELATIVE].max()]), np.maximum)
+    weights = np.unique(np.geomspace(-extremes[0], extremes[1], _SMEARED_WEIGHTS))
+    shifts, variances = np.transpose([_smeared(estimates, optimum, rows, weight) for weight in weights])
+    return Smearing(shifts, variances, weights)
+
+
+def _smeared(estimates: Estimates, optimum: Optimum, rows: Rows, weight: float | None) -> tuple[float, float]:
     unit = log_unit(_logged_response(estimates)) or 1.0
 
     def sums(block: Block) -> Array:
         residuals = unit * optimum.derivatives(block)[0].score
+        if weight is not None:
+            residuals = residuals * np.sqrt(block.sides[RELATIVE] / weight)
         ratios = np.exp(residuals)
-        return np.asarray(block.weigh(np.array([np.ones(block.size), ratios, ratios**2, residuals**2])).sum(axis=1))
+        terms = np.array([np.ones(block.size), ratios, ratios**2, residuals**2])
+        return np.asarray((block.weigh(terms) if weight is None else terms).sum(axis=1))
 
-    totals = optimum.rows.reduce(sums)
+    totals = rows.reduce(sums)
     _, mean, mean_square, log_variance = totals / totals[0]
     # The coefficients' covariance already holds the part of the factor's variance that is linear in the residuals.
-    variance = max(mean_square / mean**2 - 1 - log_variance, 0.0) / estimates.statistics["nobs"]
-    return Smearing(float(np.log(mean) / unit), float(variance / unit**2))
+    with np.errstate(over="ignore", invalid="ignore"):
+        variance = max(mean_square / mean**2 - 1 - log_variance, 0.0) / estimates.statistics["nobs"]
+    return float(np.log(mean) / unit), float(variance / unit**2)
 
 
 def _unlogged(estimates: Estimates, logs: Array) -> Array:
@@ -101,14 +133,16 @@ def _unlogged(estimates: Estimates, logs: Array) -> Array:
 
 def original_mean(estimates: Estimates, smear: Smearing, block: Block) -> Array:
     """The mean of the response's column in each row."""
-    return _unlogged(estimates, prediction.point(estimates, "link", block) + smear.shift)
+    return _unlogged(estimates, prediction.point(estimates, "link", block) + smear.at(block)[0])
 
 
 def original_interval(estimates: Estimates, smear: Smearing, noise: float, level: float, block: Block) -> Array:
     """That mean with its standard error and bounds. A new observation's bounds are quantiles, and need no smearing."""
-    logs, std_error, *_ = prediction.interval(estimates, "link", noise or smear.variance, level, block)
-    centre, margin = logs + (0.0 if noise else smear.shift), critical_value(level, estimates.errors.df) * std_error
+    shift, variance = smear.at(block)
+    added = prediction.row_noise(noise, block) if noise else variance
+    logs, std_error, *_ = prediction.interval_with(estimates, "link", added, level, block)
+    centre, margin = logs + (0.0 if noise else shift), critical_value(level, estimates.errors.df) * std_error
     ends = _unlogged(estimates, np.array([centre - margin, centre + margin]))
-    mean, above = _unlogged(estimates, logs + smear.shift + np.array([[0.0], [1.0]]))
+    mean, above = _unlogged(estimates, logs + shift + np.array([[0.0], [1.0]]))
     slope = np.abs(above - mean) * (unit := log_unit(_logged_response(estimates)) or 1.0) / np.expm1(unit)
     return np.array([mean, slope * std_error, ends.min(axis=0), ends.max(axis=0)])

@@ -31,15 +31,30 @@ _OVERLAPPING = 0.15
 _ROWS_FOR_A_SHARE, _MOST_SHARES = 25, 20
 
 
-def plot_fit(fit: Fit, ax: Axes, *, x: str | None = None, at: Mapping[str, Any] | None = None) -> Axes:
-    """The curve with its bands. Where other regressors or lags leave no one curve, the fitted values take its place."""
+def plot_fit(
+    fit: Fit, ax: Axes, *, x: str | None = None, at: Mapping[str, Any] | None = None, weights: float | str | None = None
+) -> Axes:
+    """The curve with its bands. Where other regressors or lags leave no one curve, the fitted values take its place.
+
+    After analytic or importance weights, there is a prediction band if the columns drawn or `weights` give the weight.
+    """
     seen = Observations(fit, x, at)
+    if weights is not None and (seen.others or not seen.has_curves):
+        raise GlmkitError(
+            "weights= is for the prediction band of a single curve, and this plot has none. Leave it out."
+        )
+    if weights is not None:
+        # Weights that cannot be used are an error, where a band that the model lacks is only left out.
+        fit.predict(seen.grid(), interval="prediction", weights=weights)
     if fit._has_outcomes:
         return _probabilities(seen, ax)
     if seen.held and not seen.has_curves:
         raise GlmkitError(_no_curve(seen))
     across, ax = drawable(seen.x), ax or new_axes()
-    (_curves if seen.has_curves else _fitted_values)(seen, across, ax)
+    if seen.has_curves:
+        _curves(seen, across, ax, weights)
+    else:
+        _fitted_values(seen, across, ax)
     guides(ax.axvline, _breakpoints(fit), "Breakpoint")
     return finish(ax, seen.x_title, seen.y_title, _legend_title(seen, seen.others if seen.has_curves else []))
 
@@ -60,14 +75,15 @@ def _breakpoints(fit: Fit) -> Any:
     return drawable(getattr(fit, "breakpoints", []))
 
 
-def _curves(seen: Observations, across: Array, ax: Axes) -> None:
+def _curves(seen: Observations, across: Array, ax: Axes, weights: float | str | None) -> None:
     codes, levels = seen.groups
     grouped = bool(seen.others)
     points(ax, across, seen.y, np.take([f"C{code}" for code in range(len(levels))], codes) if grouped else GREY)
     is_binary = across.dtype.kind == "f" and np.isin(seen.y, (0, 1)).all()
     for code, level in enumerate(levels):
         own, colour = codes == code, f"C{code}"
-        _curve(seen.fit, seen.grid(code), ax, colour, literal(level_text(level)) if grouped else "Fitted", grouped)
+        label = literal(level_text(level)) if grouped else "Fitted"
+        _curve(seen.fit, seen.grid(code), ax, colour, label, grouped, weights)
         if is_binary:
             rows = across[own], seen.y[own], row_weights(seen.fit)[own]
             _shares(ax, *rows, colour if grouped else "C1", "" if grouped else "Observed share")
@@ -80,7 +96,9 @@ def _shares(ax: Axes, x: Array, y: Array, weights: Array, colour: str, label: st
         ax.plot(*binned_means(x, y, weights, bins), "D", color=colour, markersize=4, label=label)
 
 
-def _curve(fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grouped: bool) -> None:
+def _curve(
+    fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grouped: bool, weights: float | str | None
+) -> None:
     across = drawable(grid.iloc[:, 0])
     # A missing value at each break lifts the pen, so that a jump is not drawn as a slope.
     breaks = np.searchsorted(across, _breakpoints(fit).astype(across.dtype), side="right").clip(max=len(across) - 1)
@@ -93,7 +111,7 @@ def _curve(fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grou
     for interval, (tint, edge) in ({"confidence": (_OVERLAPPING, 0.0)} if grouped else _BANDS).items():
         # A model that has no such interval says so, and is drawn without it.
         with suppress(GlmkitError):
-            band = fit.predict(grid, interval=interval)
+            band = fit.predict(grid, interval=interval, weights=weights if interval == "prediction" else None)
             name = "" if grouped else f"{coverage(fit)} {interval}"
             ends = lifted(band["lower"]), lifted(band["upper"])
             ax.fill_between(across, *ends, facecolor=(colour, tint), edgecolor=(colour, edge), lw=0.6, label=name)
@@ -134,16 +152,18 @@ def plot_control(
     x: str | None = None,
     at: Mapping[str, Any] | None = None,
     within: tuple[float, float] | None = None,
+    weights: float | str | None = None,
 ) -> Axes:
     """The fit, with the range of x that keeps the response between `low` and `high`."""
     limits = [limit for limit in (low, high) if limit is not None]
     if not limits:
         raise GlmkitError("The plot of kind='control' needs the limits of the response: low=, high= or both.")
-    ends = fit.control(low, high, approximate=approximate, x=x, at=at, within=within)
-    ax, along = ax or new_axes(), drawable(Observations(fit, x, at).x)
+    ends = fit.control(low, high, approximate=approximate, x=x, at=at, within=within, weights=weights)
+    seen = Observations(fit, x, at)
+    ax, along = ax or new_axes(), drawable(seen.x)
     # A range that has no end on one side runs to the end of the data.
     span = drawable(list(ends))
     span = np.where(np.isfinite(span), span, [np.fmin(along.min(), span[1]), np.fmax(along.max(), span[0])])
     ax.axvspan(*span, color="C2", alpha=0.15, linewidth=0, label="Control range")
     guides(ax.axhline, limits, "Limits", "C2")
-    return plot_fit(fit, ax, x=x, at=at)
+    return plot_fit(fit, ax, x=x, at=at, weights=weights if seen.has_curves and not seen.others else None)

@@ -13,7 +13,7 @@ from glmkit.design.tables import Table, Variable
 from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
-from glmkit.inference.scenarios import settings
+from glmkit.inference.calibration import held_columns
 from glmkit.plots.canvas import MOST_SERIES, Fit
 from glmkit.report.captions import event_text
 
@@ -60,7 +60,7 @@ class Observations:
 
     def __init__(self, fit: Fit, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
         self.recipe: Recipe = fit.estimates.recipe
-        self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, settings(self.recipe, at)
+        self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, held_columns(fit.estimates, at)
         if several := [name for name, value in self.held.items() if np.ndim(value)]:
             raise GlmkitError(f"at= holds {several[0]} at one value here. For several, use plot('margins', at=...).")
 

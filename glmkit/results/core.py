@@ -17,8 +17,9 @@ from glmkit.design.sources import Source, source_of
 from glmkit.design.tables import Table
 from glmkit.errors import GlmkitError, choose, did_you_mean
 from glmkit.estimates import Estimates
-from glmkit.inference import prediction
+from glmkit.inference import noise, prediction
 from glmkit.inference.distributions import wald_columns
+from glmkit.inference.retransformation import can_undo
 from glmkit.options import confidence_level
 from glmkit.solvers.contract import Optimum
 
@@ -204,21 +205,47 @@ class Core:
         return self._data("resid")[1].rows.map(partial(_residuals, self.estimates), "resid")
 
     def predict(
-        self, new: Any = None, kind: str = "mean", *, interval: str | None = None, level: float | None = None
+        self,
+        new: Any = None,
+        kind: str = "mean",
+        *,
+        interval: str | None = None,
+        level: float | None = None,
+        weights: Any = None,
     ) -> Any:
         """Predictions on the index of `new`, a frame or a dict; without it, for the rows of the fit.
 
         `kind` is "mean" or "link". `interval` is "confidence" for the mean or "prediction" for a new observation,
         and gives a frame. A row is NaN if it lacks a value, or if its prediction would hang on an omitted column.
+        After analytic or importance weights, a new observation's weight comes from its columns, or from `weights`.
         """
         kind = choose("kind", kind, self._kinds())
-        rows = self._rows(new)
+        if interval is not None:
+            interval = choose("interval", interval, ("confidence", "prediction"))
+        elif level is not None:
+            raise GlmkitError("level= has no effect without interval='confidence' or 'prediction'.")
+        variance = self._noise() if interval == "prediction" else 0.0
+        with_noise = interval == "prediction" or (kind == "original" and can_undo(self.estimates))
+        is_weighted = noise.needs_weights(self.estimates, weights, with_noise)
+        rows = self._weighted_rows(new, weights) if is_weighted else self._rows(new)
         if interval is None:
-            if level is not None:
-                raise GlmkitError("level= has no effect without interval='confidence' or 'prediction'.")
             return self._points(rows, kind)
-        interval = choose("interval", interval, ("confidence", "prediction"))
-        return self._intervals(rows, kind, self._noise() if interval == "prediction" else 0.0, self._level(level))
+        return self._intervals(rows, kind, variance, self._level(level))
+
+    @property
+    def _sample(self) -> Sample | None:
+        return self._fitted_to[0] if self._fitted_to else None
+
+    def _weighted_rows(self, new: Any, given: Any) -> Rows:
+        """The design of new data, or of the fit, with each row's weight."""
+        if new is None and given is None:
+            return noise.rows_of_fit(self.estimates, self._rows(None))
+        data = self._data("predict() without new data")[0].tables.assemble(Table.frame) if new is None else new
+        source = source_of(data)
+        weights = noise.relative_weights(self.estimates, self._sample, source, given)
+        if new is None or source.adopted or isinstance(weights, float):
+            return noise.carrying(self._rows(new), noise.values_of(weights, source))
+        return noise.carrying(self.revised(recipe=noise.with_weights(self.estimates.recipe, weights))._rows(new), None)
 
     def _kinds(self) -> tuple[str, ...]:
         return ("mean", "link")
@@ -242,13 +269,7 @@ class Core:
         return rows.map(partial(prediction.interval, self.estimates, kind, noise, level), prediction.INTERVAL_COLUMNS)
 
     def _noise(self) -> float:
-        """The variance of a new observation of unit weight, on the scale of the linear predictor."""
-        if "rmse" not in self.estimates.statistics:
-            raise GlmkitError(
-                f"A {self.model} model has no normal errors to make a prediction interval from. "
-                "Use interval='confidence' for the mean."
-            )
-        return float(self.estimates.statistics["rmse"] ** 2)
+        return noise.variance(self.estimates)
 
 
 def _residuals(estimates: Estimates, block: Block) -> Array:

@@ -12,7 +12,7 @@ from glmkit.design.recipe import Recipe, columns_used
 from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.formula.expression import Column
 from glmkit.inference import calibration
-from glmkit.inference.scenarios import Scenario, column_named, explanatory, observed, settings, without_lags
+from glmkit.inference.scenarios import Scenario, column_named, explanatory, observed, without_lags
 from glmkit.inference.steps import numbers
 from glmkit.report import findings
 from glmkit.report.captions import described
@@ -40,12 +40,14 @@ class Inversion(Hypotheses):
         level: float | None = None,
         approximate: bool = False,
         within: _Span | None = None,
+        weights: float | str | None = None,
     ) -> findings.Inverse:
         """The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
 
         The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
         `approximate` takes the band to be z times sigma on each side or, for a mean, uses the delta method.
-        `x` names the column to solve for, `at` holds the others, and `within` confines the search.
+        `x` names the column to solve for, `at` holds the others, and `within` confines the search. After analytic or
+        importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
 
         >>> import glmkit as gk
         >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
@@ -54,6 +56,7 @@ class Inversion(Hypotheses):
         """
         y0, noise = real_number("y0", y0), self._noise() if self._with_noise(interval) else 0.0
         band = self._band("inverse()", x, at, noise, level, approximate and noise > 0, within)
+        band = calibration.weighted(band, self._sample, weights, y0)
         estimate, std_error = calibration.solve(band, y0)
         if approximate and not noise:
             lower, upper = estimate - band.critical * std_error, estimate + band.critical * std_error
@@ -76,11 +79,12 @@ class Inversion(Hypotheses):
         x: str | None = None,
         at: Mapping[str, Any] | None = None,
         within: _Span | None = None,
+        weights: float | str | None = None,
     ) -> findings.Range:
         """The least and greatest x between which a new y stays within `low` to `high`, with probability `level`.
 
         It is where the whole prediction band lies between the limits. `approximate` takes the band to be z times
-        sigma on each side. A limit may be None. `x`, `at` and `within` are as in `inverse`.
+        sigma on each side. A limit may be None. `x`, `at`, `within` and `weights` are as in `inverse`.
 
         >>> import glmkit as gk
         >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
@@ -92,6 +96,7 @@ class Inversion(Hypotheses):
                 f"control() needs a prediction band, which this {self.model} model lacks. Use inverse() for a mean."
             )
         band = self._band("control()", x, at, self._noise(), level, approximate, within)
+        band = calibration.weighted(band, self._sample, weights)
         ends = self._on_calendar(band.x, calibration.control_range(band, low, high))
         title = f"To keep {self._response} within {low:g} to {high:g} with probability {band.level:g}"
         grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, [*map(_text, ends)])]])
@@ -115,7 +120,7 @@ class Inversion(Hypotheses):
         self._refuse_outcomes(purpose, "Use means(at=...).")
         if math.isnan(noise):
             raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
-        held = settings(recipe, at)
+        held = calibration.held_columns(estimates, at)
         x = _free_column(recipe, x, held, purpose)
         # A probability or a rate is for one trial, or one unit of exposure.
         units = [side for role, side in recipe.sides.items() if role in ("trials", "exposure")]

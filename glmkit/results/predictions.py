@@ -4,27 +4,33 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glmkit.design.rows import Rows
 from glmkit.design.sources import source_of
+from glmkit.design.tables import Variable
 from glmkit.errors import GlmkitError
 from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, columns_of
-from glmkit.inference import forecast, retransformation
+from glmkit.inference import forecast, noise, retransformation
 from glmkit.inference.prediction import INTERVAL_COLUMNS
 from glmkit.inference.retransformation import Smearing
 from glmkit.results.hypotheses import Hypotheses
+from glmkit.saving.codec import Encoder
 
 
 class Predictions(Hypotheses):
     """Adds `forecast`, and the kind "original" to `predict`."""
 
-    def forecast(self, new: Any, *, interval: str | None = None, level: float | None = None) -> pd.DataFrame:
+    def forecast(
+        self, new: Any, *, interval: str | None = None, level: float | None = None, weights: Any = None
+    ) -> pd.DataFrame:
         """Continue from the end of the sample over the rows of `new`, feeding each forecast back as the next one's lag.
 
         `new` has the future of the other regressors or, if there are none, is a count of periods. The intervals allow
         for the error in the coefficients and, unless interval="confidence", for every shock since the sample ended.
+        `weights` are those of the new rows, as in `predict`.
 
         >>> import glmkit as gk
         >>> fit = gk.ols("CS ~ L(CS) + GDP", gk.datasets.load("consumption"))
@@ -36,17 +42,18 @@ class Predictions(Hypotheses):
         self._refuse_outcomes("forecast()", "Use predict().")
         if pd.api.types.is_integer(new):
             new = forecast.periods_ahead(int(new))
-        future = forecast.Future.of(
-            found.recipe, sample, optimum.rows.parts.only("forecast()").positions, source_of(new)
-        )
+        source = source_of(new)
+        future = forecast.Future.of(found.recipe, sample, optimum.rows.parts.only("forecast()").positions, source)
         if not self._is_least_squares and any((feed >= 0).any() for feed in future.feeds.values()):
             raise GlmkitError(
                 f"In this {self.model} model, a predicted mean cannot stand in for the lagged response. "
                 "Forecast only as far as the lags are known."
             )
-        with_shocks = self._with_noise(interval)
-        noise = self._noise() if with_shocks and self._has_covariance else 0.0
-        values = forecast.forecast(found, future, noise, self._level(level))
+        with_shocks = self._with_noise(interval) and self._has_covariance
+        variances = np.full(len(future.index), self._noise() if with_shocks else 0.0)
+        if noise.needs_weights(found, weights, with_shocks):
+            variances /= forecast.shock_weights(found, sample, future, source, weights)
+        values = forecast.forecast(found, future, variances, self._level(level))
         return pd.DataFrame(values.T, future.index, INTERVAL_COLUMNS)
 
     def _kinds(self) -> tuple[str, ...]:
@@ -85,7 +92,19 @@ class Predictions(Hypotheses):
 
     def _self_contained(self) -> Estimates:
         """The estimates, with all that a prediction takes from the rows."""
-        found = self.estimates
+        weights = noise.own_weights(self.estimates, self._sample)
+        recipe = replace(self.estimates.recipe, weights=weights if _can_be_saved(weights) else None)
+        found = replace(self.estimates, recipe=recipe)
         if not retransformation.can_undo(found):
             return found
         return replace(found, statistics={**found.statistics, "smearing": tuple(self._smearing)})
+
+
+def _can_be_saved(weights: Variable | None) -> bool:
+    """Whether a file can hold the weights by itself. A model opens and predicts its mean without them."""
+    encoder = Encoder({})
+    try:
+        encoder.encode(weights)
+    except GlmkitError:
+        return False
+    return not encoder.own

@@ -22,7 +22,13 @@ class Result(AfterEstimation):
         """
         if kind is None:
             in_memory = self._fitted_to and self._fitted_to[0].tables.in_memory
-            kind = "fit" if options.keys() & {"x", "at"} else kinds.suited(self) if in_memory else "coefficients"
+            kind = (
+                "fit"
+                if options.keys() & {"x", "at", "weights"}
+                else kinds.suited(self)
+                if in_memory
+                else "coefficients"
+            )
         return kinds.draw(self, kind, ax, options)
 
     def save(self, path: files.Location) -> None:
