@@ -29,7 +29,7 @@ def reloaded(fit, folder):
 @pytest.mark.parametrize("model", FITS)
 def test_a_prediction_interval_is_that_of_statsmodels(model, kind, tmp_path):
     theirs = sm.wls("y ~ x", DATA, weights=DATA.w).fit()
-    expected = theirs.get_prediction(NEW, weights=NEW.w).se_obs
+    expected = np.sqrt(theirs.get_prediction(NEW).var_pred_mean + theirs.scale / NEW.w)
     fit = FITS[model](weights="7 / x^2", weight_type=kind)
     for each in (fit, reloaded(fit, tmp_path)):
         for given in (None, "w", "1 * w", NEW.w[::-1], NEW.w.tolist()):
@@ -62,14 +62,13 @@ def test_an_unknown_weight_is_refused_with_a_remedy_that_works(weights, tmp_path
         calls = [
             lambda fit, **given: fit.predict(NEW[["x"]], interval="prediction", **given),
             lambda fit, **given: fit.inverse(20, **given).upper,
-            lambda fit, **given: tuple(fit.control(10, 30, **given)),
+            lambda fit, **given: tuple(fit.control(0, 50, **given)),
         ]
         for call in calls:
             with pytest.raises(gk.GlmkitError, match="depends on its weight") as error:
                 call(each)
-            assert np.isfinite(call(each, weights=float(re.search(r"weights=(\S+) for", str(error.value))[1]))).all(
-                None
-            )
+            offered = float(re.search(r"weights=(\S+) for", str(error.value))[1])
+            assert np.isfinite(np.asarray(call(each, weights=offered))).all()
 
 
 @pytest.mark.parametrize("weights", [0, -1, [1, -1], [1, 2, 3], "nothing", "w / w.sum()", True, {}, ["a", "b"]])
@@ -120,8 +119,8 @@ def test_weights_on_dask():
 def test_a_plot_draws_the_prediction_band_only_where_the_weight_is_known():
     figure = pytest.importorskip("matplotlib.figure")
 
-    def band(weights, **options):
-        ax = gk.ols("y ~ x", DATA, weights=weights).plot(ax=figure.Figure().subplots(), **options)
+    def band(fitted_with, **options):
+        ax = gk.ols("y ~ x", DATA, weights=fitted_with).plot(ax=figure.Figure().subplots(), **options)
         return [each.get_paths()[0].vertices for each in ax.collections if "prediction" in each.get_label()]
 
     expected = gk.ols("y ~ x", DATA, weights="w").predict(interval="prediction").upper.max()
