@@ -135,5 +135,5 @@ def test_an_mlogit_never_compares_with_a_base_that_is_ruled_out():
     pair = gk.logit(f"Species ~ {right}", iris[iris.Species != "setosa"], event="virginica")
     assert fit.base == "versicolor"
     assert_allclose(fit.params["virginica"], pair.params, rtol=1e-6)
-    with pytest.raises(gk.SeparationError, match="base='versicolor' or 'virginica'"):
+    with pytest.raises(gk.SeparationError, match="base='versicolor' or base='virginica'"):
         gk.mlogit(f"Species ~ {right}", iris, base="setosa")

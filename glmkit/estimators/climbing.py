@@ -14,6 +14,7 @@ from glmkit.solvers.separation import Direction
 
 # A healthy likelihood is climbed in fewer steps than these, with none cut so short. Any other is examined.
 FIRST_TRY: dict[str, Any] = {"steps": 16, "shortest": 1e-3}
+FIRTH_ADVICE = "pass firth=True to logit, probit or cloglog"
 
 
 def is_sound(summit: Summit, units: Array, sample: Sample) -> bool:
@@ -31,7 +32,7 @@ def peak(rows: Rows, summit: Summit, units: Array) -> tuple[Array, Array]:
     terms = _terms_of(rows, moving >= 0.1 * moving.max()) or ["the intercept"]
     raise ConvergenceError(
         f"The likelihood has no peak that could be found in {listing(terms)}. Try fewer terms or another link; "
-        "for a binary response that is all but perfectly predicted, try firth=True."
+        f"for a binary response that is almost perfectly predicted, {FIRTH_ADVICE}."
     )
 
 
@@ -45,7 +46,7 @@ def nothing_left(sample: Sample, rows: Rows, direction: Direction, way_out: str 
     """The error for a sample whose every row is predicted perfectly."""
     terms = _terms_of(rows, direction.columns)
     return SeparationError(
-        f"{listing(terms)} predict{'s' * (len(terms) == 1)} {sample.recipe.response.name} perfectly, "
+        f"{listing(terms)} {'predicts' if len(terms) == 1 else 'predict'} {sample.recipe.response.name} perfectly, "
         f"so no finite estimates exist. Leave out or coarsen {'it' if len(terms) == 1 else 'some of them'}{way_out}."
     )
 
@@ -53,5 +54,7 @@ def nothing_left(sample: Sample, rows: Rows, direction: Direction, way_out: str 
 def separation_note(sample: Sample, omitted: Sequence[str], claim: str = "is predicted perfectly") -> str:
     """The note on a sample that has lost its separated rows."""
     dropped = (sample.unseparated or sample.rows).size - sample.rows.size
-    results = [f"{listing(omitted)} omitted"] * bool(omitted) + [f"{counted(dropped, 'row')} not used"] * bool(dropped)
-    return f"Separation: {sample.recipe.response.title} {claim} in some rows; {'; '.join(results)}."
+    results = [f"{listing(omitted)} omitted"] if omitted else []
+    if dropped:
+        results.append(f"{counted(dropped, 'row')} not used")
+    return "; ".join([f"Separation: {sample.recipe.response.title} {claim} in some rows", *results]) + "."

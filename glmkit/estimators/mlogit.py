@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from glmkit import limits
-from glmkit.arrays import Array, Mask, Positions
+from glmkit.arrays import Array, Mask
 from glmkit.conclusion import against_null, conclude, omissions
-from glmkit.design.basis import Basis
-from glmkit.design.blocks import Block, Stacked
+from glmkit.design.blocks import Block
 from glmkit.design.labels import level_named
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, SeparationError, listing
+from glmkit.estimates import expand
 from glmkit.estimators.climbing import FIRST_TRY, is_sound, nothing_left, peak, separation_note
 from glmkit.estimators.mlogit_result import MultinomialResult
+from glmkit.estimators.mlogit_separation import identify
 from glmkit.families.multinomial import Multinomial
 from glmkit.problem import Problem
 from glmkit.registry import register
@@ -24,7 +25,6 @@ from glmkit.solvers.contract import Optimum
 from glmkit.solvers.likelihood import Ground
 from glmkit.solvers.newton import Summed, Summit, climb
 from glmkit.solvers.separation import find_direction
-from glmkit.solvers.triangular import strong_columns
 
 
 @register
@@ -42,7 +42,7 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
     _refuse_unsuited(name, outcomes, sample.rows.width)
     totals = _totals(sample.rows, len(outcomes))
     model = Multinomial(
-        len(outcomes), int(totals.argmax()) if base is None else level_named("base", base, outcomes, name)
+        len(outcomes), _most_frequent(totals) if base is None else level_named("base", base, outcomes, name)
     )
     # A row's curvature has an entry for each pair of outcomes.
     ground = Ground.of(sample).in_blocks_of(max(2**16 // model.outcomes**2, 256))
@@ -53,22 +53,28 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
     if model.limits and not (everywhere := _always_possible(rows, model))[model.base]:
         # Where the base cannot occur, the coefficients would compare the others with some other outcome.
         if everywhere.any() and base is None:
-            return mlogit.estimator(problem, outcomes[int(np.where(everywhere, totals, 0).argmax())])
+            return mlogit.estimator(problem, outcomes[_most_frequent(totals * everywhere)])
         if everywhere.any():
-            sound = listing((repr(outcomes[k]) for k in np.flatnonzero(everywhere)), last="or")
+            sound = listing((f"base={outcomes[k]!r}" for k in np.flatnonzero(everywhere)), last="or")
             raise SeparationError(
                 f"The regressors rule out {name} = {outcomes[model.base]!r} in some rows, so no finite estimates "
-                f"compare the other outcomes with it. Use base={sound}."
+                f"compare the other outcomes with it. Use {sound}."
             )
-        problem.notes.append("Every outcome is ruled out in some rows, so some coefficients compare two of the others.")
     theta, bread = peak(rows, summit, units)
 
-    bases, (notes, empty) = _bases(rows.basis, model), omissions(rows, ground.squares)
+    notes, empty = omissions(rows, ground.squares)
     names = [(outcomes[k], column) for k in model.others for column in rows.layout.names]
+    bases, params = (rows.basis,) * len(model.others), None
     if model.limits:
-        lost = np.concatenate([rows.basis.mask > basis.mask for basis in bases])
+        _, bases, comparable = identify(rows, model)
+        params = np.where(comparable, expand(bases, theta), np.nan)
+        lost = np.concatenate([rows.basis.mask > basis.mask for basis in bases]) | ~comparable
         omitted = [f"{column} for {outcome}" for (outcome, column), gone in zip(names, lost, strict=True) if gone]
         notes.append(separation_note(sample, omitted, "cannot take some of its values"))
+        if not comparable.all():
+            notes.append(
+                "Every outcome is ruled out in some rows, so some coefficients have no finite comparison with the base."
+            )
         totals = _totals(rows, len(outcomes))
     optimum = Optimum(rows, model, model, theta, bread)
     estimates = conclude(
@@ -82,6 +88,7 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
         notes=notes,
         names=names,
         bases=bases,
+        params=params,
     )
     if rows.layout.has_intercept:
         seen = totals[totals > 0]
@@ -103,19 +110,27 @@ def _totals(rows: Rows, outcomes: int) -> Array:
     return np.asarray(rows.bare.reduce(lambda block: np.bincount(block.y, block.weights, outcomes)), float)
 
 
+def _most_frequent(totals: Array) -> int:
+    """The first of those that tie. Sums of weights can differ by rounding alone."""
+    return int((totals >= totals.max() * (1 - 1e-10)).argmax())
+
+
 def _solve(
     sample: Sample, ground: Ground, model: Multinomial, start: Array
 ) -> tuple[Sample, Rows, Multinomial, Summit, Array]:
     """Under separation, some outcomes are ruled out in some rows. A row that is left with one is dropped."""
     rows, every = ground.rows, np.tile(ground.units, model.outcomes - 1)
     summit, units = ground.maximise(model, model, start, every, **FIRST_TRY), every
-    while not is_sound(summit, units, sample):
+    # Each separating direction costs the model a coefficient.
+    for _ in range(len(start)):
+        if is_sound(summit, units, sample):
+            break
         if not (direction := find_direction(rows, model.signs, model.outcomes - 1, ground.units)):
             return sample, rows, model, climb(Summed(rows, model, model), summit.theta, units), units
         model = replace(model, limits=(*model.limits, direction))
         if not (rows := rows.where(partial(_undecided, model))).size:
             raise nothing_left(sample, rows, model.limits[0])
-        free = _identified(rows, model)
+        free = identify(rows, model).free
         sample, model, units = sample.separated(rows), replace(model, free=free), every[free]
         summit = climb(Summed(rows, model, model), np.zeros(len(free)), units, **FIRST_TRY)
     return sample, rows, model, summit, units
@@ -127,23 +142,3 @@ def _always_possible(rows: Rows, model: Multinomial) -> Mask:
 
 def _undecided(model: Multinomial, block: Block) -> Array:
     return np.asarray(model.possible(block).sum(axis=0) > 1)
-
-
-def _identified(rows: Rows, model: Multinomial) -> Positions:
-    """The coefficients that the possible outcomes tell apart. Of any that they do not, the later columns' are lost."""
-    equations, whole = model.outcomes - 1, replace(model, free=None)
-
-    def information(block: Block) -> Array:
-        return Stacked(block, equations).gram(whole(np.zeros((equations, block.size)), block).curvature)
-
-    gram, order = rows.reduce(information), np.arange(equations * rows.width).reshape(equations, -1).T.ravel()
-    order = order[gram.diagonal()[order] > 1e-12 * np.tile(rows.reduce(Block.gram).diagonal(), equations)[order]]
-    norms = np.sqrt(gram.diagonal()[order])
-    return np.sort(order[strong_columns(gram[np.ix_(order, order)] / norms / norms[:, None], 1e-10)[0]])
-
-
-def _bases(basis: Basis, model: Multinomial) -> list[Basis]:
-    width = len(basis.kept)
-    if model.free is None:
-        return [basis] * (model.outcomes - 1)
-    return [basis.narrowed(model.free[model.free // width == k] % width) for k in range(model.outcomes - 1)]

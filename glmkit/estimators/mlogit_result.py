@@ -47,7 +47,7 @@ class MultinomialResult(Classifier):
         if kind == "mean":
             return rows.map(partial(self._multinomial.probabilities, self.estimates.theta), self._outcomes)
         if kind == "link":
-            return rows.map(partial(prediction.point, self.estimates, kind), self._columns_of(kind))
+            return rows.map(partial(_log_odds, self.estimates), self._columns_of(kind))
         return super()._points(rows, kind)
 
     def _intervals(self, rows: Rows, kind: str, noise: float, level: float) -> Any:
@@ -85,12 +85,21 @@ class MultinomialResult(Classifier):
         return f"log(Pr({level_text(equation)}) / Pr({level_text(self.base)}))"
 
 
+def _log_odds(estimates: Estimates, block: Block) -> Array:
+    """Each outcome's log odds against the base, or NaN where either of the two is ruled out."""
+    model = estimates.predictor
+    assert isinstance(model, Multinomial)
+    possible = model.possible(block)
+    return np.where(possible[model.others] & possible[model.base], prediction.point(estimates, "link", block), np.nan)
+
+
 def _interval(estimates: Estimates, kind: str, level: float, block: Block) -> Array:
     """A probability's interval is made on its logit, so that it stays between 0 and 1."""
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
     covariance, z = jacobian.quadratic(estimates.covariance), critical_value(level, None)
     if kind == "link":
-        error = np.sqrt(np.einsum("kkn->kn", covariance))
+        eta = _log_odds(estimates, block)
+        error = np.where(np.isnan(eta), np.nan, np.sqrt(np.einsum("kkn->kn", covariance)))
         return np.concatenate([eta, error, eta - z * error, eta + z * error])
     p, slopes = estimates.predictor.mean(eta, block)
     error = np.sqrt(np.einsum("mkn,kjn,mjn->mn", slopes, covariance, slopes).clip(0))

@@ -198,18 +198,41 @@ class NegativeBinomial(Family):
     def constant(self, block: Block) -> Any:
         return self.rising(block.y)[0] - log_factorial(block.y)
 
+    def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
+        if not isinstance(link, Log):
+            return super().derivatives(link, eta, block, observed)
+        # The square of the mean is never taken, since it could overflow.
+        y, mean = block.y, np.exp(eta)
+        excess = self.alpha * mean
+        share = 1 / (1 + excess)
+        information = mean * share
+        curvature = information * share * (1 + self.alpha * y) if observed else information
+        return Derivatives(y * eta - (y + 1 / self.alpha) * np.log1p(excess), y * share - information, curvature)
+
     def rising(self, y: Array) -> Array:
         """The sum of log(1 + alpha * j) over j < y, and its first two derivatives in log(alpha)."""
-        if (counts := _small_counts(y)) is not None:
+        if (counts := small_counts(y)) is not None:
             # A table is quicker than the gamma function, and keeps its digits as alpha nears 0.
             terms = self.alpha * np.arange(-1, counts.max(initial=0)).clip(0)
             return np.cumsum([np.log1p(terms), terms / (1 + terms), terms / (1 + terms) ** 2], axis=1).take(counts, 1)
+        if self.alpha < 1e-3:
+            return _rising_by_stirling(y, self.alpha)
         size = 1 / self.alpha
         first = size * (special.digamma(y + size) - special.digamma(size))
         second = size**2 * (special.zeta(2, y + size) - special.zeta(2, size))
         return np.array(
             [special.gammaln(y + size) - special.gammaln(size) - y * np.log(size), y - first, first + second]
         )
+
+
+def _rising_by_stirling(y: Array, alpha: float) -> Array:
+    """For a small alpha, where the gamma functions would cancel. The error is below alpha^3 / 360."""
+    log_excess, ratio = np.log1p(alpha * y), alpha * y / (1 + alpha * y)
+    spread, correction = log_excess / alpha, alpha * ratio / 12
+    value = (y - 0.5) * log_excess + (spread - y) - correction
+    first = y - spread - ratio / 2 - correction * (2 - ratio)
+    second = spread - ratio / alpha - ratio * (1 - ratio) / 2 - correction * (2 - ratio + 2 * (1 - ratio) ** 2)
+    return np.array([value, first, second])
 
 
 def trials(block: Block) -> Any:
@@ -222,11 +245,11 @@ def _times_log(y: Array, x: Array) -> Array:
 
 
 def log_factorial(y: Array) -> Array:
-    counts = _small_counts(y)
+    counts = small_counts(y)
     return special.gammaln(y + 1) if counts is None else special.gammaln(np.arange(counts.max() + 1) + 1.0)[counts]
 
 
-def _small_counts(y: Array) -> Array | None:
+def small_counts(y: Array) -> Array | None:
     """The values as integers, if they are whole and a table up to the largest would be short."""
     if not len(y) or y.max() > max(len(y), 2000):
         return None

@@ -185,12 +185,23 @@ LINKS: dict[str, Link] = {
     "sqrt": Power(0.5),
     **{link.name: link for link in (Log(), Logit(), Probit(), Cloglog(), Loglog(), Cauchit())},
 }
+# What R, Stata, SAS and statsmodels call them.
+_ALIASES = {
+    **dict.fromkeys(["reciprocal", "inverse power", "1/mu"], "inverse"),
+    "1/mu^2": "inverse_squared",
+    "id": "identity",
+    "square root": "sqrt",
+    "ln": "log",
+    "logistic": "logit",
+    "complementary log-log": "cloglog",
+    "cauchy": "cauchit",
+}
 
 
 def link_named(given: Any) -> Link:
     """The link with this name, or this power."""
     if isinstance(given, str):
-        return LINKS[choose("link", given, tuple(LINKS))]
+        return LINKS[choose("link", given, tuple(LINKS), _ALIASES)]
     if not isinstance(given, int | float | np.number) or isinstance(given, bool) or not np.isfinite(given):
         raise GlmkitError(f"link= takes a name, such as 'log', or a number for a power, not {given!r}.")
     return Power(float(given)) if given else Log()

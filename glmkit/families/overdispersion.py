@@ -7,7 +7,7 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block, Jacobian, Stacked
-from glmkit.families.distributions import Likelihood, NegativeBinomial
+from glmkit.families.distributions import Likelihood, NegativeBinomial, small_counts
 from glmkit.families.links import Link, Linked, Log
 from glmkit.solvers.contract import Derivatives
 
@@ -52,3 +52,14 @@ class JointLikelihood:
         curvature[0, 1] = curvature[1, 0] = score[0] * rest * self.observed
         curvature[1, 1] = spread - second + share * (pull - 2 * mean)
         return Derivatives(value + rising, score, curvature)
+
+
+def saturated_sums(alpha: float, block: Block) -> Array:
+    """The joint likelihood where each mean is its response, and the part of it that depends on no mean."""
+    family, y = NegativeBinomial("negative_binomial", alpha=alpha), block.y
+    weights = np.ones(block.size) if block.weights is None else block.weights
+    if (counts := small_counts(y)) is not None:
+        weights = np.bincount(counts, block.weights)
+        y = np.arange(len(weights), dtype=float)
+    rising = family.rising(y)[0] @ weights
+    return np.array([family.kernel(y, y) @ weights + rising, rising])

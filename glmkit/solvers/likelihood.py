@@ -20,7 +20,7 @@ _PILOT_SHARE, _PILOT_ENTRIES = 20, 2_000_000
 
 @dataclass(frozen=True)
 class Ground:
-    """Rows in a well-conditioned basis, with a `pilot` subsample if they are many.
+    """Rows in a well-conditioned basis, with a `pilot` subsample if they are many. It gives only a start.
 
     `units` are the changes in the coefficients that move a typical row's predictor by about 1. `squares` are the
     sums of squares of all the design's columns, 0 for a cell with no rows.
@@ -34,20 +34,13 @@ class Ground:
     @classmethod
     def of(cls, sample: Sample) -> "Ground":
         sample.refuse_surplus_columns()
-        rows, total_weight, single = sample.rows, sample.total_weight, sample.precision
-        rows, count = rows.under(rows.layout), _PILOT_ROWS + _PILOT_ROWS_A_COLUMN * rows.layout.width
-        count = max(count, min(rows.size // _PILOT_SHARE, _PILOT_ENTRIES // max(rows.width, 1)))
-        pilot = rows.thin(count) if rows.size > 3 * count else None
-        # Columns that are far from collinear in some of the rows are not collinear in all of them.
-        found = condition(pilot or rows, single)
-        if pilot and (basis := found.basis(rows.width)).is_plain:
-            total_weight = pilot.reduce(lambda block: block.total(1.0))
-        else:
-            found = condition(rows, single) if pilot else found
-            basis = found.basis(rows.width)
-        sizes = found.norms[found.kept.argsort()] / np.sqrt(total_weight)
+        rows = sample.rows.under(sample.rows.layout)
+        conditioned = condition(rows, sample.precision)
+        basis = conditioned.basis(rows.width)
+        sizes = conditioned.norms[conditioned.kept.argsort()] / np.sqrt(sample.total_weight)
         units = np.where(rows.layout.indicators[basis.kept], 1.0, 1 / sizes)
-        return cls(rows.rebase(basis), pilot and pilot.rebase(basis), units, found.gram.diagonal())
+        rows = rows.rebase(basis)
+        return cls(rows, _pilot(rows), units, conditioned.gram.diagonal())
 
     def in_blocks_of(self, most_rows: int) -> "Ground":
         pilot = self.pilot and replace(self.pilot, most_rows=most_rows)
@@ -64,18 +57,23 @@ class Ground:
     ) -> Summit:
         """`climb` from a start that is in range. `expected` gives the curvature where the observed is not definite."""
 
-        def ascend(rows: Rows, theta: Array, guide: Array | None = None) -> Summit:
-            fallback = expected and Summed(rows, predictor, expected)
-            return climb(Summed(rows, predictor, objective), theta, units, guide=guide, fallback=fallback, **limits)
-
+        whole, fallback = Summed(self.rows, predictor, objective), expected and Summed(self.rows, predictor, expected)
         if self.pilot:
             surface = _tethered(Summed(self.pilot, predictor, objective), start, units, self.pilot.size)
             rough = climb(surface, start, units, steps=20, shortest=1e-3, tolerance=3e-3)
             if rough.bread is not None:
-                summit = ascend(self.rows, rough.theta + rough.step, rough.bread * (self.pilot.size / self.rows.size))
-                if np.isfinite(summit.value):
+                guide = rough.bread * (self.pilot.size / self.rows.size)
+                summit = climb(whole, rough.theta + rough.step, units, guide=guide, fallback=fallback, **limits)
+                # A row that the pilot missed can make its estimates a far worse place to set out from.
+                if summit.bread is not None or summit.value > whole(start, False).value:
                     return summit
-        return ascend(self.rows, start)
+        return climb(whole, start, units, fallback=fallback, **limits)
+
+
+def _pilot(rows: Rows) -> Rows | None:
+    count = _PILOT_ROWS + _PILOT_ROWS_A_COLUMN * rows.width
+    count = max(count, min(rows.size // _PILOT_SHARE, _PILOT_ENTRIES // max(rows.width, 1)))
+    return rows.thin(count) if rows.size > 3 * count else None
 
 
 def _tethered(surface: Surface, start: Array, units: Array, rows: int) -> Surface:

@@ -23,6 +23,8 @@ Signs = Callable[[Block], Array]
 
 # A row's change counts as none below this share of its length.
 _LEVEL = 1e-9
+# Sizes are told apart within so many powers of 2 of a column's root mean square, for so many columns at a time.
+_EXPONENTS, _BATCH = 43, 32
 
 
 @dataclass(frozen=True)
@@ -103,8 +105,20 @@ def _lengths(block: Block, units: Array) -> Array:
 
 
 def _typical_units(rows: Rows, units: Array) -> Array:
-    """Units from each column's median size, since one wild value would make all the others look like 0."""
-    sizes = np.abs(rows.thin(200).collect(Block.matrix, "a sample"))
-    # What is rounding noise by the column's usual size is not among its values.
-    typical = [np.median(real) if len(real := row[row > 1e-12 * np.mean(row)]) else 0.0 for row in sizes]
-    return np.array([1 / size if size else unit for size, unit in zip(typical, units, strict=True)])
+    """Units from each numeric column's median size, since one wild value would make all the others look like 0."""
+    numeric = np.flatnonzero(~rows.layout.indicators[rows.basis.kept])
+
+    def tally(block: Block) -> Array:
+        """How often each column, in its unit, has each binary exponent. The first place is for 0 and rounding noise."""
+        counts = np.zeros((len(numeric), 2 * _EXPONENTS), np.intp)
+        for first in range(0, len(numeric), _BATCH):
+            batch = numeric[first : first + _BATCH]
+            sizes = np.abs(block.dot((np.arange(rows.width)[:, None] == batch) * units[batch]))
+            places = (np.frexp(sizes + 2.0 ** -(_EXPONENTS + 1))[1] + _EXPONENTS).clip(0, 2 * _EXPONENTS - 1)
+            counts[first : first + _BATCH] = [np.bincount(row, minlength=2 * _EXPONENTS) for row in places]
+        return counts
+
+    running = rows.reduce(tally)[:, 1:].cumsum(axis=1)
+    typical = units.copy()
+    typical[numeric] /= 2.0 ** ((2 * running >= running[:, -1:]).argmax(axis=1) + 1 - _EXPONENTS)
+    return typical

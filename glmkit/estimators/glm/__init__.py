@@ -29,7 +29,7 @@ def glm(
                negative_binomial (alpha= is estimated unless given) or tweedie (with var_power=)
     link       identity, log, logit, probit, cloglog, loglog, cauchit, inverse, inverse_squared, sqrt, or a power
     offset     a column that enters with a coefficient of 1; exposure= enters so as its log
-    trials     a column of binomial totals, of which the response is a count
+    trials     a column of binomial totals, of which the response is a count or a proportion
     event      the label of a binomial response that counts as a success
     start      coefficients to set out from, by name or in order; none are needed
 
@@ -52,14 +52,14 @@ def _binary(name: str, title: str) -> Model[GeneralisedResult]:
         start: Any = None,
     ) -> GeneralisedResult:
         likelihood = likelihood_named("binomial", name)
-        drawn = draw_sample(problem, likelihood, offset, exposure, trials, event)
+        drawn = draw_sample(problem, likelihood, offset, exposure, trials, event, penalised=bool(firth))
         return fit_generalised(problem, drawn, likelihood, title, start, firth)
 
     estimator.__doc__ = f"""{title} of a response that is 0 or 1, true or false, or one of two labels.
 
     event      the label that counts as a success, where it is not true, yes or the last category
     firth      True for Firth's penalised likelihood, whose estimates are finite under separation
-    trials     a column of totals, of which the response is a count
+    trials     a column of totals, of which the response is a count or a proportion
     offset, exposure and start are as in `glm`
 
     Besides what `glm` gives: llnull, llr, llr_pvalue and prsquared.

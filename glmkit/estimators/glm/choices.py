@@ -26,11 +26,18 @@ FAMILIES: dict[str, Family] = {
         Binomial("quasibinomial", dispersed=True, quasi=True),
     ]
 }
+# What R, Stata, SAS and statsmodels call them.
+_ALIASES = {
+    **dict.fromkeys(["normal", "gauss"], "gaussian"),
+    **dict.fromkeys(["bernoulli", "binary", "binom"], "binomial"),
+    **dict.fromkeys(["igaussian", "ig", "invgaussian", "invgauss", "inverse normal", "wald"], "inverse_gaussian"),
+    **dict.fromkeys(["nbinomial", "nbinom", "nbinom2", "negbin", "negbinomial", "nb", "nb2"], "negative_binomial"),
+}
 
 
 def likelihood_named(name: Any, link: Any = None, alpha: Any = None, var_power: Any = None) -> Likelihood:
     """A negative binomial whose alpha is NaN is one whose alpha is to be estimated."""
-    family = FAMILIES[choose("family", name, tuple(FAMILIES))]
+    family = FAMILIES[choose("family", name, tuple(FAMILIES), _ALIASES)]
     if alpha is not None:
         if not isinstance(family, NegativeBinomial) or not _is_number(alpha) or alpha <= 0:
             raise GlmkitError("alpha= takes a number above 0, and goes with family='negative_binomial'.")

@@ -31,9 +31,10 @@ def fit_generalised(
     plain = Likelihood(FAMILIES["poisson"], likelihood.link) if finds_alpha else likelihood
     first = solve(drawn.sample, plain, start, bool(firth))
     solution = with_alpha(first) if finds_alpha else first
-    setting, found, no_alpha = solution.setting, measure(solution), finds_alpha and solution is first
+    setting, measures, no_alpha = solution.setting, measure(solution), finds_alpha and solution is first
+    measures = measures._replace(constant=measures.constant + drawn.constant)
     null, (notes, empty) = null_kernel(setting), _notes(drawn, solution, no_alpha)
-    statistics = {**_statistics(likelihood, solution, found, null), "empty": empty}
+    statistics = {**_statistics(likelihood, solution, measures, null), "empty": empty}
     if drawn.event is not None:
         statistics["event"] = drawn.event
     optimum = replace(solution.optimum, dispersion=statistics["scale"])
@@ -43,32 +44,34 @@ def fit_generalised(
         optimum,
         title=title,
         refit=solution.refit,
-        llf=log_likelihood(setting, found),
+        llf=log_likelihood(setting, measures),
         searched=int(no_alpha),
         statistics=statistics,
         notes=notes,
     )
-    llnull = null + found.constant
+    llnull = null + measures.constant
     if finds_alpha:
         estimates = _with_alpha_apart(estimates, first, solution)
     if problem.model != "glm" and setting.rows.layout.has_intercept:
         if finds_alpha:
             # The null model has its own alpha. Every one of these objectives leaves out the same sum of log(y!).
-            llnull = with_alpha(null_solution(first.setting)).value + (found.kernel + found.constant - solution.value)
+            llnull = with_alpha(null_solution(first.setting)).value + (
+                measures.kernel + measures.constant - solution.value
+            )
         estimates = against_null(estimates, llnull)
     return GeneralisedResult(estimates, setting.sample, optimum)
 
 
-def _statistics(likelihood: Likelihood, solution: Solution, found: Measures, null: float) -> dict[str, Any]:
+def _statistics(likelihood: Likelihood, solution: Solution, measures: Measures, null: float) -> dict[str, Any]:
     family, link, setting = likelihood.family, likelihood.link, solution.setting
     df_resid = setting.sample.nobs - setting.rows.width
     statistics: dict[str, Any] = {
         "family": family.name,
         "link": link.name,
-        "deviance": found.deviance(found.kernel),
-        "null_deviance": found.deviance(null),
-        "pearson_chi2": found.pearson,
-        "scale": 1.0 if not family.dispersed else found.pearson / df_resid if df_resid > 0 else math.nan,
+        "deviance": measures.deviance(measures.kernel),
+        "null_deviance": measures.deviance(null),
+        "pearson_chi2": measures.pearson,
+        "scale": 1.0 if not family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan,
         "df_resid": df_resid,
     }
     if isinstance(family, NegativeBinomial):
@@ -78,7 +81,7 @@ def _statistics(likelihood: Likelihood, solution: Solution, found: Measures, nul
     if (family.name, link.name) == ("gaussian", "identity"):
         statistics["rmse"] = math.sqrt(statistics["scale"])
     if solution.firth:
-        statistics |= {"firth": True, "penalised_llf": solution.value + found.constant}
+        statistics |= {"firth": True, "penalised_llf": solution.value + measures.constant}
     return statistics
 
 
@@ -113,4 +116,7 @@ def _with_alpha_apart(estimates: Estimates, poisson: Solution, joint: Solution) 
         estimates = replace(estimates, predictor=predictor.linked, theta=theta[:-1], covariance=covariance[:-1, :-1])
     # Under the null, half of all samples put alpha on its boundary.
     test = {"chibar2": chibar2, "chibar2_pvalue": chi2_tail(chibar2, 1) / 2 if chibar2 else 1.0}
+    if estimates.statistics.get("weight_type") == "probability":
+        # A ratio of pseudolikelihoods has no known distribution, and grows with the scale of the weights.
+        test = dict.fromkeys(test, math.nan)
     return replace(estimates, statistics={**estimates.statistics, "alpha": alpha, "alpha_se": alpha_se, **test})

@@ -1,5 +1,7 @@
 """Draws the sample of a generalised linear model, and checks that its response suits the family."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,23 +10,29 @@ import numpy as np
 
 from glmkit.arrays import Array, Mask
 from glmkit.design.blocks import Block
-from glmkit.design.labels import level_named
-from glmkit.design.reading import SIDE
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing
-from glmkit.families.distributions import Binomial, Family, Likelihood, trials
+from glmkit.estimators.glm.events import as_written, event_position
+from glmkit.families.distributions import Binomial, Family, Likelihood, log_factorial, trials
 from glmkit.families.links import Power
 from glmkit.problem import Problem
 
-_SUCCESSES, _FAILURES = ("true", "yes", "y"), ("false", "no", "n")
+_KINDS_OF_WEIGHT = (
+    "weight_type='frequency' for counts of repeated rows, 'probability' for survey weights, "
+    "'analytic' for means of groups, or 'importance' for R's prior weights"
+)
 _SIZES = ("exposure", "trials")
 
 
 class Drawn(NamedTuple):
-    """The sample, and the label that counts as a success if the response has labels."""
+    """The sample, and the label that counts as a success if the response has labels.
+
+    The log likelihood has a `constant` more where weights stand for binomial totals.
+    """
 
     sample: Sample
     event: Any
+    constant: float
 
 
 def draw_sample(
@@ -35,8 +43,12 @@ def draw_sample(
     totals: Any = None,
     event: Any = None,
     fractions: bool = False,
+    penalised: bool = False,
 ) -> Drawn:
-    """`fractions` lets a binomial response lie between 0 and 1."""
+    """`fractions` lets a binomial response lie between 0 and 1.
+
+    Survey weights have no scale of their own, so in a `penalised` likelihood they are made to average 1.
+    """
     family = likelihood.family
     binomial = isinstance(family, Binomial)
     if not binomial and (totals is not None or event is not None):
@@ -45,40 +57,72 @@ def draw_sample(
         raise GlmkitError("With trials= the response is a count, so it has no event=. Leave that out.")
     if exposure is not None and isinstance(likelihood.link, Power):
         raise GlmkitError("exposure= adds a log, which suits link='log'. Use that link, or offset=.")
+    if binomial and not family.dispersed and totals is None and event is None:
+        _refuse_unstated_weights(problem)
     sample = problem.sample(
         response="label" if event is not None else "any" if binomial and totals is None else "number",
         sides={"offset": offset, "exposure": exposure, "trials": totals},
         estimates_dispersion=family.dispersed,
-        likelihood=True,
+        likelihood=not penalised,
     )
     if (levels := sample.recipe.response.levels) is not None:
-        position = _event(sample, list(levels), event)
-        rows = sample.rows.bare.with_side("y", lambda block: (block.y == position).view(np.int8))
-        sample, event = replace(sample, rows=replace(sample.rows, parts=rows.parts)), levels[position]
-    return Drawn(_checked(sample, family, whole=binomial and not fractions), event)
+        position = event_position(sample, list(levels), event)
+        sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
+        event = levels[position]
+    if totals is not None:
+        sample = _as_counts(sample)
+    constant = _log_choices(sample) if binomial and fractions else 0.0
+    return Drawn(
+        _checked(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0), event, constant
+    )
 
 
-def _event(sample: Sample, levels: list[Any], event: Any) -> int:
-    name, shown = sample.recipe.response.name, listing(map(repr, levels))
-    if len(levels) == 1:
-        raise DataError(f"{name} is {shown} in every row of the sample, so there is nothing to explain.")
-    if len(levels) > 2:
-        raise DataError(
-            f"{name} has the {len(levels)} values {shown}, where two are needed. Use mlogit, "
-            f"or a response such as I({name} == {levels[-1]!r})."
+def _refuse_unstated_weights(problem: Problem) -> None:
+    """R's users pass a proportion's totals as its weights."""
+    if (weights := problem.options.weights) is not None and problem.options.weight_type is None:
+        totals = f"trials={weights!r}" if isinstance(weights, str) else "trials="
+        raise GlmkitError(
+            f"If the weights are the totals of which the response is a proportion, write {totals} in place of "
+            f"weights=. Otherwise their kind changes the standard errors, so state it: {_KINDS_OF_WEIGHT}."
         )
-    if event is not None:
-        return level_named("event", event, levels, name)
-    words = [str(level).strip().casefold() for level in levels]
-    for position in (0, 1):
-        if words[position] in _SUCCESSES and words[1 - position] in _FAILURES:
-            return position
-    if sample.census.found[SIDE + "y"].categories is not None or levels == [0, 1]:
-        return 1
-    raise DataError(f"{name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
 
 
-def _checked(sample: Sample, family: Family, whole: bool) -> Sample:
+def _as_counts(sample: Sample) -> Sample:
+    """Beside trials, a response that has fractions and never exceeds 1 is a proportion of them."""
+    fractional, above_one = sample.rows.bare.reduce(lambda b: np.array([_fractional(b).any(), (b.y > 1).any()]))
+    if above_one or not fractional:
+        return sample
+    name, totals = sample.recipe.response.name, sample.recipe.sides["trials"].name
+    note = f"{name} is taken as a proportion of {totals}, so fitted values and residuals are counts."
+    sample = _with_response(sample, lambda block: _snapped(block.y * trials(block)))
+    return replace(sample, notes=(*sample.notes, note))
+
+
+def _snapped(counts: Array) -> Array:
+    """Counts without the rounding error of the proportions that they came from, which may be in single precision."""
+    whole = np.rint(counts)
+    return np.where(np.abs(counts - whole) <= 2e-7 * whole, whole, counts)
+
+
+def _with_response(sample: Sample, response: Callable[[Block], Array]) -> Sample:
+    return replace(sample, rows=replace(sample.rows, parts=sample.rows.bare.with_side("y", response).parts))
+
+
+def _log_choices(sample: Sample) -> float:
+    """The sum of the log binomial coefficients if the weights are the totals of the proportions, as in R; else 0."""
+    if not sample.weighting or sample.weighting.kind != "importance" or "trials" in sample.recipe.sides:
+        return 0.0
+
+    def total(block: Block) -> float:
+        size, successes = block.sides["weights"], _snapped(block.weigh(block.y))
+        if (size % 1).any() or (successes % 1).any():
+            return math.nan
+        return float((log_factorial(size) - log_factorial(successes) - log_factorial(size - successes)).sum())
+
+    return float(np.nan_to_num(sample.rows.bare.reduce(total)))
+
+
+def _checked(sample: Sample, family: Family, whole: bool, counted_exactly: bool) -> Sample:
     name = sample.recipe.response.name
     sizes = {role: side.name for role, side in sample.recipe.sides.items() if role in _SIZES}
     impossible, fractional, void = sample.rows.bare.reduce(partial(_faults, family))
@@ -86,13 +130,17 @@ def _checked(sample: Sample, family: Family, whole: bool) -> Sample:
         for role, size in sizes.items():
             way_out = f"It must be above 0 wherever {name} is. Correct those rows, or leave them out."
             sample.refuse(partial(_unexposed, role), f"{size}, given as {role}=, is negative or 0", way_out)
-        recode = f" To model one of two codes, pass it as event=, or use I({name} > 0)." * isinstance(family, Binomial)
-        way_out = f"The {family.name} family needs values {family.allows}. Correct them, or change the family.{recode}"
+        way_out = f"The {family.name} family needs values {family.allows}. Correct them, or use another model."
+        if isinstance(family, Binomial) and "trials" not in sizes:
+            positive = f"I({as_written(sample.recipe.response)} > 0)"
+            way_out += f" To model one of two codes, pass it as event=, or use {positive}."
         sample.refuse(family.impossible, f"{name} is out of range", way_out)
     if fractional and whole:
-        way_out = "For a proportion, pass its count with trials=, or use family='binomial' with vce='robust'."
+        way_out = "Use glm with family='binomial' and vce='robust'."
+        if "trials" not in sizes:
+            way_out += " Or, for a proportion of known totals, pass them as trials=."
         sample.refuse(_fractional, f"{name} is not a whole number", way_out)
-    if fractional:
+    if fractional and not counted_exactly:
         note = f"{name} is not always a whole number, so the likelihood is a quasi-likelihood; consider vce='robust'."
         sample = replace(sample, notes=(*sample.notes, note))
     if void:

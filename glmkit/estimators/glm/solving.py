@@ -13,7 +13,7 @@ from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, GlmkitError
-from glmkit.estimators.climbing import FIRST_TRY, is_sound, nothing_left, peak
+from glmkit.estimators.climbing import FIRST_TRY, FIRTH_ADVICE, is_sound, nothing_left, peak
 from glmkit.estimators.glm.starting import Centre, given_start, own_start
 from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
@@ -108,7 +108,10 @@ class Ascent:
 def solve(sample: Sample, likelihood: Likelihood, start: Any = None, firth: bool = False) -> Solution:
     """Maximise the likelihood, or with `firth` the penalised one."""
     setting, first = Setting.of(sample, likelihood), None
-    while not setting.centre.stuck or firth:
+    # Each separating direction costs the design a column.
+    for _ in range(setting.rows.width + 1):
+        if setting.centre.stuck and not firth:
+            break
         rows, units = setting.rows, setting.units
         theta = own_start(rows, likelihood, setting.centre, units) if start is None else given_start(rows, start)
         if firth:
@@ -159,5 +162,5 @@ def _unmoved(direction: Direction, likelihood: Likelihood, block: Block) -> Mask
 def _nothing_to_fit(sample: Sample, likelihood: Likelihood, first: tuple[Rows, Direction] | None) -> GlmkitError:
     if first:
         binary = isinstance(likelihood.family, Binomial)
-        return nothing_left(sample, *first, ", or pass firth=True to logit, probit or cloglog" * binary)
+        return nothing_left(sample, *first, f", or {FIRTH_ADVICE}" if binary else "")
     return sample.nothing_to_explain()

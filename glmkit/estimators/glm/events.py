@@ -1,0 +1,60 @@
+"""Which of a binary response's two labels is the event."""
+
+import unicodedata
+from typing import Any
+
+from glmkit.design.labels import level_named
+from glmkit.design.reading import SIDE
+from glmkit.design.sample import Sample
+from glmkit.design.tables import Variable
+from glmkit.errors import DataError, listing
+from glmkit.formula.expression import columns_of
+from glmkit.formula.text import as_typed
+
+# Each language's words for yes or true, and for no or false. A pair of labels must have one of each.
+_ANSWERS = {
+    "English": ("yes y true t", "no n false f"),
+    "Arabic, Persian and Urdu": ("نعم بله ہاں", "لا خیر نہیں"),
+    "Chinese": ("是 是的 有 真 对 對", "否 不是 不 无 無 没有 沒有 假 错 錯"),
+    "Czech, Slovak and Polish": ("ano áno tak", "ne nie"),
+    "Dutch, German and Nordic": ("ja j waar wahr kyllä", "nee nein nej nei onwaar falsch ei"),
+    "French": ("oui vrai", "non faux"),
+    "Greek": ("ναι", "όχι οχι"),  # noqa: RUF001
+    "Hebrew": ("כן", "לא"),
+    "Hindi and Bengali": ("हाँ हां হ্যাঁ", "नहीं না"),
+    "Hungarian and Romanian": ("igen da", "nem nu"),
+    "Indonesian and Swahili": ("ya ndiyo", "tidak hapana"),
+    "Italian, Portuguese and Spanish": ("sì sí si sim vero verdadeiro verdadero", "no não nao falso"),
+    "Japanese": ("はい あり 有り", "いいえ なし 無し"),
+    "Korean": ("예 네", "아니오 아니요"),
+    "Russian and Ukrainian": ("да так истина", "нет не ні ложь"),
+    "Thai and Vietnamese": ("ใช่ có", "ไม่ ไม่ใช่ không"),
+    "Turkish": ("evet", "hayır hayir"),  # noqa: RUF001
+}
+_AFFIRMATIVE, _NEGATIVE = (" ".join(words).split() for words in zip(*_ANSWERS.values(), strict=True))
+
+
+def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
+    """The event's position among the levels: the one given, or else the one that says yes or comes last."""
+    response, shown = sample.recipe.response, listing(map(repr, levels))
+    if len(levels) == 1:
+        raise DataError(f"{response.name} is {shown} in every row of the sample, so there is nothing to explain.")
+    if len(levels) > 2:
+        raise DataError(
+            f"{response.name} has the {len(levels)} values {shown}, where two are needed. Use mlogit, "
+            f"or a response such as I({as_written(response)} == {levels[-1]!r})."
+        )
+    if event is not None:
+        return level_named("event", event, levels, response.name)
+    words = [unicodedata.normalize("NFKC", str(level)).strip().casefold() for level in levels]
+    for position in (0, 1):
+        if words[position] in _AFFIRMATIVE and words[1 - position] in _NEGATIVE:
+            return position
+    if sample.census.found[SIDE + "y"].categories is not None or levels == [0, 1]:
+        return 1
+    raise DataError(f"{response.name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
+
+
+def as_written(variable: Variable) -> str:
+    """A variable as a formula must spell it."""
+    return as_typed(variable.name, columns_of(variable.expression))
