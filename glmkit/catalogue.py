@@ -12,6 +12,7 @@ from glmkit.estimators.pcr import ComponentsResult
 from glmkit.estimators.piecewise.design import Knotted
 from glmkit.estimators.piecewise.plan import Plan
 from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
+from glmkit.estimators.piecewise.rivals import Rival
 from glmkit.estimators.ridge import RidgeResult
 from glmkit.families import links
 from glmkit.families.multinomial import Multinomial
@@ -45,10 +46,11 @@ RECORDS |= {
     "direction": record(Direction, "change units"),
     "curve": record(Curve, "logged", expression="tree", parameters="names"),
     "broken line": record(Knotted, "knots"),
-    "piecewise plan": record(Plan, "curves common bending nonlinear"),
+    "piecewise plan": record(Plan, "curves common bending nonlinear transform indicator_suffix coefficient_suffix"),
     "nonlinear segment": record(Nonlinear, "curve start bounds template"),
     "bounds": record(Bounds, "lower upper"),
-    "partition": record(Partition, "points extents sizes min_size calendar lags variances intervals"),
+    "partition": record(Partition, "points extents sizes min_size calendar lags variances intervals rivals"),
+    "rival fit": record(Rival, "points covariance", working_params="theta"),
 }
 
 

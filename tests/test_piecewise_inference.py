@@ -40,7 +40,7 @@ def test_standard_errors_count_the_knot_as_a_parameter(ours, theirs):
 
 
 def test_an_estimated_jump_costs_a_degree_of_freedom():
-    (data,) = samples(1, JUMP)
+    (data,) = samples(1, 5 * JUMP)
     fit = gk.piecewise("y ~ x", data)
     known = gk.piecewise("y ~ x", data, at=fit.breakpoints)
     assert (fit.df_resid, known.df_resid) == (95, 96)

@@ -85,14 +85,21 @@ class BreakScores:
         totals = np.einsum("rn,rn->r", residuals, residuals)
         return np.asarray(gains / np.where(totals > 0, totals, np.inf)).clip(max=1)
 
-    def test(self, residuals: Array, errors: Sequence[Errors]) -> tuple[float, tuple[int, int], float]:
-        """The largest F, its degrees of freedom, and its largest p-value under any of these errors."""
+    def test(
+        self, residuals: Array, best: float, places: int, errors: Sequence[Errors]
+    ) -> tuple[float, tuple[int, int], float]:
+        """The largest F, its degrees of freedom, and its largest p-value under any of these errors.
+
+        `best` is the share that the best of all the `places` explains. The candidates may be fewer, so the p-value
+        compares like with like: their own best, in the data and in each draw.
+        """
         share, df = self.largest_share(residuals[None])[0], (self.df, len(residuals) - len(self.basis) - self.df)
-        statistic = share / (1 - share) * df[1] / df[0] if share < 1 else np.inf
+        best = max(best, share)
+        statistic = best / (1 - best) * df[1] / df[0] if best < 1 else np.inf
         p_value = max(self._simulate(share, residuals, draw) for draw in errors)
         if shuffled_errors in errors and p_value <= 1 / (_DRAWS + 1):
             # Further out than the draws can see, Bonferroni's bound takes over.
-            p_value = min(p_value, len(self.starts) * f_tail(statistic, *df))
+            p_value = min(p_value, max(places, len(self.starts)) * f_tail(statistic, *df))
         return float(statistic), df, float(p_value)
 
     def _simulate(self, share: float, residuals: Array, errors: Errors) -> float:
@@ -132,22 +139,28 @@ def serial_variance(loadings: Array, residuals: Array, parameters: int) -> float
     return float(effects @ effects * (shocks @ shocks) / max(size - parameters, 1))
 
 
-def serial_bic(residuals: Array, orders: Sequence[Positions], nobs: int, parameters: int, floor: float) -> float:
+def serial_bic(residuals: Array, pasts: Sequence[Array], nobs: int, parameters: int, knots: int, floor: float) -> float:
     """BIC, up to a constant, with errors that are independent or, if it is worth a parameter, autoregressive.
 
     Slow swings in the errors look like breaks. An autoregression explains them at less cost, so a break has to
-    explain more than it does. `floor` is the sum of squares below which fits differ only by rounding.
+    explain more than it does. Each of `pasts` has the residual before each row in some order, or NaN if there is none.
+    `floor` is the sum of squares below which fits differ only by rounding.
     """
 
-    def criterion(errors: Array, extra: int) -> float:
+    def criterion(errors: Array, extra: float) -> float:
         return float(nobs * np.log(max(float(errors @ errors), floor)) + (parameters + extra) * np.log(nobs))
 
-    shocks = [_autoregression(residuals[order])[1] for order in orders]
-    return min([criterion(residuals, 0), *(criterion(each, 1) for each in shocks)])
+    fits = [_regression_on_past(residuals, past) for past in pasts]
+    return min([criterion(residuals, 0), *(criterion(shocks, 1 + knots * rho) for rho, shocks in fits)])
 
 
 def _autoregression(series: Array) -> tuple[float, Array]:
     """The first-order coefficient, held from 0 to just under 1, and the shocks that it leaves."""
-    lagged = series[1:] @ series[:-1]
-    rho = min(float(lagged / (series[:-1] @ series[:-1])), _MOST_RHO) if lagged > 0 else 0.0
-    return rho, np.append(series[0] * np.sqrt(1 - rho**2), series[1:] - rho * series[:-1])
+    return _regression_on_past(series, np.append(np.nan, series[:-1]))
+
+
+def _regression_on_past(series: Array, past: Array) -> tuple[float, Array]:
+    known = np.nan_to_num(past)
+    lagged = series @ known
+    rho = min(float(lagged / (known @ known)), _MOST_RHO) if lagged > 0 else 0.0
+    return rho, np.where(np.isnan(past), series * np.sqrt(1 - rho**2), series - rho * known)

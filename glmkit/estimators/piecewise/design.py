@@ -19,18 +19,15 @@ from glmkit.design.layout import Factor, Layout, Piece
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.design.tables import Variable
+from glmkit.estimates import Estimates
 from glmkit.estimators.piecewise.nonlinear import minimum, whole_curve
-from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_pieces, segment_name
+from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_pieces
+from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.expression import Call, Constant, Node
 from glmkit.solvers.breaks.axis import Breaks
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.least_squares import least_squares
-
-
-def change_name(plan: Plan, knot: int) -> str:
-    """The name of the change of slope at a knot."""
-    return f"{plan.bending}:change{knot + 1}"
 
 
 class Solved(NamedTuple):
@@ -72,6 +69,15 @@ def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Arra
     )
 
 
+def with_jumps_moved(estimates: Estimates, plan: Plan, points: Array) -> Estimates:
+    """The same estimates, predicting with the jumps elsewhere."""
+    if plan.nonlinear:
+        return replace(estimates, predictor=whole_curve(plan, points))
+    recipe = estimates.recipe
+    indicators = _variables(plan, recipe.sides["by"].expression, points.tolist())
+    return replace(estimates, recipe=replace(recipe, regressors={**recipe.regressors, **indicators}))
+
+
 def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
     """The sample under the design that has breaks at these points."""
     layout, table = _layout(plan, len(points)), sample.tables.only(PURPOSE)
@@ -86,14 +92,14 @@ def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
 def _layout(plan: Plan, count: int) -> Layout:
     common = named_pieces(plan.common)
     if plan.bending:
-        names = [change_name(plan, knot) for knot in range(count)]
+        names = plan.changes(count)
         return joined([*common, *((Piece(name, (Factor(name, ("",)),), 0), [name]) for name in names)])
     if not count:
         return joined(sorted([*named_pieces(plan.curves[0]), *common], key=lambda named: bool(named[0].factors)))
     own = [
         (
-            Piece(segment_name(segment, piece.term), (Factor(segment_name(segment), ("",)), *piece.factors), 0),
-            [segment_name(segment, name) for name in names],
+            Piece(plan.coefficient(segment, piece.term), (Factor(plan.indicator(segment), ("",)), *piece.factors), 0),
+            [plan.coefficient(segment, name) for name in names],
         )
         for segment in range(count + 1)
         for piece, names in named_pieces(plan.curve(segment))
@@ -105,16 +111,19 @@ def _variables(plan: Plan, by: Node, points: list[float]) -> dict[str, Variable]
     def beside(function: Callable[..., Any], point: float) -> Node:
         return Call(function, (by, Constant(point)))
 
-    found: dict[str, Node] = {}
-    if plan.bending:
+    made: dict[str, Node] = {}
+    if plan.transform is not None:
+        for knot, (point, value) in enumerate(zip(points, transformed(plan, np.array(points)).tolist(), strict=True)):
+            beyond = Call(np.subtract, (plan.transform, Constant(value)))
+            made[plan.change(knot)] = Call(np.multiply, (beside(np.greater, point), beyond))
+    elif plan.bending:
         for knot, point in enumerate(points):
-            found[change_name(plan, knot)] = Call(np.maximum, (beside(np.subtract, point), Constant(0.0)))
-    elif points:
-        for segment in range(len(points) + 1):
-            limits = [beside(np.greater, point) for point in points[:segment][-1:]]
-            limits += [beside(np.less_equal, point) for point in points[segment:][:1]]
-            found[segment_name(segment)] = reduce(lambda *both: Call(np.logical_and, both), limits)
-    return {name: Variable(name, expression, "number") for name, expression in found.items()}
+            made[plan.change(knot)] = Call(np.maximum, (beside(np.subtract, point), Constant(0.0)))
+    for segment, name in enumerate(plan.indicators(len(points))):
+        limits = [beside(np.greater, point) for point in points[:segment][-1:]]
+        limits += [beside(np.less_equal, point) for point in points[segment:][:1]]
+        made[name] = reduce(lambda *both: Call(np.logical_and, both), limits)
+    return {name: Variable(name, expression, "number") for name, expression in made.items()}
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """How sure the breaks are, under the fit's own kind of standard errors: their number, intervals and test."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 
-from glmkit.arrays import Array, Positions, spread
+from glmkit.arrays import Array, Positions
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError
@@ -18,6 +20,8 @@ from glmkit.inference.distributions import critical_value, wald_statistic
 from glmkit.inference.hypotheses import Statistic
 from glmkit.solvers.breaks.algebra import residualise
 from glmkit.solvers.breaks.axis import Breaks, Search
+from glmkit.solvers.breaks.jumps import Jumps
+from glmkit.solvers.breaks.knots import Hinges
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.triangular import solve_lower
 
@@ -32,22 +36,36 @@ class Criteria(NamedTuple):
     plain: Array
 
 
-def criteria(sample: Sample, plan: Plan, candidates: list[Breaks]) -> Criteria:
+def criteria(sample: Sample, ordered: Ordered, plan: Plan, candidates: list[Breaks]) -> Criteria:
     """The place of a jump counts as two parameters, since a search over it gains about as much as two would."""
-    by, roots = sample.rows.collect(lambda b: np.array([b.sides["by"], np.sqrt(b.weigh(np.ones(b.size)))]), PURPOSE)
-    orders = [by.argsort(kind="stable"), *([_time_order(sample)] if sample.recipe.clock.variables else [])]
-    found, floor = np.full((len(candidates), 2), np.inf), float(np.finfo(float).tiny)
+    roots = sample.rows.collect(lambda block: np.sqrt(block.weigh(np.ones(block.size))), PURPOSE)
+    in_time = _time_order(sample) if sample.recipe.clock.variables else None
+    scores, floor = np.full((len(candidates), 2), np.inf), float(np.finfo(float).tiny)
     for count, breaks in enumerate(candidates):
         try:
             fit = solve(sample, plan, breaks)
         except ConvergenceError:
             continue
-        residuals = roots * (fit.optimum.rows.collect(lambda block: block.y, PURPOSE) - _fitted(fit.optimum))
+        residuals = (fit.optimum.rows.collect(lambda block: block.y, PURPOSE) - _fitted(fit.optimum)) * (fit.ssr > 0)
+        pasts = [roots * _previous_means(ordered, residuals)]
+        residuals *= roots
+        if in_time is not None:
+            pasts.append(np.full(len(residuals), np.nan))
+            pasts[-1][in_time[1:]] = residuals[in_time[:-1]]
         size, floor = len(fit.optimum.theta) + count * (1 if plan.bending else 2), max(floor, 1e-20 * fit.ssr)
-        found[count] = [
-            theory.serial_bic(residuals * (fit.ssr > 0), each, sample.nobs, size, floor) for each in (orders, [])
-        ]
-    return Criteria(*found.T)
+        knots = count if plan.bending else 0
+        scores[count] = [theory.serial_bic(residuals, each, sample.nobs, size, knots, floor) for each in (pasts, [])]
+    return Criteria(*scores.T)
+
+
+def _previous_means(ordered: Ordered, residuals: Array) -> Array:
+    """For each row, the mean residual at the previous value of the break variable. Tied rows have no order."""
+    edges = ordered.axis.edges
+    weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
+    means = np.add.reduceat(weights * residuals[ordered.order], edges[:-1]) / np.add.reduceat(weights, edges[:-1])
+    previous = np.full(len(residuals), np.nan)
+    previous[ordered.order] = np.append(np.nan, means[:-1]).repeat(np.diff(edges))
+    return previous
 
 
 def variances(
@@ -133,31 +151,57 @@ def sup_f(
     if sample.nobs > max(_MOST_REPEATS, len(ordered.order)):
         raise DataError(f"break_test() takes frequency weights that sum to {_MOST_REPEATS:,} at most. Use fewer.")
     weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
-    rows = np.arange(len(weights)).repeat(weights.astype(np.intp) if sample.counts_weights else 1)
-    roots = np.ones(len(rows)) if sample.counts_weights else np.sqrt(weights)
-    axis, (columns, y) = ordered.axis, (each[..., rows] * roots for each in _unbroken(sample, ordered, plan))
+    axis, x, (columns, y) = ordered.axis, ordered.along(plan), _unbroken(sample, ordered, plan)
+    best, places = _best_share(ordered, cuts, plan, columns, y), len(cuts)
+    # The draws fall on tied rows by what they hold, and not by where they stand in the data.
+    rows = np.lexsort([weights, *columns, ordered.y, x]) if axis.end < len(x) else np.arange(len(x))
+    rows = rows.repeat(weights[rows].astype(np.intp) if sample.counts_weights else 1)
+    roots = np.ones(len(rows)) if sample.counts_weights else np.sqrt(weights[rows])
+    columns, y = columns[:, rows] * roots, y[rows] * roots
     basis, _ = residualise(columns, y, None)
     if plan.bending:
         # Knots between the data points count too, which matters where those are few.
-        centre, places = ordered.x.mean(), np.linspace(cuts[0] - 1, cuts[-1], min(8 * len(cuts) + 1, _MOST_CANDIDATES))
-        knots = np.interp(places, np.arange(axis.end), axis.values) - centre
-        cuts = np.minimum(places.astype(np.intp) + 1, cuts[-1])
-        changing = np.array([roots, (ordered.x[rows] - centre) * roots])
+        tried = _denser_at_ends(cuts[0] - 1, cuts[-1], 8 * len(cuts) + 1, axis.end - 1)
+        knots = np.interp(tried, np.arange(axis.end), x[axis.edges[:-1]] - x.mean())
+        cuts = np.minimum(tried.astype(np.intp) + 1, cuts[-1])
+        changing = np.array([roots, (x[rows] - x.mean()) * roots])
         mixes = np.column_stack([-knots, np.ones(len(knots))])[:, None]
     else:
         changing = residualise(columns[: plan.curves[0].width], roots, None)[0][:-1]
-        cuts, mixes = cuts[spread(len(cuts), _MOST_CANDIDATES)], np.eye(len(changing))[None]
+        if len(cuts) > _MOST_CANDIDATES:
+            cuts = np.unique(_denser_at_ends(cuts[0], cuts[-1], len(cuts), axis.end).round().astype(np.intp))
+        mixes = np.eye(len(changing))[None]
     scores = theory.BreakScores.of(basis[:-1], changing, axis.sizes[cuts].astype(np.intp), mixes)
-    return scores.test(basis[-1], _null_errors(sample, ordered, rows, errors, lags))
+    return scores.test(basis[-1], best, places, _null_errors(sample, ordered, rows, errors, lags))
+
+
+def _best_share(ordered: Ordered, cuts: Positions, plan: Plan, columns: Array, y: Array) -> float:
+    """The most that one break at any of these cuts explains of what the columns leave."""
+    if plan.bending:
+        x = ordered.along(plan)
+        axis = replace(ordered.axis, values=x[ordered.axis.edges[:-1]])
+        return 1 - Hinges.of(axis, x, columns, y, ordered.weights).least_share(cuts)
+    own, common = np.split(columns, [plan.curves[0].width])
+    jumps = Jumps.of(ordered.axis, [own, own], common, y, ordered.weights)
+    return float(1 - jumps.ssr(cuts[None]).min() / jumps.unit) if residualise(columns, y, ordered.weights)[1] else 0.0
+
+
+def _denser_at_ends(first: int, last: int, count: int, end: int) -> Array:
+    """So many places at even steps. If that is too many, fewer at even steps of the log odds, on which F wanders."""
+    if count <= _MOST_CANDIDATES:
+        return np.linspace(first, last, count)
+    odds = np.geomspace(first / (end - first), last / (end - last), _MOST_CANDIDATES)
+    return np.asarray(end * odds / (1 + odds)).clip(first, last)
 
 
 def _null_errors(
     sample: Sample, ordered: Ordered, rows: Positions, errors: Errors, lags: int | None
 ) -> list[theory.Errors]:
     if sample.clusters:
-        return [theory.wild_errors(ordered.side(f"cluster{way}")[rows]) for way in range(len(sample.clusters))]
+        groups = (ordered.side(f"cluster{way}")[rows] for way in range(len(sample.clusters)))
+        return [theory.wild_errors(pd.factorize(codes)[0]) for codes in groups]
     if lags is not None:
-        return [theory.serial_errors(ordered.order.argsort()[_time_order(sample)], lags)]
+        return [theory.serial_errors(ordered.order[rows].argsort()[_time_order(sample)], lags)]
     return [theory.shuffled_errors if errors.model_based else theory.wild_errors(np.arange(len(rows)))]
 
 

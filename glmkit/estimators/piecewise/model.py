@@ -19,9 +19,10 @@ from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
 from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
-from glmkit.estimators.piecewise.plan import Plan, draw_sample, make_plan
+from glmkit.estimators.piecewise.plan import Plan, draw_sample, make_plan, with_unused_names
 from glmkit.estimators.piecewise.points import calendar_of, read_points
 from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
+from glmkit.estimators.piecewise.rivals import Jumped
 from glmkit.estimators.piecewise.search import (
     Ordered,
     admissible,
@@ -31,6 +32,7 @@ from glmkit.estimators.piecewise.search import (
     refuse_thin_segments,
     search_of,
 )
+from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.text import has_parameters
 from glmkit.problem import Problem
 from glmkit.registry import register
@@ -95,13 +97,14 @@ def _fit(problem: Problem, sample: Sample, plan: Plan, breaks: Any, at: Any, min
         raise sample.nothing_to_explain()
     points = None if at is None else read_points(at, calendar)
     count = _count(breaks, points, None if isinstance(problem.formula, str) else len(problem.formula), plan)
+    plan = with_unused_names(plan, sample, _most_breaks(plan) if count is None else count)
     if points is not None:
         least = 1 if min_size is None else least_rows(min_size, plan.coefficients, sample.nobs, choosing=False)
         refuse_thin_segments(admissible(ordered, plan, least), points, bool(plan.bending), by)
         return _result(problem, sample, plan, ordered, given_breaks(ordered, plan, points), None, calendar)
     least = least_rows(min_size, plan.coefficients, sample.nobs, choosing=count is None)
     axis = admissible(ordered, plan, least)
-    refuse_crowding(axis, 1 if count is None else count, by)
+    refuse_crowding(axis, plan, 1 if count is None else count, by)
     if count is None:
         found, search = _choose(problem, sample, plan, ordered, axis)
     else:
@@ -141,7 +144,7 @@ def _choose(problem: Problem, sample: Sample, plan: Plan, ordered: Ordered, axis
         most = min(most, room)
         search = search_of(ordered, plan, most, axis.min_size)
         found += search.best(range(len(found), most + 1))
-        criteria = evidence.criteria(sample, plan, found)
+        criteria = evidence.criteria(sample, ordered, plan, found)
         if most == room or criteria.plain.argmin() < most - 1:
             break
         # Dynamic programming starts afresh, while the other searches pay only for the counts that are new.
@@ -190,6 +193,11 @@ def _result(
         variances = evidence.variances(solved.sample, plan, optimum, estimates, breaks.points, partition.lags)
         intervals = evidence.intervals(search, breaks, plan, estimates, variances, estimates.level)
         partition = replace(partition, variances=variances, intervals=intervals)
+        # The bootstrap has searched again in each resample.
+        if not plan.bending and problem.options.vce != "bootstrap":
+            jumped = Jumped(solved.sample, ordered, plan, search, breaks, optimum, variances)
+            covariance, rivals = jumped.allow_for_search(estimates)
+            estimates, partition = replace(estimates, covariance=covariance), replace(partition, rivals=rivals)
     estimates = replace(estimates, statistics={**estimates.statistics, "partition": partition})
     return PiecewiseResult(estimates, solved.sample, optimum)
 
@@ -199,7 +207,7 @@ def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, row
     found, count = breaks, len(breaks.points)
     if min_size is not None:
         search = search_of(Ordered.of(rows, solved.sample.counts_weights), plan, count, min_size)
-        refuse_crowding(search.axis, count, "by")
+        refuse_crowding(search.axis, plan, count, "by")
         (found,) = search.best(range(count, count + 1))
     if plan.nonlinear:
         return solve(replace(solved.sample, rows=rows), plan, found).params
@@ -208,16 +216,19 @@ def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, row
     )
     if min_size is None or not plan.bending:
         return theta
-    return np.append(theta, solved.params[-count:] * (breaks.points - found.points))
+    return np.append(
+        theta, solved.params[-count:] * (transformed(plan, breaks.points) - transformed(plan, found.points))
+    )
 
 
 def _remarks(solved: Solved, plan: Plan, breaks: Breaks, search: Search | None) -> list[str]:
-    remarks = ["The fit is exact, so the standard errors are 0."] * (solved.ssr == 0)
+    remarks = ["The fit is exact, so the standard errors are 0."] if solved.ssr == 0 else []
     if plan.nonlinear:
         remarks += at_bounds(solved.names, solved.params, whole_bounds(plan, breaks.points))
     if search and len(breaks.cuts) and (tight := search.axis.tight(breaks.cuts)):
+        segments = f"{'segments' if tight[1:] else 'segment'} {listing(at + 1 for at in tight)}"
         remarks.append(
-            f"min_size binds: segment{'s' * (len(tight) > 1)} {listing(at + 1 for at in tight)} cannot shrink, as a "
-            f"segment needs {counted(search.axis.min_size, 'row')}. Try a smaller min_size, or fewer breaks."
+            f"min_size binds: {segments} cannot shrink, as a segment needs {counted(search.axis.min_size, 'row')}. "
+            "Try a smaller min_size, or fewer breaks."
         )
     return remarks

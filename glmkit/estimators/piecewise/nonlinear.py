@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
@@ -19,13 +20,12 @@ from glmkit.estimators.piecewise.plan import (
     PURPOSE,
     Plan,
     refuse_several_responses,
-    segment_name,
     with_default_by,
 )
 from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, rewrite
 from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula
-from glmkit.formula.text import has_parameters
+from glmkit.formula.text import backticked, has_parameters
 from glmkit.problem import Problem
 from glmkit.solvers.breaks.curves import Nonlinear
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
@@ -69,7 +69,7 @@ def _model(problem: Problem, text: str, start: dict[str, Any], bounds: dict[str,
         )
     # A linear formula becomes the sum of its terms, each with a parameter that is named for it.
     products = [" * ".join([f"{{b{at}}}", *map(_operand, term)]) for at, term in enumerate(formula.terms)]
-    model = read_model(problem, f"{text.partition('~')[0]} ~ {' + '.join(products)}", None, None, "additive")
+    model = read_model(problem, f"{backticked(formula.response)} ~ {' + '.join(products)}", None, None, "additive")
     names = {f"b{at}": ":".join(term) or "Intercept" for at, term in enumerate(formula.named_terms)}
     if bounded := [name for name in bounds if name in names.values()]:
         raise GlmkitError(f"bounds= names {bounded[0]}, a term of a linear formula. Give it a parameter in braces.")
@@ -78,14 +78,15 @@ def _model(problem: Problem, text: str, start: dict[str, Any], bounds: dict[str,
 
 
 def _operand(code: str) -> str:
-    return code if isinstance(syntax_of(code), ast.Name | ast.Call) else f"({code})"
+    text = backticked(code)
+    return text if isinstance(syntax_of(code), ast.Name | ast.Call) else f"({text})"
 
 
 def minimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Point]:
     """The curve with breaks at these points, and the minimum that `theta` leads to."""
     curve = whole_curve(plan, points)
     point = minimise(Surface.of(sample.rows, curve, whole_bounds(plan, points)), theta)
-    if not curve.exact and curve.looks_across_rows(point.theta, sample.rows.thin(1000).fold(list)[0]):
+    if not curve.exact and sample.rows.reduce(partial(curve.looks_across_rows, point.theta)):
         raise FormulaError("A curve's value in one row depends on other rows, so it cannot be cut up. Fit it by nls.")
     return curve, point
 
@@ -103,7 +104,9 @@ def whole_curve(plan: Plan, points: Array) -> Curve:
     """The curve that follows each segment's own, up to its point."""
     curves = [own.curve for own in _segments(plan, points)]
     if len(points):
-        curves = [_renamed(c, {}, {name: segment_name(at, name) for name in c.names}) for at, c in enumerate(curves)]
+        curves = [
+            _renamed(c, {}, {name: plan.coefficient(at, name) for name in c.names}) for at, c in enumerate(curves)
+        ]
     tree = curves[-1].tree
     for curve, point in zip(curves[-2::-1], points[::-1].tolist(), strict=True):
         tree = Call(np.where, (Call(np.less_equal, (Column("by"), Constant(point))), curve.tree, tree))

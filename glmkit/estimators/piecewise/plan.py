@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from glmkit.design.recipe import columns_used
 from glmkit.design.sample import Sample
 from glmkit.design.tables import Variable
 from glmkit.errors import DataError, FormulaError, GlmkitError, did_you_mean, listing
-from glmkit.formula.expression import Column, Lag, contains
+from glmkit.formula.expression import Column, Lag, Node, columns_of, contains
 from glmkit.formula.terms import Formula, parse
-from glmkit.formula.text import has_dot, unquote
+from glmkit.formula.text import backticked, has_dot, quote, unquote
+from glmkit.formula.values import is_time
 from glmkit.problem import Problem
 from glmkit.solvers.breaks.curves import Nonlinear
 
@@ -29,6 +31,10 @@ class Plan:
     common: Layout
     bending: str | None = None  # the column whose slope changes, in a broken line
     nonlinear: tuple[Nonlinear, ...] = ()  # in step with `curves`, which then only name the parameters
+    transform: Node | None = None  # that gives `bending` from the break variable, unless they are the same
+    # These follow the number in the names that the model makes, where a name of the user's would be the same.
+    indicator_suffix: str = ""
+    coefficient_suffix: str = ""
 
     @property
     def coefficients(self) -> int:
@@ -48,10 +54,26 @@ class Plan:
     def curve(self, segment: int) -> Layout:
         return self.curves[segment % len(self.curves)]
 
+    def indicator(self, segment: int) -> str:
+        """The name of the variable that marks a segment's rows. Users count segments from 1."""
+        return f"segment{segment + 1}{self.indicator_suffix}"
 
-def segment_name(segment: int, column: str = "") -> str:
-    """The name of a segment's indicator, or of one of its own coefficients. Users count segments from 1."""
-    return f"segment{segment + 1}{':' if column else ''}{column}"
+    def coefficient(self, segment: int, column: str) -> str:
+        """The name of one of a segment's own coefficients, or terms."""
+        return f"segment{segment + 1}{self.coefficient_suffix}:{column}"
+
+    def change(self, knot: int) -> str:
+        """The name of the change of slope at a knot, and of its variable."""
+        return f"{self.bending}:change{knot + 1}{self.coefficient_suffix}"
+
+    def indicators(self, breaks: int) -> list[str]:
+        """The variables that mark the segments between so many jumps."""
+        is_marked = breaks and not self.bending and not self.nonlinear
+        return [self.indicator(segment) for segment in range(breaks + 1)] if is_marked else []
+
+    def changes(self, breaks: int) -> list[str]:
+        """The changes of slope at so many knots."""
+        return [self.change(knot) for knot in range(breaks)] if self.bending else []
 
 
 def joined(pieces: Iterable[tuple[Piece, Sequence[str]]]) -> Layout:
@@ -119,11 +141,31 @@ def with_default_by(sample: Sample, continuous: bool) -> Sample:
 def make_plan(sample: Sample, layouts: tuple[Layout, ...], common: Any, continuous: bool) -> Plan:
     """Sort the columns into those that differ by segment and those that do not."""
     shared = _common_terms(common, layouts)
-    if continuous:
-        bending = _bending_column(sample, layouts[0])
-        if bending in shared:
-            raise GlmkitError(f"The slope in {bending} is what changes, so take it out of common=.")
-        return Plan((NO_COLUMNS,), layouts[0], bending)
+    if not continuous:
+        return _separate_curves(layouts, shared)
+    bending, transform = _bending_column(sample, layouts[0])
+    if bending in shared:
+        raise GlmkitError(f"The slope in {bending} is what changes, so take it out of common=.")
+    return Plan((NO_COLUMNS,), layouts[0], bending, transform=transform)
+
+
+def with_unused_names(plan: Plan, sample: Sample, breaks: int) -> Plan:
+    """The plan with underscores in the names that it makes, until none is also a name of the user's."""
+    variables = {*sample.recipe.regressors, *columns_used(sample.recipe.regressors.values())}
+    taken = {*variables, *plan.common.names, *plan.common.terms}
+    # Each name of the user's rules out one suffix at most.
+    for _ in taken:
+        columns = ((at, name) for at in range(breaks + 1) for name in (*plan.curve(at).names, *plan.curve(at).terms))
+        if not variables.isdisjoint(plan.indicators(breaks)):
+            plan = replace(plan, indicator_suffix=plan.indicator_suffix + "_")
+        elif not taken.isdisjoint([*plan.changes(breaks), *starmap(plan.coefficient, columns)]):
+            plan = replace(plan, coefficient_suffix=plan.coefficient_suffix + "_")
+        else:
+            break
+    return plan
+
+
+def _separate_curves(layouts: tuple[Layout, ...], shared: list[str]) -> Plan:
     if not shared:
         return Plan(layouts, NO_COLUMNS)
     curves = tuple(joined(p for p in named_pieces(layout) if p[0].term not in shared) for layout in layouts)
@@ -152,9 +194,33 @@ def _common_terms(common: Any, layouts: tuple[Layout, ...]) -> list[str]:
     return list(found)
 
 
-def _bending_column(sample: Sample, layout: Layout) -> str:
-    part, by = sample.rows.parts.only(PURPOSE), sample.recipe.sides["by"].name
+def _bending_column(sample: Sample, layout: Layout) -> tuple[str, Node | None]:
+    """The column that is the break variable; or else the only one that rises or falls with it, and its expression."""
+    part, by = sample.rows.parts.only(PURPOSE), sample.recipe.sides["by"]
     for name in layout.names:
-        if name == by or (name in part.values and np.array_equal(part.values[name], part.sides["by"], equal_nan=True)):
-            return name
-    raise DataError(f"continuous=True changes the slope in {by}, so add {by} to the formula as a term of its own.")
+        is_same = name in part.values and np.array_equal(part.values[name], part.sides["by"], equal_nan=True)
+        if name == by.name or is_same:
+            return name, None
+    variables = [sample.recipe.regressors[name] for name in layout.names if name in sample.recipe.regressors]
+    transforms = [variable for variable in variables if _is_monotone_transform(sample, variable)]
+    if len(transforms) == 1:
+        return transforms[0].name, transforms[0].expression
+    if transforms:
+        choices = " or ".join(f"by={variable.name!r}" for variable in transforms)
+        raise DataError(f"continuous=True changes the slope in one term, and several follow {by.name}. Use {choices}.")
+    term = backticked(quote(by.name)) if isinstance(by.expression, Column) else f"I({by.name})"
+    raise DataError(
+        f"continuous=True changes the slope in {by.name}, so add {term} to the formula as a term of its own."
+    )
+
+
+def _is_monotone_transform(sample: Sample, variable: Variable) -> bool:
+    by, table = sample.recipe.sides["by"], sample.tables.only(PURPOSE)
+    if not isinstance(by.expression, Column) or columns_of(variable.expression) != [by.expression.name]:
+        return False
+    if variable.levels is not None or contains(variable.expression, Lag) or is_time(by.evaluate(table).data):
+        return False
+    part = sample.rows.parts.only(PURPOSE)
+    rows = part.positions[part.sides["by"][part.positions].argsort()]
+    steps, changes = (np.sign(np.diff(v[rows].astype(float))) for v in (part.sides["by"], part.values[variable.name]))
+    return np.array_equal(changes, steps) or np.array_equal(changes, -steps)

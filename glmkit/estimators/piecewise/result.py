@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce, wraps
 from itertools import pairwise
 from typing import Any
 
@@ -12,10 +13,12 @@ from glmkit.arrays import Array
 from glmkit.design.layout import Layout, Piece
 from glmkit.errors import GlmkitError, listing, whole_number
 from glmkit.estimators.piecewise import evidence
-from glmkit.estimators.piecewise.design import change_name
-from glmkit.estimators.piecewise.plan import Plan, joined, named_pieces, segment_name
+from glmkit.estimators.piecewise.design import with_breaks_moved, with_jumps_moved
+from glmkit.estimators.piecewise.plan import Plan, joined, named_pieces
 from glmkit.estimators.piecewise.points import shown, written
+from glmkit.estimators.piecewise.rivals import Rival
 from glmkit.estimators.piecewise.search import Ordered, admissible, refuse_crowding, search_of
+from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.nonlinear import written_out
 from glmkit.inference.distributions import wald_columns
 from glmkit.report import coefficients, headers
@@ -40,6 +43,7 @@ class Partition:
     lags: int | None
     variances: Array | None = None
     intervals: Array | None = None
+    rivals: tuple[Rival, ...] = ()  # of estimated jumps
 
     @classmethod
     def of(cls, axis: Axis, breaks: Breaks, calendar: str | None, lags: int | None) -> "Partition":
@@ -71,7 +75,8 @@ class PiecewiseResult(Result):
         partition = self.partition
         first, last = (shown(ends, partition.calendar) for ends in partition.extents)
         own = pd.DataFrame([self._own(segment) for segment in range(len(partition.sizes))])
-        frame = pd.concat([pd.DataFrame({"first": first, "last": last, "nobs": partition.sizes}), own], axis=1)
+        frame = pd.DataFrame({"first": first, "last": last, "nobs": partition.sizes})
+        frame = pd.concat([frame, own.rename(columns={name: f"{name} coefficient" for name in frame})], axis=1)
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="segment"))
 
     def ssr_profile(self, which: int = 1) -> pd.Series:
@@ -91,7 +96,7 @@ class PiecewiseResult(Result):
         """
         sample, optimum = self._data("break_test()")
         ordered, plan, partition = Ordered.of(sample.rows, sample.counts_weights), self.plan, self.partition
-        null = "H0: no break" + "; the first curve holds throughout" * (len(plan.curves) > 1)
+        null = "H0: no break; the first curve holds throughout" if len(plan.curves) > 1 else "H0: no break"
         if len(partition.points) and not self.breaks:
             where = f"{self._by} = {listing(self._written(partition.points))}"
             if plan.nested:
@@ -100,7 +105,7 @@ class PiecewiseResult(Result):
             cuts = ordered.axis.values.searchsorted(partition.points, "right")
         else:
             axis = admissible(ordered, plan, partition.min_size)
-            refuse_crowding(axis, 1, self._by)
+            refuse_crowding(axis, plan, 1, self._by)
             where, cuts = f"an unknown {self._by}", axis.between(0, axis.end)
         if not plan.bending and not plan.curves[0].width:
             raise GlmkitError("break_test() asks whether the first curve changes, and all its terms are in common=.")
@@ -112,8 +117,27 @@ class PiecewiseResult(Result):
     def equation(self, digits: int = 7) -> Any:
         """The equation of each segment, with where it holds."""
         name, ranges = self.estimates.recipe.response.name, self._ranges(digits)
-        lines = (f"{name} = {self._right_side(at, digits)}{'  if ' * bool(to)}{to}" for at, to in enumerate(ranges))
-        return Equation("\n".join(lines))
+        conditions = [f"  if {condition}" if condition else "" for condition in ranges]
+        return Equation("\n".join(f"{name} = {self._right_side(at, digits)}{to}" for at, to in enumerate(conditions)))
+
+    @wraps(Result.predict)
+    def predict(self, *arguments: Any, **options: Any) -> Any:
+        band = super().predict(*arguments, **options)
+        if not self.partition.rivals or options.get("interval") is None:
+            return band
+        # A rival may put a row in another segment, which no covariance of the coefficients can express.
+        others = (self._as_result(rival).predict(*arguments, **options) for rival in self.partition.rivals)
+        unknown = np.nan * band["estimate"]
+        widest = reduce(_widened, others, band.assign(std_error=unknown, lower=unknown, upper=unknown))
+        return widest.where(band.notnull())
+
+    def _as_result(self, rival: Rival) -> Result:
+        estimates = with_jumps_moved(self.estimates, self.plan, rival.points)
+        estimates = replace(estimates, theta=rival.theta, covariance=rival.covariance)
+        if not self._fitted_to:
+            return Result(estimates)
+        sample, optimum = self._fitted_to
+        return Result(estimates, sample, with_breaks_moved(sample, self.plan, optimum, rival.points))
 
     @property
     def _by(self) -> str:
@@ -146,12 +170,12 @@ class PiecewiseResult(Result):
         params, points = self._by_name, self.partition.points
         if not (bending := self.plan.bending):
             return {
-                name: params[segment_name(segment, name) if len(points) else name]
+                name: params[self.plan.coefficient(segment, name) if len(points) else name]
                 for name in self.plan.curve(segment).names
             }
-        changes = np.nan_to_num([params[change_name(self.plan, knot)] for knot in range(segment)])
+        changes = np.nan_to_num([params[name] for name in self.plan.changes(segment)])
         return {
-            "Intercept": params.get("Intercept", 0.0) - changes @ points[:segment],
+            "Intercept": params.get("Intercept", 0.0) - changes @ transformed(self.plan, points[:segment]),
             bending: params[bending] + changes.sum(),
         }
 
@@ -181,12 +205,12 @@ class PiecewiseResult(Result):
         if not len(self.partition.points):
             return super()._captions()
         for knot, point in enumerate(self._written(self.partition.points) if plan.bending else []):
-            found[change_name(plan, knot)] = Caption(f"at {point}", "Change of slope")
+            found[plan.change(knot)] = Caption(f"at {point}", "Change of slope")
         for segment, title in enumerate(self._ranges()):
             own = self._captions_of(plan.curve(segment))
             for name in own or plan.curve(segment).names:
                 label = " ".join(filter(None, own[name][1::-1])) if own else f"/{name}"
-                found[segment_name(segment, name)] = Caption(label, title)
+                found[plan.coefficient(segment, name)] = Caption(label, title)
         common = self._captions_of(plan.common)
         return {**common, **found} if plan.bending else {**found, **common}
 
@@ -206,15 +230,16 @@ class PiecewiseResult(Result):
 
     def _sections(self, sections: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
         """A broken line adds each segment's own slope, which is the first one plus the changes so far."""
-        found, knots = self.estimates, range(len(self.partition.points))
+        found, knots = self.estimates, len(self.partition.points)
         if not self.plan.bending or not knots:
             return sections
-        places = [found.names.index(name) for name in [self.plan.bending, *(change_name(self.plan, k) for k in knots)]]
+        places = [found.names.index(name) for name in [self.plan.bending, *self.plan.changes(knots)]]
         variances = found.reported_covariance[np.ix_(places, places)].cumsum(0).cumsum(1).diagonal()
         columns = wald_columns(np.nancumsum(found.params[places]), np.sqrt(variances.clip(0)), found.errors.df, level)
         columns = coefficients.exponentiated(columns) if eform else columns
         slopes = [Row(title, coefficients.figures(columns, at), "level") for at, title in enumerate(self._ranges())]
-        return [*sections, [Row(f"Slope in {self._by}", style="group"), *slopes]]
+        column = self._by if self.plan.transform is None else self.plan.bending
+        return [*sections, [Row(f"Slope in {column}", style="group"), *slopes]]
 
     def _footer(self, eform: bool) -> list[Element]:
         partition = self.partition
@@ -231,3 +256,12 @@ class PiecewiseResult(Result):
             head.append(coefficients.interval_heading(self.estimates.level))
         rows = [Row(str(at + 1), [c[at] for c in columns if at < len(c)]) for at in range(len(partition.sizes))]
         return [Grid((10, 10, 8, 12, 12, 12)[: len(columns)], [Row("Segment", head)], [rows])]
+
+
+def _widened(band: Any, other: Any) -> Any:
+    """A band that holds another too. Its standard error counts the distance between their estimates."""
+    return band.assign(
+        std_error=np.fmax(band["std_error"], np.hypot(other["std_error"], other["estimate"] - band["estimate"])),
+        lower=np.fmin(band["lower"], other["lower"]),
+        upper=np.fmax(band["upper"], other["upper"]),
+    )

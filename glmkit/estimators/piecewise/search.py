@@ -17,6 +17,7 @@ from glmkit.design.parts import InMemory
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError, GlmkitError, counted
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
+from glmkit.estimators.piecewise.transform import TransformedHinges, transformed
 from glmkit.solvers.breaks.algebra import inner
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.breaks.curves import Curves
@@ -53,6 +54,11 @@ class Ordered:
             self._made[layout] = rows.collect(Block.matrix, PURPOSE).take(self.order, axis=1)
         return self._made[layout]
 
+    def along(self, plan: Plan) -> Array:
+        """The rising variable in which a broken line is straight between its knots."""
+        values = transformed(plan, self.x)
+        return values if values[-1] >= values[0] else -values
+
     def stretch(self, rows: slice) -> Rows:
         """Some consecutive rows in this order."""
         part = self.rows.parts.only(PURPOSE).compact(self.order[rows])
@@ -87,7 +93,11 @@ def search_of(ordered: Ordered, plan: Plan, count: int, min_size: int) -> Search
         return curves_of(ordered, plan, min_size)
     common = ordered.columns(plan.common)
     if plan.bending:
-        return Hinges.of(admissible(ordered, plan, min_size), ordered.x, common, ordered.y, ordered.weights)
+        axis, x = admissible(ordered, plan, min_size), ordered.along(plan)
+        if plan.transform is None:
+            return Hinges.of(axis, x, common, ordered.y, ordered.weights)
+        searched = replace(axis, values=x[axis.edges[:-1]])
+        return TransformedHinges(axis, Hinges.of(searched, x, common, ordered.y, ordered.weights), plan)
     width = plan.coefficients + 1
     if len(plan.curves) * width * (width / 2 + len(common)) * ordered.axis.end > limits.RUNNING_SUMS:
         raise DataError(
@@ -145,16 +155,21 @@ def least_rows(min_size: Any, coefficients: int, nobs: int, choosing: bool) -> i
         raise GlmkitError(f"min_size must be a number of rows, or a fraction of them below 1, not {min_size!r}.")
     rows = int(size) if size >= 1 else max(int(size * nobs + 1e-9), coefficients)
     if rows < coefficients:
-        raise GlmkitError(f"min_size={min_size} is too few rows for a segment's {coefficients} coefficients. Raise it.")
+        raise GlmkitError(
+            f"min_size={min_size} is too few rows for a segment's {coefficients} coefficients. "
+            f"Use min_size={coefficients} or more."
+        )
     return rows
 
 
-def refuse_crowding(axis: Axis, count: int, by: str) -> None:
+def refuse_crowding(axis: Axis, plan: Plan, count: int, by: str) -> None:
     """Raise unless there is room for so many breaks."""
     if (room := len(axis.packed(count))) < count:
+        is_enough = len(replace(axis, min_size=plan.coefficients).packed(count)) == count
+        remedy = f"Use min_size={plan.coefficients}" if is_enough else "Use fewer terms"
         raise DataError(
             f"Too few rows or distinct values for {counted(count, 'break')}: {counted(axis.sizes[-1], 'row')} at "
             f"{counted(axis.end, 'distinct value')} of {by} leave room for {room}, since a segment needs "
             f"{counted(axis.min_size, 'row')} and {counted(axis.min_values, 'value')}. "
-            "Ask for fewer breaks or terms, or lower min_size."
+            f"{remedy}, or breaks={room}."
         )

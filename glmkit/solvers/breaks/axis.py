@@ -5,8 +5,7 @@ two ends of the data. A batch of candidates is an array with a row for each brea
 candidate.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -36,7 +35,10 @@ class Search(Protocol):
         """Other points for one break between its neighbours, and the sum of squares with it at each."""
 
     def intervals(self, breaks: Breaks, rises: Array) -> Array:
-        """For each break, the first and last point at which the sum of squares rises by no more than this."""
+        """For each break, the first and last point at which the sum of squares rises by no more than this.
+
+        Points that leave a segment less than `min_size` count too.
+        """
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Axis:
     @property
     def end(self) -> int:
         return len(self.values)
+
+    @property
+    def unrestricted(self) -> "Axis":
+        """The axis on which a break may be anywhere. `min_size` limits the estimate, and not the truth."""
+        return replace(self, min_size=1, min_values=1)
 
     def after(self, cut: int) -> int:
         """The first cut that can follow this one; past `end` if there is none."""
@@ -85,16 +92,9 @@ class Axis:
         """Jumps at these cuts. Each could be anywhere in its gap, and is named by the last value on its left."""
         return Breaks(cuts, self.values[cuts - 1])
 
-    def hulls(
-        self, cuts: Positions, batches: Iterable[Positions], ssr: Callable[[Positions], Array], rises: Array
-    ) -> Array:
-        """For each jump, the two ends of the gaps in its batch where the sum of squares rises by no more than this."""
-        found = []
-        for index, (batch, rise) in enumerate(zip(batches, rises, strict=True)):
-            places, totals = batch[index], ssr(batch)
-            accepted = places[totals <= totals[places == cuts[index]] + rise]
-            found.append(self.values[[accepted.min() - 1, accepted.max()]])
-        return np.array(found)
+    def hull(self, accepted: Positions) -> Array:
+        """The outer ends of the gaps at these cuts."""
+        return self.values[[accepted.min() - 1, accepted.max()]]
 
     def packed(self, most: int) -> list[int]:
         """The earliest place of each break, for as many breaks as there is room for, up to `most`."""

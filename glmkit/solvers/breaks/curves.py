@@ -5,7 +5,7 @@ there is none yet, a search for starting values comes first.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -58,8 +58,24 @@ class Curves:
         return self.axis.jumps_at(batch[index]).points, self._ssr(batch)
 
     def intervals(self, breaks: Breaks, rises: Array) -> Array:
-        batches = [self._around(breaks, index) for index in range(len(rises))]
-        return self.axis.hulls(breaks.cuts, batches, self._ssr, rises)
+        # A segment still needs a row more than its curve has parameters.
+        free = replace(self, axis=replace(self.axis, min_size=min(self.axis.min_size, self.axis.min_values + 1)))
+        return np.array([free._interval(breaks, index, rise) for index, rise in enumerate(rises)])
+
+    def _interval(self, breaks: Breaks, index: int, rise: float) -> Array:
+        """The places around the break show where the ends are, and bisection finds them."""
+        batch = self._around(breaks, index)
+        places, totals = batch[index], self._ssr(batch)
+        most = totals[places.searchsorted(breaks.cuts[index])] + rise
+        ends = []
+        for at, side in zip(np.flatnonzero(totals <= most)[[0, -1]], (-1, 1), strict=True):
+            inside, outside = places[at], places[np.clip(at + side, 0, len(places) - 1)]
+            while abs(outside - inside) > 1:
+                middle = (inside + outside) // 2
+                (total,) = self._ssr(self.axis.moved(breaks.cuts, index, np.array([middle])))
+                inside, outside = (middle, outside) if total <= most else (inside, middle)
+            ends.append(inside)
+        return self.axis.hull(np.array(ends))
 
     def _around(self, breaks: Breaks, index: int) -> Positions:
         """One break at every place that is near, and ever fewer further off."""

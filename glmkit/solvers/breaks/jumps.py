@@ -1,7 +1,7 @@
 """Breaks between separate curves that are linear in their parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,7 @@ class Jumps:
     weights: Array | None
     references: Positions
     unit: float
+    _scans: dict[tuple[int, ...], tuple[Positions, Array]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, axis: Axis, curves: Sequence[Array], common: Array, y: Array, weights: Array | None) -> "Jumps":
@@ -51,13 +52,17 @@ class Jumps:
     def ssr(self, cuts: Positions) -> Array:
         """The residual sum of squares of each candidate in a batch: infinite if it is not admissible."""
         admitted, totals = self.axis.admits(cuts), np.full(cuts.shape[1], np.inf)
-        sums, bounds = [*self.sums[: len(cuts)], self.sums[-1]], self.axis.bounded(cuts[:, admitted])
+        totals[admitted] = self._totals(cuts[:, admitted])
+        return totals
+
+    def _totals(self, cuts: Positions) -> Array:
+        sums, bounds = [*self.sums[: len(cuts)], self.sums[-1]], self.axis.bounded(cuts)
         if len(self.shared):
             width = sum(len(curve.table) for curve in sums)
-            totals[admitted] = in_batches(lambda batch: joint_shares(sums, batch), width, bounds)
+            shares = in_batches(lambda batch: joint_shares(sums, batch), width, bounds)
         else:
-            totals[admitted] = sum(map(RunningSums.shares, sums, bounds[:-1], bounds[1:]))
-        return settled(totals) * self.unit
+            shares = np.sum([*map(RunningSums.shares, sums, bounds[:-1], bounds[1:])], axis=0)
+        return settled(shares) * self.unit
 
     def best(self, counts: range) -> list[Breaks]:
         jumps, found = self, self._partitions(counts)
@@ -69,12 +74,24 @@ class Jumps:
         return [self.axis.jumps_at(cuts) for cuts in found]
 
     def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
-        batch = self.axis.moved(breaks.cuts, index)
-        return self.axis.jumps_at(batch[index]).points, self._sharpened(breaks.cuts).ssr(batch)
+        places, totals = self._scan(breaks.cuts, index)
+        start, stop = self.axis.bounded(breaks.cuts)[[index, index + 2]]
+        admitted = slice(self.axis.after(start) - places[0], self.axis.before(stop) - places[0] + 1)
+        return self.axis.jumps_at(places[admitted]).points, totals[admitted]
 
     def intervals(self, breaks: Breaks, rises: Array) -> Array:
-        batches = (self.axis.moved(breaks.cuts, index) for index in range(len(rises)))
-        return self.axis.hulls(breaks.cuts, batches, self._sharpened(breaks.cuts).ssr, rises)
+        ends = []
+        for index, (cut, rise) in enumerate(zip(breaks.cuts, rises, strict=True)):
+            places, totals = self._scan(breaks.cuts, index)
+            ends.append(self.axis.hull(places[totals <= totals[cut - places[0]] + rise]))
+        return np.array(ends)
+
+    def _scan(self, cuts: Positions, index: int) -> tuple[Positions, Array]:
+        """Every place for one break between its neighbours, and the sum of squares with it there."""
+        if (key := (index, *cuts.tolist())) not in self._scans:
+            batch = self.axis.unrestricted.moved(cuts, index)
+            self._scans[key] = batch[index].copy(), self._sharpened(cuts)._totals(batch)
+        return self._scans[key]
 
     def _partitions(self, counts: range) -> list[Positions]:
         if not len(self.shared):

@@ -10,7 +10,7 @@ data, and its sums run from that end: they stay small, and little cancels when o
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,7 @@ _EFFORT = Effort(exhaustive=60_000, grid=8_000, beam=24, places=200)
 _GAPS_IN_A_RUN = 32
 # Where a profile is tried on either side of its minimum, as shares of the range of x.
 _STEPS = np.outer([-1, 1], np.geomspace(1e-7, 1, 100)).ravel()
+_VALUES_TRIED, _STEPS_AT_AN_END = 1000, 32
 
 
 @dataclass(frozen=True)
@@ -77,20 +78,34 @@ class Hinges:
         return self._profile(breaks, index, np.append(self.axis.values[gaps - 1], evenly), None)
 
     def intervals(self, breaks: Breaks, rises: Array) -> Array:
-        return np.array([self._interval(breaks, index, rise) for index, rise in enumerate(rises)])
+        free = replace(self, axis=self.axis.unrestricted)
+        return np.array([free._interval(breaks, index, rise) for index, rise in enumerate(rises)])
+
+    def least_share(self, gaps: Positions) -> float:
+        """The least share of the sum of squares that a single knot leaves, in any of these gaps."""
+        return float(self._batched(self._best_in_gaps, gaps[None])[0].min())
 
     def _interval(self, breaks: Breaks, index: int, rise: float) -> Array:
         """The other knots follow this one, as far as their derivatives say."""
         values, knot = self.axis.values, breaks.points[index]
-        trials = np.append(values[:: len(values) // 100 + 1], knot + (values[-1] - values[0]) * _STEPS)
         others = np.arange(len(breaks.cuts))[:, None] != index
-        points, totals = self._profile(breaks, index, trials, others if others.any() else None)
+
+        def crossings(trials: Array) -> tuple[Array, Array]:
+            """The first and last accepted trial above the rejected ones next to them, and the excess of each."""
+            points, totals = self._profile(breaks, index, trials, others if others.any() else None)
+            excess = np.sqrt(np.maximum(totals - totals[points.searchsorted(knot)], 0)) - np.sqrt(rise)
+            inside = np.flatnonzero(excess <= 0)[[0, -1]]
+            pairs = np.array([inside, np.clip(inside + np.array([-1, 1]), 0, len(points) - 1)])
+            return points[pairs], excess[pairs]
+
+        # Near an end of the data few rows lie beyond a knot, and the profile changes fastest.
+        ranks = np.geomspace(1, len(values), 100).astype(np.intp)
+        tried = [values[:: len(values) // _VALUES_TRIED + 1], values[ranks - 1], values[-ranks]]
+        brackets, _ = crossings(np.concatenate([*tried, knot + (values[-1] - values[0]) * _STEPS]))
+        between = np.linspace(brackets[0], brackets[1], _STEPS_AT_AN_END)
+        (inside, outside), (below, above) = crossings(between.ravel())
         # The root of the rise is nearly straight in the knot, so it can be interpolated.
-        excess = np.sqrt(np.maximum(totals - totals[points.searchsorted(knot)], 0)) - np.sqrt(rise)
-        inside = np.flatnonzero(excess <= 0)[[0, -1]]
-        outside = np.clip(inside + np.array([-1, 1]), 0, len(points) - 1)
-        fraction = excess[inside] / np.where(inside == outside, np.inf, excess[inside] - excess[outside])
-        return np.asarray(points[inside] + fraction * (points[outside] - points[inside]))
+        return np.asarray(inside + (outside - inside) * below / np.where(inside == outside, np.inf, below - above))
 
     def _profile(self, breaks: Breaks, index: int, trials: Array, free: Array | None) -> tuple[Array, Array]:
         axis, bounds = self.axis, self.axis.bounded(breaks.cuts)
@@ -173,7 +188,9 @@ class Hinges:
         lower, upper = self.axis.values[cuts - 1], self.axis.values[cuts]
         knots, free = np.where(places < 2, lower, upper), places == 1
         pending = np.flatnonzero(free.any(axis=0))
-        while len(pending):
+        for _ in cuts:
+            if not len(pending):
+                break
             low, high, moving = lower[:, pending], upper[:, pending], free[:, pending]
             start = np.where(moving, low, knots[:, pending])
             triangle, noise = self._cross_products(cuts[:, pending], start, moving)

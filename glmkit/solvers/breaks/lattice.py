@@ -15,6 +15,9 @@ import numpy as np
 
 from glmkit.arrays import Array, Positions
 
+# Every round and every move lowers the cost. After so many, the search goes on from the best that it has.
+_MOST_ROUNDS, _MOST_MOVES = 100, 2000
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -38,7 +41,7 @@ class Lattice:
 
     def search(self, start: Positions) -> Positions:
         """The best candidate found, with as many breaks as the admissible `start`."""
-        count, size = len(start), self.high - self.low + 1
+        count, size = len(start), int(self.high - self.low + 1)
         if math.comb(size, count) <= self.effort.exhaustive:
             everything = self.low + _combinations(size, count)
             return everything[:, self.cost(everything).argmin()]
@@ -46,12 +49,13 @@ class Lattice:
         grid = self._spaced(points)
         pool = np.column_stack([start, grid[_combinations(len(grid), count)]])
         step, least = max(size // (2 * points * self.stride), 1), np.inf
-        while True:
+        for _ in range(_MOST_ROUNDS):
             beam, costs = self._descend(*self._best(pool, step * self.stride), step)
             if costs[0] >= least:
-                return beam[:, 0]
+                break
             least, pool = costs[0], self._jumps(beam, start)
             step = max(size // (2 * self.effort.places * self.stride), 1)
+        return beam[:, 0]
 
     def _spaced(self, count: int) -> Positions:
         steps = np.linspace(0, (self.high - self.low) // self.stride, count)
@@ -72,10 +76,12 @@ class Lattice:
 
     def _descend(self, beam: Positions, costs: Array, step: int) -> tuple[Positions, Array]:
         """Move each candidate to its best neighbour until it has none, then again with a shorter step."""
-        while True:
+        for _ in range(step.bit_length() + 1):
             moves = _moves(len(beam), 1) * step * self.stride if step else _moves(len(beam), self.stride)
             active = np.arange(len(costs))
-            while len(active):
+            for _ in range(_MOST_MOVES):
+                if not len(active):
+                    break
                 near = beam[:, active, None] + moves[:, None, :]
                 found = self._costs(near.reshape(len(beam), -1)).reshape(len(active), -1)
                 better = found.min(axis=1) < costs[active]
@@ -83,9 +89,8 @@ class Lattice:
                 beam[:, active], costs[active] = near[:, better, choice], found[better, choice]
             costs, first = np.unique(costs, return_index=True)
             beam = beam[:, first]
-            if not step:
-                return beam, costs
             step //= 2
+        return beam, costs
 
     def _jumps(self, beam: Positions, packed: Positions) -> Positions:
         """The candidates, and each with one break moved anywhere, or two or three moved there side by side.

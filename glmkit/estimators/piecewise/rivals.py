@@ -1,0 +1,172 @@
+"""Inference that allows for the search for a jump.
+
+The data seldom rules out every other place for a jump, and the coefficients move with it. So the covariance is the
+mean squared distance from the estimates of the fits at all the places that are not rejected, and a band is the widest
+of theirs. Where only one place is left, both are those of a known break.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array, Positions
+from glmkit.design.blocks import Block
+from glmkit.design.sample import Sample
+from glmkit.errors import ConvergenceError
+from glmkit.estimates import Estimates
+from glmkit.estimators.piecewise.design import solve, with_breaks_moved
+from glmkit.estimators.piecewise.plan import Plan
+from glmkit.estimators.piecewise.search import Ordered
+from glmkit.inference.breaks import jump_allowance
+from glmkit.solvers.breaks.axis import Breaks, Search
+from glmkit.solvers.breaks.curves import Curves
+from glmkit.solvers.contract import Optimum
+
+# The places that count are fixed at this level, so that the standard errors do not depend on level=.
+_LEVEL = 0.95
+_RIVALS_ON_A_SIDE = 12
+# With less than this share of its information left, a direction is not identified at the rival place.
+_LEAST_INFORMATION = 1e-9
+
+
+class Rival(NamedTuple):
+    """The fit with its breaks known to be at other points, in the working basis of the best one."""
+
+    points: Array
+    theta: Array
+    covariance: Array
+
+
+@dataclass(frozen=True)
+class _Whitening:
+    """Coordinates in which the best fit's bread is the identity. `root` leads from them, and `inverse` to them."""
+
+    root: Array
+    inverse: Array
+
+    @classmethod
+    def of(cls, bread: Array) -> "_Whitening":
+        scale = np.sqrt(np.where(bread.diagonal() > 0, bread.diagonal(), 1.0))
+        sizes, directions = np.linalg.eigh(np.nan_to_num(bread / scale / scale[:, None]))
+        real = sizes > 1e-15 * sizes.max()
+        roots, directions = np.sqrt(sizes[real]), directions[:, real]
+        return cls(scale[:, None] * directions * roots, (directions / roots).T / scale)
+
+    def whitened(self, covariance: Array) -> Array:
+        return np.asarray(self.inverse @ np.nan_to_num(covariance) @ self.inverse.T)
+
+    def restored(self, whitened: Array) -> Array:
+        return np.asarray(self.root @ whitened @ self.root.T)
+
+
+@dataclass(frozen=True)
+class Jumped:
+    """A fit whose jumps were searched for. `variances` are those of the errors, as each jump's estimate feels them."""
+
+    sample: Sample
+    ordered: Ordered
+    plan: Plan
+    search: Search
+    breaks: Breaks
+    optimum: Optimum
+    variances: Array
+
+    def allow_for_search(self, estimates: Estimates) -> tuple[Array, tuple[Rival, ...]]:
+        """The wider covariance, and the rival fits. Each jump moves in turn, with the others where they are."""
+        theta, known = estimates.theta, estimates.covariance
+        whitening, covariance, rivals = _Whitening.of(self.optimum.bread), known, list[Rival]()
+        whitened = whitening.whitened(known)
+        for index, cut in enumerate(self.breaks.cuts):
+            excess = np.zeros_like(whitened)
+            rivals += [Rival(self._points(index, cut, side), theta, known) for side in (-1, 1)]
+            for side, cuts, weights in self._places(index):
+                fits = self._refits if self.plan.nonlinear else self._updates
+                for place, weight, fit in zip(cuts, weights, fits(whitening, index, cuts), strict=True):
+                    if fit is None:
+                        continue
+                    # Any kind of covariance grows from place to place as the classical one does.
+                    rival_theta, growth = fit
+                    shift, increase = whitening.inverse @ (rival_theta - theta), growth @ whitened @ growth - whitened
+                    excess += weight * (increase + np.outer(shift, shift))
+                    points = self._points(index, place, side)
+                    rivals.append(Rival(points, rival_theta, known + whitening.restored(increase)))
+            sizes, directions = np.linalg.eigh(excess)
+            covariance = covariance + whitening.restored(directions * sizes.clip(0) @ directions.T)
+        return covariance, tuple(rivals)
+
+    def _points(self, index: int, cut: int, side: int) -> Array:
+        """The points with one jump in the gap at this cut, as far to one side of it as it can be."""
+        points, values = self.breaks.points.copy(), self.search.axis.values
+        points[index] = values[cut - 1] if side < 0 else np.nextafter(values[cut], -np.inf)
+        return points
+
+    def _places(self, index: int) -> Iterator[tuple[int, Positions, Array]]:
+        """For each side of a jump, outwards: the cuts that stand for those not rejected, and their weights.
+
+        A place weighs the square root of its likelihood. The likelihood itself gives the best place too much, since
+        it was chosen for its noise as well: tests at 5% then reject up to 9% of true hypotheses.
+        """
+        if not self.variances[index] > 0:
+            return
+        points, totals = self.search.profile(self.breaks, index)
+        cuts, best = self.search.axis.values.searchsorted(points, "right"), self.breaks.cuts[index]
+        rises = (totals - totals[cuts == best]) / self.variances[index]
+        accepted = rises <= jump_allowance(_LEVEL)
+        # The profile of nonlinear curves skips places, and those that it has stand for them.
+        widths = np.gradient(cuts) if len(cuts) > 1 else np.ones(1)
+        cuts, weights = cuts[accepted], widths[accepted] * np.exp(-rises[accepted].clip(0) / 4)
+        weights /= weights.sum()
+        for side in (-1, 1):
+            beyond = side * (cuts - best) > 0
+            if beyond.any():
+                yield side, *_thinned(cuts[beyond][::side], weights[beyond][::side])
+
+    def _updates(self, whitening: _Whitening, index: int, cuts: Positions) -> Iterator[tuple[Array, Array] | None]:
+        """Theta at each cut, and the root of its whitened bread. Only the rows that change segment are read."""
+        edges = self.search.axis.edges
+        moved = with_breaks_moved(self.sample, self.plan, self.optimum, self._points(index, cuts[-1], -1))
+        gram, gradient = np.eye(len(whitening.inverse)), np.zeros(len(whitening.inverse))
+        for ends in pairwise([self.breaks.cuts[index], *cuts]):
+            for sign, optimum in ((1, moved), (-1, self.optimum)):
+                rows = replace(self.ordered, rows=optimum.rows).stretch(slice(*sorted(edges[[*ends]])))
+                own_gram, own_gradient = rows.reduce(partial(_normal_equations, optimum, whitening))
+                gram += sign * own_gram
+                gradient += sign * own_gradient
+            sizes, directions = np.linalg.eigh(gram)
+            identified = sizes > _LEAST_INFORMATION
+            growth = directions / np.sqrt(np.where(identified, sizes, 1.0)) @ directions.T
+            yield self.optimum.theta + whitening.root @ (growth @ (growth @ gradient)), growth
+
+    def _refits(self, whitening: _Whitening, index: int, cuts: Positions) -> Iterator[tuple[Array, Array] | None]:
+        """The same for nonlinear curves, which are fitted again. None where they have no minimum."""
+        assert isinstance(self.search, Curves)
+        for placed in self.search.axis.moved(self.breaks.cuts, index, cuts).T:
+            try:
+                optimum = solve(self.sample, self.plan, self.search.at(placed)).optimum
+            except ConvergenceError:
+                yield None
+                continue
+            sizes, directions = np.linalg.eigh(whitening.whitened(optimum.bread))
+            yield optimum.theta, directions * np.sqrt(sizes.clip(0)) @ directions.T
+
+
+def _normal_equations(optimum: Optimum, whitening: _Whitening, block: Block) -> tuple[Array, Array]:
+    columns = whitening.root.T @ block.matrix()
+    weighted = block.weigh(columns)
+    return weighted @ columns.T, weighted @ (block.y - block.dot(optimum.theta))
+
+
+def _thinned(cuts: Positions, weights: Array) -> tuple[Positions, Array]:
+    """A few of the cuts, each with the weight of those nearest to it.
+
+    They lie closer together towards the last, where a segment is smallest and its fit changes fastest.
+    """
+    if len(cuts) <= _RIVALS_ON_A_SIDE:
+        return cuts, weights
+    shares = np.linspace(1, 0, _RIVALS_ON_A_SIDE + 1)[1:] ** 2
+    kept = np.unique(len(cuts) - 1 - (shares * len(cuts)).astype(np.intp))
+    return cuts[kept], np.add.reduceat(weights, np.append(0, (kept[:-1] + kept[1:]) // 2 + 1))
