@@ -148,3 +148,56 @@ def test_a_table_is_plain_data_once_it_is_changed():
     assert type(table.round(2)) is pd.DataFrame
     table["df"] = 0
     assert "Type II" not in repr(table)
+
+
+RANDOM = np.random.default_rng(0)
+LOOK_ALIKES = pd.DataFrame(RANDOM.normal(size=(140, 7)), columns=["y", "a", "b", "ab", "a-b", "unit price", "_cons"])
+SIGNED = gk.ols("y ~ C(k) + a + b + ab + `a-b` + `unit price` + _cons", LOOK_ALIKES.assign(k=np.arange(140) % 7 - 3))
+
+
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [
+        *((text, {3: 1, 2: -1}) for text in ["3.k - 2.k", "3.k-2.k", "3.k -2.k", "- 2.k + 3.k", "-(2.k) + 3.k"]),
+        *((text, {3: 1, -2: -1}) for text in ["3.k - -2.k", "3.k--2.k", "3.k - `-2.k`", "3.k - _b[-2.k]"]),
+        ("-2.k", {-2: 1}),
+        ("-1.k - -2.k", {-1: 1, -2: -1}),
+        ("(-2.k) + 3.k", {-2: 1, 3: 1}),
+        ("1e-1 * -2.k -3.k", {-2: 0.1, 3: -1}),
+        ("C(k)[T.-2] -2.k", {-2: 1, 2: -1}),
+        ("a - b", {"a": 1, "b": -1}),
+        ("`a`-`b`", {"a": 1, "b": -1}),
+        ("`a-b` + ab", {"a-b": 1, "ab": 1}),
+        ("unit price - _cons", {"unit price": 1, "_cons": -1}),
+    ],
+)
+def test_signs_and_names_are_read_as_typed(text, weights):
+    names = [name if isinstance(name, str) else f"C(k)[T.{name}]" for name in weights]
+    expected = SIGNED.params[names] @ list(weights.values())
+    assert SIGNED.lincom(text).estimate == approx(expected)
+    assert SIGNED.test(f"{text} = 0").statistic == approx(SIGNED.lincom(text).statistic ** 2)
+
+
+@pytest.mark.parametrize(
+    ("listed", "same"), [("2.k 3.k", "C(k)[T.2], C(k)[T.3]"), ("-2.k a", "-2.k, a"), ("a b", "a, b")]
+)
+def test_a_list_is_not_one_name(listed, same):
+    assert (SIGNED.test(listed).df, SIGNED.test(listed).statistic) == (2, approx(SIGNED.test(same).statistic))
+
+
+def test_a_difference_is_not_the_column_that_looks_like_it():
+    assert {SIGNED.test(text).statistic for text in ("a - b", "`a`-`b`")} == {SIGNED.test("a = b").statistic}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("-2.k + 3.k", "negative level or a subtraction"),
+        ("3.k -2.k", "list or a difference"),
+        ("-3.k = 2.k", "not a coefficient"),
+        ("a-b = 1", "column or arithmetic"),
+    ],
+)
+def test_what_has_two_readings_is_refused(text, message):
+    with pytest.raises(gk.GlmkitError, match=message):
+        SIGNED.test(text)

@@ -14,6 +14,7 @@ from specimens import SPECIMENS, fitted
 import glmkit as gk
 from glmkit import table
 from glmkit.report.equations import Equation
+from glmkit.report.mathematics import MATHEMATICAL
 
 AWKWARD = ["<b>", "a_b & 5%", "x|y", "$x$", "[*a--b*]", "a~^{#}"]
 ELECTION = gk.datasets.load("election")
@@ -212,8 +213,11 @@ def test_names_stay_text_in_markdown(awkward):
 
 def typeset(parts, tmp_path):
     """The text that pdfLaTeX makes of them."""
-    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+    if not all(map(shutil.which, ["pdflatex", "kpsewhich", "pdftotext"])):
         pytest.skip("needs LaTeX and Poppler")
+    for file in ("lmodern.sty", "ec-lmr10.tfm", "lmr10.pfb", "booktabs.sty", "amsmath.sty"):
+        if subprocess.run(["kpsewhich", file], capture_output=True).returncode:
+            pytest.skip(f"needs LaTeX's {file}")
     preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs,amsmath}"
     (tmp_path / "t.tex").write_text(preamble + r"\begin{document}" + "\n\\newpage\n".join(parts) + r"\end{document}")
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
@@ -233,6 +237,16 @@ def test_greek_letters_and_signs_compile(tmp_path):
     name = "βλ≥₂é"
     pages = typeset(in_latex(ELECTION.rename(columns={"age": name}).regress(f"ideology ~ `{name}`")), tmp_path)
     assert pages.replace(" ", "").count("βλ≥") == 3
+
+
+@pytest.mark.parametrize("name", ["κοστος", "ΚΌΣΤΟΣ", "προϊόν", "ϵϕϑ", "m⁻⁴", "xₜ₊₁", "∆∑∂"])
+def test_greek_words_and_scripts_are_set_in_ascii(name):
+    assert all(part.isascii() for part in in_latex(ELECTION.rename(columns={"age": name}).regress(f"news ~ `{name}`")))
+
+
+def test_every_mathematical_character_compiles(tmp_path):
+    report = table(SMALL, labels={"age": "".join(MATHEMATICAL)}).to_latex()
+    assert typeset([report, Equation("".join(MATHEMATICAL))._repr_latex_()], tmp_path).count("\f") == 2
 
 
 def test_names_stay_text_in_latex(awkward, tmp_path):

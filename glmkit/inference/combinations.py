@@ -60,27 +60,50 @@ class Coefficients:
     @cached_property
     def columns(self) -> dict[str, list[int]]:
         """The positions of the coefficients that each spelling stands for: one, or one in each equation."""
-        found: dict[str, list[int]] = {}
+        positions: dict[str, list[int]] = {}
         for i, (name, label) in enumerate(zip(self.estimates.names, self.labels, strict=True)):
-            spellings = {label, str(name[-1]) if isinstance(name, tuple) else label}
-            for spelling in spellings | {re.sub(r"(^|\])Intercept$", r"\1_cons", s) for s in spellings}:
-                found.setdefault(spelling, []).append(i)
-        return found
+            for spelling in {label, str(name[-1]) if isinstance(name, tuple) else label}:
+                positions.setdefault(spelling, []).append(i)
+        return {re.sub(r"(^|\])Intercept$", r"\1_cons", name): at for name, at in positions.items()} | positions
 
     @cached_property
     def terms(self) -> dict[str, list[int]]:
         """The positions of each term's coefficients."""
         layout = self.estimates.recipe.layout
-        found = {
+        by_term = {
             term: [i for column in columns for i in self.columns.get(layout.names[column], [])]
             for term, columns in layout.terms.items()
         }
-        return {term: positions for term, positions in found.items() if positions}
+        return {term: positions for term, positions in by_term.items() if positions}
 
     def named(self, text: str) -> list[int] | None:
         """The coefficients that the whole text names, if it names a term or a column."""
         groups = self.columns | self.terms
-        return groups.get(text.strip()) or {_loose(name): found for name, found in groups.items()}.get(_loose(text))
+        if positions := groups.get(text.strip()):
+            return positions
+        if self._is_arithmetic(text):
+            return None
+        if "." in text and _bare(text) in self._stata_spellings:
+            return self.columns.get(self._stata_spellings[_bare(text)])
+        return {_loose(name): positions for name, positions in groups.items()}.get(_loose(text))
+
+    @cached_property
+    def _stata_spellings(self) -> dict[str, str]:
+        """The name that each stands for. A negative level with no coefficient is listed too, to keep its sign."""
+        spellings = {
+            f"{level:g}.{variable.title}": f"{variable.name}[{level:g}]"
+            for variable in self.estimates.recipe.regressors.values()
+            for level in variable.levels or ()
+            if isinstance(level, int | float) and level < 0
+        }
+        spellings |= {spelling: name for name in self.columns for spelling in _in_stata(name)}
+        return {_bare(spelling): name for spelling, name in spellings.items()}
+
+    def _is_arithmetic(self, text: str) -> bool:
+        """Whether the text is operators between numbers and other coefficients, even if a column has that name."""
+        operands = [re.sub(r"^`(.*)`$", r"\1", part.strip()) for part in re.split(r"[-+*/^]+", text)]
+        named = [operand in self.columns for operand in operands if not re.fullmatch(r"[\d.]*", operand)]
+        return len(operands) > 1 and any(named) and all(named)
 
     def each(self, positions: Sequence[int]) -> list[Combination]:
         """Those of these coefficients that were estimated, each by itself."""
@@ -102,10 +125,10 @@ class Coefficients:
 
     def hypotheses(self, text: str) -> list[tuple[str, Combination]]:
         """Each equation in "a = b = 0, C(g)" as it should be shown, with the function that it sets to 0."""
-        found = []
+        stated = []
         for clause in (each for part in _split(text, ",") for each in self._listed(part)):
             if positions := self.named(clause):
-                found += [(f"{each.text} = 0", each) for each in self.each(positions)]
+                stated += [(f"{each.text} = 0", each) for each in self.each(positions)]
                 continue
             tree = self._parsed(clause)
             sides = [tree.left, *tree.comparators] if isinstance(tree, ast.Compare) else [tree, ast.Constant(0)]
@@ -115,33 +138,28 @@ class Coefficients:
             for side in sides[:-1]:
                 shown = f"{unquote(ast.unparse(side))} = {unquote(ast.unparse(sides[-1]))}"
                 functions = self._evaluated(ast.BinOp(side, ast.Sub(), sides[-1]), clause)
-                found += [
-                    (f"{shown}{f' in equation {k}' * (len(functions) > 1)}", f) for k, f in enumerate(functions, 1)
-                ]
-        return found
+                for k, function in enumerate(functions, 1):
+                    stated.append((f"{shown} in equation {k}" if len(functions) > 1 else shown, function))
+        return stated
 
     def _listed(self, clause: str) -> list[str]:
         """The parts of Stata's "a b c" or "(a = b) (c = 0)". Any other clause is whole."""
         parts = _split(clause, " ")
         if len(parts) < 2 or self.named(clause):
             return [clause]
-        return parts if all(part[0] + part[-1] == "()" or self.named(part) for part in parts) else [clause]
+        if not all(part[0] + part[-1] == "()" or self.named(part) for part in parts):
+            return [clause]
+        if any(part[0] == "-" and self.named(part[1:]) for part in parts[1:]):
+            raise FormulaError(
+                f"{clause!r} may be a list or a difference. Write {', '.join(parts)!r} for the list, "
+                "or put a space after the minus sign."
+            )
+        return parts
 
     def _parsed(self, text: str) -> ast.expr:
         if not isinstance(text, str):
             raise FormulaError(f"Give the coefficients as text, such as 'a - b', not {text!r}.")
-        spelt = {_bare(each): name for name in self.columns if {"#", "."} & set(text) for each in _in_stata(name)}
-        spelt |= {_bare(name): name for name in self.columns if not re.fullmatch(r"[\d.]+", name)}
-        present = sorted((name for name in spelt if name in _bare(text)), key=len, reverse=True)
-        # Spaces and backticks within a name do not matter, so I(x**2) finds I(x ** 2).
-        names = "|".join(r"[\s`]*".join(map(re.escape, name)) for name in present) or "(?!)"
-        pattern = rf"(?<![\w.`])(?:_b\[({names})\]|\{{({names})\}}|({names})(?![\w(`]))|`([^`]*)`"
-
-        def quoted(match: re.Match[str]) -> str:
-            name = match[match.lastindex or 0]
-            return quote(name if name in self.columns else spelt.get(_bare(name), name))
-
-        code = re.sub(pattern, quoted, text.replace("^", "**") if "^" not in "".join(spelt) else text)
+        code = self._with_names_quoted(text)
         if "#" in code:
             # Python would take the rest for a comment.
             raise FormulaError(f"The product in {text!r} is not a coefficient. They are {listing(self.labels)}.")
@@ -149,6 +167,37 @@ class Coefficients:
             return syntax_of(re.sub(r"(?<![<>!=])=(?!=)", "==", code.replace("^", "**").strip()))
         except FormulaError as error:
             raise FormulaError(f"{error} The coefficients are {listing(self.labels)}.") from None
+
+    def _with_names_quoted(self, text: str) -> str:
+        """The text with an identifier in place of each name of a coefficient."""
+        spelt = dict(self._stata_spellings) if {"#", "."} & set(text) else {}
+        spelt |= {_bare(name): name for name in self.columns if not re.fullmatch(r"[\d.]+", name)}
+        if "^" not in "".join(spelt):
+            text = text.replace("^", "**")
+        present = sorted((name for name in spelt if name in _bare(text)), key=len, reverse=True)
+        if any(name.startswith("-") for name in present):
+            # After an operand, a minus subtracts. The space keeps it from being read as the sign of a level.
+            text = re.sub(r"(?<=[\w)\]}`])(?<!\de)\s*-(?=\d)", " - ", text)
+        names = "|".join(map(_pattern, present)) or "(?!)"
+        pattern = rf"(?<![\w.`])(?:_b\[({names})\]|\{{({names})\}}|(?P<bare>{names})(?![\w(`]))|`([^`]*)`"
+
+        def quoted(match: re.Match[str]) -> str:
+            written = match[match.lastindex or 0]
+            name = written if written in self.columns else spelt.get(_bare(written), written)
+            if match["bare"] and self._is_arithmetic(written):
+                if written != name:
+                    return re.sub(r"[^-+*/^]+", lambda operand: self._with_names_quoted(operand[0]), written)
+                raise FormulaError(
+                    f"{name} may be a column or arithmetic. Write `{name}`, or each operand in backticks."
+                )
+            if match["bare"] and written.startswith("-") and _bare(written[1:]) in spelt and _may_negate(match):
+                raise FormulaError(
+                    f"In {text!r}, {written} may be a negative level or a subtraction. "
+                    f"Write ({written}) for the level, or - {written[1:]} to subtract."
+                )
+            return quote(name)
+
+        return re.sub(pattern, quoted, text)
 
     def _evaluated(self, tree: ast.expr, text: str) -> list[Combination]:
         """The function, once for each equation if its names leave that open."""
@@ -184,7 +233,20 @@ class Coefficients:
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"[\s`]", "", text)
+    """The text without backticks, and with spaces only between words."""
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(text.replace("`", "").split()))
+
+
+def _pattern(name: str) -> str:
+    """Spaces and backticks beside symbols do not matter, so I(x**2) finds I(x ** 2). A sign must touch its level."""
+    sign, rest = ("-", name[1:]) if name.startswith("-") else ("", name)
+    return sign + r"[\s`]*".join(r"\s" if token == " " else re.escape(token) for token in re.findall(r"\w+|.", rest))
+
+
+def _may_negate(match: re.Match[str]) -> bool:
+    """Whether a name with a minus opens some arithmetic in which no later level has a sign."""
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    return bool(re.search(r"(^|[(=])\s*$", before) and re.match(r"\s*[-+*/]+\s*[^-\s]", after))
 
 
 def _in_stata(name: str) -> list[str]:
@@ -196,7 +258,7 @@ def _in_stata(name: str) -> list[str]:
         choices.append([f"{level[2]}.{_loose(level[1])[0]}"] if level else [f"c.{part}", part])
     orders = itertools.permutations(choices) if len(choices) <= 3 else [[each[:1] for each in choices]]
     spellings = ("#".join(parts) for order in orders for parts in itertools.product(*order))
-    return [f"{equation}{']' * bool(equation)}{each}" for each in spellings if each != column]
+    return [f"{equation}]{each}" if equation else each for each in spellings if each != column]
 
 
 @lru_cache(maxsize=1024)

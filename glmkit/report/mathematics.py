@@ -5,6 +5,7 @@ out: numbers, brackets, powers, and operators with a space on each side. All the
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from glmkit.report.text import printable
@@ -25,10 +26,34 @@ _GREEK = """
     alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau upsilon varphi
     chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
 """
-MATHEMATICAL = {
+_LETTERS = {
     **{letter: "\\" + name for letter, name in zip("αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True)},
-    **dict(zip("≤≥≠≈∞√\N{MINUS SIGN}", [r"\le", r"\ge", r"\ne", r"\approx", r"\infty", r"\surd", r"-"], strict=True)),
-    **{chr(ord("₀") + digit): f"{{}}_{digit}" for digit in range(10)},
+    # TeX has no name for a Greek letter that looks like a Latin one.
+    **{letter: rf"\mathrm{{{latin}}}" for letter, latin in zip("αβεζηικμνορτχ".upper(), "ABEZHIKMNOPTX", strict=True)},
+    "\N{GREEK SMALL LETTER OMICRON}": "o",
+}
+_ACCENTS = {"\u0301": "acute", "\u0300": "grave", "\u0308": "ddot", "\u0342": "tilde", "\u0304": "bar"}
+_SIGNS = "le ge ne approx equiv infty surd partial sum prod int in propto Delta sim cdot leftrightarrow prime"
+
+
+def _composed() -> Iterator[tuple[str, str]]:
+    """Greek letters with accents or in other forms, and subscripts and superscripts, from their parts in Unicode."""
+    for character in map(chr, [*range(0x370, 0x400), *range(0x1F00, 0x20A0), 0x2126]):
+        base, *marks = unicodedata.normalize("NFKD", character)
+        tex = _LETTERS.get(base) or base.replace("\N{MINUS SIGN}", "-")
+        if position := {"<sub>": "_", "<super>": "^"}.get(unicodedata.decomposition(character).partition(" ")[0]):
+            if tex.isascii():
+                yield character, f"{{}}{position}{{{tex}}}"
+        elif base in _LETTERS and all(mark in _ACCENTS for mark in marks):
+            for mark in marks:
+                tex = rf"\{_ACCENTS[mark]}{{{tex}}}"
+            yield character, tex
+
+
+MATHEMATICAL = {
+    **dict(_composed()),
+    **{sign: "\\" + name for sign, name in zip("≤≥≠≈≡∞√∂∑∏∫∈∝∆\u223c⋅↔\u2032", _SIGNS.split(), strict=True)},
+    "\N{MINUS SIGN}": "-",
 }
 """Characters that are common in names, and that pdfLaTeX can set only as mathematics."""
 # The renderers disagree on escapes inside \text, so these characters are set outside it.
