@@ -1,6 +1,6 @@
 """`df.groupby("g").regress(...)`: the same model fitted in each group."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -44,9 +44,12 @@ class GroupedRegress(Regress):
     def __call__(self, formula: Any, model: Any = None, **options: Any) -> GroupedFits:  # type: ignore[override]
         groups: DataFrameGroupBy[Any, Any] = self._data
         keys, order, spans = _split(groups)
+        frame, positions = _given_frame(groups)
         # The model is chosen on all the rows, so that it is the same in every group.
-        chosen, problem = prepare(formula, groups.obj, model, options)
-        whole = _Shared(problem.source, set(map(str, groups.exclusions)), order)
+        chosen, problem = prepare(formula, frame, model, options)
+        whole = _Shared(
+            problem.source, set(map(str, groups.exclusions)), order if positions is None else positions[order]
+        )
         outcomes: list[Result | GlmkitError] = []
         for span in progress(spans, "Groups"):
             own = replace(problem, source=_Group(whole, span), notes=list(problem.notes))
@@ -55,6 +58,22 @@ class GroupedRegress(Regress):
             except GlmkitError as error:
                 outcomes.append(error.with_traceback(None))
         return _tidy(keys, outcomes)
+
+
+def _given_frame(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.DataFrame, Positions | None]:
+    """The selected columns and the keys, with the rows in the order that the user's arrays have.
+
+    A `pd.Grouper` may have sorted the rows. If so, the positions say where each sorted row came from.
+    """
+    # pandas has no public record of the selection or of the sorting.
+    private: Any = groups
+    frame, selection = private.obj, private._selection
+    if selection is not None:
+        frame = frame.loc[:, frame.columns.isin([*selection, *groups.exclusions])]
+    positions = getattr(private._grouper, "indexer", getattr(groups.keys, "_indexer_deprecated", None))
+    if positions is None or len(positions) != len(frame):
+        return frame, None
+    return frame.take(positions.argsort()), positions
 
 
 def _split(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.Index, Positions, list[slice]]:
@@ -88,8 +107,8 @@ class _Group(Source):
         super().__init__(whole.source.data)
         self.whole, self.span, self.asked, self._keys = whole, span, 0, whole.source._keys
 
-    def names(self) -> list[str]:
-        return [name for name in super().names() if name not in self.whole.keys]
+    def names(self, besides: Collection[str] = ()) -> list[str]:
+        return super().names([*besides, *self.whole.keys])
 
     def adopt(self, name: str, vector: Any) -> str:
         # Each group asks for the same vectors in the same order, though `df.x` is a new object every time.

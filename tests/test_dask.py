@@ -217,3 +217,12 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
     readers = log.read_text().split()
     assert readers[5:] and readers[4] not in readers[5:]
     assert_same_fit(lazy, DF.regress.logit("yes ~ x + g"))
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + g", "y ~ C(g) + digit"])
+def test_categories_known_or_not_have_the_order_that_compute_gives_them(formula):
+    plain = dd.from_pandas(DF[::-1].reset_index(drop=True).assign(digit=lambda d: (d.index // 700).astype(str)), 5)
+    for frame in (plain.categorize(["g", "digit"]), plain.astype({"g": "category", "digit": "category"})):
+        lazy, local = gk.ols(formula, frame), gk.ols(formula, frame.compute())
+        assert_same_fit(lazy, local)
+        assert_allclose(lazy.predict(frame).compute(), local.fittedvalues)

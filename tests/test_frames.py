@@ -60,7 +60,7 @@ def test_every_dtype_gives_the_plain_fit(mixed, kind, holes):
     expected, fit = oracle(mixed.iloc[7 * holes :]), frame.regress(FORMULA)
     np.testing.assert_allclose(fit.params, expected.params, rtol=1e-7)
     np.testing.assert_allclose(fit.bse, expected.bse, rtol=1e-7)
-    np.testing.assert_allclose(fit.predict(mixed.tail()), expected.fittedvalues.tail(), rtol=1e-7)
+    np.testing.assert_allclose(fit.predict(mixed.tail().assign(day=frame.day)), expected.fittedvalues.tail(), rtol=1e-7)
 
 
 @pytest.mark.parametrize("kind", INDEXES)

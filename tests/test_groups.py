@@ -81,8 +81,32 @@ def test_a_group_that_fails_is_listed_with_its_reason(mixed):
 
 def test_a_fault_of_the_call_is_raised(mixed):
     with pytest.raises(gk.FormulaError, match="Did you mean 'day'"):
-        mixed.groupby("g").regress("y ~ dai")
+        mixed.groupby("g").regress("y ~ dayy")
     with pytest.raises(gk.GlmkitError, match="no option"):
         mixed.groupby("g").regress("y ~ x", robust=True)
     with pytest.raises(gk.DataError, match="no groups"):
         mixed.head(0).groupby("g").regress("y ~ x")
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        lambda: pd.Grouper(key="day", freq="2MS"),
+        lambda: pd.Grouper(key="g", sort=True),
+        lambda: [pd.Grouper(key="day", freq="QS"), "b"],
+    ],
+)
+def test_arrays_follow_their_rows_through_a_grouper_that_sorts(mixed, by):
+    data = mixed.assign(day=mixed.day.mask(mixed.index == 3)).sample(frac=1, random_state=0).set_axis([0, 1] * 30)
+    outside = data.z.to_numpy()
+    tidy = data.groupby(by()).regress("y ~ outside", weights=data.x.tolist(), subset=outside > -1.5)
+    for key, group in data.groupby(by()):
+        expected = smf.wls("y ~ z", group[group.z > -1.5], weights=group.x[group.z > -1.5]).fit()
+        np.testing.assert_allclose(tidy.fits[key].params, expected.params)
+
+
+def test_a_selection_of_columns_holds(mixed):
+    selected = mixed.groupby("g")[["y", "x"]]
+    assert_frame_equal(selected.regress("y ~ ."), mixed.groupby("g").regress("y ~ x"))
+    with pytest.raises(gk.FormulaError, match="z is not a column"):
+        selected.regress("y ~ z")

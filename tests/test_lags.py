@@ -98,3 +98,21 @@ def test_a_panel_is_not_taken_for_fixed_effects(mixed):
 def test_a_time_that_cannot_order_the_rows_is_refused(mixed, times, advice):
     with pytest.raises(gk.DataError, match=advice):
         mixed.assign(t=times).regress("y ~ L(x)", time="t")
+
+
+@pytest.mark.parametrize(
+    ("freq", "period"),
+    [(freq, freq) for freq in ["Q-JAN", "Q-NOV", "Y-JUN", "W-WED", "W-SUN", "Q"]]
+    + [("QS-FEB", "Q-JAN"), ("YS-APR", "Y-MAR"), (pd.offsets.YearEnd(month=9), "Y-SEP")],
+)
+def test_an_anchored_frequency_has_the_periods_that_pandas_gives_it(mixed, freq, period):
+    periods = pd.period_range("1990-01-01", periods=60, freq=period)
+    frame = mixed.assign(t=np.where(mixed.b, periods.start_time, periods.end_time.normalize()))
+    fit, expected = frame[:57].regress("y ~ L(y) + x", time="t", freq=freq), mixed[:57].regress("y ~ L(y) + x")
+    assert_same(fit, expected)
+    np.testing.assert_allclose(fit.forecast(frame[57:]), expected.forecast(mixed[57:]))
+
+
+def test_an_unknown_anchor_is_refused(mixed):
+    with pytest.raises(gk.GlmkitError, match="JAN, FEB"):
+        mixed.regress("y ~ L(y)", time="day", freq="Q-MON")

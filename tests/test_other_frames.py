@@ -106,3 +106,32 @@ def test_a_stata_file_works_as_it_comes(mixed):
     for formula in ["y ~ I(x ** 3) + I(age * age) + rank", "origin ~ x", "y ~ town"]:
         assert_frame_equal(read.regress(formula).tidy(), plain.regress(formula).tidy(), rtol=1e-10)
     assert read.drop(30).regress("y ~ L(y)", time="quarter").nobs == 57
+
+
+@pytest.mark.parametrize("labels", [["c", "a", "b"], [30, 10, 20]])
+def test_an_arrow_dictionary_is_sorted_unless_it_is_ordered(mixed, labels):
+    for ordered, expected in [(False, sorted(labels)), (True, labels)]:
+        g = pa.DictionaryArray.from_arrays(np.arange(60) % 3, labels, ordered=ordered)
+        names = gk.ols("y ~ 0 + g", pa.table({"y": mixed.y, "g": g})).params.index
+        assert list(names) == [f"g[{label}]" for label in expected]
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table, pa.record_batch])
+def test_a_result_does_not_follow_the_arrays_behind_its_frame(mixed, kind):
+    arrays = {name: mixed[name].to_numpy(copy=True) for name in ["y", "x", "k"]}
+    data = kind(arrays)
+    fit = gk.ols("y ~ x + k", data, weights=data["x"])
+    for array in arrays.values():
+        array[:] = 1
+    assert_frame_equal(fit.influence(), gk.ols("y ~ x + k", mixed, weights="x").influence())
+
+
+def test_polars_needs_no_pyarrow(mixed, monkeypatch):
+    zoned = mixed.day.dt.tz_localize("Asia/Tokyo")
+    frame = mixed.assign(zoned=zoned, span=mixed.day - mixed.day[0], date=mixed.day.dt.date).convert_dtypes()
+    frame = frame.assign(**{name: frame[name].mask(frame.index == i) for i, name in enumerate(frame)})
+    data = pl.from_pandas(frame)
+    for name in ("to_pandas", "to_arrow"):
+        monkeypatch.delattr(pl.Series, name)
+    for term in ["x + k + g + b + day", "zoned + zoned.dt.day", "span", "date"]:
+        assert_frame_equal(gk.ols(f"y ~ {term}", data).tidy(), frame.regress(f"y ~ {term}").tidy())

@@ -1,7 +1,7 @@
 """What one pass over the data establishes: the count of rows, those dropped, and each variable's levels."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,12 +9,15 @@ import numpy as np
 
 from glmkit import limits
 from glmkit.arrays import Array
-from glmkit.design.labels import Labels, in_order, refuse_unknown, stripped
+from glmkit.design.column_types import type_of
+from glmkit.design.labels import Labels, in_order, refuse_rounded, refuse_unknown, rounded_ids, stripped
 from glmkit.design.reading import SIDE, Cause, Reading
 from glmkit.design.tables import Variable
 from glmkit.design.weights import weight_sums
 from glmkit.errors import DataError, counted, listing
-from glmkit.formula.hygiene import refuse_disguised, refuse_near_twins
+from glmkit.formula.disguises import refuse_disguised, refuse_value_labels
+from glmkit.formula.expression import Column
+from glmkit.formula.hygiene import refuse_near_twins
 
 _PHRASES = {
     "missing": "with {} missing",
@@ -32,6 +35,7 @@ class Found(NamedTuple):
     levels: list[Any]
     categories: list[Any] | None
     ranked: bool
+    key: Hashable
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Census:
     found: Mapping[str, Found]
     single_precision: frozenset[str]
     weight_sums: Array | float
+    types: Mapping[str, str]
 
     @classmethod
     def of(cls, reading: Reading, weights: Variable | None, weight_type: str) -> "Census":
@@ -51,24 +56,27 @@ class Census:
         for key, data in reading.data.items():
             if isinstance(data, Labels):
                 categories = list(data.levels) if data.fixed_order else None
-                found[key] = Found(data.present(reading.used), categories, data.ranked)
+                found[key] = Found(data.present(reading.used), categories, data.ranked, data.key)
             else:
                 widths[key] = 1 if data.ndim == 1 else data.shape[1]
                 if data.dtype == np.float32:
                     single.add(key)
         sums = weight_sums(reading, weights.name, weight_type) if weights else 0.0
-        return cls(reading.size, reading.dropped, widths, found, frozenset(single), sums)
+        types = {name: type_of(column) for name, column in reading.columns.items()}
+        return cls(reading.size, reading.dropped, widths, found, frozenset(single), sums, types)
 
     def __add__(self, other: "Census") -> "Census":
         dropped = self.dropped + other.dropped
+        shared = {key: _merged(ours, other.found[key]) for key, ours in self.found.items() if key in other.found}
         # A partition with no rows cannot tell a column of text from one of numbers.
         if not self.size or not other.size:
-            return replace(self if self.size else other, dropped=dropped)
+            kept = self if self.size else other
+            return replace(kept, dropped=dropped, found={**kept.found, **shared})
         if mixed := self.found.keys() ^ other.found.keys():
             raise DataError(f"{listing(mixed)} holds numbers in some partitions and text in others. Convert it.")
-        found = {key: _merged(ours, other.found[key]) for key, ours in self.found.items()}
         single = self.single_precision | other.single_precision
-        return Census(self.size + other.size, dropped, self.widths, found, single, self.weight_sums + other.weight_sums)
+        sums = self.weight_sums + other.weight_sums
+        return Census(self.size + other.size, dropped, self.widths, shared, single, sums, self.types)
 
     def describe_dropped(self, subset: bool = False) -> str:
         """The rows left out, by cause."""
@@ -86,12 +94,9 @@ class Census:
         if key not in self.found:
             return Variable(variable.name, variable.expression, "number")
         found = self.found[key]
-        verbatim = f", or write C({variable.name}) to take the labels as they are"
-        if not variable.declared and not (variable.kind == "label" and _all_numbers(found.levels)):
-            if found.categories is None and variable.kind != "group":
-                refuse_disguised(found.levels[:1000], variable.name, verbatim)
-            if (variable.kind == "group" or len(found.levels) <= limits.LEVELS) and not _all_numbers(found.levels):
-                refuse_near_twins(found.levels, variable.name, verbatim)
+        refuse_rounded(rounded_ids(found.levels), variable.title)
+        if not variable.declared:
+            _refuse_misleading(variable, found)
         if variable.kind == "group":
             return replace(variable, levels=found.levels)
         self._refuse_identifier(key, variable, len(found.levels))
@@ -105,13 +110,29 @@ class Census:
             raise DataError(f"{variable.name} has a different level in each of the {count:,} rows. {way_out}")
 
 
+def _refuse_misleading(variable: Variable, found: Found) -> None:
+    """Raise if the labels are not the factor that they would be taken for."""
+    verbatim = f", or write C({variable.typed_title}) to take the labels as they are"
+    numbers = _all_numbers(found.levels)
+    if found.categories is not None and variable.kind == "any":
+        refuse_value_labels(found.categories, variable.name, verbatim)
+    if found.categories is None and variable.kind != "group" and not (variable.kind == "label" and numbers):
+        key = found.key if isinstance(variable.expression, Column) else None
+        refuse_disguised(found.levels, variable.name, key, verbatim)
+    if (variable.kind == "group" or len(found.levels) <= limits.LEVELS) and not numbers:
+        refuse_near_twins(found.levels, variable.name, verbatim)
+
+
 def _all_numbers(levels: list[Any]) -> bool:
     return set(map(type, levels)) <= {int, float, bool}
 
 
 def _merged(ours: Found, theirs: Found) -> Found:
+    """Partitions that differ in their categories pool them in order, as Dask's `compute` does."""
     levels = list(dict.fromkeys(ours.levels + theirs.levels))
-    return Found(levels, ours.categories if ours.categories == theirs.categories else None, ours.ranked)
+    if ours.categories is None or theirs.categories is None:
+        return (ours if ours.levels else theirs)._replace(levels=levels)
+    return ours._replace(levels=levels, categories=list(dict.fromkeys(ours.categories + theirs.categories)))
 
 
 def _levels(key: str, variable: Variable, found: Found) -> list[Any]:

@@ -1,6 +1,6 @@
 """Categorical data as integer codes, and the order of its levels."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmkit.arrays import Array, Positions, union
 from glmkit.errors import DataError, did_you_mean, listing
-from glmkit.formula.values import Value, is_blank, is_category, marked
+from glmkit.formula.values import EXACT_INTEGERS, Value, is_blank, is_category, marked
 
 
 class Labels(NamedTuple):
@@ -21,6 +21,7 @@ class Labels(NamedTuple):
     levels: Sequence[Any]
     fixed_order: bool = False  # as in a categorical; other levels are sorted
     ranked: bool = False
+    key: Hashable = None  # of the column in the user's frame, for advice on converting it
 
     def present(self, used: Positions | None) -> list[Any]:
         """The levels that occur in these rows."""
@@ -46,6 +47,7 @@ def encode(value: Value, verbatim: bool) -> Value:
     labels = _factorise(value.data)
     if verbatim or not isinstance(value.data, pd.Series):
         return Value(labels, value.missing)
+    labels = labels._replace(key=value.data.name)
     blank = [i for i, level in enumerate(labels.levels) if is_blank(level)]
     return Value(labels, union(value.missing, marked(np.isin(labels.codes, blank)) if blank else None))
 
@@ -90,13 +92,35 @@ def stripped(levels: Sequence[Any]) -> list[Any]:
     return [level.strip() if isinstance(level, str) else level for level in levels]
 
 
-def refuse_unknown(found: Sequence[Any], levels: Sequence[Any], name: str) -> None:
+def refuse_unknown(labels: Sequence[Any], levels: Sequence[Any], name: str) -> None:
     """Raise if a label is not one of the levels."""
     known = set(levels)
-    if unknown := [label for label in found if label not in known]:
+    if levels and isinstance(levels[0], int):
+        refuse_rounded([label for label in labels if _is_long_double(label)], name)
+    if unknown := [label for label in labels if label not in known]:
         raise DataError(
             f"{name} holds {listing(map(repr, unknown), most=3)}, but its levels are {listing(map(repr, levels))}."
             f"{did_you_mean(unknown[0], levels)} Recode those rows, or leave them out."
+        )
+
+
+def _is_long_double(label: Any) -> bool:
+    return isinstance(label, float) and EXACT_INTEGERS <= abs(label) < np.inf
+
+
+def rounded_ids(levels: Sequence[Any]) -> list[float]:
+    """The levels that are too long for a double. A round figure, such as a dose of 1e17, is not among them."""
+    if not levels or not isinstance(levels[0], float):
+        return []
+    return [level for level in levels if _is_long_double(level) and float(f"{level:.13g}") != level]
+
+
+def refuse_rounded(ids: Sequence[float], name: str) -> None:
+    """Raise if there are any of these ids, since different ones may have become the same."""
+    if ids:
+        raise DataError(
+            f"{name} holds ids such as {ids[0]:.0f} as floating-point numbers, which have lost their last digits. "
+            f"Keep them as integers or text, as with dtype={{{name!r}: 'Int64'}} in pd.read_csv."
         )
 
 

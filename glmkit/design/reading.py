@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Reading:
     data: Mapping[str, Any]
     used: Positions | None
     dropped: Counter[Cause]
+    columns: Mapping[str, pd.Series] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -100,7 +101,8 @@ def read(variables: Mapping[str, Variable], table: Table, strict: bool = False) 
             infinite.append((variable, overflows))
     if SIDE + "weights" in data:
         drop(Cause("zero", variables[SIDE + "weights"].name), marked(data[SIDE + "weights"] == 0))
-    reading = Reading(table.index, data, None if excluded is None else np.flatnonzero(~excluded), dropped)
+    used = None if excluded is None else np.flatnonzero(~excluded)
+    reading = Reading(table.index, data, used, dropped, table.columns)
     for variable, rows in infinite:
         columns = [
             name for name in columns_of(variable.expression) if table.columns[name].isin([np.inf, -np.inf]).any()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from glmkit.design.basis import Basis
+from glmkit.design.column_types import conformed
 from glmkit.design.labels import Labels, refuse_unknown, stripped
 from glmkit.design.layout import Layout
 from glmkit.design.parts import Parts
@@ -54,7 +55,7 @@ class Recipe:
         tables = source.tables(names, clock, None, {})
         if self.has_lags:
             tables.only("a lag")
-        return tables
+        return tables.map(partial(conformed, self.types))
 
     def rows(self, tables: Parts[Table]) -> Rows:
         """The design of other data, in the rows where nothing that it needs is missing."""
@@ -73,6 +74,6 @@ def _part(variables: Mapping[str, Variable], table: Table) -> Part:
     reading = read(variables, table)
     for key, variable in variables.items():
         if isinstance(labels := reading.data[key], Labels):
-            found = labels.present(reading.used)
-            refuse_unknown(found if variable.declared else stripped(found), variable.levels or [], variable.name)
+            present = labels.present(reading.used)
+            refuse_unknown(present if variable.declared else stripped(present), variable.levels or [], variable.name)
     return reading.part(variables)

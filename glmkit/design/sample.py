@@ -187,7 +187,9 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     parts = readings.map(lambda reading: _rescaled(reading.part(variables), weighting))
     rows = Rows(parts, layout, Basis.unshifted(layout.width), census.size)
     sides = {role: variables[SIDE + role] for role in specification.sides}
-    recipe = Recipe(variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis)
+    recipe = Recipe(
+        variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis, types=census.types
+    )
     if weighting:
         recipe = replace(recipe, weights=variables[SIDE + "weights"], weight_scale=weighting.scale)
     clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]
@@ -222,7 +224,7 @@ def _notes(census: Census, recipe: Recipe) -> tuple[str, ...]:
             )
     frequency, panel = recipe.clock.frequency, recipe.clock.panel
     if panel and not recipe.has_lags and panel.name not in columns_used(recipe.regressors.values()):
-        notes.append(f"panel= only orders the rows. For fixed effects, add C({panel.name}) to the formula.")
+        notes.append(f"panel= only orders the rows. For fixed effects, add C({panel.typed_title}) to the formula.")
     if frequency and frequency.unit != "unit" and recipe.has_lags:
         notes.append(f"Lags step by {frequency}.")
     return tuple(filter(None, notes))

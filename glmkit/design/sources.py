@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Mask
+from glmkit.design.foreign import pandas_array
 from glmkit.design.parts import InMemory, Parts
 from glmkit.design.tables import Clock, Table
 from glmkit.errors import DataError, did_you_mean, where
@@ -28,8 +29,7 @@ class Source:
 
     @cached_property
     def _keys(self) -> dict[str, Hashable]:
-        """The key of each column under its name as text, since a column may be called 2020."""
-        return {str(key): key for key in self._column_keys()}
+        return keys_by_name(self._column_keys())
 
     def _column_keys(self) -> list[Hashable]:
         return list(self.data.columns.tolist())
@@ -37,8 +37,10 @@ class Source:
     def _index_names(self) -> list[Any]:
         return [*self.data.index.names, "index"]
 
-    def names(self) -> list[str]:
-        return list(self._keys)
+    def names(self, besides: Collection[str] = ()) -> list[str]:
+        """One name for each column, other than the columns with these names."""
+        taken = [self._keys[name] for name in besides if name in self._keys]
+        return list({key: name for name, key in self._keys.items() if key not in taken}.values())
 
     def has(self, name: str) -> bool:
         return name in self._keys or name in self._index_names()
@@ -60,7 +62,7 @@ class Source:
         return name
 
     def _is_column(self, name: str, vector: Any) -> bool:
-        return isinstance(vector, pd.Series) and vector.equals(self.data[name])
+        return isinstance(vector, pd.Series) and vector.equals(self.data[self._keys[name]])
 
     def require(self, names: Iterable[str]) -> None:
         """Raise unless all of these are columns."""
@@ -106,21 +108,25 @@ class Foreign(Source):
         keys = list(dict.fromkeys(keys)) or self._column_keys()[:1]
         if repeated := [key for key, count in Counter(self._column_keys()).items() if count > 1 and key in keys]:
             raise _repeated(repeated[0])
-        columns = {key: _native(self.data[key]) for key in keys}
+        columns = {key: pandas_array(self.data[key]) for key in keys}
         index = None if any(map(pd.api.types.is_list_like, columns.values())) else [0]
         try:
-            return pd.DataFrame(columns, index, copy=isinstance(self.data, Mapping))
+            # Copy-on-write does not guard the arrays that these columns may have been made from.
+            return pd.DataFrame(columns, index, copy=True)
         except ValueError as error:
             raise DataError(f"The columns {keys} must be vectors of one length, or single values.") from error
 
 
-def _native(vector: Any) -> Any:
-    """A Polars or Arrow column as a pandas array, and anything else as it is."""
-    if not hasattr(vector, "to_pandas"):
-        return vector
-    # Unlike an Enum, a Polars Categorical has no order of its own: its codes follow the order of the rows.
-    unordered = str(getattr(vector, "dtype", "")).startswith("Categorical")
-    return (vector.cast(str) if unordered else vector).to_pandas().array
+def keys_by_name(keys: Iterable[Hashable]) -> dict[str, Hashable]:
+    """The key of each column under its name as text, since a column may be called 2020.
+
+    A header with spaces around it also goes by its bare name, unless another column could.
+    """
+    exact = {str(key): key for key in keys}
+    if all(name == name.strip() for name in exact):
+        return exact
+    counts = Counter(name.strip() for name in exact)
+    return exact | {name.strip(): key for name, key in exact.items() if name.strip() and counts[name.strip()] == 1}
 
 
 def _repeated(key: Hashable) -> DataError:
@@ -139,10 +145,9 @@ def source_of(data: Any) -> Source:
         return DaskSource(data)
     if isinstance(data, Mapping) or (hasattr(data, "to_pandas") and hasattr(data, "select")):
         return Foreign(data)
-    raise DataError(
-        f"The data must be a pandas, Polars or Dask frame, an Arrow table or a dict, not {type(data).__name__}."
-        + " Call its collect() first." * hasattr(data, "collect")
-    )
+    way_out = " Call its collect() first." if hasattr(data, "collect") else ""
+    kinds = "a pandas, Polars or Dask frame, an Arrow table or a dict"
+    raise DataError(f"The data must be {kinds}, not {type(data).__name__}.{way_out}")
 
 
 def table_of(
@@ -166,7 +171,8 @@ def _column(frame: Any, key: Hashable) -> pd.Series:
         column = frame[key]
     except KeyError:
         levels = frame.index.get_level_values(key if key in frame.index.names else 0)
-        return pd.Series(levels, frame.index)
+        # With no name, so that no message takes it for a column of the frame.
+        return pd.Series(levels.rename(None), frame.index)
     if not isinstance(column, pd.Series):
         raise _repeated(key)
     return column
@@ -175,7 +181,7 @@ def _column(frame: Any, key: Hashable) -> pd.Series:
 def _aligned(vector: Any, index: pd.Index, name: str) -> pd.Series:
     """A Series by label, and anything else by position."""
     if not isinstance(vector, pd.Series):
-        if np.shape(vector := _native(vector)) != (len(index),):
+        if np.shape(vector := pandas_array(vector)) != (len(index),):
             raise DataError(
                 f"{name} is not a column, and has shape {np.shape(vector)} where the data has {len(index):,} rows. "
                 "Give a column's name, or one value for each row."
@@ -201,7 +207,8 @@ def _chosen(frame: pd.DataFrame, subset: Any, scope: Mapping[str, Any]) -> Mask:
         variables = query_variables(subset, scope)
         named = {"".join(match) for match in _NAMES_IN_QUERY.findall(subset)}
         try:
-            used = frame.loc[:, [str(key) in named for key in frame.columns]]
+            keys = {name: key for name, key in keys_by_name(frame.columns).items() if name in named}
+            used = pd.DataFrame({name: _column(frame, key) for name, key in keys.items()}, frame.index, copy=False)
             subset = used.eval(subset, local_dict=variables, global_dict={})
         except Exception as error:
             unknown = re.search("name '(.*)' is not defined", str(error))

@@ -14,7 +14,8 @@ from glmkit.design.timeline import Frequency, Timeline
 from glmkit.errors import DataError, FormulaError, GlmkitError
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.evaluation import evaluate
-from glmkit.formula.expression import Column, Node
+from glmkit.formula.expression import Column, Node, columns_of
+from glmkit.formula.text import as_typed
 from glmkit.formula.values import Value, as_numbers, is_time, typed, typed_together
 
 _MANY_ROWS, _FLOATS = 100_000, (np.dtype(float), np.dtype(np.float32))
@@ -38,12 +39,17 @@ class Variable:
         """The name without `C()` around it."""
         return self.declared.title if self.declared else self.name
 
+    @property
+    def typed_title(self) -> str:
+        """The title as a formula must write it, with backticks around the columns that need them."""
+        return as_typed(self.title, columns_of(self.expression))
+
     def read(self, table: "Table") -> Value:
         """The values, as an array of numbers or as `Labels`."""
         value = self.evaluate(table)
         data = value.data
         if self.declared and self.kind == "number":
-            raise FormulaError(f"{self.name} is a factor, where a number is needed. Write {self.title}.")
+            raise FormulaError(f"{self.name} is a factor, where a number is needed. Write {self.typed_title}.")
         if self.kind == "any" and not self.declared:
             numeric = data.dtype.kind != "b" or data.ndim > 1 if isinstance(data, np.ndarray) else is_time(data)
         else:

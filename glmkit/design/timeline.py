@@ -9,16 +9,21 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Mask, Positions, union
-from glmkit.errors import DataError, GlmkitError, where
+from glmkit.errors import DataError, GlmkitError, listing, where
 from glmkit.formula.values import Value, as_numbers, is_time, plain_times
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12, "A": 12}
+_MONTH_NAMES = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_DAY_NAMES = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _STEP_NAMES = {("month", 3): "quarter", ("month", 12): "year", ("day", 7): "week"}
 
 
 @dataclass(frozen=True)
 class Frequency:
-    """The length of a period: `step` months, days, business days, microseconds, or units of an integer time."""
+    """The length of a period: `step` months, days, business days, microseconds, or units of an integer time.
+
+    Periods start `anchor` months after January or, if they are weeks, that many days after Monday.
+    """
 
     unit: str
     step: int = 1
@@ -28,7 +33,11 @@ class Frequency:
         if self.unit == "microsecond":
             return str(pd.Timedelta(microseconds=self.step))
         plain = self.unit if self.step == 1 else f"{self.step} {self.unit}s"
-        return _STEP_NAMES.get((self.unit, self.step), plain)
+        length = _STEP_NAMES.get((self.unit, self.step), plain)
+        if not self.anchor:
+            return length
+        start = f"in {_MONTH_NAMES[self.anchor]}" if self.unit == "month" else f"on {_DAY_NAMES[self.anchor]}"
+        return f"{length}, starting {start}"
 
     @classmethod
     def named(cls, freq: Any) -> "Frequency":
@@ -36,16 +45,19 @@ class Frequency:
         if pd.api.types.is_integer(freq) and freq > 0:
             return cls("unit", int(freq))
         freq = getattr(freq, "freqstr", freq)
-        if match := re.fullmatch(r"([1-9]\d*)?(?:B?([MQYA])[SE]?|([WDB]))(?:-[A-Z]{3})?", str(freq)):
-            count = int(match[1] or 1)
-            if match[2]:
-                return cls("month", count * _MONTHS[match[2]])
-            return cls("business day" if match[3] == "B" else "day", count * (7 if match[3] == "W" else 1))
+        if match := re.fullmatch(r"([1-9]\d*)?B?([MQYA])([SE]?)(?:-([A-Z]{3}))?", str(freq)):
+            months = _MONTHS[match[2]]
+            anchor = _anchor(match[4], _MONTH_NAMES, is_last=match[3] != "S")
+            return cls("month", int(match[1] or 1) * months, anchor % months)
+        if match := re.fullmatch(r"([1-9]\d*)?W(?:-([A-Z]{3}))?", str(freq)):
+            return cls("day", int(match[1] or 1) * 7, _anchor(match[2], _DAY_NAMES, is_last=True))
+        if match := re.fullmatch(r"([1-9]\d*)?([DB])", str(freq)):
+            return cls("business day" if match[2] == "B" else "day", int(match[1] or 1))
         if match := re.fullmatch(r"([1-9]\d*)?(h|min|s|ms|us)", str(freq)):
             return cls("microsecond", pd.Timedelta(f"{match[1] or 1}{match[2]}") // pd.Timedelta("1us"))
         raise GlmkitError(
             f"freq={freq!r} is not known. Use 'Y', 'Q', 'M', 'W', 'B', 'D', 'h', 'min' or 's', "
-            "a multiple such as '5Y', or a whole number for an integer time."
+            "a multiple such as '5Y', an anchored one such as 'Q-JAN', or a whole number for an integer time."
         )
 
     def periods(self, times: Any, name: str) -> Array:
@@ -54,8 +66,18 @@ class Frequency:
             wanted = "whole numbers or periods" if self.unit == "unit" else "dates"
             raise DataError(f"{name} must hold {wanted} to step by {self}. Convert it, or change freq=.")
         # The first Monday after 1970 began was its fifth day.
-        origin = 4 if (self.unit, self.step) == ("day", 7) else 0
-        return np.asarray((_count(times, self.unit) - origin) // self.step)
+        origin = 4 if self.unit == "day" and self.step % 7 == 0 else 0
+        return np.asarray((_count(times, self.unit) - origin - self.anchor) // self.step)
+
+
+def _anchor(abbreviation: str | None, names: list[str], is_last: bool) -> int:
+    """The position of the month or day that starts a period, given the one that starts it or is its last."""
+    if abbreviation is None:
+        return 0
+    known = [name[:3].upper() for name in names]
+    if abbreviation not in known:
+        raise GlmkitError(f"freq= cannot be anchored at {abbreviation}. Use {listing(known, most=12, last='or')}.")
+    return (known.index(abbreviation) + is_last) % len(names)
 
 
 def _count(times: Any, unit: str) -> Array:
@@ -86,23 +108,43 @@ def _times(value: Value, name: str, calendar: bool = False) -> Any:
     return numbers.astype(np.int64)
 
 
-def infer_frequency(value: Value, name: str) -> Frequency:
+def infer_frequency(value: Value, name: str, panel: Value | None = None) -> Frequency:
     """The calendar frequency of dates, which may have gaps."""
     times = _times(value, name)
     if not isinstance(times, pd.DatetimeIndex):
         return Frequency("unit")
-    times = times.unique().sort_values()
-    for unit in _plausible_units(times):
-        gaps = np.diff(_count(times, unit))
+    pooled = times.unique().sort_values()
+    frequency = _shown_frequency(pooled, np.ones(max(len(pooled) - 1, 0), bool))
+    if panel is not None:
+        # Firms whose fiscal years end in different months are yearly, though their pooled dates are not.
+        codes = panel.data.codes if panel.missing is None else np.where(panel.missing, -1, panel.data.codes)
+        codes = codes if value.missing is None else codes[~value.missing]
+        order = np.lexsort([times.to_numpy("M8[us]"), codes])
+        neighbours = (np.diff(codes[order]) == 0) & (codes[order][1:] >= 0)
+        if neighbours.any() and not _has_successive(frequency, times[order], neighbours, name):
+            frequency = _shown_frequency(times[order], neighbours) or frequency
+    if frequency is None:
+        raise DataError(f"The dates in {name} have no clear frequency. State it, as in freq='M' or freq='D'.")
+    return frequency
+
+
+def _has_successive(frequency: Frequency | None, times: pd.DatetimeIndex, neighbours: Mask, name: str) -> bool:
+    """Whether any neighbours are at most one period apart."""
+    return frequency is not None and bool((np.diff(frequency.periods(times, name))[neighbours] <= 1).any())
+
+
+def _shown_frequency(times: pd.DatetimeIndex, neighbours: Mask) -> Frequency | None:
+    """The frequency of sorted times, judged by the gaps between those that are `neighbours` in one series."""
+    for unit in _plausible_units(times, np.diff(_count(times, "day"))[neighbours]):
+        gaps = np.diff(_count(times, unit))[neighbours]
         step = int(np.gcd.reduce(gaps)) if len(gaps) else 1
         # Gaps are the exception in a regular series, so most dates must be one step apart.
         if gaps.all() and 2 * (gaps == step).sum() >= len(gaps):
             return Frequency(unit, step)
-    raise DataError(f"The dates in {name} have no clear frequency. State it, as in freq='M' or freq='D'.")
+    return None
 
 
-def _plausible_units(times: pd.DatetimeIndex) -> list[str]:
-    days = np.diff(_count(times, "day"))
+def _plausible_units(times: pd.DatetimeIndex, days: Array) -> list[str]:
     if not days.all():
         return ["microsecond"]
     if len(days) and days.min() >= 25:
@@ -134,6 +176,8 @@ class Timeline:
         timeline = cls(panels, periods, missing)
         if not timeline._places.is_unique:
             way_out = "Drop the repeats" if panel else "If the rows belong to several units, name them with panel="
+            if frequency.unit != "unit":
+                way_out += f", or state another freq= than {frequency}"
             raise DataError(f"{name} repeats a time {where(index, timeline._places.duplicated())}. {way_out}.")
         return timeline
 

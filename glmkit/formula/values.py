@@ -9,16 +9,15 @@ import pandas as pd
 
 from glmkit.arrays import Array, Mask, union
 from glmkit.errors import DataError
-from glmkit.formula.hygiene import refuse_disguised
+from glmkit.formula.disguises import refuse_disguised, refuse_value_labels
+
+EXACT_INTEGERS = 2**53
+"""A double holds every whole number below this, and only some above it."""
 
 _STRETCH = 4096
 _INSTANTS = (datetime.date, np.datetime64, pd.Period)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
-_OBJECT_DTYPES = {
-    "integer": "Int64",
-    "boolean": "boolean",
-    **dict.fromkeys(["floating", "mixed-integer-float", "decimal", "empty"], "float64"),
-}
+_OBJECT_DTYPES = {"boolean": "boolean", "floating": "float64", "mixed-integer-float": "float64", "empty": "float64"}
 
 
 class Value(NamedTuple):
@@ -62,12 +61,11 @@ def typed_together(columns: list[Array]) -> list[Value]:
 
 
 def _typed_series(series: pd.Series) -> Value:
-    if series.dtype == object:
-        series = _with_inferred_dtype(series)
+    series = inferred(series)
     kind = series.dtype.kind
     if kind == "c":
         raise DataError(f"{series.name or 'It'} holds complex numbers. Take np.real or np.abs of it as a column.")
-    if kind == "f" or (kind == "O" and pd.api.types.is_numeric_dtype(series.dtype)):
+    if kind == "f":
         single = getattr(series.dtype, "itemsize", 8) == 4
         return typed(series.to_numpy(np.float32 if single else float, na_value=np.nan))
     missing = marked(np.asarray(series.array.isna()))
@@ -77,18 +75,44 @@ def _typed_series(series: pd.Series) -> Value:
     return Value(series, missing)
 
 
-def _with_inferred_dtype(series: pd.Series) -> pd.Series:
+def inferred(series: pd.Series) -> pd.Series:
+    """A column of objects or of decimals in the dtype that its values call for, and any other as it is."""
+    if series.dtype != object:
+        decimals = series.dtype.kind == "O" and pd.api.types.is_numeric_dtype(series.dtype)
+        return _decimals(series) if decimals else series
     holds = pd.api.types.infer_dtype(series, skipna=True)
     if holds in ("mixed", "mixed-integer"):
         # A spreadsheet leaves blank text, or NaT, among numbers and dates.
         present = series.notna() & ~series.map(is_blank).astype(bool)
         if (others := pd.api.types.infer_dtype(series[present])) not in ("mixed", "mixed-integer", "string"):
             series, holds = series.where(present, np.nan), others
+    if holds == "integer":
+        return _integers(series)
+    if holds == "decimal":
+        return _decimals(series.where(series.notna(), np.nan))
     if holds in _OBJECT_DTYPES:
         return series.where(series.notna(), np.nan).astype(pd.api.types.pandas_dtype(_OBJECT_DTYPES[holds]))
     if holds in ("date", "datetime", "datetime64"):
         return pd.to_datetime(series)
     return series.infer_objects() if holds in ("timedelta", "period") else series
+
+
+def _integers(series: pd.Series) -> pd.Series:
+    """Whole numbers of any class as nullable integers or, if 64 bits cannot hold them, as doubles."""
+    missing = series.isna().to_numpy()
+    values = np.where(missing, 0, series.to_numpy(object))
+    least, most = values.min(initial=0), values.max(initial=0)
+    for dtype in (np.int64, np.uint64):
+        if np.iinfo(dtype).min <= least and most <= np.iinfo(dtype).max:
+            return pd.Series(pd.arrays.IntegerArray(values.astype(dtype), missing), series.index, name=series.name)
+    return pd.Series(np.where(missing, np.nan, values.astype(float)), series.index, name=series.name)
+
+
+def _decimals(series: pd.Series) -> pd.Series:
+    """Decimals as doubles, unless they are long ids, which databases often store so."""
+    doubles = pd.Series(series.to_numpy(float, na_value=np.nan), series.index, name=series.name)
+    long = EXACT_INTEGERS <= doubles.abs().max() < 2.0**64
+    return _integers(series) if long and all(value == int(value) for value in series.dropna()) else doubles
 
 
 def is_blank(label: Any) -> bool:
@@ -140,7 +164,7 @@ def plain_times(data: Any) -> Any:
 def as_days(data: Any) -> Any:
     """Dates as days since 1970, and durations as days."""
     if not isinstance(data, pd.Series):
-        return as_days(_with_inferred_dtype(pd.Series([data])))[0]
+        return as_days(inferred(pd.Series([data])))[0]
     if isinstance(data.dtype, pd.PeriodDtype):
         data = data.dt.to_timestamp()
     times = pd.to_timedelta(pd.Index(data)) if data.dtype.kind == "m" else pd.DatetimeIndex(data)
@@ -160,12 +184,21 @@ def as_numbers(value: Value, name: str) -> Any:
         return data.to_numpy(float, na_value=np.nan)
     if not isinstance(data, pd.Series):
         raise DataError(f"{name} must be a number, not {data!r}.")
-    labels = data.dropna().head(10_000).unique().tolist()
-    refuse_disguised(labels, name)
+    if is_category(data):
+        refuse_value_labels(data.cat.categories.tolist(), name)
+    labels = data.dropna().unique().tolist()
+    refuse_disguised(labels, name, data.name)
     raise DataError(
         f"{name} must hold numbers, but holds text{f' such as {labels[0]!r}' if labels else ''}. "
-        "Convert it with pd.to_numeric, or compare it with a label."
+        "Replace each label by a number with .map(), or compare it with a label."
     )
+
+
+def holds_long_integers(data: Array) -> bool:
+    """Whether these are integers that doubles would round."""
+    if data.dtype.kind not in "iu" or data.dtype.itemsize < 8:
+        return False
+    return bool(data.max(initial=0) >= EXACT_INTEGERS or int(data.min(initial=0)) <= -EXACT_INTEGERS)
 
 
 def as_series(value: Value, index: pd.Index) -> Any:
@@ -175,6 +208,8 @@ def as_series(value: Value, index: pd.Index) -> Any:
         return data if data.index is index else data.set_axis(index)
     if not isinstance(data, np.ndarray) or data.shape != (len(index),):
         return data
+    if holds_long_integers(data):
+        return pd.Series(data if value.missing is None else pd.arrays.IntegerArray(data, value.missing), index)
     if value.missing is not None and data.dtype.kind != "b":
         data = np.where(value.missing, np.nan, data)
     widest = bool if data.dtype.kind == "b" else np.int64 if np.can_cast(data.dtype, np.int64) else float

@@ -1,7 +1,8 @@
 """A Dask frame as a source of tables, one for each partition."""
 
+import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,7 @@ class DaskSource(Source):
         return name in self._keys and self.data[self._keys[name]].dtype.kind in "fiu"
 
     def _is_column(self, name: str, vector: Any) -> bool:
-        return bool(getattr(vector, "_name", None) == self.data[name]._name)
+        return bool(getattr(vector, "_name", None) == self.data[self._keys[name]]._name)
 
     def tables(self, names: Iterable[str], clock: Clock, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
         keys, vectors = {name: self._keys.get(name, name) for name in names}, dict(self.adopted)
@@ -46,10 +47,18 @@ class DaskSource(Source):
                     "of a Dask frame. Make it a column of the frame, or give a Dask Series."
                 )
         used = [key for key in dict.fromkeys([*keys.values(), *self._queried(subset)]) if key in self._keys.values()]
-        frame = self.data[used or self._column_keys()[:1]].assign(**vectors)
+        frame = _selected(self.data, used or self._column_keys()[:1]).assign(**vectors)
         # Only what the query names is sent to the workers, since the caller's scope may hold anything.
         variables = query_variables(subset or "", scope)
         return Partitioned(Passes(frame), partial(_table, keys, clock, subset, variables))
+
+
+def _selected(frame: Any, keys: list[Hashable]) -> Any:
+    """Some columns of a Dask frame, which then reads no others from its files."""
+    if any(type(step).__name__ == "Categorize" for step in frame.expr.walk()):
+        # Dask's optimiser fails when it moves a selection of columns past `categorize`.
+        return frame.map_partitions(operator.itemgetter(keys), meta=frame._meta[keys], enforce_metadata=False)
+    return frame[keys]
 
 
 def _table(keys: Mapping[str, Any], clock: Clock, subset: Any, scope: Mapping[str, Any], frame: pd.DataFrame) -> Table:

@@ -1,0 +1,60 @@
+"""Polars and Arrow columns as pandas arrays, with every integer exact and no order that the column did not declare."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def pandas_array(vector: Any) -> Any:
+    """A Polars or Arrow column as a pandas array, which may share its memory, and anything else as it is."""
+    library = type(vector).__module__.partition(".")[0]
+    if library == "polars" and hasattr(vector, "dtype"):
+        return _from_polars(vector)
+    if library == "pyarrow" and hasattr(vector, "null_count"):
+        return _from_arrow(vector)
+    if isinstance(vector, list | tuple) and _would_be_rounded(vector):
+        return np.fromiter(vector, object)
+    return vector.to_pandas().array if hasattr(vector, "to_pandas") else vector
+
+
+def _would_be_rounded(values: list[Any] | tuple[Any, ...]) -> bool:
+    """Whether these are integers beside a missing value, of which pandas would make doubles."""
+    holds = pd.api.types.infer_dtype(values, skipna=True)
+    return holds == "integer" and pd.api.types.infer_dtype(values, skipna=False) != "integer"
+
+
+def _from_polars(column: Any) -> Any:
+    """By way of numpy, since `to_pandas` needs pyarrow."""
+    pl, dtype = sys.modules["polars"], column.dtype
+    if dtype == pl.Enum:
+        return pd.Categorical.from_codes(_codes(column), pd.Index(dtype.categories.to_list()), ordered=True)
+    if dtype in (pl.String, pl.Categorical):
+        # Each distinct label is converted once.
+        text = column.cast(pl.String)
+        labels = text.drop_nulls().unique()
+        return pd.array(labels.to_list(), "str").take(_codes(text.cast(pl.Enum(labels))), allow_fill=True)
+    if dtype.is_integer() and "128" not in str(dtype):
+        integers = column.fill_null(0).to_numpy()
+        return pd.arrays.IntegerArray(integers, column.is_null().to_numpy()) if column.null_count() else integers
+    if dtype == pl.Datetime and dtype.time_zone:
+        return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
+    if dtype.is_float() or dtype.is_temporal() or dtype == pl.Boolean:
+        return column.to_numpy()
+    return np.fromiter(column.to_list(), object)
+
+
+def _codes(enum: Any) -> Any:
+    return enum.to_physical().cast(int).fill_null(-1).to_numpy()
+
+
+def _from_arrow(column: Any) -> Any:
+    pa = sys.modules["pyarrow"]
+    if column.null_count and pa.types.is_integer(column.type):
+        return pd.arrays.IntegerArray(np.asarray(column.fill_null(0)), np.asarray(column.is_null()))
+    array = column.to_pandas().array
+    if pa.types.is_dictionary(column.type) and not column.type.ordered:
+        # Its labels stand in the order in which the rows first had them.
+        return array.reorder_categories(array.categories.sort_values())
+    return array

@@ -1,0 +1,123 @@
+"""Numbers and dates that are stored as text, and the pandas call that converts each spelling of them."""
+
+import re
+from collections.abc import Hashable, Sequence
+from numbers import Real
+from typing import Any
+
+from glmkit import limits
+from glmkit.errors import DataError, listing
+
+_PLACEHOLDERS = {"", ".", "..", "-", "--", "?", "na", "n/a", "nan", "null", "none", "missing", "unknown"}
+
+_CURRENCY = r"(?:(?:US|AU|CA|HK|NZ|[ACR])?\$|[€£¥₹₩₽₺₪₫฿¢\uffe5元]|USD|EUR|GBP|CHF|JPY|CNY|INR)"
+_DIGITS = r"(?:\d[\d,.'\u2019\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = re.compile(rf"[-+\u2212(]?{_CURRENCY}?\s*[-+\u2212(]?{_DIGITS}\s*(?:[%\uff05]|{_CURRENCY})?[)-]?")
+_SYMBOL = re.compile(rf"{_CURRENCY}|[%\uff05'\u2019\s]")
+_GROUPED_BY_COMMAS = re.compile(r"\D*[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?:\.\d*)?\D*")
+
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|(?:nov|dec)(?:ember)?)"
+)
+_YEAR, _MONTH_NUMBER, _TIME = r"[12]\d{3}", "(?:0?[1-9]|1[0-2])", "(?:,?[ T].*)?"
+_YEAR_LAST = rf"(\d\d?)[-/.](\d\d?)[-/.]\d{{2,4}}{_TIME}"
+# Each spelling, with the arguments of pd.to_datetime that read it. The column stands at {}.
+_DATE_ARGUMENTS = {
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}": "{}, format='mixed'",
+    _YEAR_LAST: "{}, format='mixed'",
+    rf"\d\d?[- ]?{_MONTH}[- ]?\d{{2,4}}{_TIME}": "{}, format='mixed', dayfirst=True",
+    rf"(?:[a-z]+day, )?{_MONTH}\.? \d\d?,? \d{{4}}{_TIME}": "{}, format='mixed'",
+    r"\d{4}年\d\d?月\d\d?日": "{}, format='%Y年%m月%d日'",
+    r"\d{4}年\d\d?月": "{}, format='%Y年%m月'",
+    rf"{_YEAR}[-/]{_MONTH_NUMBER}|{_MONTH_NUMBER}[-/]{_YEAR}": "{}, format='mixed'",
+    rf"{_MONTH}[- ]{_YEAR}|{_YEAR}[- ]{_MONTH}": "{}, format='mixed'",
+    rf"{_MONTH}-\d\d": "{}, format='%b-%y'",
+    rf"{_YEAR}[- ]?m{_MONTH_NUMBER}": r"{}.str.replace(r'\D+', '-', regex=True), format='%Y-%m'",
+    rf"{_YEAR}[- :]?q[1-4]": r"{}.str.replace(r'\D+', 'Q', regex=True), format='mixed'",
+    rf"q[1-4][- /]?{_YEAR}": r"{}.str.replace(r'\D(\d)\D?(\d+)', r'\2Q\1', regex=True), format='mixed'",
+    rf"{_YEAR}-w\d\d": "{} + '-1', format='%G-W%V-%u'",
+}
+_DATE = re.compile("|".join(_DATE_ARGUMENTS), re.IGNORECASE)
+_SPAN_OF_YEARS = re.compile(r"\d\d(\d\d)[-/](\d\d)")
+_UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
+
+
+def refuse_disguised(labels: Sequence[Any], name: str, key: Hashable = None, way_out: str = "") -> None:
+    """Raise if these distinct labels are mostly numbers or dates stored as text. `key` is their column's, if known."""
+    # More labels than this are refused whatever they hold, so the rest could only change the wording.
+    examined = labels[: limits.LEVELS]
+    texts = [str(label).strip() for label in examined]
+    for pattern, kind, conversion in [(_DATE, "dates", _to_dates), (_NUMBER, "numbers", _to_numbers)]:
+        matches = [text for text in texts if pattern.fullmatch(text)]
+        if not matches:
+            continue
+        others = [text for text in texts if text and not pattern.fullmatch(text)]
+        if len(matches) <= sum(text.casefold() not in _PLACEHOLDERS for text in others) or _are_spans_of_years(texts):
+            continue
+        column = "values" if key is None else f"df[{key!r}]"
+        source = column if all(isinstance(label, str) for label in examined) else f"{column}.astype('str')"
+        if any(isinstance(label, str) and label != label.strip() for label in examined):
+            source += ".str.strip()"
+        call, remark = conversion(matches, source)
+        if others or len(labels) > len(examined):
+            call = f"{call[:-1]}, errors='coerce')"
+            remark += " That makes any other text missing."
+        also = f", and also {listing(map(repr, others), most=3)}" if others else ""
+        raise DataError(
+            f"{name} holds {kind} stored as text, such as {max(matches, key=len)!r}{also}. "
+            f"Convert it with {column} = {call}{way_out}.{remark}"
+        )
+
+
+def refuse_value_labels(categories: Sequence[Any], name: str, way_out: str = "") -> None:
+    """Raise if the categories are mostly numbers, as `read_stata` leaves a number with labels on some of its values."""
+    texts = [category for category in categories if isinstance(category, str)]
+    if texts and sum(isinstance(category, Real) for category in categories) >= len(texts):
+        raise DataError(
+            f"{name} holds numbers, some of which are replaced by value labels: {listing(map(repr, texts), most=3)}. "
+            f"For the numbers, read the file with pd.read_stata(file, convert_categoricals=False){way_out}."
+        )
+
+
+def _are_spans_of_years(texts: list[str]) -> bool:
+    """Whether labels such as 2001-02 are seasons or ranges of years, and not months."""
+    spans = [(int(match[1]), int(match[2])) for match in map(_SPAN_OF_YEARS.fullmatch, texts) if match]
+    lengths = {(last - first) % 100 for first, last in spans}
+    return len(spans) > 1 and len(lengths) == 1 and 0 not in lengths
+
+
+def _to_dates(texts: list[str], source: str) -> tuple[str, str]:
+    """The call that converts these dates, and a sentence on whatever it had to assume."""
+    spelling = next(spelling for spelling in _DATE_ARGUMENTS if re.fullmatch(spelling, texts[0], re.IGNORECASE))
+    arguments, remark = _DATE_ARGUMENTS[spelling].format(source), ""
+    if fields := [(int(match[1]), int(match[2])) for match in map(re.compile(_YEAR_LAST).fullmatch, texts) if match]:
+        firsts, seconds = zip(*fields, strict=True)
+        if "dayfirst" not in arguments:
+            arguments += f", dayfirst={max(seconds) <= 12}"
+        if max(firsts + seconds) <= 12:
+            remark = " If the month comes before the day, write dayfirst=False."
+    if len({match[1] for match in map(_UTC_OFFSET.search, texts) if match}) > 1:
+        arguments += ", utc=True"
+    return f"pd.to_datetime({arguments})", remark
+
+
+def _to_numbers(texts: list[str], source: str) -> tuple[str, str]:
+    """The call that converts these numbers, and a sentence on whatever it had to assume."""
+    characters, remark = set("".join(texts)), ""
+    for symbol in sorted({symbol for text in texts for symbol in _SYMBOL.findall(text)}, key=lambda s: (-len(s), s)):
+        source += f".str.replace({symbol!r}, '')"
+    if "\u2212" in characters:
+        source += ".str.replace('\u2212', '-')"
+    if "(" in characters or any(text.endswith("-") for text in texts):
+        source += r".str.replace(r'^\(?([\d.,]+)[)-]$', r'-\1', regex=True)"
+    with_commas = [text for text in texts if "," in text]
+    if with_commas and all(map(_GROUPED_BY_COMMAS.fullmatch, with_commas)):
+        source += ".str.replace(',', '')"
+        if not any("." in text or text.count(",") > 1 for text in texts):
+            remark = " If the comma is a decimal mark, read the file with decimal=',' instead."
+    elif with_commas or any(text.count(".") > 1 for text in texts):
+        source += ".str.replace('.', '')" if "." in characters else ""
+        source += ".str.replace(',', '.')"
+        remark = " That takes the comma for the decimal mark, as decimal=',' does in pd.read_csv."
+    return f"pd.to_numeric({source})", remark
