@@ -16,7 +16,7 @@ from dask.base import get_scheduler
 from tqdm import tqdm
 
 from glmkit import progress
-from glmkit.threads import borrowed_threads
+from glmkit.threads import with_borrowed_threads
 
 # Summaries are merged this many at a time, in the order of their partitions, so that every run rounds alike.
 _FAN_IN = 8
@@ -46,8 +46,8 @@ class Passes:
         wait = max(self._began + progress.PATIENCE - now, 0.0)
         bar = tqdm(desc=f"Pass {self.count}", total=len(steps), unit="partition", delay=wait, leave=False)
         # It is Dask's own threads that share the cores.
-        with bar, borrowed_threads():
-            result = _compute(level[0], steps, bar.update)
+        with bar:
+            result = with_borrowed_threads(lambda: _compute(level[0], steps, bar.update))
         self._ended = time.monotonic()
         return result
 
