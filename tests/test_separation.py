@@ -137,3 +137,36 @@ def test_an_mlogit_never_compares_with_a_base_that_is_ruled_out():
     assert_allclose(fit.params["virginica"], pair.params, rtol=1e-6)
     with pytest.raises(gk.SeparationError, match="base='versicolor' or base='virginica'"):
         gk.mlogit(f"Species ~ {right}", iris, base="setosa")
+
+
+def overlapping_pairs():
+    """Each outcome is ruled out in one group, so in that of the base the other two meet only each other."""
+    random = np.random.default_rng(0)
+    df = pd.DataFrame({"g": np.repeat(["ab", "ac", "bc"], [200, 200, 100]), "x": random.normal(size=500)})
+    return df.assign(y=[group[int(random.uniform() < special.expit(x))] for group, x in zip(df.g, df.x, strict=True)])
+
+
+def test_an_mlogit_omits_what_would_compare_two_outcomes_other_than_the_base():
+    df = overlapping_pairs()
+    fit = gk.mlogit("y ~ 0 + g + g:x", df)
+    assert fit.base == "a"
+    for outcome in "bc":
+        pair = gk.logit("y ~ x", df[df.g == "a" + outcome], event=outcome)
+        assert_allclose(fit.params[outcome].dropna(), pair.params)
+        assert_allclose(fit.bse[outcome].dropna(), pair.bse)
+    last = df.g == "bc"
+    assert_allclose(fit.fittedvalues.c[last], gk.logit("y ~ x", df[last], event="c").fittedvalues)
+    assert fit.predict(kind="link")[last].isna().all(axis=None)
+    assert "no finite comparison with the base" in repr(fit)
+
+
+def test_an_mlogits_coefficients_give_its_log_odds_when_a_column_was_replaced():
+    """The square of a year is replaced by its residual on columns of which one outcome then loses one."""
+    random = np.random.default_rng(1)
+    df = pd.DataFrame({"g": random.choice(list("pqr"), 400), "year": random.integers(2000, 2020, 400)})
+    df["y"] = np.where(df.g == "p", random.choice(list("aab"), 400), random.choice(list("aabc"), 400))
+    df["square"] = df.year**2
+    fit, used = gk.mlogit("y ~ g + year + square", df), df[df.g != "p"]
+    design = np.column_stack([used.year**0, used.g == "q", used.g == "r", used.year, used.square])
+    odds = (fit.fittedvalues.c / fit.fittedvalues.a)[used.index]
+    assert_allclose(design @ fit.params["c"].fillna(0), np.log(odds), atol=1e-6)

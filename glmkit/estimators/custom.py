@@ -18,6 +18,9 @@ from glmkit.results.result import Result
 from glmkit.solvers.contract import Derivatives, Optimum, fixed_part
 from glmkit.solvers.likelihood import Ground
 from glmkit.solvers.newton import Summed, climb
+from glmkit.solvers.separation import typical_units
+
+_ROLES = {"y", "weights", "offset", "exposure", "trials", "time", "panel", "cluster0", "cluster1"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def maximum_likelihood(
     columns     other columns that the likelihood takes, by name, each in any form that an option takes
     """
     columns = dict(columns or {})
-    if reserved := columns.keys() & {"y", "weights", "offset", "exposure", "trials"}:
+    if reserved := columns.keys() & _ROLES:
         raise GlmkitError(f"columns= cannot use the name {min(reserved)!r}, which has a role of its own. Rename it.")
     sample = problem.sample(sides={**columns, "offset": offset}, estimates_dispersion=False, likelihood=True)
     # A prediction needs none of the likelihood's own columns.
@@ -67,7 +70,7 @@ def maximum_likelihood(
         fault = f"The likelihood of {sample.recipe.response.name} is not finite at the start"
         sample.refuse(objective.fails, fault, "Check that those rows are in the model's range.")
     theta, bread = peak(rows, summit, units)
-    if not is_sound(summit, units, sample):
+    if not is_sound(summit, units, sample) and not is_sound(summit, typical_units(rows, units), sample):
         raise ConvergenceError("The likelihood is flat where the climb ended. Check for perfectly predicted rows.")
 
     def refit(other: Rows) -> Array:

@@ -96,12 +96,14 @@ def _log_odds(estimates: Estimates, block: Block) -> Array:
 def _interval(estimates: Estimates, kind: str, level: float, block: Block) -> Array:
     """A probability's interval is made on its logit, so that it stays between 0 and 1."""
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
-    covariance, z = jacobian.quadratic(estimates.covariance), critical_value(level, None)
+    z = critical_value(level, None)
     if kind == "link":
         eta = _log_odds(estimates, block)
-        error = np.where(np.isnan(eta), np.nan, np.sqrt(np.einsum("kkn->kn", covariance)))
+        variances = estimates.variances(lambda matrix: np.einsum("kkn->kn", jacobian.quadratic(matrix)))
+        error = np.where(np.isnan(eta), np.nan, np.sqrt(variances))
         return np.concatenate([eta, error, eta - z * error, eta + z * error])
     p, slopes = estimates.predictor.mean(eta, block)
-    error = np.sqrt(np.einsum("mkn,kjn,mjn->mn", slopes, covariance, slopes).clip(0))
+    variances = estimates.variances(lambda v: np.einsum("mkn,kjn,mjn->mn", slopes, jacobian.quadratic(v), slopes))
+    error = np.sqrt(variances)
     margin = z * error / np.maximum(p * (1 - p), 1e-300)
     return np.concatenate([p, error, *(special.expit(special.logit(p) + way * margin) for way in (-1, 1))])

@@ -56,7 +56,7 @@ def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> D
     from scipy.optimize import linprog
     from scipy.sparse import csr_array, vstack
 
-    units = _typical_units(rows, units)
+    units = typical_units(rows, units)
     scale = np.tile(units, predictors)
 
     def total(block: Block) -> Array:
@@ -104,7 +104,7 @@ def _lengths(block: Block, units: Array) -> Array:
     return np.maximum(block.magnitudes().dot(units), np.finfo(float).tiny)
 
 
-def _typical_units(rows: Rows, units: Array) -> Array:
+def typical_units(rows: Rows, units: Array) -> Array:
     """Units from each numeric column's median size, since one wild value would make all the others look like 0."""
     numeric = np.flatnonzero(~rows.layout.indicators[rows.basis.kept])
 

@@ -110,10 +110,11 @@ def _with_alpha_apart(estimates: Estimates, poisson: Solution, joint: Solution) 
     """Alpha among the statistics, with its test. What is predicted and tested later concerns the coefficients alone."""
     alpha, alpha_se, chibar2 = 0.0, math.nan, 0.0
     if isinstance(predictor := estimates.predictor, WithAlpha):
-        theta, covariance = estimates.theta, estimates.covariance
+        theta = estimates.theta
         alpha, chibar2 = math.exp(theta[-1]), max(2 * (joint.value - poisson.value), 0.0)
-        alpha_se = alpha * math.sqrt(max(covariance[-1, -1], 0.0))
-        estimates = replace(estimates, predictor=predictor.linked, theta=theta[:-1], covariance=covariance[:-1, :-1])
+        alpha_se = alpha * math.sqrt(estimates.variances(lambda matrix: matrix[-1, -1]))
+        estimates = estimates.with_covariance(lambda matrix: matrix[:-1, :-1])
+        estimates = replace(estimates, predictor=predictor.linked, theta=theta[:-1])
     # Under the null, half of all samples put alpha on its boundary.
     test = {"chibar2": chibar2, "chibar2_pvalue": chi2_tail(chibar2, 1) / 2 if chibar2 else 1.0}
     if estimates.statistics.get("weight_type") == "probability":
