@@ -14,6 +14,17 @@ from glmkit.solvers.contract import Optimum
 BINOMIAL = ("binomial", "quasibinomial")
 
 
+def predicts_probability(optimum: Optimum) -> bool:
+    """Whether the link keeps the mean between 0 and 1, however far out the linear predictor is."""
+
+    def is_bounded(block: Block) -> bool:
+        eta, trials = optimum.predictor.linearise(block, optimum.theta)[0], block.sides.get("trials", 1.0)
+        means = np.array([optimum.predictor.mean(np.full_like(eta, far), block)[0] for far in (-30, -0.5, 0.5, 30)])
+        return bool(((means >= 0) & (means <= trials)).all())
+
+    return bool(optimum.rows.thin(1).reduce(is_bounded, min))
+
+
 def _outcomes(optimum: Optimum, block: Block) -> Array:
     """Each row's probability, and its weighted counts of events and of others."""
     trials = block.sides.get("trials", 1.0)

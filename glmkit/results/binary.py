@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError, real_number, whole_number
-from glmkit.inference.classification import BINOMIAL, Tally, confusion
+from glmkit.inference.classification import BINOMIAL, Tally, confusion, predicts_probability
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.findings import Test
@@ -41,12 +41,14 @@ class Binary(Hypotheses):
 
     @property
     def _is_binary(self) -> bool:
-        """Whether the mean is the probability of an event. A model that names no family is known by its response."""
+        """Whether the mean is the probability of an event. A model that names no family is known by its link."""
         found = self.estimates.statistics
-        if found.get("family", "binomial") not in BINOMIAL or self._is_least_squares:
+        if found.get("family", "binomial") not in BINOMIAL or self._is_least_squares or self._has_outcomes:
             return False
-        if self._has_outcomes or "trials" in self.estimates.recipe.sides:
-            return not self._has_outcomes
+        if "family" not in found and not predicts_probability(self._data("A diagnostic")[1]):
+            return False
+        if "trials" in self.estimates.recipe.sides:
+            return True
         # A proportion under weights is a count of events in that many trials.
         if "family" in found and found.get("weight_type") in ("importance", "frequency"):
             return True

@@ -74,8 +74,8 @@ class Diagnosis(Diagnostics, Binary):
             "Breusch-Godfrey": tested(self.bgodfrey, "serial correlation", serial or "add lags or use vce='hac'"),
         }
         checks = {
-            # Without an intercept, the factors mostly measure how far the columns are from 0.
-            **({"VIF": self._collinearity} if self.estimates.recipe.layout.has_intercept else {}),
+            # Without a constant, the factors mostly measure how far the columns are from 0.
+            **({"VIF": self._collinearity} if influence.spans_constant(self._data("diagnose()")[1].rows) else {}),
             "Breusch-Pagan": tested(self.hettest, "a variance that moves with the fitted values", robust),
             "White": tested(self.white, "a variance that moves with the regressors", robust),
             "RESET": tested(self.ovtest, "curvature that the model misses", "try logs, powers or interactions"),
