@@ -143,3 +143,59 @@ def test_at_the_means_numbers_take_their_weighted_means_in_the_sample_and_factor
     np.testing.assert_allclose(fit.means("g", "means"), fit.means("g", at))
     factors = gk.ols("y ~ g", DATA)
     np.testing.assert_allclose(factors.margins("means"), factors.margins())
+
+
+YEARS = DATA.assign(t=np.arange(300) % 21 - 10.0).eval("year = t + 2010").eval("event = t / 9 + z > 0")
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "V + I(V^2) + I(V^3) + I(V^4)",
+        "poly(V, 4, raw=True) + g",
+        "(V + I(V * V) + V.pow(3)) * g",
+        "V + V:I(V + 1) + I(V.astype(float) ** 3)",
+    ],
+)
+@pytest.mark.parametrize(
+    ("model", "response"), [("ols", "y"), ("logit", "event"), ("mlogit", "C(w)"), ("nbreg", "I(w ** 3)")]
+)
+def test_margins_do_not_depend_on_the_origin(model, response, terms):
+    fits = (gk.regress(f"{response} ~ {terms.replace('V', name)}", YEARS, model) for name in ("year", "t"))
+    raw, centred = (fit.margins()[["estimate", "std_error"]].to_numpy() for fit in fits)
+    np.testing.assert_allclose(raw, centred, rtol=1e-5, atol=1e-7)
+
+
+def own_function(x):
+    return np.sin(x)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "poly(x, 3) * z",
+        "bs(log(x), 5):g",
+        "cc(x, 4, constraints='center')",
+        "cr(x, 4, lower_bound=2, upper_bound=4)",
+        "te(cr(x, 3), bs(x * z, 4), constraints='center')",
+        "scale(x):I(z / x) + I(2 ** x)",
+        "I(x * poly(x, 2))",
+        "abs(x - 3) + np.minimum(x, z + 3) + np.where(x > 2, x ** 2, z)",
+        "I(own_function(x) ** 2) + x.clip(2, 4)",
+        "log(x):C(many)",
+    ],
+)
+def test_an_exact_slope_is_the_limit_of_differences(terms):
+    data = pd.concat([DATA] * 2).assign(many=np.arange(600) % 60)
+    fit = gk.poisson(f"w ~ {terms}", data, exposure="x", offset="x / 9")
+    above, below = (fit.predict(data.assign(x=data.x + step)).mean() for step in (1e-6, -1e-6))
+    assert fit.margins(variables="x").estimate.item() == approx((above - below) / 2e-6, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "hinge", ["np.maximum(k - 3, 0)", "I((k - 3) * (k >= 3))", "np.where(k < 3, 0, k - 3)", "k.clip(3)"]
+)
+def test_a_row_on_a_kink_takes_the_slope_on_its_left_however_it_is_written(hinge):
+    data = DATA.assign(k=DATA.x.round())
+    fit = gk.ols(f"y ~ {hinge}", data)
+    assert fit.margins().estimate.item() == approx(fit.params.iloc[1] * np.mean(data.k > 3))

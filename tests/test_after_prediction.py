@@ -1,5 +1,8 @@
 """Inverse prediction, control, forecasts and logged responses."""
 
+import ast
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +155,58 @@ def test_a_loaded_model_answers_what_needs_no_rows(tmp_path):
     for method in (loaded.margins, loaded.hettest, loaded.diagnose):
         with pytest.raises(gk.GlmkitError, match="needs the rows"):
             method()
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(1.7e9, 1), (1.7e18, 1e9), (-4e7, 0.1), (0, 1e-12), (0, 1e20)])
+@pytest.mark.parametrize("terms", ["V", "poly(V, 2)", "bs(V, 4)"])
+def test_inverse_and_control_follow_the_origin_and_the_unit(terms, origin, unit, tmp_path):
+    t = np.linspace(0, 10, 50)
+    data = {"t": t, "moved": origin + unit * t, "y": 2 * t + np.random.default_rng(0).normal(size=50)}
+    plain, moved = (gk.ols(f"y ~ {terms.replace('V', name)}", data) for name in ("t", "moved"))
+    expected, solution = plain.inverse(10), moved.inverse(10)
+    assert solution.std_error / unit == pytest.approx(expected.std_error, rel=1e-5)
+    ends = np.array([solution.estimate, solution.lower, solution.upper, *moved.control(5, 15)])
+    wanted = [expected.estimate, expected.lower, expected.upper, *plain.control(5, 15)]
+    assert (ends - origin) / unit == pytest.approx(wanted, abs=1e-5)
+    moved.save(tmp_path / "fit.json")
+    try:
+        loaded = gk.load(tmp_path / "fit.json").inverse(10)
+    except gk.GlmkitError as error:
+        assert "not monotone" in str(error) and terms != "V"
+        loaded = gk.load(tmp_path / "fit.json").inverse(10, within=(origin, origin + 10 * unit))
+    assert (loaded.upper - origin) / unit == pytest.approx(expected.upper, abs=1e-5)
+
+
+@pytest.mark.parametrize(("link", "is_binary"), [("log", False), ("identity", False), ("logit", True)])
+def test_a_users_model_is_binary_by_its_link(link, is_binary, own_registry):
+    def own(problem):
+        return gk.maximum_likelihood(problem, lambda eta, y: (-((y - eta) ** 2) / 2, y - eta, 1.0), title="", link=link)
+
+    x, e = np.random.default_rng(0).normal(size=(2, 200))
+    fit = gk.register(own)("y ~ x", {"x": x, "y": 1 * (x + e > 0)})
+    assert ("ROC area" in fit.diagnose().index) == is_binary
+    for method in [] if is_binary else [fit.roc, fit.classification, fit.gof]:
+        with pytest.raises(gk.GlmkitError, match="probability of one event"):
+            method()
+
+
+def test_a_narrow_peak_is_seen_and_the_stretch_that_is_offered_works():
+    x = np.r_[np.linspace(0, 10, 100), np.linspace(11, 1e5, 100)]
+    y = 5 * np.exp(-((x - 5) ** 2)) + x / 2e4 + np.random.default_rng(0).normal(0, 0.05, 200)
+    fit = gk.ols("y ~ exp(-(x - 5) ** 2) + x", {"x": x, "y": y})
+    with pytest.raises(gk.GlmkitError, match="not monotone") as error:
+        fit.inverse(2.5)
+    within = ast.literal_eval(re.search(r"within=(\(.*\))", str(error.value))[1])
+    assert fit.inverse(2.5, within=within).estimate == approx(5 - np.sqrt(np.log(2)), abs=0.02)
+
+
+def test_a_level_just_below_the_top_of_a_curve_is_reached():
+    x = np.arange(7.0)
+    fit = gk.ols("y ~ x + I(x ** 2)", {"x": x, "y": 1 - (x - np.pi) ** 2})
+    with pytest.raises(gk.GlmkitError, match=r"at 3\.14149\d* and 3\.14169"):
+        fit.inverse(1 - 1e-8)
+
+
+def test_times_in_seconds_print_with_the_digits_that_tell_them_apart():
+    fit = gk.ols("strength ~ unix", FIBRE.eval("unix = stretch + 1.7e9"))
+    assert "1700000004.39" in str(fit.inverse(5.0))

@@ -30,13 +30,16 @@ def figures(fit, name):
     """What a fit says without its rows. Wording is left out, since it may improve."""
     data = data_of(name)
     new = data.iloc[:4] if fit.estimates.recipe.has_lags else data.iloc[:: len(data) // 4]
+    # Version 1 does not hold the weights of a fit. Its intervals are those of a row of mean weight.
+    lacks_weights = fit.estimates.statistics.get("weight_type") == "analytic" and not fit.estimates.recipe.weights
+    weights = fit.sum_of_weights / fit.nobs if lacks_weights else None
     questions = {
         "tidy": fit.tidy,
         "statistics": lambda: fit.glance().filter(["nobs", "df_resid", "llf", "aic", "rsquared", "deviance", "alpha"]),
         "mean": lambda: fit.predict(new),
         "original": lambda: fit.predict(new, kind="original"),
         "confidence": lambda: fit.predict(new, interval="confidence"),
-        "prediction": lambda: fit.predict(new, interval="prediction"),
+        "prediction": lambda: fit.predict(new, interval="prediction", weights=weights),
         "anova": lambda: fit.anova()["p_value"],
     }
     found = {}

@@ -1,7 +1,7 @@
 """Prediction run backwards: the x behind a y, and the range of x that keeps y within limits.
 
-Both read the band around the fitted curve sideways. Its crossings of a level are bracketed on a grid, which is dense
-over the data and thins out geometrically beyond it, and then found exactly. So any curve will do.
+Both read the band around the fitted curve sideways. Its crossings of a level are bracketed on a grid, which holds
+the data's own values and thins out geometrically beyond them, and then found exactly. So any curve will do.
 """
 
 import math
@@ -12,18 +12,23 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.design.parts import Parts
 from glmkit.design.sample import Sample
 from glmkit.design.sources import source_of
 from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.estimates import Estimates
-from glmkit.formula.expression import Column, Lag, contains
+from glmkit.formula.expression import Column, Constant, Lag, contains, walk
 from glmkit.inference import noise, prediction
 from glmkit.inference.distributions import critical_value
-from glmkit.inference.scenarios import Scenario, settings, without_lags
+from glmkit.inference.margins import slope_totals
+from glmkit.inference.scenarios import Scenario, readers, settings, without_lags
+from glmkit.inference.steps import numbers
 
 MEAN, STD_ERROR, LOWER, UPPER = range(4)
+_MOST_LANDMARKS, _MOST_CROSSINGS, _MOST_VALUES, _REFINEMENTS = 20, 1_000, 200_000, 4
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Band:
     approximate: bool
     span: tuple[float, float] | None
     confined: bool
+    seen: Array  # the values of x in the data, which show where the curve may turn
     fixed: Mapping[str, Any] = field(default_factory=dict)  # other columns that the weights read
 
     @cached_property
@@ -49,25 +55,36 @@ class Band:
         found = replace(self.estimates, recipe=without_lags(self.estimates.recipe)[0])
         if not self.approximate:
             return found
-        return replace(found, covariance=0 * found.covariance, errors=found.errors._replace(df=None))
+        return replace(found.with_covariance(np.zeros_like), errors=found.errors._replace(df=None))
 
     @property
     def critical(self) -> float:
         return critical_value(self.level, self._estimates.errors.df)
 
+    def _scenario(self, x: Array) -> Scenario:
+        return Scenario.of(self._estimates.recipe, {**self.fixed, **self.at, self.x: x}, len(x))
+
+    def slope(self, x: float) -> float:
+        """The slope of the mean at one x."""
+        place = int(np.searchsorted(self.grid, x))
+        scale = {self.x: pd.Series(self.grid[max(place - 50, 0) : place + 50])}
+        with np.errstate(all="ignore"):
+            return float(slope_totals(self._estimates, self._scenario(np.array([x])), scale)[self.x][0, 0])
+
     def __call__(self, x: Array) -> Array:
         """The mean, its standard error and the band's two edges at each x."""
         with np.errstate(all="ignore"):
-            rows = Scenario.of(self._estimates.recipe, {**self.fixed, **self.at, self.x: x}, len(x)).rows
+            rows = self._scenario(x).rows
             return rows.collect(partial(prediction.interval, self._estimates, "mean", self.noise, self.level), "a band")
 
     @cached_property
     def grid(self) -> Array:
         if self.span is None:
-            sizes = np.geomspace(1e-30, 1e15, 10_000)
-            return np.concatenate([-sizes[::-1], sizes])
+            sizes, near = np.geomspace(1e-30, 1e30, 13_000), np.geomspace(1e-14, 1, 1000)
+            around = np.outer(_landmarks(self._estimates, self.x), 1 + np.append(-near, near))
+            return np.unique(np.concatenate([-sizes, sizes, around.ravel()]))
         low, high = self.span
-        inside = np.linspace(low, high, 513)
+        inside = np.union1d(np.linspace(low, high, 513), self.seen[(low < self.seen) & (self.seen < high)])
         if self.confined:
             return inside
         outwards = (high - low) * np.geomspace(1e-3, 1e9, 250)
@@ -83,15 +100,41 @@ class Band:
             return float(np.nan_to_num(self(np.array([x]))[line, 0] - y))
 
         grid = self.grid if through is None else np.union1d(self.grid, [through])
-        gaps = self(grid)[line] - y
+        grid, gaps = self._refined(grid, line, y)
         # A curve that only settles on y, as a probability does on 1, does not cross it.
         grid, gaps, found = grid[gaps != 0], gaps[gaps != 0], []
-        for i in np.flatnonzero(np.sign(gaps[:-1]) == -np.sign(gaps[1:])):
+        brackets = np.flatnonzero(np.sign(gaps[:-1]) == -np.sign(gaps[1:]))
+        if len(brackets) > _MOST_CROSSINGS:
+            middle = len(brackets) // 2
+            advice = _stretch(grid[brackets[middle]], grid[brackets[middle] + 1])
+            raise GlmkitError(f"The curve passes {y:g} at {len(brackets):,} values of {self.x} or more. {advice}")
+        for i in brackets:
             root = float(brentq(gap, grid[i], grid[i + 1], xtol=1e-13 * (grid[i + 1] - grid[i]), disp=False))
             # The curve may pass the level by a jump or a pole. That bounds a range, but solves no equation.
-            if line != MEAN or abs(gap(root)) <= 1e-6 * np.abs(gaps[i : i + 2]).min() + 1e-10 * abs(y):
+            is_met = abs(gap(root)) <= 1e-6 * np.abs(gaps[i : i + 2]).min()
+            if line != MEAN or is_met or self._is_continuous(root, grid[i + 1] - grid[i]):
                 found.append(root)
         return found
+
+    def _refined(self, grid: Array, line: int, y: float) -> tuple[Array, Array]:
+        """The grid and the line's distance from y, with more points where it may cross y and return between two."""
+        gaps = self(grid)[line] - y
+        for _ in range(_REFINEMENTS):
+            with np.errstate(all="ignore"):
+                before, after = gaps[:-2] / gaps[1:-1], gaps[2:] / gaps[1:-1]
+            turns = np.flatnonzero((np.minimum(before, after) >= 1) & (np.maximum(before, after) > 2))[:_MOST_CROSSINGS]
+            if not len(turns):
+                break
+            more = np.linspace(grid[turns], grid[turns + 2], 34)[1:-1].ravel()
+            grid, order = np.unique(np.append(grid, more), return_index=True)
+            gaps = np.append(gaps, self(more)[line] - y)[order]
+        return grid, gaps
+
+    def _is_continuous(self, x: float, cell: float) -> bool:
+        """Whether the mean changes less over a shorter step. Rounding, in x or in the mean, may keep it off a level."""
+        step = max(1e-4 * cell, 4 * abs(np.spacing(x)))
+        far_below, below, above, far_above = self(x + step * np.array([-64, -1, 1, 64]))[MEAN]
+        return bool(abs(above - below) <= abs(far_above - far_below) / 2)
 
     def sole(self, ranges: list[tuple[float, float]], what: str) -> tuple[float, float]:
         """The one range that meets the span, or else the one beyond it."""
@@ -99,11 +142,61 @@ class Band:
         slack = 1e-9 * (high - low)
         near = [(a, b) for a, b in ranges if a <= high + slack and b >= low - slack] or ranges
         if len(near) > 1:
-            places = listing(f"{a:.6g}" if a == b else f"{a:.6g} to {b:.6g}" for a, b in near)
-            raise GlmkitError(
-                f"The curve is not monotone in {self.x}, and {what} at {places}. Choose one with within=(low, high)."
-            )
+            digits = digits_for(np.ravel(near))
+            places = listing(f"{a:.{digits}g}" if a == b else f"{a:.{digits}g} to {b:.{digits}g}" for a, b in near)
+            (start, end), (following, _) = near[:2]
+            start, room = (start if math.isfinite(start) else 2 * end - following), (following - end) / 2
+            advice = _stretch(start - room, end + room)
+            raise GlmkitError(f"The curve is not monotone in {self.x}, and {what} at {places}. {advice}")
         return near[0]
+
+
+def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Array:
+    """The values of x in the data, in order. Only the least and greatest are needed where the predictor is a line."""
+    variables = readers(without_lags(estimates.recipe)[0], [x])
+    is_line = list(variables) == [x] and variables[x].expression == Column(x)
+
+    def distinct(scenario: Scenario) -> Array | None:
+        values = numbers(scenario.table.columns[x])
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return None
+        return np.array([values.min(), values.max()]) if is_line else _thinned(np.unique(values))
+
+    return np.asarray(scenarios.reduce(distinct, lambda one, other: _thinned(np.union1d(one, other))))
+
+
+def _thinned(ordered: Array) -> Array:
+    return ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), _MOST_VALUES)).round().astype(int)]
+
+
+def _landmarks(estimates: Estimates, x: str) -> Array:
+    """Numbers of a saved model near which its data may have lain: centres, knots and a curve's parameters."""
+    recipe, marks = estimates.recipe, list[float]()
+    variables = readers(recipe, [x])
+    for piece in recipe.layout.pieces:
+        if piece.plain in variables:
+            marks.append(recipe.basis.shift[piece.start])
+    for variable in variables.values():
+        constants = [node.value for node in walk(variable.expression) if isinstance(node, Constant)]
+        scalars = [each for value in constants for each in (value if isinstance(value, list) else [value])]
+        marks += [number for number in scalars if isinstance(number, int | float)]
+    if not recipe.regressors:
+        marks += estimates.params.tolist()
+    return np.array([mark for mark in dict.fromkeys(marks) if math.isfinite(mark)][:_MOST_LANDMARKS], float)
+
+
+def _stretch(low: float, high: float) -> str:
+    digits = digits_for([low, high])
+    return f"Choose a stretch, such as within=({low:.{digits}g}, {high:.{digits}g})."
+
+
+def digits_for(values: Any) -> int:
+    """How many significant digits tell these values apart, as times in seconds need more than the usual six."""
+    finite = np.array([value for value in values if math.isfinite(value)])
+    if not len(finite) or not np.ptp(finite):
+        return 6
+    return int(np.clip(math.log10(np.abs(finite).max() / np.ptp(finite)) + 4, 6, 17))
 
 
 def held_columns(estimates: Estimates, at: Any) -> dict[str, Any]:
@@ -144,9 +237,8 @@ def solve(band: Band, y: float) -> tuple[float, float]:
         reason = "it jumps over that value" if means.min() < y < means.max() else f"it stays at or {side}"
         raise GlmkitError(f"No value of {band.x} gives a prediction of {y:g}: {reason}.")
     x, _ = band.sole([(root, root) for root in roots], f"reaches {y:g}")
-    step = 1e-4 * np.diff(band.grid)[min(int(np.searchsorted(band.grid, x)), len(band.grid) - 2)]
-    found = band(x + step * np.array([-1.0, 0.0, 1.0]))
-    return x, float(found[STD_ERROR, 1] * 2 * step / abs(found[MEAN, 2] - found[MEAN, 0]))
+    slope = abs(band.slope(x))
+    return x, float(band(np.array([x]))[STD_ERROR, 0]) / slope if slope else math.inf
 
 
 def consistent_range(band: Band, y: float, x: float) -> tuple[float, float]:

@@ -24,6 +24,7 @@ from glmkit.errors import DataError, GlmkitError, where
 from glmkit.estimates import Estimates
 from glmkit.formula.evaluation import evaluate
 from glmkit.inference import prediction
+from glmkit.inference.hypotheses import std_errors
 from glmkit.inference.noise import relative_weights, values_of
 from glmkit.inference.retransformation import undone
 from glmkit.inference.scenarios import Scenario, shifted, without_lags
@@ -163,7 +164,7 @@ def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, no
             loadings[rows] += on_predictor[rows, None] * fed
             carried[rows] += on_target[rows, None] * fed
     through, shocks = loadings[:-1, :width], loadings[:-1, width:]
-    added = ((through - own) @ estimates.covariance * (through + own)).sum(axis=1)
+    added = std_errors(estimates, through) ** 2 - std_errors(estimates, own) ** 2
     return np.asarray(added + (shocks**2).sum(axis=1))
 
 

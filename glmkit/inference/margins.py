@@ -1,11 +1,11 @@
 """Average predictions and average marginal effects, with their gradients for the delta method.
 
 All rests on one sum: the weighted total of the predictions in a scenario, beside its gradient in theta. A margin is
-that total, the effect of a level is the difference of two, and a slope is the difference of two that lie a small step
-apart. Since it is the data's column that moves, squares, logs, splines and interactions need no rule of their own.
+that total, and the effect of a level is the difference of two. A slope is its derivative in the data's column. That
+is exact where the predictor is linear in the design; for a curve it is the difference of two totals a small step apart.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import pandas as pd
 
 from glmkit import limits
 from glmkit.arrays import Array
-from glmkit.design.blocks import Block, Jacobian, Stacked
+from glmkit.design.blocks import Block, Jacobian, Restricted, Stacked
 from glmkit.design.labels import in_order
 from glmkit.design.parts import Parts
 from glmkit.design.recipe import Recipe, columns_used
@@ -27,7 +27,9 @@ from glmkit.formula.values import is_time, typed
 from glmkit.inference import prediction
 from glmkit.inference.combinations import Coefficients
 from glmkit.inference.scenarios import Scenario, explanatory, readers
-from glmkit.inference.steps import moved, steps
+from glmkit.inference.steps import moved, prediction_steps
+from glmkit.inference.tangents import Tangent
+from glmkit.solvers.contract import Linear
 
 
 class Effect(NamedTuple):
@@ -49,7 +51,7 @@ class Effect(NamedTuple):
 def effects(recipe: Recipe, scenarios: Parts[Scenario]) -> list[Effect]:
     """The effects that a model has, in the order written."""
     variables, found = explanatory(recipe), dict[str, Effect]()
-    factors, continuous = {}, scenarios.first(_continuous)
+    factors = {}
     for key, variable in variables.items():
         if variable.levels is not None:
             column = variable.expression.name if isinstance(variable.expression, Column) else None
@@ -63,16 +65,21 @@ def effects(recipe: Recipe, scenarios: Parts[Scenario]) -> list[Effect]:
             continue
         for column in columns_used([variable]):
             if column not in found:
-                levels = () if column in continuous or column in by_column else distinct(scenarios, column)
+                is_labels = column not in by_column and not scenarios.first(partial(_is_continuous, column))
+                levels = distinct(scenarios, column) if is_labels else ()
                 found[column] = by_column.get(column, Effect(column, column, levels))
     return list(found.values())
 
 
-def _continuous(scenario: Scenario) -> set[str] | None:
-    """The columns that hold numbers or times."""
-    first = {name: typed(column.iloc[:100]).data for name, column in scenario.table.columns.items()}
-    found = {name for name, v in first.items() if (v.dtype.kind != "b" if isinstance(v, np.ndarray) else is_time(v))}
-    return found if scenario.size else None
+def _is_continuous(name: str, scenario: Scenario) -> bool | None:
+    """Whether a column holds numbers or times. None if these rows have no value to show it."""
+    column = scenario.table.columns[name]
+    if column.dtype.kind in "fiu":
+        return True
+    if column.isna().all():
+        return None
+    values = typed(column).data
+    return values.dtype.kind != "b" if isinstance(values, np.ndarray) else is_time(values)
 
 
 def distinct(scenarios: Parts[Scenario], column: str) -> list[Any]:
@@ -142,15 +149,14 @@ def _like(column: pd.Series, value: Any) -> Any:
 @np.errstate(invalid="ignore")
 def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, Any], actual: Scenario) -> Array:
     scenario = _set(actual, at)
-    totals, plain = [], _plain_slopes(estimates, scenario, [e.column for e in wanted if e.column and not e.levels])
+    columns = {effect.name: actual.table.columns[effect.name] for effect in wanted if not effect.levels}
+    totals, slopes = [], slope_totals(estimates, scenario, columns)
     for effect in wanted:
         if effect.levels:
             base = _total(estimates, _at_level(scenario, effect, effect.base))
             totals += [_total(estimates, _at_level(scenario, effect, code)) - base for code in effect.others]
-        elif effect.name in plain:
-            totals.append(plain[effect.name])
         else:
-            totals.append(_slope(estimates, scenario, effect.name, actual.table.columns[effect.name]))
+            totals.append(slopes[effect.name])
     return np.array(totals)
 
 
@@ -192,12 +198,46 @@ def _with_gradients(values: Array, slopes: Array, jacobian: Jacobian, block: Blo
     return np.column_stack([block.weigh(values).sum(axis=1), gradients])
 
 
-def _slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array:
-    up, down = steps(estimates, scenario, column, actual)
+def slope_totals(estimates: Estimates, scenario: Scenario, columns: Mapping[str, pd.Series]) -> dict[str, Array]:
+    """For each column and outcome, the total slope followed by its gradient. A column's values give its scale."""
+    if not columns:
+        return {}
+    is_design = _is_linear(estimates, scenario)
+    totals = _plain_slopes(estimates, scenario, list(columns)) if is_design else {}
+    for column, actual in columns.items():
+        if column in totals:
+            continue
+        is_affine = is_design or isinstance(estimates.predictor, Linear)
+        if is_affine and (tangent := Tangent.of(scenario, column, actual)):
+            rows = scenario.rows.with_vector("position", np.arange(scenario.size, dtype=float), "margins")
+            total = rows.reduce(partial(_exact_slope, estimates, tangent))
+        else:
+            total = _numerical_slope(estimates, scenario, column, actual)
+        totals[column] = total * np.nan if _is_omitted(scenario.recipe, column) else total
+    return totals
+
+
+def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
+    """The slope of the mean is its slope in the predictors times theirs in the column. Both move with theta."""
+    predictor, theta, first = estimates.predictor, estimates.theta, int(block.sides["position"][0])
+    rows = slice(first, first + block.size)
+    eta, jacobian = predictor.linearise(block, theta)
+    # What a predictor has at a design of zeros, such as an offset, is no part of its slope in the design.
+    zeros = Block(np.empty((0, block.size)), (), np.empty((0, block.width)), block.sides)
+    (moving, own), (fixed, other) = (predictor.linearise(each, theta) for each in (tangent.block(rows, block), zeros))
+    change = np.atleast_2d(moving - fixed + tangent.offset[rows])
+    slopes = _by_outcome(estimates, eta, block)[1]
+    values = (slopes.reshape(len(slopes), *change.shape) * change).sum(axis=1)
+    bend = np.asarray(sum(each * along for each, along in zip(_bends(estimates, eta, block), change, strict=True)))
+    through_design = _with_gradients(values, slopes, own, block) - _with_gradients(values, slopes, other, block)
+    return _with_gradients(values, bend, jacobian, block) + through_design
+
+
+def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array:
+    up, down = prediction_steps(estimates, scenario, column, actual)
     weights = scenario.weights / (up + down)
     above, below = (moved(scenario, column, np.nan_to_num(step)) for step in (up, -down))
-    total = _total(estimates, above, weights) - _total(estimates, below, weights)
-    return total * np.nan if _is_omitted(scenario.recipe, column) else total
+    return _total(estimates, above, weights) - _total(estimates, below, weights)
 
 
 def _is_omitted(recipe: Recipe, column: str) -> bool:
@@ -219,7 +259,7 @@ def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[st
         (key, variable), *others = readers(recipe, [column]).items()
         if not others and variable.expression == Column(column) and uses.count(key) == 1 and key in coefficients.terms:
             positions[column] = coefficients.terms[key]
-    if not positions or not _is_linear(estimates, scenario):
+    if not positions:
         return {}
     slopes = scenario.rows.reduce(partial(_mean_slopes, estimates))
     found = {}
@@ -234,6 +274,7 @@ def _is_linear(estimates: Estimates, scenario: Scenario) -> bool:
 
     def linear(block: Block) -> bool:
         jacobian = estimates.predictor.linearise(block, estimates.theta)[1]
+        jacobian = jacobian.whole if isinstance(jacobian, Restricted) else jacobian
         return (jacobian.block if isinstance(jacobian, Stacked) else jacobian) is block
 
     return bool(replace(scenario.rows, most_rows=1).fold(lambda blocks: linear(next(blocks))))
@@ -242,14 +283,22 @@ def _is_linear(estimates: Estimates, scenario: Scenario) -> bool:
 def _mean_slopes(estimates: Estimates, block: Block) -> Array:
     """For each predictor and outcome, the total slope of the mean in that predictor, followed by its gradient."""
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
-    slopes, found = _by_outcome(estimates, eta, block)[1], []
+    slopes = _by_outcome(estimates, eta, block)[1]
+    return np.array(
+        [
+            _with_gradients(slopes[:, k] if eta.ndim > 1 else slopes, bend, jacobian, block)
+            for k, bend in enumerate(_bends(estimates, eta, block))
+        ]
+    )
+
+
+def _bends(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:
+    """The derivatives of the means' slopes in each predictor in turn."""
     step = _link_step(eta)
-    for k, unit in enumerate(np.eye(len(np.atleast_2d(eta)))):
+    for unit in np.eye(len(np.atleast_2d(eta))):
         change = step * (unit[:, None] if eta.ndim > 1 else 1.0)
         above, below = (_by_outcome(estimates, eta + sign * change, block)[1] for sign in (1, -1))
-        own = slopes[:, k] if eta.ndim > 1 else slopes
-        found.append(_with_gradients(own, (above - below) / (2 * step), jacobian, block))
-    return np.array(found)
+        yield (above - below) / (2 * step)
 
 
 def _link_step(eta: Array) -> Array:

@@ -37,7 +37,7 @@ def row_noise(noise: float, block: Block) -> Array | float:
 def interval_with(estimates: Estimates, kind: str, variance: Array | float, level: float, block: Block) -> Array:
     """The `INTERVAL_COLUMNS` in each row, where this variance adds to that of the linear predictor."""
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
-    std_error = np.sqrt(np.maximum(jacobian.quadratic(estimates.covariance), 0.0) + variance)
+    std_error = np.sqrt(estimates.variances(jacobian.quadratic) + variance)
     margin = critical_value(level, estimates.errors.df) * std_error
     if kind == "link":
         return np.array([eta, std_error, eta - margin, eta + margin])

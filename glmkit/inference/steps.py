@@ -1,4 +1,4 @@
-"""How far to move a column in each row, so that a difference of predictions is their derivative.
+"""How far to move a column in each row, so that a difference is a derivative, where no rule gives the exact one.
 
 No one step suits all rows: log(1 + income) bends a million times faster at 0 than at the mean, and a threshold or a
 breakpoint may lie exactly on a row. So the step shrinks wherever the slopes on the two sides disagree, and where they
@@ -19,6 +19,9 @@ from glmkit.formula.values import as_numbers, is_time, typed
 from glmkit.inference import prediction
 from glmkit.inference.scenarios import Scenario
 
+Measure = Callable[[Scenario], Array]
+"""One or more values for each row, with the rows along the last axis."""
+
 # Steps are powers of two, which add to a number without rounding. The first is about 3e-5 standard deviations.
 _FIRST, _SHRINK, _ROUNDS = -15, 32, 4
 # Slopes that agree this well on the two sides leave an error of about 1e-8 in their mean.
@@ -26,7 +29,7 @@ _AGREEMENT = 1e-4
 
 
 class _Slopes(NamedTuple):
-    """The slopes of each outcome's mean on either side of each row, and the rounding error in them."""
+    """The slopes of each measured value on either side of each row, and the rounding error in them."""
 
     forward: Array
     backward: Array
@@ -59,26 +62,39 @@ def moved(scenario: Scenario, name: str, step: Array) -> Scenario:
     return scenario.setting({name: (times + pd.to_timedelta(step, unit="D")).array}, hold_factors=True)
 
 
-def steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series) -> tuple[Array, Array]:
-    """The steps up and down in each row, NaN where the slope is infinite. `actual` gives the column's scale."""
+def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, actual: pd.Series) -> tuple[Array, Array]:
+    """The steps up and down in each row, NaN where the slope is infinite. `actual` gives the column's scale.
+
+    Where the two sides of the `measure` never agree, `at_edges` shows which of them has a jump.
+    """
     values = numbers(actual)
     first = 2.0 ** (np.round(np.log2(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)) + _FIRST)
     least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
     up, some, rough = np.maximum(first, least), scenario, np.arange(scenario.size)
     for _ in range(_ROUNDS + 1):
-        still = _slopes(partial(prediction.point, estimates, "mean"), some, name, up[rough]).rough
+        still = _slopes(measure, some, name, up[rough]).rough
         if not len(still):
             return up, up
         some, rough = some.take(still), rough[still]
         up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
     step = np.maximum(first / _SHRINK, least[rough])
-    fine, coarse = (_slopes(partial(_with_spread, estimates), some, name, h) for h in (step, step * _SHRINK))
+    fine, coarse = (_slopes(at_edges, some, name, h) for h in (step, step * _SHRINK))
     # A slope that grows as the step shrinks has no limit: there is a jump on that side, or a root at 0.
     forward, backward = np.isfinite(fine.sizes) & (fine.sizes <= 1.1 * coarse.sizes + fine.noise)
     step[~forward & ~backward] = np.nan
     down = up.copy()
     up[rough], down[rough] = step * ~backward, step * backward
     return up, down
+
+
+def prediction_steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series) -> tuple[Array, Array]:
+    """The `steps` that suit the predicted mean."""
+
+    def by_row(function: Callable[[Block], Array]) -> Measure:
+        return lambda each: each.rows.collect(function, "margins")
+
+    means, with_spread = partial(prediction.point, estimates, "mean"), partial(_with_spread, estimates)
+    return steps(by_row(means), by_row(with_spread), scenario, name, actual)
 
 
 def _with_spread(estimates: Estimates, block: Block) -> Array:
@@ -92,10 +108,10 @@ def _with_spread(estimates: Estimates, block: Block) -> Array:
     return np.vstack([means, np.sqrt(np.abs(jacobian.quadratic(estimates.covariance))).reshape(-1, block.size)])
 
 
-def _slopes(measure: Callable[[Block], Array], scenario: Scenario, name: str, step: Array) -> _Slopes:
+def _slopes(measure: Measure, scenario: Scenario, name: str, step: Array) -> _Slopes:
     with np.errstate(all="ignore"):
         middle, above, below = (
-            np.atleast_2d(each.rows.collect(measure, "margins"))
+            np.atleast_2d(measure(each))
             for each in (scenario, moved(scenario, name, step), moved(scenario, name, -step))
         )
         size = np.abs(middle).max(axis=0)

@@ -14,7 +14,7 @@ from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
 from glmkit.inference.calibration import held_columns
-from glmkit.plots.canvas import MOST_SERIES, Fit
+from glmkit.plots.canvas import MOST_POINTS, MOST_SERIES, Fit
 from glmkit.report.captions import event_text
 
 # A count is drawn for one unit of these: as a proportion, or as a rate.
@@ -165,7 +165,7 @@ class Observations:
         """New data along the axis for one group: even steps, and some of its own values for where they crowd."""
         codes, levels = self.groups
         own = self.x[codes == code]
-        steps = own.iloc[spread(len(own), _STEPS)].tolist()
+        steps = own.iloc[spread(len(own), MOST_POINTS - _STEPS)].tolist()
         if not isinstance(own.dtype, pd.PeriodDtype):
             least, most = own.min(), own.max()
             steps += [least + (most - least) * share for share in np.linspace(0, 1, _STEPS)[:-1]] + [most]

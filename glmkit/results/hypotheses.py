@@ -107,8 +107,9 @@ class Hypotheses(Display):
         chi2 = hypotheses.wald_chi2(found, [stated[i][1] for i in kept])
         if not kept or math.isnan(chi2):
             raise GlmkitError(
-                "The hypotheses have a singular covariance, as they do if they always hold, if the fit is exact, or if "
-                "they outnumber the clusters. Test fewer at once."
+                "The hypotheses have a singular covariance, as they do if they always hold, if the fit is exact, if "
+                "they outnumber the clusters, or if under hc2 or hc3 they rest on a row of leverage 1. "
+                "Test fewer at once."
             )
         dropped = [f"       Constraint {i + 1} dropped" for i in sorted(set(range(len(stated))) - set(kept))]
         heading = [*findings.numbered([shown for shown, _ in stated]), *dropped]
@@ -157,7 +158,7 @@ class Hypotheses(Display):
         head, rows = ["df", name, f"Prob>{name}"], [[count(d), fixed(s, 2), fixed(p, 4)] for d, s, p in figures]
         residual = []
         if found.errors.model_based and found.errors.df and self._is_least_squares:
-            frame.insert(0, "sum_sq", frame["statistic"] * frame["df"] * self.rmse**2)
+            frame.insert(0, "sum_sq", (frame["statistic"] * frame["df"]).where(frame["df"] > 0, 0.0) * self.rmse**2)
             head, rows = ["SS", *head], [[general(ss, 11), *row] for ss, row in zip(frame["sum_sq"], rows, strict=True)]
             residual = [[Row("Residual", [general(self.rmse**2 * self.df_resid, 11), count(self.df_resid)])]]
         grid = Grid([12] * len(head), [Row("Source", head)], [list(map(Row, tests, rows)), *residual])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,7 @@ from glmkit.design.recipe import Recipe, columns_used
 from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.formula.expression import Column
 from glmkit.inference import calibration
-from glmkit.inference.scenarios import Scenario, column_named, explanatory, observed, without_lags
-from glmkit.inference.steps import numbers
+from glmkit.inference.scenarios import column_named, explanatory, observed, without_lags
 from glmkit.report import findings
 from glmkit.report.captions import described
 from glmkit.report.coefficients import interval_heading
@@ -65,7 +63,8 @@ class Inversion(Hypotheses):
         head = Row("", ["Estimate", "Std. err.", interval_heading(band.level)])
         estimate, lower, upper = self._on_calendar(band.x, [estimate, lower, upper])
         figures = estimate, std_error, lower, upper
-        grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [*map(_text, figures)])]])
+        shown, *ends = _texts([estimate, lower, upper])
+        grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [shown, _text(std_error), *ends])]])
         title = f"Inverse prediction for {'an observed' if noise else 'a mean'} {self._response} of {y0:g}"
         return findings.Inverse([_heading(title, band, approximate), grid], *figures)
 
@@ -99,7 +98,7 @@ class Inversion(Hypotheses):
         band = calibration.weighted(band, self._sample, weights)
         ends = self._on_calendar(band.x, calibration.control_range(band, low, high))
         title = f"To keep {self._response} within {low:g} to {high:g} with probability {band.level:g}"
-        grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, [*map(_text, ends)])]])
+        grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, _texts(ends))]])
         return findings.Range(ends).showing(_heading(title, band, approximate), grid)
 
     def _on_calendar(self, x: str, values: Sequence[float]) -> list[Any]:
@@ -127,14 +126,16 @@ class Inversion(Hypotheses):
         held = dict.fromkeys(set(columns_used(units)) - set(columns_used(explanatory(recipe).values())), 1) | held
         if lacking := [name for name in columns_used(recipe.predictors.values()) if name not in (x, *held)]:
             raise GlmkitError(f"{purpose} needs a value for {listing(lacking)}, as in at={{{lacking[0]!r}: ...}}.")
-        span = None
+        span, seen = None, np.empty(0)
         if self._fitted_to:
             sample, optimum = self._fitted_to
             sample.refuse_cross_row_terms(f"in {purpose}")
-            span = observed(estimates.recipe, sample, optimum.rows).reduce(partial(_span, x), _hull)
+            seen = calibration.values_along(estimates, observed(estimates.recipe, sample, optimum.rows), x)
+            span = float(seen[0]), float(seen[-1])
         if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
             raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
-        return calibration.Band(estimates, x, held, noise, self._level(level), approximate, span, within is not None)
+        confined = within is not None
+        return calibration.Band(estimates, x, held, noise, self._level(level), approximate, span, confined, seen)
 
 
 def _free_column(recipe: Recipe, asked: str | None, held: Mapping[str, Any], purpose: str) -> str:
@@ -153,19 +154,16 @@ def _free_column(recipe: Recipe, asked: str | None, held: Mapping[str, Any], pur
     return asked or free[0]
 
 
-def _span(x: str, scenario: Scenario) -> _Span | None:
-    values = numbers(scenario.table.columns[x])
-    return (float(np.nanmin(values)), float(np.nanmax(values))) if len(values) else None
+def _texts(values: Sequence[Any]) -> list[str]:
+    """Values of x, with enough digits to tell them apart."""
+    digits = calibration.digits_for([value for value in values if isinstance(value, float)])
+    return [_text(value, max(digits + 2, 9)) for value in values]
 
 
-def _hull(one: _Span, other: _Span) -> _Span:
-    return min(one[0], other[0]), max(one[1], other[1])
-
-
-def _text(value: Any) -> str:
+def _text(value: Any, width: int = 9) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
-    return "no limit" if value is pd.NaT or math.isinf(value) else general(value)
+    return "no limit" if value is pd.NaT or math.isinf(value) else general(value, width)
 
 
 def _heading(title: str, band: calibration.Band, approximate: bool) -> Facts:
