@@ -1,5 +1,6 @@
 """The options that all models share, checked once."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ from glmkit.design.weights import KINDS
 from glmkit.errors import GlmkitError, choose, whole_number
 
 _VCE = ("classical", "oim", "eim", "robust", "hc0", "hc1", "hc2", "hc3", "hac", "cluster", "bootstrap")
+_OTHER_VCE = {"r": "robust", "boot": "bootstrap", "ols": "classical", "nonrobust": "classical", "iid": "classical"}
 
 # Stata's names for the kinds of weight, such as aweight and aw.
 _STATA_WEIGHTS = {kind[0] + ending: kind for kind in KINDS for ending in ("w", "weight", "weights")}
@@ -15,6 +17,7 @@ _STATA_WEIGHTS = {kind[0] + ending: kind for kind in KINDS for ending in ("w", "
 _FOREIGN = {
     "robust cov_type cov_kwds vcov se se_type": "Write vce='robust' or vce='hc3', or cluster='id'.",
     "clusters groups": "Write cluster='id'.",
+    "strata psu fpc": "Survey strata are not supported. For sampling units, write cluster='id'.",
     "maxlags lag": "Write vce='hac' with lags=.",
     "absorb fe fixef fixed_effects entity_effects": "For fixed effects, start the formula's terms with C(id).",
     "noconstant nocons intercept fit_intercept": "To leave out the intercept, add - 1 to the formula.",
@@ -35,7 +38,7 @@ Options of every model (a column may be given by name, as an expression, as a Se
 
 vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" with lags=,
              or "bootstrap" with reps= (500) and seed= (0)
-cluster      a column, or a list of two
+cluster      a column, or two as a list or as "firm + year"
 weights      a column, whose weight_type= is "analytic", "frequency", "probability" or "importance"
 subset       a query string or a boolean mask; lags are taken before it applies
 missing      "drop" (default) or "raise"
@@ -67,7 +70,7 @@ class Options:
         self.level = confidence_level(self.level)
         self.cluster = _clusters(self.cluster)
         if self.weight_type is not None:
-            self.weight_type = choose("weight_type", _STATA_WEIGHTS.get(str(self.weight_type), self.weight_type), KINDS)
+            self.weight_type = choose("weight_type", self.weight_type, KINDS, _STATA_WEIGHTS)
         self.vce = self._implied_vce()
         for option, needs, met in [
             ("weight_type", "weights=", self.weights is not None),
@@ -87,9 +90,9 @@ class Options:
     def _implied_vce(self) -> str:
         if self.vce is None:
             return "cluster" if self.cluster else "robust" if self.weight_type == "probability" else "classical"
-        if len(words := str(self.vce).split()) == 2 and words[0] == "cluster":
-            raise GlmkitError(f"Write cluster={words[1]!r} in place of vce={self.vce!r}.")
-        vce = choose("vce", self.vce, _VCE).replace("oim", "classical")
+        if stata := re.fullmatch(r"cl(?:uster)?[ (]\s*(.+?)\)?", str(self.vce)):
+            raise GlmkitError(f"Write cluster={stata[1]!r} in place of vce={self.vce!r}.")
+        vce = choose("vce", self.vce, _VCE, _OTHER_VCE).replace("oim", "classical")
         if self.cluster and vce in ("robust", "cluster"):
             return "cluster"
         if vce == "cluster":
@@ -120,7 +123,7 @@ def _clusters(cluster: Any) -> list[Any]:
         return [cluster]
     if len(cluster) in (1, 2):
         return list(cluster)
-    if len(cluster) < 5 and all(isinstance(name, str) for name in cluster):
+    if len(cluster) < 10 and all(isinstance(name, str) for name in cluster):
         raise GlmkitError(f"cluster= takes one column or two, not {len(cluster)}.")
     return [cluster]
 

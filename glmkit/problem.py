@@ -1,10 +1,12 @@
 """A request to fit a model: the formula, the data and the shared options, from which a model draws its sample."""
 
+import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
+from glmkit.design.comparisons import check_comparisons
 from glmkit.design.learning import learn
 from glmkit.design.recipe import columns_used
 from glmkit.design.sample import Sample, Specification, draw
@@ -14,10 +16,20 @@ from glmkit.design.timeline import Frequency, infer_frequency
 from glmkit.errors import DataError, FormulaError, GlmkitError, did_you_mean
 from glmkit.formula.binding import Binder
 from glmkit.formula.expression import Column, Node
+from glmkit.formula.groupings import groupings, several_columns
+from glmkit.formula.hints import in_python, unbraced
+from glmkit.formula.scope import DEFAULTS, FUNCTIONS
 from glmkit.formula.syntax import syntax_of
-from glmkit.formula.terms import Formula, parse
+from glmkit.formula.terms import Formula, parse, sides_of
 from glmkit.formula.text import has_dot, translate, unquote
+from glmkit.formula.widths import refuse_wide_bases
 from glmkit.options import Options
+
+KINDS_OF_WEIGHT = (
+    "weight_type='frequency' for counts of repeated rows, 'probability' for survey weights, "
+    "'analytic' for means of groups, or 'importance' for R's prior weights"
+)
+_LONGEST_REWRITTEN = 2_000
 
 
 @dataclass
@@ -51,24 +63,48 @@ class Problem:
             return _plain(str(given), kind)
         if not isinstance(given, str):
             return _plain(self.source.adopt(option, given), kind)
-        if set(given).isdisjoint("(*/+"):
-            hint = did_you_mean(given, self.source.names())
+        # R's survey and sandwich packages name a column as ~w.
+        text = given.strip().removeprefix("~").strip()
+        if self.source.has(text):
+            return _plain(text, kind)
+        hint = did_you_mean(text, self.source.names())
+        if stata := re.fullmatch(r"\[?([afpi]w)\w*\s*=\s*(.+?)\]?", text):
+            hint = f" Write weights={stata[2]!r}, weight_type={stata[1]!r}."
+        if stata or set(text).isdisjoint("(*/+" if hint else "(*/+-^`<>=%."):
             raise DataError(f"{option}={given!r} is not a column of the data.{hint}")
-        return self.variable(translate(given), kind)
+        return self.variable(translate(text), kind)
 
     def parse(self, text: Any, taken: Collection[Variable] = ()) -> Formula:
         """A formula's terms. Its `.` leaves out the columns of the response and of the `taken` variables."""
         code = self.response_code(text)
-        if not has_dot(text):
-            return parse(text)
-        used = set(columns_used([self.variable(code), *taken]))
-        return parse(text, tuple(name for name in self.source.names() if name not in used))
+        used = columns_used([self.variable(code), *taken]) if has_dot(text) else []
+        others = [name for name in self.source.names() if name not in used] if used else []
+        try:
+            return parse(text, tuple(others), tuple(used))
+        except FormulaError as error:
+            raise self._advised(error, text) from None
 
     def response_code(self, text: Any) -> str:
         """The code of a formula's response."""
         if not isinstance(text, str):
             raise FormulaError(f"{self.model} takes one formula as text, such as 'y ~ x', not {text!r}.")
-        return (parse(text, ("_", "__")) if has_dot(text) else parse(text)).response
+        try:
+            return sides_of(text)[0]
+        except FormulaError as error:
+            raise self._advised(error, text) from None
+
+    def _advised(self, error: FormulaError, text: Any) -> FormulaError:
+        """The error, with the whole formula rewritten if it is a curve without braces or has another's operators."""
+        if not isinstance(text, str) or len(text) > _LONGEST_REWRITTEN:
+            return error
+        if (respelt := in_python(text)) != text:
+            return FormulaError(f"The formula {text!r} is not in Python's spelling. Write {respelt!r}.")
+        advice = unbraced(text, self.source.names(), self._is_value)
+        return FormulaError(f"{error}{advice}") if advice else error
+
+    def _is_value(self, name: str) -> bool:
+        value = self.scope.get(name, DEFAULTS.get(name))
+        return self.source.has(name) or name in FUNCTIONS or not (value is None or callable(value))
 
     def sample(
         self,
@@ -90,7 +126,7 @@ class Problem:
         options = self.options
         extras = {role: self.column(role, given) for role, given in (sides or {}).items() if given is not None}
         weights = None if options.weights is None else self.column("weights", options.weights)
-        clusters = [self.column("cluster", given, "group") for given in options.cluster]
+        clusters = self._clusters()
         clock = self._clock()
         if not isinstance(formula, Formula):
             # A model's `by` is a regressor as a rule, where an offset or a count of trials is not.
@@ -99,7 +135,7 @@ class Problem:
         if (formula.response,) in formula.terms:
             raise FormulaError(f"{unquote(formula.response)} is on both sides of the formula. Did you mean its lag?")
         weight_type = self._weight_type(estimates_dispersion)
-        regressors = {variable.name: variable for variable in map(self.variable, formula.variables)}
+        regressors = self._regressors(formula)
         specification = Specification(
             response=self.variable(formula.response, response),
             regressors=regressors,
@@ -113,21 +149,58 @@ class Problem:
             strict=options.missing == "raise",
             wants_gram=wants_gram,
         )
-        names = columns_used(specification.variables.values())
+        variables = specification.variables.values()
+        for note in check_comparisons(variables, options.subset, self.source, self.scope):
+            if note not in self.notes:
+                self.notes.append(note)
+        names = columns_used(variables)
         return draw(specification, self.source.tables(names, clock, options.subset, self.scope))
+
+    def _regressors(self, formula: Formula) -> dict[str, Variable]:
+        regressors: dict[str, Variable] = {}
+        for code in formula.variables:
+            try:
+                variable = self.variable(code)
+            except FormulaError as error:
+                raise self._advised(error, self.formula) from error.__cause__
+            if variable.name in regressors:
+                name = variable.name
+                raise FormulaError(f"Two variables would both be called {name}. For the column, write Q({name!r}).")
+            regressors[variable.name] = variable
+        refuse_wide_bases(formula.named_terms, {name: variable.expression for name, variable in regressors.items()})
+        return regressors
+
+    def _groupings(self, option: str, given: Any) -> list[Any]:
+        return groupings(option, given, self.source.has) if isinstance(given, str) else [given]
+
+    def _clusters(self) -> list[Variable]:
+        ways = [way for given in self.options.cluster for way in self._groupings("cluster", given)]
+        clusters = [self.column("cluster", way, "group") for way in ways]
+        if len(ways) > len(self.options.cluster):
+            # The options check their count, and that the kind of errors allows two.
+            replace(self.options, cluster=ways)
+        return clusters
+
+    def _panel(self) -> Variable | None:
+        if (given := self.options.panel) is None:
+            return None
+        listed = isinstance(given, list | tuple) and 0 < len(given) < 5 and all(map(self.source.has, map(str, given)))
+        ways = list(given) if listed else self._groupings("panel", given)
+        panels = [self.column("panel", way, "group") for way in ways]
+        if len(panels) > 1:
+            raise several_columns("panel", given, ways)
+        return panels[0]
 
     def _weight_type(self, estimates_dispersion: bool) -> str:
         if self.options.weights is not None and self.options.weight_type is None and not estimates_dispersion:
             raise GlmkitError(
-                "In this model the kind of weight changes the standard errors, so state it: "
-                "weight_type='frequency' for counts of repeated rows, 'probability' for survey weights, "
-                "'analytic' for means of groups, or 'importance' for R's prior weights."
+                f"In this model the kind of weight changes the standard errors, so state it: {KINDS_OF_WEIGHT}."
             )
         return str(self.options.weight_type or "analytic")
 
     def _clock(self) -> Clock:
         options = self.options
-        panel = None if options.panel is None else self.column("panel", options.panel, "group")
+        panel = self._panel()
         if options.time is None:
             return Clock(None, panel)
         time = self.column("time", options.time)

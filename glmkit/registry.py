@@ -11,9 +11,20 @@ from glmkit.formula.scope import caller_scope
 from glmkit.options import DOCUMENTATION, Options, translation
 from glmkit.problem import Problem
 from glmkit.results.result import Result
-from glmkit.threads import borrowed_threads
+from glmkit.threads import with_borrowed_threads
 
 R = TypeVar("R", bound=Result)
+
+# Models of Stata, R and statsmodels, with the arguments that fit them.
+_FOREIGN = {
+    "lm reg regress linear": "model='ols'",
+    "wls": "model='ols', weights=",
+    "logistic": "model='logit'",
+    "mnlogit multinom": "model='mlogit'",
+    "nl": "model='nls'",
+    "negbin negativebinomial glm.nb": "model='nbreg'",
+    "segmented": "model='piecewise', continuous=True",
+}
 
 SHARED = {
     option.name: inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
@@ -62,8 +73,8 @@ class Model(Generic[R]):
     def fit(self, problem: Problem, options: Mapping[str, Any]) -> R:
         """Fit a problem that is already posed, with those of the options that are this model's own."""
         problem.model = self.__name__
-        with borrowed_threads():
-            return self.estimator(problem, **{name: value for name, value in options.items() if name in self.own})
+        own = {name: value for name, value in options.items() if name in self.own}
+        return with_borrowed_threads(lambda: self.estimator(problem, **own))
 
 
 MODELS: dict[str, Model[Any]] = {}
@@ -103,12 +114,14 @@ def lookup(name: Any) -> Model[Any]:
     """The model with this name."""
     if isinstance(name, Model):
         return name
-    if isinstance(name, str) and (found := MODELS.get(name) or MODELS.get(name.lower())):
-        return found
+    if isinstance(name, str) and (model := MODELS.get(name) or MODELS.get(name.lower())):
+        return model
     if name in ("stepwise", "curves"):
         raise GlmkitError(f"{name} chooses among models, and is not one. Write gk.{name}(formula, data).")
     valid = listing(MODELS, most=len(MODELS))
-    raise GlmkitError(f"There is no model {name!r}.{did_you_mean(name, MODELS)} The models are {valid}.")
+    translated = (f" Write {ours}." for theirs, ours in _FOREIGN.items() if str(name).lower() in theirs.split())
+    hint = next(translated, "") or did_you_mean(name, MODELS)
+    raise GlmkitError(f"There is no model {name!r}.{hint} The models are {valid}.")
 
 
 def models() -> list[str]:

@@ -8,15 +8,16 @@ import numpy as np
 
 from glmkit.design.reading import SIDE
 from glmkit.errors import DataError, listing
-from glmkit.formula.expression import Call, Column
+from glmkit.formula.expression import Call, Column, columns_of
 from glmkit.formula.terms import Formula
-from glmkit.formula.text import has_parameters
+from glmkit.formula.text import as_typed, has_parameters
 from glmkit.options import Options
 from glmkit.problem import Problem
 from glmkit.registry import Model, lookup, pose
 from glmkit.results.result import Result
 
 _ARITHMETIC = (np.log, np.log1p, np.log10, np.exp, np.sqrt, np.multiply, np.divide, np.power, np.subtract)
+_DECISIVE = ("breaks", "at", "continuous", "family", "start", "event")
 
 
 def regress(formula: Any, data: Any, model: Any = None, **options: Any) -> Result:
@@ -43,6 +44,8 @@ def prepare(formula: Any, data: Any, model: Any, options: Mapping[str, Any]) -> 
     if model is not None:
         chosen = lookup(model)
         return chosen, chosen.pose(formula, data, options)
+    # An option that is None is not given, and must not pick the model.
+    options = {name: value for name, value in options.items() if value is not None or name not in _DECISIVE}
     problem = pose(formula, data, options)
     problem.routed = True
     chosen = lookup(_by_options(formula, options) or _by_response(problem))
@@ -78,7 +81,7 @@ def _by_response(problem: Problem) -> str:
     if len(levels) > 2 and sample.census.found[SIDE + "y"].ranked:
         raise DataError(
             f"{response.name} is an ordered categorical. Say how to treat it: model='mlogit' ignores the order, "
-            f"and {response.name}.cat.codes as the response takes its steps to be equal."
+            f"and {as_typed(response.name, columns_of(node))}.cat.codes as the response takes its steps to be equal."
         )
     model = "logit" if len(levels) <= 2 else "mlogit"
     problem.notes.append(f"{model} was chosen because {response.name} has the values {listing(levels)}.")

@@ -57,7 +57,7 @@ def test_a_product_that_the_model_lacks_is_not_read_as_its_first_variable(method
 @pytest.mark.parametrize(
     ("formula", "advice"),
     [
-        ("news ~ pmax(age, 30)", "Write max(age, 30)"),
+        ("news ~ relevel(party, ref='Republican')", "C(party, Treatment('Republican'))"),
         ("news ~ lag(age, 2)", "Write L(age, 2)"),
         ("news ~ diff(age)", "Write D(age)"),
         ("news ~ D2.age", "Write D(D(age))"),
@@ -160,10 +160,10 @@ def test_a_misread_file_is_recognised_by_its_columns(text, advice):
 
 
 @pytest.mark.parametrize("model", ["ols", "poisson"])
-def test_a_number_that_fixed_effects_absorb_is_said_to_have_no_effect_of_its_own(model):
+def test_a_number_that_fixed_effects_absorb_is_omitted_wherever_it_is_written(model):
     data = ELECTION.assign(years=ELECTION.education**2)
-    assert "effect of years is not identified" in data.regress("news ~ age + years + C(education)", model).notes[-1]
-    assert data.regress("news ~ C(education) + age + years", model).notes == ["years omitted because of collinearity."]
+    for terms in ("age + years + C(education)", "C(education) + age + years"):
+        assert data.regress(f"news ~ {terms}", model).notes == ["years omitted because of collinearity."]
 
 
 @pytest.mark.parametrize("method", ["to_latex", "to_html", "to_markdown"])

@@ -67,8 +67,8 @@ def test_terms_expand_as_in_patsy(right):
     try:
         assert parse(f"y ~ {right}").terms == tuple(tuple(factor.code for factor in term.factors) for term in theirs)
     except gk.FormulaError as error:
-        # The one departure: patsy reads the power of a single term as that term.
-        assert "takes no power" in str(error)
+        # patsy passes over these, where the user meant something.
+        assert any(words in str(error) for words in ("takes no power", "with itself", "not among the terms"))
 
 
 # A large design keeps its factors as codes, where a small one writes them out.
@@ -77,7 +77,9 @@ def test_columns_are_patsys(rows, examples):
     frame = generate(rows)
     new = frame.iloc[5:25]
     variables = st.sampled_from(NUMBERS) | st.sampled_from(FACTORS)
-    term = st.tuples(st.sampled_from(":*/"), st.lists(variables, min_size=1, max_size=3)).map(lambda t: t[0].join(t[1]))
+    term = st.tuples(st.sampled_from(":*/"), st.lists(variables, min_size=1, max_size=3, unique=True)).map(
+        lambda t: t[0].join(t[1])
+    )
 
     @settings(max_examples=examples, **SEEDED)
     @given(st.lists(term, min_size=1, max_size=3), st.sampled_from(["", " - 1"]))

@@ -6,8 +6,10 @@ import numpy as np
 
 from glmkit.arrays import Array, spread
 from glmkit.design.parts import Parts
+from glmkit.errors import DataError
 
 _SAMPLED = 2_000  # values that a partition sends for each rank, in each round
+_ROUNDS = 50  # each narrows a bracket about as many times as there are sampled values
 
 
 def order_statistics(values: Parts[Array], ranks: Array) -> Array:
@@ -20,7 +22,9 @@ def order_statistics(values: Parts[Array], ranks: Array) -> Array:
         return np.partition(values.only("quantiles"), ranks)[ranks] if len(ranks) else np.empty(0)
     ordered = values.map(np.sort)
     low, high = np.full(len(ranks), -np.inf), np.full(len(ranks), np.inf)
-    while (unsettled := low < high).any():
+    for _ in range(_ROUNDS):
+        if not (unsettled := low < high).any():
+            return high
         brackets = set(zip(low[unsettled], high[unsettled], strict=True))
         pivots = ordered.reduce(partial(_sample, brackets=brackets), np.union1d)
         below, through = ordered.reduce(partial(_counts, pivots=pivots))
@@ -32,7 +36,9 @@ def order_statistics(values: Parts[Array], ranks: Array) -> Array:
                 low[i] = high[i]
             elif next_up:
                 low[i] = max(low[i], pivots[next_up - 1])
-    return high
+    raise DataError(
+        "its quantiles do not settle, so the data changes each time that it is read. Call .persist() on it."
+    )
 
 
 def _sample(part: Array, brackets: set[tuple[float, float]]) -> Array:

@@ -29,9 +29,9 @@ from glmkit.formula.expression import (
 )
 from glmkit.formula.hints import absent, habit
 from glmkit.formula.operators import BITWISE, OPERATORS, listed
-from glmkit.formula.scope import DEFAULTS, FUNCTIONS, Snippet, is_callers_own
+from glmkit.formula.scope import DEFAULTS, FUNCTIONS, USUAL, Snippet, is_callers_own, usual_function
 from glmkit.formula.syntax import free_names, syntax_of
-from glmkit.formula.text import unquote
+from glmkit.formula.text import backticked, unquote
 from glmkit.formula.transforms import LEARNERS, Stateful, categories
 
 _WINDOWS = tuple(Method(name) for name in ("groupby", "rolling", "expanding", "ewm"))
@@ -64,7 +64,8 @@ class Binder:
         syntax, declared = syntax_of(code), None
         if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
             raise FormulaError(
-                f'A formula cannot hold {unquote(code)}. For fixed effects put C(group) first; for "or" write I(a | b).'
+                f"A formula cannot hold {unquote(code)}. For fixed effects, put "
+                f'C({backticked(ast.unparse(syntax.right))}) first; for "or", write I({backticked(code)}).'
             )
         try:
             while isinstance(syntax, ast.Call) and self._own_name(syntax.func) == "C" and syntax.args:
@@ -74,7 +75,7 @@ class Binder:
                 syntax, declared = syntax.args[0], declared or inner
             node = self.bind(syntax)
         except Exception as error:
-            known, advice = isinstance(error, GlmkitError), habit(unquote(code))
+            known, advice = isinstance(error, GlmkitError), habit(code)
             if known and not advice:
                 raise
             # A known habit needs no guess at a misspelling beside it.
@@ -87,7 +88,10 @@ class Binder:
 
     def bind(self, syntax: ast.expr) -> Node:
         """The tree of an operand, in which a vector of the caller's is one more column."""
-        return self._rows(syntax, self._bind(syntax))
+        node = self._bind(syntax)
+        if isinstance(syntax, ast.Name) and isinstance(node, Constant) and callable(node.value):
+            raise self._unknown(unquote(syntax.id))
+        return self._rows(syntax, node)
 
     def _rows(self, syntax: ast.expr, node: Node) -> Node:
         if isinstance(node, Constant) and isinstance(node.value, list | tuple | range):
@@ -258,6 +262,8 @@ class Binder:
     def _function(self, callee: ast.expr) -> Any:
         if isinstance(callee, ast.Name):
             name = unquote(callee.id)
+            if function := usual_function(name, self.scope):
+                return function
             if not self._knows(name):
                 hint = f" Did you mean np.{name}?" if hasattr(np, name) else did_you_mean(name, _CALLABLE)
                 raise FormulaError(f"There is no function called {name}.{hint}")
@@ -268,8 +274,14 @@ class Binder:
             if transform.__module__.startswith("patsy."):
                 return self._learner(transform.__name__.lower(), call)
             return Unlearnt(Stateful(transform), *self._arguments(call, self.bind, 1))
-        if len(call.args) == 2 and (function is max or function is min):
-            function = np.maximum if function is max else np.minimum
+        if len(call.args) > 1 and not call.keywords and (function is max or function is min):
+            pick = np.maximum if function is max else np.minimum
+            return reduce(lambda a, b: self._apply(pick, a, b), map(self.bind, call.args))
+        bases = [*call.args[1:], *(given.value for given in call.keywords if given.arg == "base")]
+        if function is np.log and len(bases) == 1 and len(call.args) + len(call.keywords) == 2:
+            return self._apply(np.divide, *(self._apply(np.log, self.bind(part)) for part in (call.args[0], *bases)))
+        if function is int and any(map(self._varies, ast.walk(call))):
+            function = np.trunc
         if isinstance(function, np.ufunc) and (len(call.args) != function.nin or call.keywords):
             # numpy would take one more argument as the place to write its result.
             raise FormulaError(f"{unquote(ast.unparse(call.func))} takes {counted(function.nin, 'argument')}.")
@@ -285,9 +297,12 @@ class Binder:
         extras = [*syntax.args[1:], *(given.value for given in syntax.keywords if given.arg == "k")]
         if name == "C" and syntax.args:
             raise FormulaError(f"{written} must be the outermost call of its term, as in C(L(g)).")
-        allowed = int(name in "LD")
+        allowed = 1 if name in ("L", "D") else 0
         if not syntax.args or len(extras) > allowed or len(syntax.args + syntax.keywords) > 1 + len(extras):
-            raise FormulaError(f"Cannot read {written}. Write {name}(x){f' or {name}(x, k)' * allowed}.")
+            if name == "I" and syntax.keywords:
+                raise FormulaError(f"Cannot read {written}. To compare, write == in place of =.")
+            forms = f"{name}(x) or {name}(x, k)" if allowed else f"{name}(x)"
+            raise FormulaError(f"Cannot read {written}. Write {forms}.")
         if name == "Q":
             return self._rows(syntax, self._name(str(self._value(syntax.args[0]))))
         operand = self.bind(syntax.args[0])
@@ -312,7 +327,7 @@ class Binder:
         return Snippet.capture(ast.unparse(syntax), columns, names)
 
 
-_CALLABLE = ["C", "I", "L", "D", *LEARNERS, *FUNCTIONS]
+_CALLABLE = ["C", "I", "L", "D", *LEARNERS, *FUNCTIONS, *USUAL]
 
 
 def _starred(arguments: list[ast.expr]) -> bool:

@@ -25,8 +25,8 @@ class Treatment:
         if self.reference in levels:
             return levels.index(self.reference)
         # Among numbered levels, reading an absent number as a position would pick another level in silence.
-        numbered = any(isinstance(level, int | float) for level in levels)
-        if isinstance(self.reference, int) and (self.reference <= 0 or not numbered):  # noqa: SIM102
+        numbers = [level for level in levels if isinstance(level, int | float)]
+        if isinstance(self.reference, int) and (not numbers or self.reference <= 0 <= min(numbers)):  # noqa: SIM102
             if -len(levels) <= self.reference < len(levels):
                 return self.reference % len(levels)
         raise FormulaError(

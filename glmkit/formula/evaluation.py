@@ -140,8 +140,14 @@ def _call_with_series(call: Call, operands: list[Value], index: pd.Index) -> Val
         arguments.append(data if i in contagious else with_gaps(data, operand.missing))
     if call.function is listed:
         return Value(arguments, _inherited(call, operands))
-    with np.errstate(all="ignore", divide="call", call=(poles := _Poles())):
-        result = call.apply(arguments)
+    try:
+        with np.errstate(all="ignore", divide="call", call=(poles := _Poles())):
+            result = call.apply(arguments)
+    except Exception:
+        if len(index):
+            raise
+        # A partition may have no rows, which functions such as np.vectorize do not take.
+        return Value(np.empty(0))
     if isinstance(result, pd.Series) and not result.index.equals(index):
         if len(result) != len(index):
             return Value(result)

@@ -12,7 +12,7 @@ from patsy import EvalFactor, PatsyError
 
 from glmkit import limits
 from glmkit.errors import FormulaError, shortened
-from glmkit.formula.text import quote, unquote
+from glmkit.formula.text import backticked, quote, unquote
 
 Term = tuple[str, ...]
 """The code of each variable in a product. The intercept is the empty product."""
@@ -23,6 +23,13 @@ _Terms: TypeAlias = dict[frozenset[str], Term]
 _STRAYS = {"NUMBER": "no number but 0 or 1 is a term", "-": "nothing precedes the -", "~": "it has a second ~"}
 
 
+class Dot(NamedTuple):
+    """The columns that `.` stands for, and those that it leaves out since they have another role."""
+
+    columns: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()
+
+
 class _Sum(NamedTuple):
     """Some terms, and whether the intercept was added to them, taken from them, or not mentioned (None)."""
 
@@ -30,10 +37,13 @@ class _Sum(NamedTuple):
     intercept: bool | None = None
 
 
-def expand(tree: Any, others: tuple[str, ...]) -> tuple[Term, ...]:
-    """The terms of a right side, in which `.` stands for the columns `others`."""
-    terms, intercept = _expand(tree, others, depth=0)
-    return (*[()] * (intercept is not False), *terms.values())
+def expand(tree: Any, dot: Dot) -> tuple[Term, ...]:
+    """The terms of a right side."""
+    terms, intercept = _expand(tree, dot, depth=0)
+    if intercept is False:
+        return tuple(terms.values())
+    # A column called Intercept needs another name beside the intercept itself.
+    return ((), *(("Q('Intercept')",) if term == ("Intercept",) else term for term in terms.values()))
 
 
 def written(node: Any) -> str:
@@ -42,55 +52,80 @@ def written(node: Any) -> str:
     depths = [0]
     for character in code:
         depths.append(depths[-1] + (character == "(") - (character == ")"))
-    return shortened(unquote("(" * -min(depths) + code + ")" * (depths[-1] - min(depths))))
+    return shortened(backticked("(" * -min(depths) + code + ")" * (depths[-1] - min(depths))))
 
 
-def _expand(node: Any, others: tuple[str, ...], depth: int) -> _Sum:
+def _expand(node: Any, dot: Dot, depth: int) -> _Sum:
     if depth > limits.FORMULA_DEPTH:
         raise FormulaError(f"The formula nests more than {limits.FORMULA_DEPTH} deep. Simplify it.")
     operations = []
     while len(node.args) == 2 and node.type != "~":
         operations.append(node)
         node = node.args[0]
-    result = _operand(node, others, depth)
+    result = _operand(node, dot, depth)
+    multiplied = [node]
     for node in reversed(operations):
+        multiplied = [*multiplied, node.args[1]] if node.type in (":", "*") else []
+        _refuse_own_product(node, multiplied)
         if node.type == "**":
             result = _Sum(_power(node, _without_intercept(node, result)))
         elif node.type in "+-":
-            result = _add_or_remove(node, result, _expand(node.args[1], others, depth + 1))
+            result = _add_or_remove(node, result, _expand(node.args[1], dot, depth + 1), dot)
         else:
-            right = _without_intercept(node, _expand(node.args[1], others, depth + 1))
+            right = _without_intercept(node, _expand(node.args[1], dot, depth + 1))
             result = _Sum(_product(node, _without_intercept(node, result), right))
     return result
 
 
-def _operand(node: Any, others: tuple[str, ...], depth: int) -> _Sum:
+def _operand(node: Any, dot: Dot, depth: int) -> _Sum:
     match node.type:
         case "ZERO" | "ONE":
             return _Sum({}, node.type == "ONE")
         case "+":
-            return _expand(node.args[0], others, depth + 1)
+            return _expand(node.args[0], dot, depth + 1)
         case "-" if node.args[0].type in ("ZERO", "ONE"):
             return _Sum({}, node.args[0].type == "ZERO")
         case "PYTHON_EXPR" if node.token.extra != ".":
             return _Sum(_gathered(node, {}, [(EvalFactor(node.token.extra).code,)]))
-        case "PYTHON_EXPR" if others:
-            return _Sum(_gathered(node, {}, ((quote(name),) for name in others)))
+        case "PYTHON_EXPR" if dot.columns:
+            return _Sum(_gathered(node, {}, ((quote(name),) for name in dot.columns)))
         case "PYTHON_EXPR":
             raise FormulaError("The . stands for all other columns, but the data has no others.")
     raise PatsyError(_STRAYS[node.type], node)
 
 
-def _add_or_remove(node: Any, left: _Sum, right: _Sum) -> _Sum:
+def _refuse_own_product(node: Any, operands: list[Any]) -> None:
+    """patsy reads x:x as x, where Stata's c.x#c.x is the square."""
+    codes = [operand.token.extra if operand.type == "PYTHON_EXPR" else None for operand in operands]
+    if codes and codes[-1] not in (None, ".") and codes[-1] in codes[:-1]:
+        name = written(operands[-1])
+        raise FormulaError(f"{written(node)} crosses {name} with itself. For its square, write I({name}^2).")
+
+
+def _add_or_remove(node: Any, left: _Sum, right: _Sum, dot: Dot) -> _Sum:
     adds = node.type == "+"
     if adds:
         _gathered(node, left.terms, right.terms.values())
     else:
-        for key in right.terms:
-            left.terms.pop(key, None)
+        absent = [term for key, term in right.terms.items() if left.terms.pop(key, None) is None]
+        absent = [term for term in absent if len(term) > 1 or unquote(term[0]) not in dot.spared]
+        if absent:
+            raise _nothing_to_remove(node, absent[0])
     if right.intercept or node.args[1].type == "ZERO":
         return _Sum(left.terms, right.intercept == adds)
     return left
+
+
+def _nothing_to_remove(node: Any, term: Term) -> FormulaError:
+    before = node.args[0].args[1] if node.args[0].type in ("+", "-") and node.args[0].args[1:] else node.args[0]
+    message = f"The - removes {unquote(':'.join(term))}, which is not among the terms before it."
+    if before.type != "PYTHON_EXPR" or before.token.extra == "." or len(term) > 1:
+        return FormulaError(f"{message} Check its spelling, or leave it out.")
+    first, last = written(before), backticked(term[0])
+    return FormulaError(
+        f"{message} For a difference, write I({first} - {last}). For a range of columns, write each, with + between. "
+        "A name with a hyphen goes in backticks."
+    )
 
 
 def _without_intercept(node: Any, operand: _Sum) -> _Terms:

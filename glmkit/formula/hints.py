@@ -1,42 +1,103 @@
 """What to say of a formula that was written for R or Stata, on a keyboard with other symbols, or for a misread file."""
 
+import ast
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
-from glmkit.errors import did_you_mean, listing
+from glmkit.errors import FormulaError, did_you_mean, listing, shortened
+from glmkit.formula.text import STRING, backticked, quote, translate, unquote
 
 _HABITS = [
-    (r"(?:as\.)?factor ?\((.+)\)|i\.(\w+)", "For a factor, write C({})."),
+    (rf"(?:{quote('as')}\.)?factor ?\((.+)\)|i\.(\w+)", "For a factor, write C({})."),
+    (rf"{quote('as')}\.(?:numeric|integer) ?\((.+)\)", "Write {}.astype(float)."),
     (r"c\.(\w+)", "A column of numbers needs no prefix: write {}."),
-    (r"([LD])\.(\w+)", "Write {}({})."),
-    (r"L(\d+)\.(\w+)", "Write L({1}, {0})."),
-    (r"ln ?\((.+)\)", "Write log({})."),
-    (r"offset ?\((.+)\)", "Pass offset='{}' as an option."),
-    (r"n?s ?\((.+)\)", "For a spline, write cr(x, df=4) or bs(x, df=4)."),
-    (r"ifelse ?\((.+)\)", "Write np.where({})."),
-    (r"relevel ?\((.+)\)", "Write C(g, Treatment('level'))."),
-    (r"p(max|min) ?\((.+)\)", "Write {}({})."),
-    (r"lag ?\((.+)\)", "Write L({})."),
+    (r"[Ll]1?\.(\w+)|lag ?\((.+)\)", "Write L({})."),
+    (r"[DdSs]1?\.(\w+)|(?:diff|d) ?\((\w+)\)", "Write D({})."),
+    (r"[Ll](\d+)\.(\w+)", "Write L({1}, {0})."),
+    (r"[Ss](\d+)\.(\w+)", "Write D({1}, {0})."),
     (r"(?:diff|d) ?\((.+)\)", "Write D({})."),
-    (r"D2\.(\w+)", "Write D(D({}))."),
-    (r"[Ll] ?\((\w+), ?\d+ ?: ?\d+\)|L ?\(\d+ ?/ ?\d+\) ?\.(\w+)", "Write each lag: L({0}) + L({0}, 2)."),
-    (r"F\.(\w+)", "A lead is a negative lag: write L({}, -1)."),
-    (r"ib(\d+)\.(\w+)", "Write C({1}, Treatment({0}))."),
-    (r"cbind ?\((.+?), ?(.+)\)", "Make {0} the response, and pass trials='{0} + {1}'."),
+    (r"[Dd]2\.(\w+)", "Write D(D({}))."),
+    (r"[Ll] ?\((\w+), ?\d+ ?: ?\d+\)|[Ll] ?\(\d+ ?/ ?\d+\) ?\.(\w+)", "Write each lag, as in L({0}) + L({0}, 2)."),
+    (r"[Ff]1?\.(\w+)|lead ?\((\w+)\)", "A lead is a negative lag: write L({}, -1)."),
+    (r"[Ff](\d+)\.(\w+)", "A lead is a negative lag: write L({1}, -{0})."),
+    (r"i?b(\d+)\.(\w+)", "Write C({1}, Treatment({0}))."),
+    (r"relevel ?\((?:factor\()?(\w+)\)?, ?(?:ref ?= ?)?(.+)\)", "Write C({}, Treatment({}))."),
+    (r"(offset|cluster) ?\((.+)\)", "Pass {}={!r} as an option."),
+    (r"(?:n?s|rcs) ?\((\w+).*\)", "For a spline, write cr({0}, df=4, constraints='center') or bs({0}, df=4)."),
+    (r"cut ?\((\w+).*\)", "Import pandas as pd, and write pd.cut({}, edges) with a list of edges."),
+    (r"cbind ?\((\w+), ?(\w+) ?- ?\1\)", "Make {0} the response, and pass family='binomial', trials={1!r}."),
+    (r"cbind ?\((.+?), ?(.+)\)", "Make {0} the response, and pass family='binomial', trials='{0} + {1}'."),
     (r"SS[a-z]\w* ?\(.+\)", "Write the curve out with its parameters in braces. It needs no starting values."),
     (r"\S+ if (?!.* else )(.+)", "To choose rows, pass subset={!r}."),
     (r"\w+ ?, ?(?:r|robust|vce ?\(.+\)|cluster ?\(.+\))", "Options follow the formula: vce='robust', cluster='id'."),
     (r"(.+?) ?% ?in ?% ?(\w+)", "For nesting, write {1} / {0}."),
 ]
 
+_NAME = r"(`[^`]*`|\w+)"
+_OPERATORS = [
+    (rf"!\s*(?:is\.na|missing|mi)\({_NAME}\)", r"\1.notna()"),
+    (rf"\b(?:is\.na|missing|mi)\({_NAME}\)", r"\1.isna()"),
+    (rf"{_NAME}\s*(?:<|[!~]=)\s*\.(?!\d)", r"\1.notna()"),
+    (rf"{_NAME}\s*[>=]=\s*\.(?!\d)", r"\1.isna()"),
+    (rf"\binlist\({_NAME},\s*([^()]*)\)", r"\1.isin([\2])"),
+    (rf"{_NAME}\s*%in%\s*c\(([^()]*)\)", r"\1.isin([\2])"),
+    (rf"\binrange\({_NAME},\s*", r"\1.between("),
+    (r"(?<![\w.])c\(([^()]*)\)", r"[\1]"),
+    (rf"!\s*{_NAME}(?![\w.(])", r"(\1 == 0)"),
+    (r"!(?!=)", "~"),
+    (r"~=", "!="),
+    (r"\s*&&\s*", " and "),
+    (r"\s*\|\|\s*", " or "),
+    (r"%/%", "//"),
+    (r"%%", "%"),
+]
+
 
 def habit(code: str) -> str:
-    """A sentence that translates a variable which failed, or nothing if its spelling is not a known one."""
+    """A sentence that translates the code of a variable which failed, or nothing if its spelling is not a known one."""
     for pattern, advice in _HABITS:
         if match := re.fullmatch(pattern, code):
-            return " " + advice.format(*filter(None, match.groups()))
-    return lookalike(code)
+            return " " + advice.format(*map(backticked, filter(None, match.groups())))
+    return lookalike(unquote(code))
+
+
+def in_python(text: str) -> str:
+    """The text with the operators and tests of R and Stata spelt as in Python.
+
+    >>> in_python("!is.na(x) && g %in% c('a!', 'b')")
+    "x.notna() and g.isin(['a!', 'b'])"
+    """
+    # Labels and names are set aside, since they may hold any symbol.
+    quoted = re.compile(rf"{STRING}|`[^`]*`")
+    kept = quoted.findall(text)
+    text = quoted.sub("``", text)
+    for pattern, spelling in _OPERATORS:
+        text = re.sub(pattern, spelling, text)
+    return re.sub("``", lambda _: kept.pop(0), text)
+
+
+def unbraced(formula: str, columns: Collection[str], is_known: Callable[[str], bool]) -> str:
+    """A sentence that puts a curve's parameters in braces, or nothing if the formula does not look like a curve."""
+    response, _, right = formula.partition("~")
+    try:
+        code = translate(right)
+        nodes = list(ast.walk(ast.parse(code, mode="eval")))
+    except (FormulaError, SyntaxError, ValueError, RecursionError, MemoryError):
+        return ""
+    products = [node for node in nodes if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Add | ast.Sub)]
+    owners = {node.func for node in nodes if isinstance(node, ast.Call)}
+    owners |= {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    names = sorted((n for n in nodes if isinstance(n, ast.Name) and n not in owners), key=lambda n: n.col_offset)
+    unknown = [node for node in names if not is_known(unquote(node.id))]
+    parameters = list(dict.fromkeys(unquote(node.id) for node in unknown))
+    multiplied = any(side in unknown for node in products for side in (node.left, node.right))
+    if not multiplied or len(unknown) == len(names) or all(did_you_mean(name, columns) for name in parameters):
+        return ""
+    for node in reversed(unknown):
+        code = f"{code[: node.col_offset]}{{{unquote(node.id)}}}{code[node.end_col_offset :]}"
+    curve = shortened(f"{response}~ {backticked(code)}", most=1000)
+    return f" To fit a curve in {listing(parameters)}, write each parameter in braces: {curve!r}."
 
 
 def absent(name: str, columns: Collection[str], others: Collection[str] = ()) -> str:

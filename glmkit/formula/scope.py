@@ -11,17 +11,45 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from scipy import special
 
+from glmkit.formula import summaries
 from glmkit.formula.contrasts import CONTRASTS
 
 FUNCTIONS: dict[str, Any] = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt, **CONTRASTS}
-DEFAULTS: dict[str, Any] = vars(builtins) | FUNCTIONS | {"np": np, "abs": np.absolute}
+_AS_IN_NUMPY = "log10 log2 log1p expm1 sin cos tan sinh cosh tanh floor ceil trunc sign mod mean median quantile"
+
+# The names that R and Stata have for functions. Anything callable of the caller's takes their place.
+USUAL: dict[str, Any] = {
+    **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **dict.fromkeys(["ifelse", "cond"], np.where),
+    **dict.fromkeys(["logit", "qlogis"], special.logit),
+    **dict.fromkeys(["invlogit", "plogis", "expit"], special.expit),
+    **dict.fromkeys(["normal", "pnorm"], special.ndtr),
+    **dict.fromkeys(["invnormal", "qnorm"], special.ndtri),
+    **dict.fromkeys(["lngamma", "lgamma"], special.gammaln),
+    "ln": np.log,
+    "ceiling": np.ceil,
+    "pmax": max,
+    "pmin": min,
+    "sd": summaries.sd,
+    "var": summaries.var,
+}
+_VALUES = {"np": np, "abs": np.absolute, "pi": np.pi, "TRUE": True, "FALSE": False}
+DEFAULTS: dict[str, Any] = vars(builtins) | USUAL | FUNCTIONS | _VALUES
 _INLINE = ("<listcomp>", "<dictcomp>", "<genexpr>", "<lambda>")
 
 
 def is_callers_own(value: Any) -> bool:
     """Whether this function is meant to take the place of ours, as `math.log` and patsy's `bs` are not."""
     return isinstance(value, np.ufunc) or (inspect.isfunction(value) and not str(value.__module__).startswith("patsy."))
+
+
+def usual_function(name: str, scope: Mapping[str, Any]) -> Any:
+    """Our function of a usual name, or None. That of `math` does not take its place, since it takes no columns."""
+    theirs = scope.get(name)
+    return None if callable(theirs) and getattr(theirs, "__module__", "") != "math" else USUAL.get(name)
 
 
 def caller_scope() -> Mapping[str, Any]:

@@ -13,6 +13,16 @@ def _quantile(x: Observed, q: Any = 0.5) -> Any:
     return found if np.ndim(q) else found[0]
 
 
+def sd(x: Any) -> Any:
+    """R's standard deviation, which divides by n - 1."""
+    return np.std(x, ddof=1)
+
+
+def var(x: Any) -> Any:
+    """R's variance, which divides by n - 1."""
+    return np.var(x, ddof=1)
+
+
 _SHARED: dict[str, Callable[..., Any]] = {
     "mean": lambda x: x.mean(),
     "sum": lambda x: x.reduce(np.sum),
@@ -35,4 +45,6 @@ _NUMPY: dict[str, Callable[..., Any]] = _SHARED | {
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, prefix + name): learn for name, learn in _NUMPY.items() for prefix in ("", "nan")},
     **{builtin: _SHARED[builtin.__name__] for builtin in (min, max, sum)},
+    sd: METHODS["std"],
+    var: METHODS["var"],
 }

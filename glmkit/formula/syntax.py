@@ -16,12 +16,16 @@ def syntax_of(code: str) -> ast.expr:
     try:
         tree = ast.parse(code, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        advice = habit(shown) or " Put a name with spaces or symbols in backticks, and an operator between terms."
+        advice = habit(code) or " Put a name with spaces or symbols in backticks, and an operator between terms."
         raise FormulaError(f"Cannot read {shown!r}.{advice}") from None
     level: list[ast.AST] = [tree]
     for _ in range(limits.FORMULA_DEPTH):
         if any(map(_lacks_brackets, level)):
             raise FormulaError(f"In {shown}, & and | act before the comparison. Bracket each test: (x > 1) & (z < 2).")
+        if any(map(_joins_a_value, level)):
+            raise FormulaError(
+                f"In {shown}, one side of 'and' or 'or' is a fixed value. For a choice, write x in [1, 2]."
+            )
         if any(map(_is_tower, level)):
             raise FormulaError(f"{shown} holds a power of a power of numbers. Write out its value.")
         if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
@@ -38,6 +42,13 @@ def _lacks_brackets(node: ast.AST) -> bool:
     bare = [*middle, *[first] * (first.col_offset == node.col_offset)]
     bare += [last] * (last.end_col_offset == node.end_col_offset)
     return any(isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr) for side in bare)
+
+
+def _joins_a_value(node: ast.AST) -> bool:
+    """Python reads `x == 1 or 2` as `(x == 1) or 2`, which is always true."""
+    sides = node.values if isinstance(node, ast.BoolOp) else []
+    values = [side for side in sides if isinstance(side, ast.Constant) and not isinstance(side.value, bool)]
+    return bool(values) and isinstance(sides[0], ast.Compare)
 
 
 def _is_tower(node: ast.AST) -> bool:

@@ -1,15 +1,18 @@
 """A formula's response and terms, from patsy's parse of its text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from tokenize import TokenError
+from typing import Any
 
 from patsy import EvalFactor, PatsyError
 from patsy.parse_formula import parse_formula
 
 from glmkit.errors import FormulaError, shortened
+from glmkit.formula.expansion import Dot, expand, written
 from glmkit.formula.expansion import Term as Term
-from glmkit.formula.expansion import expand, written
 from glmkit.formula.hints import lookalike
 from glmkit.formula.text import translate, unquote
 
@@ -33,15 +36,22 @@ class Formula:
 
 
 @lru_cache(maxsize=256)
-def parse(text: str, others: tuple[str, ...] = ()) -> Formula:
-    """Read a formula, in which `.` stands for the columns `others`.
+def parse(text: str, others: tuple[str, ...] = (), spared: tuple[str, ...] = ()) -> Formula:
+    """Read a formula, in which `.` stands for the columns `others`, and leaves out those that are `spared`.
 
     >>> parse("y ~ a * b - 1")
     Formula(response='y', terms=(('a',), ('b',), ('a', 'b')))
     """
-    code = translate(text)
-    try:
-        tree = parse_formula(code)
+    response, right = sides_of(text)
+    with _reading(text):
+        return Formula(response, expand(right, Dot(others, spared)))
+
+
+@lru_cache(maxsize=256)
+def sides_of(text: str) -> tuple[str, Any]:
+    """The code of the response, and patsy's tree of the right side."""
+    with _reading(text):
+        tree = parse_formula(translate(text))
         if tree.type != "~" or len(tree.args) != 2:
             raise FormulaError(f"{shortened(text)!r} has no response. Write it as in 'y ~ x + z'.{lookalike(text)}")
         response, right = tree.args
@@ -49,7 +59,13 @@ def parse(text: str, others: tuple[str, ...] = ()) -> Formula:
             raise PatsyError("it has a second ~", tree.token)
         if response.type != "PYTHON_EXPR":
             raise FormulaError(f"The response must be one variable. For arithmetic, write I({written(response)}).")
-        return Formula(EvalFactor(response.token.extra).code, expand(right, others))
+        return EvalFactor(response.token.extra).code, right
+
+
+@contextmanager
+def _reading(text: str) -> Iterator[None]:
+    try:
+        yield
     except (PatsyError, SyntaxError, TokenError, AssertionError, UnicodeError) as error:
         raise FormulaError(_unreadable(text, error)) from None
 

@@ -11,14 +11,14 @@ from functools import lru_cache
 from glmkit import limits
 from glmkit.errors import FormulaError
 
-_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _WORD = r"(?<![\w.])(?:[^\W\d]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
-_TOKEN = re.compile(rf"{_STRING}|`[^`]*`|{_WORD}|\^|\s+|[`#]")
+_TOKEN = re.compile(rf"{STRING}|`[^`]*`|{_WORD}|\^|\s+|[`#]")
 _ENCODED = re.compile(r"_q((?:[0-9a-f]{2})*)q_")
 _GRAMMAR = {"and", "or", "not", "in", "is", "if", "else", "for", "lambda", "None", "True", "False"}
 
 # `{b}` or `{b=0.5}`. Strings and backticks are matched too, with no groups, so that braces in them are passed over.
-PARAMETER = re.compile(rf"{_STRING}|`[^`]*`|\{{\s*({_WORD})\s*(?:=([^{{}}]*))?\}}")
+PARAMETER = re.compile(rf"{STRING}|`[^`]*`|\{{\s*({_WORD})\s*(?:=([^{{}}]*))?\}}")
 
 
 def has_parameters(formula: str) -> bool:
@@ -63,7 +63,7 @@ def as_typed(name: str, columns: Iterable[str]) -> str:
         return f"`{name}`"
     if not awkward:
         return name
-    pattern = rf"{_STRING}|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?!\w)"
+    pattern = rf"{STRING}|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?!\w)"
     return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], name)
 
 

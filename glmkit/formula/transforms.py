@@ -211,6 +211,8 @@ def _width(option: str, value: Any, least: int) -> int:
 def _knot_count(df: int | None, knots: Sequence[float] | None, columns_without: int) -> int:
     if knots is None and df is None:
         raise FormulaError("a spline needs df= or knots=.")
+    if knots is not None:
+        _width("the count of knots", np.size(knots), least=0)
     count = None if df is None else _width("df", df, max(columns_without, 1)) - columns_without
     if knots is not None and count not in (None, np.size(knots)):
         raise FormulaError(f"df={df} implies {count} knots, not {np.size(knots)}. Give only one of the two.")
