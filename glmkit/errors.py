@@ -10,7 +10,7 @@ import pandas as pd
 from glmkit.arrays import Mask
 
 # Terms of statistics that lie one key from one of ours, and mean something else.
-_OTHER_TERMS = frozenset(["aicc", "bicc", "glmm"])
+_OTHER_TERMS = frozenset(["aicc", "bicc", "gam", "glmm", "gls", "gmm", "nlm", "pca"])
 
 
 class GlmkitError(ValueError):
@@ -76,7 +76,7 @@ def _spelling(word: object) -> str:
 def _is_slip(typed: str, meant: str) -> bool:
     """Whether one letter was added, lost, changed, or swapped with the next.
 
-    Another first letter or digit makes another name (ologit, hc4), as does another letter in a short word (gls).
+    Another first letter or another digit makes another name, such as ologit or hc4.
     """
     same = next((i for i, letter in enumerate(typed) if meant[i : i + 1] != letter), len(typed))
     typed_rest, meant_rest = typed[same:], meant[same:]
@@ -90,7 +90,7 @@ def _is_slip(typed: str, meant: str) -> bool:
         return len(meant) > 2 or typed_rest[0] == typed[same - 1]
     if typed_rest == meant_rest[1:]:
         return len(meant) > 2
-    return typed_rest[1:] == meant_rest[1:] and len(meant) > 4
+    return typed_rest[1:] == meant_rest[1:] and len(meant) > 2
 
 
 def choose(option: str, value: object, choices: Sequence[str], aliases: Mapping[str, str] | None = None) -> str:

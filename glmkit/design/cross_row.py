@@ -37,7 +37,10 @@ def cross_row_terms(variables: Iterable[Variable], tables: Parts[Table]) -> list
 
 def _examine(variable: Variable, table: Table) -> list[_Witness | None]:
     """None if a row's value changes among other rows of the partition, and otherwise a witness, if it has one."""
-    whole = variable.evaluate(table)
+    # If one row alone is too few for the function, the larger partitions will show why.
+    whole = variable.evaluate(table) if len(table.index) > 1 else _attempt(variable, table)
+    if whole is None:
+        return []
     columns = [table.column(name) for name in columns_of(variable.expression)]
     # A row that lacks both an input and a value tells nothing.
     lacking = union(*(column.missing for column in columns))
