@@ -22,7 +22,7 @@ from glmkit.registry import register
 from glmkit.solvers.contract import Derivatives, Optimum, squared_error
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Point, Surface
-from glmkit.solvers.nonlinear.solution import is_solution, minimise
+from glmkit.solvers.nonlinear.solution import is_solution, settled, solve
 
 
 @register
@@ -61,7 +61,7 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
     tss, total = _response_sums(surface.rows, sample.counts_weights)
     if tss <= 0:
         raise sample.nothing_to_explain()
-    point = minimise(surface, model.start)
+    point, equals = solve(surface, model.start)
     statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
     statistics |= {"df_model": count - 1, "error": ERRORS[curve.logged], "template": model.template}
     statistics["bounds"] = np.array(model.bounds)
@@ -82,7 +82,7 @@ def fit_curve(problem: Problem, sample: Sample, model: NonlinearModel) -> Nonlin
         llf=normal_log_likelihood(point.ssr, sample) - (total if curve.logged else 0.0),
         uses_t=True,
         statistics=statistics,
-        notes=_remarks(model, point.theta, nobs),
+        notes=[*_remarks(model, point, nobs), *equals],
         names=curve.names,
         bases=[Basis.unshifted(count)],
     )
@@ -126,7 +126,7 @@ def _response_sums(rows: Rows, counts_weights: bool) -> tuple[float, float]:
 
 
 def _refit(model: NonlinearModel, theta: Array, rows: Rows) -> Array:
-    point = Surface.of(rows, model.curve, model.bounds).settle(theta, tolerance=1e-8)
+    point = settled(Surface.of(rows, model.curve, model.bounds), theta, tolerance=1e-8)
     if not is_solution(point, model.curve):
         raise ConvergenceError("The resample has no minimum near the estimates.")
     return point.theta
@@ -142,8 +142,10 @@ def at_bounds(names: tuple[str, ...], theta: Array, bounds: Bounds) -> list[str]
     ]
 
 
-def _remarks(model: NonlinearModel, theta: Array, nobs: int) -> list[str]:
-    remarks = at_bounds(model.curve.names, theta, model.bounds)
-    if nobs == len(theta):
+def _remarks(model: NonlinearModel, point: Point, nobs: int) -> list[str]:
+    remarks = at_bounds(model.curve.names, point.theta, model.bounds)
+    for name in point.edges:
+        remarks.append(f"{name} is at the edge of the curve's domain, where the standard errors and tests do not hold.")
+    if nobs == len(point.theta):
         remarks.append("There are as many parameters as rows, so there are no standard errors.")
     return remarks

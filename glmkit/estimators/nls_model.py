@@ -18,7 +18,7 @@ from glmkit.design.tables import Variable, failure
 from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean, listing
 from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Call, Node, walk
-from glmkit.formula.nonlinear import describe, parse_nonlinear, split, template
+from glmkit.formula.nonlinear import balanced, describe, parse_nonlinear, split, template
 from glmkit.formula.text import unquote
 from glmkit.problem import Problem
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
@@ -60,7 +60,7 @@ def read_model(problem: Problem, text: Any, start: Any, bounds: Any, error: Any)
 
 def _bound(problem: Problem, code: str, parameters: Mapping[str, str]) -> Node:
     try:
-        return problem.expression(code, parameters)
+        return problem.expression(balanced(code), parameters)
     except FormulaError as error:
         if "is not a column" not in str(error):
             raise
@@ -128,7 +128,7 @@ def defined_rows(problem: Problem, sample: Sample, model: NonlinearModel) -> Sam
     if count in (0, sample.rows.size):
         # If no row has a value, the parameters that were tried are as likely to be at fault. The search will tell.
         return sample
-    fault = f"curve is undefined{' or not positive' * model.curve.logged}"
+    fault = f"curve is undefined{' or not positive' if model.curve.logged else ''}"
     if problem.options.missing == "raise":
         sample.refuse(undefined, f"The {fault}", "Use missing='drop' to leave those rows out.")
     rows = sample.rows.where(lambda block: ~undefined(block))

@@ -1,5 +1,6 @@
 """Nonlinear formulas, whose right side is plain arithmetic over columns and parameters."""
 
+import ast
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -29,6 +30,8 @@ from glmkit.formula.values import is_number
 
 # A string, or a name that is neither an attribute nor a keyword argument.
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[A-Za-z_]\w*\b(?!\s*=[^=])""")
+
+_LONGEST_SUM = 40
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,34 @@ def _number(text: str, written: str) -> float:
     if not math.isfinite(value):
         raise FormulaError(f"{written} needs a plain number after the =. To work one out, pass it in start=.")
     return value
+
+
+def balanced(code: str) -> str:
+    """The code with brackets that halve each long sum. Python nests a sum as deep as it has terms."""
+    if code.count("+") + code.count("-") < _LONGEST_SUM:
+        return code
+    try:
+        return ast.unparse(_Balancer().visit(ast.parse(code, mode="eval")))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        # Reading the code gives the message for each of these.
+        return code
+
+
+class _Balancer(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        terms: list[ast.expr] = []
+        head: ast.expr = node
+        while isinstance(head, ast.BinOp) and isinstance(head.op, ast.Add | ast.Sub):
+            terms.append(head.right if isinstance(head.op, ast.Add) else ast.UnaryOp(ast.USub(), head.right))
+            head = head.left
+        if len(terms) < _LONGEST_SUM:
+            return self.generic_visit(node)
+        return _halved([self.visit(term) for term in [head, *reversed(terms)]])
+
+
+def _halved(terms: list[ast.expr]) -> ast.expr:
+    half = len(terms) // 2
+    return ast.BinOp(_halved(terms[:half]), ast.Add(), _halved(terms[half:])) if half else terms[0]
 
 
 def split(tree: Node) -> tuple[Node, dict[str, Node]]:

@@ -9,7 +9,8 @@ import numpy as np
 from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.blocks import Block
 from glmkit.formula.derivatives import Tape, degree
-from glmkit.formula.expression import Call, Node, Parameter, contains, walk
+from glmkit.formula.expression import Call, Constant, Node, Parameter, columns_of, contains, walk
+from glmkit.formula.values import all_finite
 
 
 class Bounds(NamedTuple):
@@ -48,11 +49,22 @@ class Curve:
     @cached_property
     def linear(self) -> Positions:
         """Some parameters in which the tree is linear once the others are fixed, such as a and c in a e^(bx) + c."""
-        found: list[str] = []
+        linear: list[str] = []
         for name in self.names:
-            if degree(self.tree, [*found, name]) == 1:
-                found.append(name)
-        return np.array([self.names.index(name) for name in found], np.intp)
+            if degree(self.tree, {*linear, name}) == 1:
+                linear.append(name)
+        return np.array([self.names.index(name) for name in linear], np.intp)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The roles of the sides that the tree reads."""
+        return columns_of(self.tree)
+
+    @cached_property
+    def radicands(self) -> list[Node]:
+        """What stands under a root or a fractional power and holds a parameter. The domain ends where one is zero."""
+        roots = [node for node in walk(self.tree) if isinstance(node, Call) and _is_root(node)]
+        return [root.operands[0] for root in roots if contains(root.operands[0], Parameter)]
 
     @cached_property
     def functions(self) -> set[Any]:
@@ -81,10 +93,17 @@ class Curve:
             except ValueError:
                 return True
 
+    def differentiate(self, theta: Array, block: Block, jacobian: Array) -> Any:
+        """Fill in the Jacobian and return the predictor. A row on the edge of the domain has no slope to count."""
+        value = self.tape.differentiate(theta, block.sides, jacobian)
+        if self.radicands and not all_finite(jacobian.ravel()):
+            jacobian[np.isinf(jacobian)] = 0.0
+        return value
+
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Block]:
         eta, jacobian = np.empty(block.size), np.zeros((len(theta), block.size))
         with np.errstate(all="ignore"):
-            eta[:] = self.tape.differentiate(theta, block.sides, jacobian)
+            eta[:] = self.differentiate(theta, block, jacobian)
         # A new row may lie where the curve has no value. Its prediction is missing.
         eta[np.isinf(eta)] = np.nan
         return eta, Block(jacobian)
@@ -94,3 +113,9 @@ class Curve:
             return eta, 1.0
         value = np.exp(eta)
         return value, value
+
+
+def _is_root(call: Call) -> bool:
+    if call.function is np.power:
+        return not isinstance(exponent := call.operands[1], Constant) or bool(exponent.value % 1)
+    return call.function is np.sqrt

@@ -8,15 +8,17 @@ falls to zero in proportion to the error in the parameters.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from glmkit.arrays import Array, Positions
+from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.formula.derivatives import KINKS
+from glmkit.formula.expression import Node
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 
 _EPSILON = float(np.finfo(float).eps)
@@ -38,6 +40,7 @@ class Point:
     theta: Array
     triangle: Array
     converged: bool = False
+    edges: tuple[str, ...] = ()  # the parameters that lie on the edge of the curve's domain
 
     def __post_init__(self) -> None:
         lengths = np.hypot.reduce(self.triangle, axis=0)
@@ -49,6 +52,11 @@ class Point:
     @property
     def ssr(self) -> float:
         return self.length * self.length
+
+    @property
+    def promised(self) -> float:
+        """The length of the residuals after a full step, if the curve were linear."""
+        return abs(float(self.triangle[-1, -1])) if math.isfinite(self.length) else math.inf
 
     def decomposed(self, columns: Positions | slice, scale: Array) -> tuple[Array, Array, Array]:
         """The singular values and right vectors of some scaled columns, and the residuals along the left ones."""
@@ -121,6 +129,11 @@ class Surface:
         """The surface over rows that hold the response as it was observed."""
         rows = replace(rows, most_rows=BLOCK_ROWS) if rows.size > BLOCK_ROWS else rows
         return cls(rows.with_side("y", lambda block: np.log(block.y)) if curve.logged else rows, curve, bounds)
+
+    def over(self, tree: Node, kept: Mask) -> "Surface":
+        """The surface of another tree, which has only some of the parameters."""
+        curve = Curve(tree, tuple(compress(self.curve.names, kept)), self.curve.logged)
+        return Surface(self.rows, curve, Bounds(self.bounds.lower[kept], self.bounds.upper[kept]))
 
     @cached_property
     def _bounded(self) -> bool:
@@ -225,7 +238,7 @@ def _triangle(curve: Curve, theta: Array, block: Block) -> Array:
     # Rows of zeros make the factor square however few rows the block has.
     columns = np.zeros((len(theta) + 1, max(block.size, len(theta) + 1)))
     filled = columns[:, : block.size]
-    np.subtract(block.y, curve.tape.differentiate(theta, block.sides, filled), out=filled[-1])
+    np.subtract(block.y, curve.differentiate(theta, block, filled), out=filled[-1])
     if block.weights is not None:
         filled *= np.sqrt(block.weights)
     return _tall_factor(columns) if block.size > _FEW_ROWS else _factor(columns.T)

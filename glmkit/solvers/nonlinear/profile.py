@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from glmkit.arrays import Array
 from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.solution import settled
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Profile:
         value = min(max(value, bounds.lower[j]), bounds.upper[j])
         # Starting from the nearest fit inside the interval keeps to one valley.
         nearest = min([self.best.theta, *self._path], key=lambda theta: abs(theta[j] - value))
-        point = replace(self.surface, bounds=bounds.holding(j, value)).settle(nearest, tolerance=1e-7, most=100)
+        point = settled(replace(self.surface, bounds=bounds.holding(j, value)), nearest, tolerance=1e-7, most=100)
         distance = math.sqrt(max(point.ssr - self.best.ssr, 0.0) / self.scale)
         if distance < self.critical:
             self._path.append(point.theta)

@@ -14,8 +14,9 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.formula.derivatives import KINKS, Tape
-from glmkit.solvers.nonlinear.curve import Bounds, Curve
-from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Point, Surface
+from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.guesses import PERIODIC, guess
 
 _GROUPS, _GUESSES_IN_A_GROUP, _MOST_ROUNDS = 6, 48, 40
@@ -23,40 +24,47 @@ _SCREENED_ROWS = 250
 SEARCHED_ROWS = 1000
 
 
-def search(surface: Surface, start: Array) -> list[Point]:
-    """The points that descents reached on a subsample, best first. `start` is NaN where nothing is known."""
+def search(surface: Surface, start: Array, known: Array | None = None, placed: int = 0) -> list[Point]:
+    """The distinct points that descents reached on a subsample, best first. `start` is NaN where nothing is given.
+
+    `known` is a good point found by other means, which has `placed` the waves and peaks and so shortens the search.
+    """
     surface = replace(surface, rows=surface.rows.thin(max(SEARCHED_ROWS, 20 * len(start))))
     curve, random = surface.curve, np.random.default_rng(0)
-    (block,) = surface.rows.thin(max(_SCREENED_ROWS, 10 * len(start))).fold(list)
     unknowns = len(start) - len(curve.linear)
+    if not unknowns and not curve.logged:
+        return [surface.descend(np.zeros(len(start)), tolerance=1e-5, damping=1e-12)]
+    screen = replace(surface, rows=surface.rows.thin(max(_SCREENED_ROWS, 10 * len(start))))
+    (block,) = screen.rows.fold(list)
     # The minima of a wave are many and narrow.
-    guesses = _GUESSES_IN_A_GROUP * (8 if curve.functions & PERIODIC else 1)
-    patience = min(unknowns, 8) + (2 if curve.functions & (PERIODIC | KINKS) or not curve.exact else 0)
-    found: list[Point] = []
-    last_gain = 0
+    blind_wave = known is None and bool(curve.functions & PERIODIC)
+    guesses = _GUESSES_IN_A_GROUP * (8 if blind_wave else 1)
+    patience = max(min(unknowns, 8) - placed, 0)
+    patience += 2 if blind_wave or curve.functions & KINKS or not curve.exact else 0
+    points = [] if known is None else [surface.descend(known, tolerance=1e-5, most=30)]
+    last_gain = -len(points)
     with np.errstate(all="ignore"):
         for turn in range(_MOST_ROUNDS):
-            best = found[0] if found else None
-            held = np.repeat(_held(start, best, random), guesses, axis=0)
+            best = points[0] if points else None
+            held = np.repeat(_held(start, best, turn, random), guesses, axis=0)
             groups = np.split(guess(curve, block.sides, surface.bounds, held, random), _GROUPS)
-            leaders = [_leader(curve, block, surface.bounds, group) for group in groups]
-            found += [surface.descend(theta, tolerance=1e-5, most=30) for theta in leaders]
-            found.sort(key=lambda point: point.length)
-            if best is None or math.isinf(best.length) or not _ties(best, found[0], 1e-4):
+            points += [surface.descend(leader(screen, group), tolerance=1e-5, most=30) for group in groups]
+            points.sort(key=lambda point: point.length)
+            if best is None or math.isinf(best.length) or not _ties(best, points[0]):
                 last_gain = turn
             # Guesses for a function that we cannot see into are blind, so a poor best says little of what there is.
-            wait = patience if curve.exact or found[0].converged else 3 * patience
-            if turn - last_gain >= wait and math.isfinite(found[0].length):
+            wait = patience if curve.exact or points[0].converged else 3 * patience
+            if turn - last_gain >= wait and math.isfinite(points[0].length):
                 break
-        return _finalists(surface, block, found, start)
+        return _finalists(surface, points)
 
 
-def _held(start: Array, best: Point | None, random: np.random.Generator) -> Array:
+def _held(start: Array, best: Point | None, turn: int, random: np.random.Generator) -> Array:
     """For each group, the parameters that it keeps, and NaN for those that it draws."""
     held = np.full((_GROUPS, len(start)), np.nan)
-    if best is None:
-        held[::2] = start
-    elif math.isfinite(best.length):
+    if turn == 0:
+        held[1::2] = start
+    if best is not None and math.isfinite(best.length):
         # Parameters that are written together, such as a peak's place and width, tend to go wrong together.
         for group in held[::2]:
             group[:] = best.theta
@@ -64,9 +72,10 @@ def _held(start: Array, best: Point | None, random: np.random.Generator) -> Arra
     return held
 
 
-def _leader(curve: Curve, block: Block, bounds: Bounds, guesses: Array) -> Array:
+def leader(surface: Surface, guesses: Array) -> Array:
     """The best of some guesses, once their linear parameters are solved."""
-    guesses = bounds.clip(_with_linear_solved(curve, block, guesses))
+    curve, block = surface.curve, surface.rows.thin(BLOCK_ROWS).fold(list)[0]
+    guesses = surface.bounds.clip(with_linear_solved(curve, block, guesses))
     if curve.logged:
         guesses = np.vstack([guesses, np.abs(guesses)])
     return np.asarray(guesses[np.argmin(_sums_of_squares(curve, block, guesses))])
@@ -78,7 +87,8 @@ def _sums_of_squares(curve: Curve, block: Block, guesses: Array) -> Array:
     return np.where(np.isnan(sums), np.inf, sums)
 
 
-def _with_linear_solved(curve: Curve, block: Block, guesses: Array) -> Array:
+def with_linear_solved(curve: Curve, block: Block, guesses: Array) -> Array:
+    """Each row of parameters, with the linear ones replaced by their least squares values."""
     linear, guesses = curve.linear, guesses.copy()
     if not len(linear):
         return guesses
@@ -97,35 +107,16 @@ def _with_linear_solved(curve: Curve, block: Block, guesses: Array) -> Array:
     return guesses
 
 
-def _ties(point: Point, best: Point, share: float) -> bool:
-    return point.length <= best.length * (1 + share) + 100 * best.rounding
+def _ties(point: Point, best: Point) -> bool:
+    return point.length <= best.length * (1 + 1e-4) + 100 * best.rounding
 
 
-def _finalists(surface: Surface, block: Block, found: list[Point], start: Array) -> list[Point]:
-    """The distinct minima, with the best few followed to their ends.
-
-    A curve may be the same under a change of signs or a swap of terms. Of such equals, the first is the one nearest
-    to the start, or else the most positive.
-    """
-    found = [point if point.converged else surface.descend(point.theta, 1e-5, 200) for point in found[:3]] + found[3:]
-    found.sort(key=lambda point: point.length)
-    best = found[0]
-    if math.isinf(best.length):
-        return [best]
-    flips = np.vstack([np.eye(len(start), dtype=bool), best.theta < 0])
-    mirrored = _with_linear_solved(surface.curve, block, np.where(flips, -best.theta, best.theta))
-    mirrors = [
-        surface.at(theta) for theta in [np.abs(best.theta), *np.where(flips, -best.theta, best.theta), *mirrored]
-    ]
-    equals = [point for point in found + mirrors if _ties(point, best, 1e-8)]
-    distinct = [min(equals, key=lambda point: _strangeness(point.theta, start, surface.curve))]
-    for point in found:
-        if not _ties(point, distinct[-1], 1e-4):
+def _finalists(surface: Surface, points: list[Point]) -> list[Point]:
+    """The distinct minima, with the best few followed to their ends."""
+    ends = [p if p.converged else along_edge(surface, surface.descend(p.theta, 1e-5, 200)) for p in points[:3]]
+    best, *others = sorted(ends + points[3:], key=lambda point: point.length)
+    distinct = [best]
+    for point in others:
+        if math.isfinite(point.length) and not _ties(point, distinct[-1]):
             distinct.append(point)
     return distinct
-
-
-def _strangeness(theta: Array, start: Array, curve: Curve) -> tuple[float, ...]:
-    distance = np.nansum(np.abs(theta - start) / (np.abs(theta) + np.abs(start)))
-    negative = theta < 0
-    return round(distance, 3), np.delete(negative, curve.linear).sum(), negative.sum(), np.abs(theta).sum()

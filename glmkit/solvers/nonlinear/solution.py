@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -12,28 +12,86 @@ from glmkit.arrays import Array, Mask
 from glmkit.errors import ConvergenceError, GlmkitError, listing
 from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.edges import along_edge
+from glmkit.solvers.nonlinear.features import features
+from glmkit.solvers.nonlinear.guesses import guess
+from glmkit.solvers.nonlinear.placing import Placing
 from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, search
+from glmkit.solvers.nonlinear.symmetry import canonical
+from glmkit.solvers.nonlinear.trials import columns, gathered, in_order, residuals, sampled
 
 # Larger data is first fitted on this many rows, which leaves about three passes to make over the whole.
 _PILOT_ROWS = 8192
+
+
+def solve(surface: Surface, start: Array) -> tuple[Point, list[str]]:
+    """The minimum, chosen by a fixed rule if other parameters give the same curve, and notes that say so."""
+    point = minimise(surface, start)
+    theta, notes = canonical(surface, point.theta, start)
+    if theta is not point.theta and is_solution(equal := settled(surface, theta, 1e-10, 50, 1e-12), surface.curve):
+        return equal, notes
+    return point, notes
 
 
 def minimise(surface: Surface, start: Array) -> Point:
     """The minimum that `start` leads to. If it has a NaN, or leads nowhere, the least minimum that a search finds."""
     pilot = replace(surface, rows=surface.rows.thin(_PILOT_ROWS))
     if not np.isnan(start).any():
-        point = pilot.settle(start) if surface.rows.size <= _PILOT_ROWS else _reached(surface, _piloted(pilot, start))
+        point = _reached(surface, _piloted(pilot, start)) if _is_large(surface) else settled(surface, start)
         if is_solution(point, surface.curve):
             return point
-    best, *others = search(pilot, start)[:3]
-    if pilot.rows.size > SEARCHED_ROWS:
-        # More rows may rank the minima otherwise. Of any that tie, the first is the one that a user would expect.
-        best, *others = (_carried(pilot, found, _piloted) for found in [best, *others])
-        best = min([best, *(p for p in others if p.length < best.length * (1 - 1e-6))], key=lambda p: p.length)
-    point = pilot.settle(best.theta) if surface.rows.size <= _PILOT_ROWS else _reached(surface, best)
+        if _is_large(surface) and is_solution(point := settled(surface, start, 1e-8, 100), surface.curve):
+            # The pilot led astray, as it does when it has no row in a narrow peak.
+            return point
+    if parts := features(surface.curve):
+        whole = gathered(surface) if _is_large(surface) else in_order(pilot)
+        point = _reached(surface, Placing(whole, parts, start).best())
+    else:
+        point = _searched(surface, in_order(pilot), start)
+    thinned = surface.rows.size > SEARCHED_ROWS and math.isfinite(point.length)
+    if thinned and (not is_solution(point, surface.curve) or (not parts and _rests_on_few_rows(point, pilot))):
+        again = _searched(surface, _worst_fitted(gathered(surface), point.theta), start)
+        point = again if again.length < point.length * (1 - 1e-9) else point
     if not is_solution(point, surface.curve):
-        raise _failure(point, surface.curve)
+        raise _failure(point, pilot)
     return point
+
+
+def settled(surface: Surface, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Point:
+    """The minimum below `theta`, which may lie in a crease or on the edge of the curve's domain."""
+    return along_edge(surface, surface.settle(theta, tolerance, most, damping))
+
+
+def _is_large(surface: Surface) -> bool:
+    return surface.rows.size > _PILOT_ROWS
+
+
+def _searched(surface: Surface, pilot: Surface, start: Array) -> Point:
+    """The rivals that a search finds on some rows are ranked on the pilot's, and then on all."""
+    rivals = search(pilot, start)[:3]
+    if surface.rows.size <= SEARCHED_ROWS:
+        return _reached(surface, rivals[0])
+    rivals = sorted((_carried(pilot, rival, _piloted) for rival in rivals), key=lambda point: point.length)
+    best = _reached(surface, rivals[0])
+    for better, rival in pairwise(rivals):
+        distinct = rival.length > better.length * (1 + 1e-6)
+        hopeful = rival.converged or not is_solution(best, surface.curve)
+        if _is_large(surface) and distinct and hopeful and surface.at(rival.theta).promised < best.length:
+            best = min(best, _reached(surface, rival), key=lambda point: point.length)
+    return best
+
+
+def _rests_on_few_rows(point: Point, pilot: Surface) -> bool:
+    """Whether the searched rows hold too little of what the data says of a parameter, as they may of a rare group."""
+    searched = replace(pilot, rows=pilot.rows.thin(SEARCHED_ROWS)).at(point.theta)
+    shares = np.append(searched.norms, searched.length) / (np.append(point.norms, point.length) + 1e-300)
+    return bool(shares.min() < 0.3 * np.median(shares) and point.length > 1e4 * point.rounding)
+
+
+def _worst_fitted(surface: Surface, theta: Array) -> Surface:
+    """Trial rows, half of them drawn in proportion to their squared residuals."""
+    squares = residuals(surface, theta) ** 2 * columns(surface).get("weights", 1.0)
+    return sampled(surface, 0.45 * SEARCHED_ROWS * (1 / len(squares) + squares / (squares.sum() or 1.0)))
 
 
 def _piloted(pilot: Surface, theta: Array) -> Point:
@@ -41,9 +99,11 @@ def _piloted(pilot: Surface, theta: Array) -> Point:
 
 
 def _reached(surface: Surface, piloted: Point) -> Point:
+    if not _is_large(surface):
+        return _carried(surface, piloted, settled)
     # The last step, which is free, adds some four digits to this tolerance.
     damping = 1e-12 if piloted.converged else 1e-4
-    return _carried(surface, piloted, partial(Surface.settle, tolerance=1e-8, most=100, damping=damping))
+    return _carried(surface, piloted, partial(settled, tolerance=1e-8, most=100, damping=damping))
 
 
 def _carried(surface: Surface, point: Point, descend: Callable[[Surface, Array], Point]) -> Point:
@@ -81,30 +141,42 @@ def _entangled(point: Point, least: float) -> Mask:
     return np.asarray((np.abs(vectors[singular < least]) > 1e-4).any(axis=0))
 
 
-def _failure(point: Point, curve: Curve) -> GlmkitError:
+def _failure(point: Point, pilot: Surface) -> GlmkitError:
+    curve = pilot.curve
     if math.isinf(point.length):
         return ConvergenceError(
             f"No values of {listing(curve.names)} were found at which the curve is finite"
-            f"{' and positive' * curve.logged} in every row. Check the formula, or give start= or bounds=."
+            f"{' and positive' if curve.logged else ''} in every row. Give start= or bounds=, or check the formula."
         )
-    names = np.array(curve.names)
+    names, least = np.array(curve.names), _least_singular_value(curve)
     reached = listing(f"{name} = {value:.4g}" for name, value in zip(names, point.theta, strict=True))
     if len(extreme := names[_extreme(point)]):
         return ConvergenceError(
             f"{listing(extreme)} ran to the limits of floating point, at the best fit found ({reached}). Measure the "
             "regressor from an origin near its values, as in exp({b} * (year - 2000)), or change its units."
         )
-    if len(lost := names[_entangled(point, _least_singular_value(curve))]):
-        fault, jump = "are not separately identified: a change in one can be undone by the rest", ""
-        if not point.norms[np.isin(names, lost)].any():
-            fault = f"{'are' if len(lost) > 1 else 'is'} not identified: the curve has no slope in {listing(lost)}"
+    lost = _entangled(point, least)
+    if len(always := names[lost & _never_identified(pilot)]):
+        if point.norms[np.isin(names, always)].any():
+            fault, jump = "are not separately identified: a change in one can be undone by the rest", ""
+        else:
+            fault = f"{'are' if len(always) > 1 else 'is'} not identified: the curve has no slope in {listing(always)}"
             jump = " For a jump at an unknown point, use breaks=."
-        return ConvergenceError(
-            f"{listing(lost)} {fault}, at the best fit found ({reached}). Replace a parameter by a number, or use a "
-            f"simpler curve.{jump}"
-        )
-    drifting = names[_entangled(point, point.spectrum()[0][-1] * 1.01)]
+        return ConvergenceError(f"{listing(always)} {fault}. Replace a parameter by a number.{jump}")
+    drifting = names[lost if lost.any() else _entangled(point, point.spectrum()[0][-1] * 1.01)]
     return ConvergenceError(
-        f"The fit did not converge: it stopped at {reached}, which is no minimum. The data may put no limit on "
-        f"{listing(drifting)}. Use a simpler curve, or give bounds= or start=."
+        f"The fit did not converge: the search found no minimum that fixes {listing(drifting)}, and stopped at "
+        f"{reached}. It may have missed one, so give start= if you know rough values. If the data sets no limit on "
+        f"{listing(drifting)}, give bounds= or use a simpler curve."
     )
+
+
+def _never_identified(pilot: Surface) -> Mask:
+    """The parameters that are entangled at each of many random points. Only then is the formula at fault."""
+    curve, random = pilot.curve, np.random.default_rng(0)
+    entangled = np.ones(len(curve.names), bool)
+    with np.errstate(all="ignore"):
+        for theta in guess(curve, columns(pilot), pilot.bounds, np.full((20, len(entangled)), np.nan), random):
+            if math.isfinite((point := pilot.at(theta)).length):
+                entangled &= _entangled(point, _least_singular_value(curve))
+    return entangled

@@ -1,0 +1,209 @@
+"""A search for a curve with waves or peaks, which puts them in one at a time where the residuals call for them."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask, Positions
+from glmkit.formula.derivatives import parameters_of
+from glmkit.formula.expression import Constant
+from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.features import Feature, Peak, Wave, shape, values_of, without
+from glmkit.solvers.nonlinear.guesses import guess
+from glmkit.solvers.nonlinear.scans import Signal, bumps, frequencies
+from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, leader, search
+from glmkit.solvers.nonlinear.trials import columns, residuals, sampled
+
+_PLACES, _FREQUENCIES, _DRAWS, _MOST_ROUNDS = 3, 5, 24, 4
+_ROWS_IN_A_PEAK = 100
+# Trials get enough rows for a signal to lower their sum of squares by this many residual variances.
+_CLEAR_GAIN = 400
+
+
+class _Move(NamedTuple):
+    """A feature put at a signal. `held` has the other parameters, and NaN for the feature's own."""
+
+    feature: Feature
+    held: Array
+    signal: Signal
+
+
+@dataclass
+class Placing:
+    """`surface` has all the rows, in memory. A parameter is NaN while its term is left out of the curve."""
+
+    surface: Surface
+    features: list[Feature]
+    start: Array
+    _random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    _axes: dict[Hashable, tuple[Array, Positions]] = field(default_factory=dict)
+    # The stretches in which peaks were put. Trials keep many rows there.
+    _windows: list[Positions] = field(default_factory=list)
+    _trial_rows: float = SEARCHED_ROWS
+
+    @cached_property
+    def _columns(self) -> dict[str, Array]:
+        return columns(self.surface)
+
+    def best(self) -> Point:
+        """The least minimum found, on all the rows."""
+        with np.errstate(all="ignore"):
+            theta = np.full(len(self.start), np.nan)
+            part, kept = self._part(self.features)
+            if kept.any():
+                theta[kept] = search(self._trial(part), self.start[kept], placed=len(theta))[0].theta
+            # One that the user has bounded goes first, so that no other takes its place.
+            theta = self._joined(theta, sorted(self.features, key=self._is_free))
+            known = None if np.isnan(theta).any() else theta
+            rivals = [p.theta for p in search(self._trial(self.surface), self.start, known, len(self.features))[:2]]
+            point = self._decided(self.surface, rivals if known is None else [known, *rivals])
+            for _ in range(_MOST_ROUNDS + len(self.features)):
+                if (better := self._improved(point)) is None:
+                    break
+                point = better
+        return point
+
+    def _joined(self, theta: Array, absent: list[Feature]) -> Array:
+        """The parameters after each absent feature has joined the curve, where the residuals then call for it."""
+        theta, (part, kept) = theta.copy(), self._part(absent)
+        for count, feature in enumerate(absent, 1):
+            signals = self._signals(feature, residuals(part, theta[kept]))
+            part, kept = self._part(absent[count:])
+            point = self._tried(part, [_Move(feature, theta[kept], signal) for signal in signals])
+            if point is None:
+                break
+            theta[kept] = self._with_baseline_refitted(part, point.theta)
+        return theta
+
+    def _with_baseline_refitted(self, part: Surface, theta: Array) -> Array:
+        """The rest of the curve was fitted with a peak still in the data, which may have misled it."""
+        baseline = self._part(self.features)[0].curve
+        if len(baseline.linear) == len(baseline.names):
+            return theta
+        trial, held = self._trial(part), np.where(np.isin(part.curve.names, baseline.names), np.nan, theta)
+        guesses = guess(part.curve, columns(trial), part.bounds, np.tile(held, (2 * _DRAWS, 1)), self._random)
+        ends = [trial.descend(leader(trial, group), tolerance=1e-3, most=15).theta for group in np.split(guesses, 2)]
+        return self._decided(part, [theta, *ends]).theta
+
+    def _improved(self, point: Point) -> Point | None:
+        """A better minimum, if some feature is of more use where the residuals still show a signal."""
+        if not point.length > 1e4 * point.rounding:
+            return None
+        errors, size = residuals(self.surface, point.theta), self.surface.rows.size
+        # The greatest of many signals in pure noise gains about 2 log(n) variances.
+        noise = 2 * math.log(size) * point.ssr / size
+        least = noise if size <= SEARCHED_ROWS else 1.5 * noise
+        scans: dict[Hashable, list[Signal]] = {}
+        moves = []
+        for feature in self.features:
+            kind = (type(feature), shape(feature.axis)) if self._is_free(feature) else feature.name
+            if kind not in scans:
+                scans[kind] = [signal for signal in self._signals(feature, errors)[:2] if signal.gain > least]
+            moves += [_Move(feature, self._less(point.theta, feature), signal) for signal in scans[kind]]
+        goal = point.length * (1 - 1e-5)
+        if (moved := self._tried(self.surface, moves, goal)) or not any(m.signal.gain > 2 * noise for m in moves):
+            return moved
+        # A feature may be doing the work of another part of the curve, which must take it over first.
+        for feature in self.features:
+            (part, kept), theta = self._part([feature]), self._less(point.theta, feature)
+            if kept.any() and len(self.features) > 1:
+                rest = self._trial(part).descend(theta[kept], tolerance=1e-3, most=15)
+                theta[kept] = self._with_baseline_refitted(part, rest.theta)
+                if (rejoined := self.surface.at(self._joined(theta, [feature]))).length < goal:
+                    return self._decided(self.surface, [rejoined.theta])
+        return None
+
+    def _less(self, theta: Array, feature: Feature) -> Array:
+        return np.where(self._part([feature])[1], theta, np.nan)
+
+    def _tried(self, part: Surface, moves: list[_Move], goal: float = math.inf) -> Point | None:
+        """The best minimum that comes of some moves, if its residuals are shorter than `goal`."""
+        if not moves:
+            return None
+        windows = [self._window(move.feature, move.signal) for move in moves]
+        rows = _CLEAR_GAIN / max(move.signal.gain / move.signal.ssr for move in moves)
+        trial = self._trial(part, windows, rows)
+        starts = [self._leader(trial, *move, window) for move, window in zip(moves, windows, strict=True)]
+        chosen = np.argsort([trial.at(theta).length for theta in starts])[: max(2, len(moves) // 2)]
+        point = self._decided(part, [trial.descend(starts[i], tolerance=1e-3, most=25).theta for i in chosen])
+        if not point.length < goal:
+            return None
+        self._windows += [windows[i] for i in chosen]
+        self._trial_rows = max(self._trial_rows, rows)
+        return point
+
+    def _decided(self, part: Surface, rivals: list[Array]) -> Point:
+        """The least of some minima on all the rows. Of those that tie, it is the first."""
+        points = [part.at(theta) for theta in rivals]
+        least = min(point.length for point in points)
+        return part.descend(next(p.theta for p in points if p.length <= least * (1 + 1e-7)), tolerance=1e-4, most=15)
+
+    def _leader(self, trial: Surface, feature: Feature, held: Array, signal: Signal, window: Positions) -> Array:
+        """The best of some guesses at the feature's other parameters, such as a peak's width or a wave's phase."""
+        curve, held = trial.curve, np.tile(held, (_DRAWS, 1))
+        values = np.full(_DRAWS, signal.value)
+        if isinstance(feature, Wave):
+            # The strongest frequency may be a harmonic, as it is in a squared sine.
+            values[::3] /= 2
+        held[:, curve.names.index(feature.name)] = self._parameter(feature, values)
+        some = self._random.choice(window if len(window) else self.surface.rows.size, _ROWS_IN_A_PEAK)
+        guesses = guess(curve, {r: c[some] for r, c in self._columns.items()}, trial.bounds, held, self._random)
+        return leader(trial, guesses)
+
+    def _signals(self, feature: Feature, errors: Array) -> list[Signal]:
+        axis, codes = self._axis(feature)
+        weights = np.where(np.isfinite(errors), self._columns.get("weights", 1.0), 0.0)
+        errors = np.where(weights > 0, errors, 0.0)
+        finite, position = np.isfinite(axis), self.surface.curve.names.index(feature.name)
+        if finite.sum() < 4:
+            return []
+        lower, upper = (limit[position] for limit in self.surface.bounds)
+
+        def allowed(values: Array) -> Mask:
+            if math.isinf(lower) and math.isinf(upper):
+                return np.ones(len(values), bool)
+            parameter = self._parameter(feature, values)
+            return np.asarray((lower <= parameter) & (parameter <= upper))
+
+        totals = (np.bincount(codes, values)[finite] for values in (weights * errors, weights))
+        scan, count = (frequencies, _FREQUENCIES) if isinstance(feature, Wave) else (bumps, _PLACES)
+        ssr = float(weights @ errors**2)
+        return [signal._replace(ssr=ssr) for signal in scan(axis[finite], next(totals), next(totals), allowed, count)]
+
+    def _parameter(self, feature: Feature, values: Array) -> Array:
+        if isinstance(feature, Peak):
+            return feature.parameter(values)
+        return feature.parameter(values, self.surface.curve.names)
+
+    def _axis(self, feature: Feature) -> tuple[Array, Positions]:
+        """The distinct values of a feature's axis, and which of them each row has."""
+        key = shape(feature.axis)
+        if key not in self._axes:
+            self._axes[key] = np.unique(values_of(feature.axis, self._columns), return_inverse=True)
+        return self._axes[key]
+
+    def _window(self, feature: Feature, signal: Signal) -> Positions:
+        """The rows in a peak. A wave has none of its own."""
+        axis, codes = self._axis(feature)
+        return np.flatnonzero((np.abs(axis - signal.value) < 2 * signal.width)[codes])
+
+    def _trial(self, part: Surface, windows: Sequence[Positions] = (), rows: float = 0) -> Surface:
+        chances = np.full(part.rows.size, max(rows, self._trial_rows, 20 * len(self.start)) / part.rows.size)
+        for window in (*self._windows, *windows):
+            chances[window] = np.maximum(chances[window], _ROWS_IN_A_PEAK / max(len(window), 1))
+        return sampled(part, chances)
+
+    def _part(self, absent: list[Feature]) -> tuple[Surface, Mask]:
+        """The surface of the curve without some features, and which parameters are left in it."""
+        curve = self.surface.curve
+        tree = without(curve.tree, {feature.name for feature in absent}) or Constant(float(curve.logged))
+        kept = np.isin(curve.names, list(parameters_of(tree)))
+        return (self.surface.over(tree, kept) if absent else self.surface), kept
+
+    def _is_free(self, feature: Feature) -> bool:
+        position = self.surface.curve.names.index(feature.name)
+        return all(math.isinf(limit[position]) for limit in self.surface.bounds)

@@ -1,0 +1,280 @@
+"""One choice among parameters that give the same curve: terms swapped, signs changed, or a phase moved by turns.
+
+The tree suggests each such change, some rows screen it, and all the rows confirm it. The rule of choice is, in order:
+the order and the values nearest to the start; the fewest negative values; like terms in ascending order; the slowest
+wave; and the phase nearest to zero.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.errors import listing
+from glmkit.formula.expression import Call, Column, Node, Parameter, children, contains, walk
+from glmkit.solvers.nonlinear.curve import Bounds, Curve
+from glmkit.solvers.nonlinear.descent import Surface
+from glmkit.solvers.nonlinear.features import SUMS, Wave, origin, shape, values_of, waves
+from glmkit.solvers.nonlinear.search import with_linear_solved
+
+_SCREENED_ROWS = 300
+# Two curves are the same if they differ by this share of a typical residual.
+_SAME = 1e-5
+_MOST_PAIRS, _FEW_TERMS = 100, 6
+# Like terms that belong to different groups of rows cannot be swapped, and each attempt costs a descent.
+_MOST_MISSES = 10
+
+
+class _Term(NamedTuple):
+    """The parameters of one of several like terms, and the one by which it is sorted."""
+
+    positions: tuple[int, ...]
+    key: int
+
+
+class _Change(NamedTuple):
+    """Other values that may give the same curve, once the parameters that are not `fixed` are fitted to it."""
+
+    kind: str
+    subjects: tuple[int, ...]
+    theta: Array
+    fixed: tuple[int, ...] = ()
+
+
+def canonical(surface: Surface, theta: Array, start: Array) -> tuple[Array, list[str]]:
+    """The parameters that the rule chooses among the equals of a minimum, and notes on those that it passes over."""
+    with np.errstate(all="ignore"):
+        return _Choice(surface, start, reached=theta, theta=theta).made()
+
+
+@dataclass
+class _Choice:
+    """`reached` is the minimum as it was found, and `theta` the best of its equals so far."""
+
+    surface: Surface
+    start: Array
+    reached: Array
+    theta: Array
+    _misses: int = 0
+
+    def made(self) -> tuple[Array, list[str]]:
+        noted = defaultdict[str, set[int]](set)
+        for _ in range(len(self.theta) + 3):
+            before = self.theta
+            for change in self._changes():
+                other = self._screened(change)
+                if other is None:
+                    continue
+                better = self._rank(other) < self._rank(self.theta)
+                if (better or not noted[change.kind].issuperset(change.subjects)) and self._is_same(other):
+                    noted[change.kind].update(change.subjects)
+                    self.theta = other if better else self.theta
+            if self.theta is before:
+                break
+        return self.theta, self._notes(noted)
+
+    def _notes(self, noted: dict[str, set[int]]) -> list[str]:
+        wording = {
+            "swap": "the terms in {} in another order",
+            "sign": "the opposite sign of {}",
+            "turn": "{} moved by whole cycles",
+        }
+        names = self.surface.curve.names
+        ways = [text.format(listing(names[j] for j in sorted(noted[k]))) for k, text in wording.items() if noted[k]]
+        if not ways:
+            return []
+        return [f"Another solution fits as well, with {', or with '.join(ways)}. Use start= or bounds= to choose one."]
+
+    @cached_property
+    def _terms(self) -> list[tuple[_Term, _Term]]:
+        return _like_terms(self.surface.curve)
+
+    @cached_property
+    def _waves(self) -> list[Wave]:
+        return waves(self.surface.curve)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self.surface.rows.thin(max(_SCREENED_ROWS, 5 * len(self.start)))
+
+    @cached_property
+    def _observed(self) -> Block:
+        blocks: list[Block] = self._rows.fold(list)
+        return blocks[0]
+
+    @cached_property
+    def _block(self) -> Block:
+        """The screened rows, with the fitted curve as their response."""
+        return replace(self._observed, sides={**self._observed.sides, "y": self._value(self.reached, self._observed)})
+
+    @cached_property
+    def _tolerance(self) -> float:
+        fitted = self._block.y
+        return float(_SAME * np.abs(self._observed.y - fitted).mean() + 1e-9 * np.ptp(fitted) + 1e-14 * abs(fitted[0]))
+
+    def _value(self, theta: Array, block: Block) -> Array:
+        return np.asarray(self.surface.curve.tape.value(theta, block.sides) + np.zeros(block.size))
+
+    def _looks_same(self, theta: Array) -> bool:
+        return bool(np.abs(self._value(theta, self._block) - self._block.y).max() <= self._tolerance)
+
+    def _is_same(self, theta: Array) -> bool:
+        def gap(block: Block) -> Array:
+            return np.asarray(np.abs(self._value(theta, block) - self._value(self.reached, block)).max())
+
+        return bool(self.surface.rows.reduce(gap, np.maximum) <= self._tolerance)
+
+    def _screened(self, change: _Change) -> Array | None:
+        theta, bounds = change.theta, self.surface.bounds
+        if not self._looks_same(theta):
+            if not change.fixed or self._misses >= _MOST_MISSES:
+                return None
+            fixed = np.isin(np.arange(len(theta)), change.fixed)
+            held = Bounds(np.where(fixed, theta, bounds.lower), np.where(fixed, theta, bounds.upper))
+            exact = Surface(self._rows.with_side("y", partial(self._value, self.reached)), self.surface.curve, held)
+            theta = exact.descend(theta, tolerance=1e-3, most=30, damping=1e-8).theta
+            if not self._looks_same(theta):
+                self._misses += change.kind == "swap"
+                return None
+        return theta if np.array_equal(bounds.clip(theta), theta) else None
+
+    def _changes(self) -> Iterator[_Change]:
+        for wave in self._waves:
+            yield from self._turns(wave, self.theta)
+        yield from self._signs(self.theta)
+        for first, second in self._terms:
+            swapped = self.theta.copy()
+            swapped[[*first.positions, *second.positions]] = self.theta[[*second.positions, *first.positions]]
+            fixed = tuple(j for j in (*first.positions, *second.positions) if j not in self.surface.curve.linear)
+            yield _Change("swap", (first.key, second.key), swapped, fixed)
+
+    def _signs(self, theta: Array) -> Iterator[_Change]:
+        curve, single = self.surface.curve, np.eye(len(theta), dtype=bool)
+        # A start of the same sign has already made the choice.
+        undecided = ~(theta * self.start > 0) & (theta != 0)
+        undecided[curve.linear] = False
+        if not undecided.any():
+            return
+        nonlinear = ~single[curve.linear].any(axis=0)
+        pairs = [single[i] | single[j] for i, j in combinations(np.flatnonzero(nonlinear & (theta < 0)), 2)]
+        flips = np.vstack([single[undecided], *pairs[:_MOST_PAIRS], nonlinear, theta < 0])
+        flipped = np.where(flips, -theta, theta)
+        others = np.vstack([flipped, with_linear_solved(curve, self._block, flipped)])
+        gaps = np.abs(curve.tape.value(others.T[:, :, None], self._block.sides) - self._block.y).max(axis=-1)
+        for i in np.flatnonzero(gaps <= self._tolerance):
+            flip = flips[i % len(flips)] & nonlinear
+            # A value that is zero but for rounding has no sign to speak of.
+            halved = np.where(flip, theta / 2, theta)
+            if not (self._looks_same(halved) and self._is_same(halved)):
+                yield _Change("sign", tuple(np.flatnonzero(flip)), others[i])
+
+    def _turns(self, wave: Wave, theta: Array) -> Iterator[_Change]:
+        """The wave run backwards, half a cycle on, whole cycles on, and as its slowest alias."""
+        names = self.surface.curve.names
+        rate, (intercept, slope) = names.index(wave.name), wave.line(theta)
+        axis = np.unique(values_of(wave.axis, self._block.sides))
+        sampling = 2 * math.pi / np.diff(axis).min(initial=math.inf)
+        if 0 < sampling < 2 * abs(slope):
+            folded, alias = slope - sampling * np.round(slope / sampling), theta.copy()
+            alias[rate] = np.sign(folded * slope * theta[rate]) * wave.parameter(np.abs(folded), names)
+            yield _Change("alias", (rate,), self._turned(wave, alias, intercept + (slope - folded) * axis[0]), (rate,))
+        if wave.phase is None:
+            return
+        phase, backwards = names.index(wave.phase), theta.copy()
+        backwards[rate] *= -1
+        if not theta[rate] * self.start[rate] > 0:
+            for mirror in (-intercept, math.pi - intercept):
+                yield _Change("sign", (rate,), self._turned(wave, backwards, mirror), (rate, phase))
+        yield _Change("turn", (phase,), self._turned(wave, theta, intercept + math.pi), (rate, phase))
+        nearest = self._turned(wave, theta, intercept)
+        if abs(wave.line(nearest)[0] - intercept) > math.pi:
+            yield _Change("turn", (phase,), nearest)
+
+    def _turned(self, wave: Wave, theta: Array, intercept: float) -> Array:
+        """The parameters with the angle's intercept at this value, give or take the whole cycles that suit best."""
+        if wave.phase is None:
+            return theta
+        phase, theta = self.surface.curve.names.index(wave.phase), theta.copy()
+        now, step = wave.line(theta)[0], 1 + abs(theta[phase])
+        theta[phase] += step
+        gain = np.divide(wave.line(theta)[0] - now, step)
+        value, cycle = theta[phase] - step + (intercept - now) / gain, 2 * math.pi / abs(gain)
+        lower, upper = (limit[phase] for limit in self.surface.bounds)
+        turns = np.round((self._homes[phase] - value) / cycle)
+        turns = np.clip(turns, np.ceil((lower - value) / cycle), np.floor((upper - value) / cycle))
+        theta[phase] = value + cycle * turns
+        return theta
+
+    @cached_property
+    def _homes(self) -> dict[int, float]:
+        """What each phase should be near: its start, or else zero. A time, as in t - t0, stays near the data."""
+        curve = self.surface.curve
+        homes = {curve.names.index(wave.phase): 0.0 for wave in self._waves if wave.phase}
+        for node in walk(curve.tree) if homes else ():
+            if (place := origin(node)) and (position := curve.names.index(place.name)) in homes:
+                ends = self.surface.rows.reduce(partial(_ends, place.axis), np.maximum)
+                homes[position] = float(np.clip(0.0, -ends[0], ends[1]))
+        return {j: home if math.isnan(self.start[j]) else self.start[j] for j, home in homes.items()}
+
+    def _rank(self, theta: Array) -> tuple[float, ...]:
+        start, keys = self.start, [(first.key, second.key) for first, second in self._terms]
+        against_start = sum((theta[i] - theta[j]) * (start[i] - start[j]) < 0 for i, j in keys)
+        distance = np.nansum(np.abs(theta - start) / (np.abs(theta) + np.abs(start)))
+        negative = theta < 0
+        negative[list(self._homes)] = False
+        speed = sum(np.log(abs(wave.line(theta)[1])) for wave in self._waves)
+        away = sum(np.log(abs(theta[j] - home) + 1e-300) for j, home in self._homes.items())
+        return (
+            against_start,
+            round(distance, 6),
+            round(speed, 4),
+            np.delete(negative, self.surface.curve.linear).sum(),
+            negative.sum(),
+            sum(theta[i] > theta[j] for i, j in keys),
+            round(away, 4),
+        )
+
+
+def _ends(axis: Node, block: Block) -> Array:
+    values = values_of(axis, block.sides)
+    return np.array([-values.min(), values.max()])
+
+
+def _like_terms(curve: Curve) -> list[tuple[_Term, _Term]]:
+    """The pairs of subtrees that are the same but for their parameters, such as exp(-k x) and exp(-r x)."""
+    nonlinear = set(range(len(curve.names))) - set(curve.linear.tolist())
+    if len(nonlinear) < 2:
+        return []
+    alike = defaultdict[Hashable, dict[tuple[int, ...], Node]](dict)
+    for node in filter(_is_term, walk(curve.tree)):
+        positions = tuple(curve.names.index(leaf.name) for leaf in walk(node) if isinstance(leaf, Parameter))
+        alike[shape(node)].setdefault(positions, node)
+    rates = [curve.names.index(wave.name) for wave in waves(curve)]
+    pairs: dict[frozenset[int], tuple[_Term, _Term]] = {}
+    # A whole term comes before its parts, which then add nothing.
+    for terms in alike.values():
+        for first, second in combinations(terms, 2) if len(terms) <= _FEW_TERMS else pairwise(terms):
+            swaps = {i: j for i, j in zip(first, second, strict=True) if i != j}
+            moved = frozenset([*swaps, *swaps.values()])
+            places = [curve.names.index(place.name) for node in walk(terms[first]) if (place := origin(node))]
+            keys = [j for j in (*rates, *places, *first) if j in swaps and j in nonlinear]
+            if keys and len(moved) == 2 * len(swaps) and not any(moved <= seen for seen in pairs):
+                pairs[moved] = _Term(tuple(swaps), keys[0]), _Term(tuple(swaps.values()), swaps[keys[0]])
+    return list(pairs.values())
+
+
+def _is_term(node: Node) -> bool:
+    """Whether a node varies with both data and parameters, and is not a sum of two that do."""
+
+    def varies(node: Node) -> bool:
+        return contains(node, Column) and contains(node, Parameter)
+
+    return isinstance(node, Call) and varies(node) and not (node.function in SUMS and all(map(varies, children(node))))
