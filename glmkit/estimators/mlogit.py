@@ -66,12 +66,12 @@ def mlogit(problem: Problem, base: Any = None) -> MultinomialResult:
     names = [(outcomes[k], column) for k in model.others for column in rows.layout.names]
     bases, params = (rows.basis,) * len(model.others), None
     if model.limits:
-        _, bases, comparable = identify(rows, model)
-        params = np.where(comparable, expand(bases, theta), np.nan)
-        lost = np.concatenate([rows.basis.mask > basis.mask for basis in bases]) | ~comparable
+        _, bases, shown = identify(rows, model)
+        params = np.where(shown, expand(bases, theta), np.nan)
+        lost = np.tile(rows.basis.mask, len(bases)) & ~shown
         omitted = [f"{column} for {outcome}" for (outcome, column), gone in zip(names, lost, strict=True) if gone]
         notes.append(separation_note(sample, omitted, "cannot take some of its values"))
-        if not comparable.all():
+        if shown.sum() < len(theta):
             notes.append(
                 "Every outcome is ruled out in some rows, so some coefficients have no finite comparison with the base."
             )

@@ -9,7 +9,6 @@ from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Stacked
 from glmkit.design.rows import Rows
-from glmkit.estimates import expand
 from glmkit.families.multinomial import Multinomial
 from glmkit.solvers.triangular import strong_columns
 
@@ -18,15 +17,15 @@ _COLLINEAR, _NOISE = 1e-10, 1e-7
 
 
 class Identified(NamedTuple):
-    """The `free` working coefficients, each equation's basis, and the reported coefficients that are `comparable`.
+    """The `free` working coefficients, the basis that reports each equation's, and the reported ones that are `shown`.
 
-    Where the base cannot occur, the rows compare the other outcomes only with each other. A coefficient that rests
-    on such rows would be no comparison with the base, although the probabilities need it.
+    Where the base cannot occur, the rows compare the other outcomes only with each other. The probabilities there
+    may need a free coefficient that is no comparison with the base, and so is not shown.
     """
 
     free: Positions
     bases: tuple[Basis, ...]
-    comparable: Mask
+    shown: Mask
 
 
 def identify(rows: Rows, model: Multinomial) -> Identified:
@@ -36,44 +35,42 @@ def identify(rows: Rows, model: Multinomial) -> Identified:
     def information(block: Block) -> Array:
         return Stacked(block, equations).gram(whole(np.zeros((equations, block.size)), block).curvature)
 
-    gram = rows.reduce(information)
-    informed = gram.diagonal() > 1e-12 * np.tile(rows.reduce(Block.gram).diagonal(), equations)
+    gram, squares = rows.reduce(information), np.tile(rows.reduce(Block.gram).diagonal(), equations)
+    informed = gram.diagonal() > 1e-12 * squares
+    gram *= informed & informed[:, None]
+    norms = np.sqrt(np.where(informed, gram.diagonal(), squares + (squares == 0)))
+    gram /= norms * norms[:, None]
     written = np.argsort(np.argsort(rows.layout.written_order)[rows.basis.kept])
-    # First each equation alone, on the rows where its outcome can occur; then all together.
-    own, bases = np.zeros(len(gram), bool), []
+    free = _independent(gram, (written[:, None] + width * np.arange(equations)).ravel())
+    is_free = np.isin(np.arange(len(gram)), free)
+    # Each column of `idle` is a change in the coefficients that alters no probability.
+    idle = np.eye(len(gram))[:, ~is_free]
+    idle[free] = -np.linalg.solve(gram[np.ix_(free, free)], gram[free][:, ~is_free])
+    idle[np.abs(idle) < _NOISE] = 0.0
+    bases, shown = [], []
     for first in range(0, len(gram), width):
-        kept, lost, dependencies = _dependencies(gram, first + written, informed)
-        own[kept] = True
-        bases.append(_without(rows.basis, lost - first, dependencies[first : first + width]))
-    order = (written[:, None] + width * np.arange(equations)).ravel()
-    free, _, dependencies = _dependencies(gram, order[own[order]], informed)
-    expansion = expand(tuple(bases), np.eye(own.sum()))
-    moved = np.abs(expansion @ dependencies[own]) > _NOISE * (np.abs(expansion) @ np.abs(dependencies[own]))
-    slots = np.isin(np.arange(len(gram)), free).reshape(equations, width)
-    narrowed = [b.narrowed(np.flatnonzero(s[o])) for b, s, o in zip(bases, slots, own.reshape(-1, width), strict=True)]
-    return Identified(free, tuple(narrowed), ~moved.any(axis=1))
+        own = slice(first, first + width)
+        lost = _independent(idle[own] @ idle[own].T, written[::-1])
+        changes = idle[own] @ np.linalg.pinv(idle[own][lost]) / norms[own, None]
+        bases.append(_absorbing(rows.basis, lost, changes, is_free[own]))
+        shown.append(rows.basis.narrowed(np.delete(np.arange(width), lost)).mask)
+    return Identified(free, tuple(bases), np.concatenate(shown))
 
 
-def _dependencies(gram: Array, order: Positions, informed: Mask) -> tuple[Positions, Positions, Array]:
-    """The coefficients that are kept and those that are lost, with a change for each lost one that alters no row."""
-    alive = order[informed[order]]
-    norms = np.sqrt(np.where(informed, gram.diagonal(), 1.0))
-
-    def correlations(first: Positions, second: Positions) -> Array:
-        return np.asarray(gram[np.ix_(first, second)] / norms[first, None] / norms[second])
-
-    kept = np.sort(alive[strong_columns(correlations(alive, alive), _COLLINEAR)[0]]) if len(alive) else alive
-    lost = np.setdiff1d(order, kept)
-    slopes = np.linalg.solve(correlations(kept, kept), correlations(kept, lost)) * informed[lost]
-    changes = np.zeros((len(gram), len(lost)))
-    changes[kept] = np.where(np.abs(slopes) > _NOISE, -slopes, 0.0) * norms[lost] / norms[kept, None]
-    changes[lost, np.arange(len(lost))] = 1.0
-    return kept, lost, changes
+def _independent(gram: Array, order: Positions) -> Positions:
+    """The columns that are not collinear with those before them in this order."""
+    order = order[gram.diagonal()[order] > 0]
+    if not len(order):
+        return order
+    norms = np.sqrt(gram.diagonal()[order])
+    return np.sort(order[strong_columns(gram[np.ix_(order, order)] / norms / norms[:, None], _COLLINEAR)[0]])
 
 
-def _without(basis: Basis, lost: Positions, dependencies: Array) -> Basis:
-    """The basis without some working columns. A replaced column that was built on one is built on its equal."""
-    shifted = replace(basis, shift=np.zeros_like(basis.shift)).expand(dependencies)
-    columns = basis.kept[lost]
-    combinations = basis.combinations - shifted @ np.linalg.solve(shifted[columns], basis.combinations[columns])
-    return replace(basis, combinations=combinations).narrowed(np.delete(np.arange(len(basis.kept)), lost))
+def _absorbing(basis: Basis, lost: Positions, changes: Array, is_free: Mask) -> Basis:
+    """A basis of the free coefficients that reports them after the idle `changes` that make each `lost` one 0."""
+    unshifted, columns = replace(basis, shift=np.zeros_like(basis.shift)), basis.kept[lost]
+    slots = np.union1d(basis.slots, lost)
+    slots = slots[is_free[slots]]
+    combinations, changes = unshifted.expand(np.eye(len(is_free))[:, slots]), unshifted.expand(changes)
+    combinations -= changes @ np.linalg.solve(changes[columns], combinations[columns])
+    return replace(basis, kept=basis.kept[is_free], replaced=basis.kept[slots], combinations=combinations)

@@ -67,11 +67,13 @@ class Multinomial:
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
         p, logs, log_total = self._shares(eta, block)
+        # The other outcomes are summed, since 1 - p loses its digits in a row with a wild value.
+        rest = (1 - np.eye(self.outcomes)[self.others]) @ p
         p, diagonal = p[self.others], np.arange(self.outcomes - 1)
         curvature = p[:, None] * -p
-        curvature[diagonal, diagonal] += p
+        curvature[diagonal, diagonal] = p * rest
         value = np.take_along_axis(logs, block.y[None], 0)[0] - log_total
-        return Derivatives(value, (block.y == self.others[:, None]) - p, curvature)
+        return Derivatives(value, np.where(block.y == self.others[:, None], rest, -p), curvature)
 
     def signs(self, block: Block) -> Array:
         """The inequalities that `find_direction` takes: no possible outcome may gain on the one that happened."""

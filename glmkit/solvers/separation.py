@@ -23,8 +23,8 @@ Signs = Callable[[Block], Array]
 
 # A row's change counts as none below this share of its length.
 _LEVEL = 1e-9
-# Sizes are told apart within so many powers of 2 of a column's root mean square, for so many columns at a time.
-_EXPONENTS, _BATCH = 43, 32
+# Sizes are counted in so many powers of 2 above rounding noise, for so many columns at a time.
+_EXPONENTS, _BATCH = 256, 32
 
 
 @dataclass(frozen=True)
@@ -107,18 +107,21 @@ def _lengths(block: Block, units: Array) -> Array:
 def typical_units(rows: Rows, units: Array) -> Array:
     """Units from each numeric column's median size, since one wild value would make all the others look like 0."""
     numeric = np.flatnonzero(~rows.layout.indicators[rows.basis.kept])
+    # A value is rounding noise only if it is tiny beside its column and tiny in itself.
+    noise = 1e-13 * np.minimum(1 / units, 1 + np.abs(rows.basis.shift[rows.basis.kept]))
 
     def tally(block: Block) -> Array:
-        """How often each column, in its unit, has each binary exponent. The first place is for 0 and rounding noise."""
-        counts = np.zeros((len(numeric), 2 * _EXPONENTS), np.intp)
+        """How often each column has each binary exponent. The first place is for 0 and noise."""
+        counts = np.zeros((len(numeric), _EXPONENTS), np.intp)
         for first in range(0, len(numeric), _BATCH):
             batch = numeric[first : first + _BATCH]
-            sizes = np.abs(block.dot((np.arange(rows.width)[:, None] == batch) * units[batch]))
-            places = (np.frexp(sizes + 2.0 ** -(_EXPONENTS + 1))[1] + _EXPONENTS).clip(0, 2 * _EXPONENTS - 1)
-            counts[first : first + _BATCH] = [np.bincount(row, minlength=2 * _EXPONENTS) for row in places]
+            values = block.dot((np.arange(rows.width)[:, None] == batch) / noise[batch])
+            places = np.frexp(values)[1].clip(0, _EXPONENTS - 1)
+            counts[first : first + _BATCH] = [np.bincount(row, minlength=_EXPONENTS) for row in places]
         return counts
 
     running = rows.reduce(tally)[:, 1:].cumsum(axis=1)
+    medians = noise[numeric] * 2.0 ** ((2 * running >= running[:, -1:]).argmax(axis=1) + 1)
     typical = units.copy()
-    typical[numeric] /= 2.0 ** ((2 * running >= running[:, -1:]).argmax(axis=1) + 1 - _EXPONENTS)
+    typical[numeric] = np.where(running[:, -1] > 0, 1 / medians, units[numeric])
     return typical

@@ -113,8 +113,11 @@ def _with_alpha_apart(estimates: Estimates, poisson: Solution, joint: Solution) 
         theta = estimates.theta
         alpha, chibar2 = math.exp(theta[-1]), max(2 * (joint.value - poisson.value), 0.0)
         alpha_se = alpha * math.sqrt(estimates.variances(lambda matrix: matrix[-1, -1]))
+        # Those of alpha with the working coefficients.
+        covariances = {"alpha_covariances": alpha * estimates.covariance[-1, :-1]}
         estimates = estimates.with_covariance(lambda matrix: matrix[:-1, :-1])
         estimates = replace(estimates, predictor=predictor.linked, theta=theta[:-1])
+        estimates = replace(estimates, statistics={**estimates.statistics, **covariances})
     # Under the null, half of all samples put alpha on its boundary.
     test = {"chibar2": chibar2, "chibar2_pvalue": chi2_tail(chibar2, 1) / 2 if chibar2 else 1.0}
     if estimates.statistics.get("weight_type") == "probability":
