@@ -20,6 +20,7 @@ from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
 from glmkit.results.result import Result
+from glmkit.solvers.conditioning import centred_squares
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.least_squares import LeastSquares, least_squares, reweighted_solution
 
@@ -33,7 +34,7 @@ class LinearResult(Result):
         return self._series(self._standardised())
 
     def _standardised(self) -> Array:
-        if not self.estimates.recipe.layout.has_intercept:
+        if not len(self.estimates.recipe.layout.constant):
             raise GlmkitError("Standardised coefficients need a model with an intercept. Keep it in the formula.")
         return np.asarray(self.estimates.params * self.estimates.statistics["relative_spreads"])
 
@@ -67,8 +68,6 @@ def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
     statistics = sums_of_squares(solution.ssr, squares[-1], sample.nobs, rows.width, rows.layout.has_intercept)
     notes, empty = omissions(rows, solution.gram.diagonal())
     optimum = Optimum(rows, Linear(), squared_error, solution.theta, solution.bread, statistics["scale"], rows.width)
-    spreads = np.sqrt(np.abs(squares[:-1]) / squares[-1])
-    spreads[:1] = np.nan
     estimates = conclude(
         problem,
         sample,
@@ -77,11 +76,20 @@ def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
         refit=reweighted_solution,
         llf=normal_log_likelihood(solution.ssr, sample),
         uses_t=True,
-        statistics={**statistics, "relative_spreads": spreads, "empty": empty},
+        statistics={**statistics, "relative_spreads": _relative_spreads(solution), "empty": empty},
         notes=[*notes, *_remarks(problem, sample, solution)],
         params=solution.coefficients,
     )
     return LinearResult(_with_model_test(estimates), sample, optimum)
+
+
+def _relative_spreads(solution: LeastSquares) -> Array:
+    """Each column's standard deviation over the response's. Those that make up the constant have none."""
+    constant = solution.rows.layout.constant
+    squares = centred_squares(solution.gram, constant)
+    spreads: Array = np.sqrt(squares[:-1] / (squares[-1] or np.nan))
+    spreads[constant] = np.nan
+    return spreads
 
 
 def sums_of_squares(ssr: float, tss: float, nobs: int, rank: int, centred: bool) -> dict[str, Any]:

@@ -4,10 +4,8 @@ Each test is an auxiliary regression, formed from cross products in a pass or tw
 the design. Analytic weights first bring the residuals to one variance; frequency weights count each row that often.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -46,13 +44,22 @@ class Residuals:
     def _counted(self, values: Array, block: Block) -> Array:
         return block.weigh(values) if self.sample.counts_weights else values
 
-    @cached_property
-    def _standardise(self) -> Callable[[Array], Array]:
-        """Brings fitted values near 0 and 1 in size, so that their powers stay apart. Any rough figures will do."""
-        fitted = self.optimum.rows.thin(1000).collect(lambda block: self._of(block)[1], "a sample")
-        centre, spread = fitted.mean(), fitted.std()
-        unit = spread if spread > 1e-13 * abs(centre) else math.inf
-        return lambda eta: (eta - centre) / unit
+    def _standardiser(self, columns: Callable[[Array, Jacobian], Array]) -> Callable[[Array, Jacobian], Array]:
+        """The same columns about their means and in units of their range, so that their powers stay apart.
+
+        One that is constant but for rounding becomes 0.
+        """
+
+        def summarise(block: Block) -> tuple[Array, Array, Array]:
+            values = columns(*self.optimum.predictor.linearise(block, self.optimum.theta))
+            return values.sum(axis=1), values.min(axis=1), values.max(axis=1)
+
+        sums, low, high = self.optimum.rows.reduce(
+            summarise, lambda a, b: (a[0] + b[0], np.minimum(a[1], b[1]), np.maximum(a[2], b[2]))
+        )
+        means = sums / self.optimum.rows.size
+        units = np.where(high - low > 1e-13 * np.abs(means), high - low, np.inf)
+        return lambda eta, jacobian: (columns(eta, jacobian) - means[:, None]) / units[:, None]
 
     def heteroskedasticity(self, on: str, form: str) -> Statistic:
         """Breusch and Pagan's regression of the squared residuals on the "fitted" values, the "rhs" or its "products".
@@ -78,24 +85,20 @@ class Residuals:
 
     def _variance_columns(self, on: str) -> Callable[[Array, Jacobian], Array]:
         """What makes the auxiliary columns, with a spare row before and after them."""
-        if on == "fitted":
-            standardise = self._standardise
-            return lambda eta, _: np.array([eta, standardise(eta), eta])
         first = int(self.optimum.rows.layout.has_intercept)
         if on == "products" and len(self.optimum.theta) - first > limits.WHITE_COLUMNS:
             raise GlmkitError(
                 f"White's test takes at most {limits.WHITE_COLUMNS} regressors. Use hettest(rhs=True, iid=True)."
             )
-        # In these units, no fourth power overflows.
-        units = np.sqrt(self.optimum.bread.diagonal()[first:, None])
-        return lambda _, jacobian: _with_products(_matrix(jacobian)[first:] * units, on == "products")
+        columns = self._standardiser(_fitted if on == "fitted" else lambda _, jacobian: _matrix(jacobian)[first:])
+        return lambda eta, jacobian: _with_products(columns(eta, jacobian), on == "products")
 
     def reset(self) -> Statistic:
         """Ramsey's test of the second to fourth powers of the fitted values."""
-        standardise = self._standardise
+        standardised = self._standardiser(_fitted)
 
-        def powers(eta: Array, _: Block) -> Array:
-            z = standardise(eta)
+        def powers(eta: Array, block: Block) -> Array:
+            (z,) = standardised(eta, block)
             square = z * z
             return np.array([square, square * z, square * square])
 
@@ -177,6 +180,10 @@ def _explained(gram: Array, squares: Array) -> tuple[float, int]:
         raise GlmkitError("The test has nothing to add: the fitted values are constant, or the model is saturated.")
     projection = solve_lower(lower, (gram[-1, :-1] / norms)[kept])
     return float(projection @ projection), len(kept)
+
+
+def _fitted(eta: Array, _: Jacobian) -> Array:
+    return eta[None]
 
 
 def _matrix(jacobian: Jacobian) -> Array:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from glmkit.errors import ConvergenceError
 from glmkit.formula.terms import Term
 from glmkit.selection.stepwise_trials import UNFIT, Refits, Terms, Trial
 
 # A criterion must fall by more than rounding error.
 _IMPROVEMENT = 1e-7
+_STEPS_A_TERM = 20
 
 
 class Step(NamedTuple):
@@ -91,9 +93,11 @@ def _tested(refits: Refits, current: Terms, terms: list[Term]) -> list[Step]:
 def search(rule: ByCriterion | ByTests, refits: Refits, scope: Scope, current: Terms) -> Iterator[tuple[Step, Terms]]:
     """Each step, and the model after it. Tests can lead in a circle, so it stops short of a model already seen."""
     seen = {current}
-    while step := rule.next_step(refits, current, scope.removable(current), scope.addable(current)):
-        current ^= {step.term}
-        if current in seen:
+    for _ in range(_STEPS_A_TERM * len(scope.terms)):
+        step = rule.next_step(refits, current, scope.removable(current), scope.addable(current))
+        if step is None or current ^ {step.term} in seen:
             return
+        current ^= {step.term}
         seen.add(current)
         yield step, current
+    raise ConvergenceError("The selection keeps adding and removing terms. Use direction='forward' or 'backward'.")

@@ -18,16 +18,20 @@ from glmkit.design.blocks import Block
 from glmkit.design.layout import RESPONSE
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError
-from glmkit.solvers.triangular import solve_lower, strong_columns
+from glmkit.solvers.triangular import inverse_norm, solve_lower, strong_columns
 
 # A column is weak if the earlier ones leave less than this share of its sum of squares.
 WEAK = 1e-4
+# It is also weak if the factor magnifies its rounding error this much, as a run of modest pivots can in a polynomial.
+_MAGNIFIED = 1e6
 # A weak column of indicators that leaves less than this is collinear without a second look.
 _EXACT = 1e-11
 # A residual is noise below this share of the column's spread. Filip, the hardest of NIST's problems, leaves 5e-8.
 _NEGLIGIBLE = 1e-9
 # It is also noise if it is no more than the rounding error in the columns that it was computed from.
 _DOUBLE, _SINGLE, _RESPONSE = 1e-14, 6e-8, 1e-15
+# A fit is not exact if it leaves this share of the response's spread, however large its coefficients are.
+_INEXACT = 1e-6
 # A column takes part in a dependency if it has more than this share of it.
 _ALIASED = 1e-7
 
@@ -90,10 +94,13 @@ def condition(
     if not np.isfinite(sizes.sum()):
         name = layout.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
-    rounding, least = _tolerances(rows, squares * spread_share**2, single)
+    # About the means, since the shift comes from a few rows and must not decide what is negligible.
+    spreads = np.sqrt(centred_squares(first, layout.constant))
+    rounding, least, most = _tolerances(rows, spreads, sizes, spread_share, single)
     floors, alive = rounding * sizes, layout.precedence
     gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
-    while True:
+    # Each round settles at least the first weak column, and a handful of rounds settle nearly any design.
+    for _ in range(100 + 10 * layout.width):
         norms = np.sqrt(gram.diagonal())
         if (noise := norms[alive] <= floors[alive]).any():
             lost, alive = alive[noise], alive[~noise]
@@ -104,7 +111,7 @@ def condition(
                 continue
         correlations = gram.take(alive, 0).take(alive, 1) / norms[alive]
         correlations /= norms[alive, None]
-        strong, lower = strong_columns(correlations, WEAK)
+        strong, lower = _well_conditioned(correlations, layout.indicators[alive])
         pivots, residuals = _residuals(correlations, strong, lower, alive, norms, combinations)
         exact = [j for j, pivot in pivots.items() if pivot < _EXACT and layout.indicators[j]]
         omitted |= {j: residuals.pop(j) for j in exact}
@@ -114,18 +121,46 @@ def condition(
         alive = alive[~np.isin(alive, exact)] if exact else alive
         combinations = {j: c for j, c in (combinations | residuals).items() if j not in omitted}
         for j, combination in combinations.items():
-            floors[j] = max(rounding[j] * (np.abs(combination) @ sizes), least[j])
+            floors[j] = min(max(rounding[j] * (np.abs(combination) @ sizes), least[j]), most[j])
         gram = _with_replacements(rows, first, combinations)
+    raise DataError("The columns are too nearly collinear to tell which of them to omit. Use fewer terms.")
 
 
-def _tolerances(rows: Rows, squares: Array, single: Mask | None) -> tuple[Array, Array]:
-    """Each column's relative rounding error, and the least residual that is taken to be real."""
-    rounding, least = np.full(rows.width, _DOUBLE), _NEGLIGIBLE * np.sqrt(squares)
+def centred_squares(gram: Array, constant: Positions) -> Array:
+    """Each column's sum of squares about its mean. The `constant` columns add up to 1; with none, about 0."""
+    if not len(constant):
+        return gram.diagonal()
+    sums = gram[constant].sum(axis=0)
+    return np.asarray(np.maximum(gram.diagonal() - sums * (sums / (sums[constant].sum() or 1.0)), 0.0))
+
+
+def _tolerances(
+    rows: Rows, spreads: Array, sizes: Array, spread_share: float, single: Mask | None
+) -> tuple[Array, Array, Array]:
+    """Each column's relative rounding error, and the residuals below which it is noise and above which it is real."""
+    rounding, most = np.full(rows.width, _DOUBLE), np.full(rows.width, np.inf)
+    least = _NEGLIGIBLE * spread_share * spreads
     if single is not None:
         rounding[: len(single)][single] = _SINGLE
     if rows.layout.names[-1] == RESPONSE:
         rounding[-1], least[-1] = _RESPONSE, 0.0
-    return rounding, least
+        most[-1] = _INEXACT * spreads[-1] + _DOUBLE * sizes[-1]
+    return rounding, least, most
+
+
+def _well_conditioned(correlations: Array, indicators: Mask) -> tuple[Positions, Array]:
+    """The columns that are not weak, and their factor. Of indicators, the pivot is test enough."""
+    strong, lower = strong_columns(correlations, WEAK)
+    if inverse_norm(lower) < _MAGNIFIED:
+        return strong, lower
+    numbers = np.flatnonzero(~indicators[strong])
+    inverse_rows = solve_lower(lower, np.asarray(np.arange(len(strong))[:, None] == numbers, float), transposed=True)
+    magnified = numbers[(inverse_rows**2).sum(axis=0) > _MAGNIFIED]
+    if not len(magnified):
+        return strong, lower
+    others = np.delete(strong, magnified)
+    strong, lower = strong_columns(correlations[np.ix_(others, others)], WEAK)
+    return others[strong], lower
 
 
 def _residuals(

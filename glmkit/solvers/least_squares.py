@@ -10,7 +10,7 @@ from glmkit.design.head_start import HeadStart
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError
 from glmkit.solvers import compensated
-from glmkit.solvers.conditioning import Conditioned, condition
+from glmkit.solvers.conditioning import Conditioned, centred_squares, condition
 from glmkit.solvers.triangular import cholesky, inverse, solve, solve_lower
 
 # Designs up to this many entries are refined in extra precision if a pivot is below the other figure. Larger ones
@@ -36,8 +36,7 @@ class LeastSquares:
 
     def sums_of_squares(self) -> Array:
         """Those of each column and of the response: about their means if there is an intercept."""
-        squares = self.gram.diagonal()
-        return squares - self.gram[0] ** 2 / self.gram[0, 0] if self.rows.layout.has_intercept else squares
+        return centred_squares(self.gram, np.arange(int(self.rows.layout.has_intercept)))
 
 
 def least_squares(

@@ -37,6 +37,12 @@ def inverse(lower: Array) -> Array:
     return whole
 
 
+def inverse_norm(lower: Array) -> float:
+    """A quick estimate of the 1-norm of the inverse of LL'."""
+    reciprocal = lapack.dpocon(lower, 1.0, uplo="L")[0] if len(lower) else 1.0
+    return float(1 / reciprocal) if reciprocal else np.inf
+
+
 def strong_columns(correlations: Array, least_pivot: float) -> tuple[Positions, Array]:
     """Factor a matrix in its own order, passing over each column whose pivot is too small.
 
