@@ -47,8 +47,9 @@ def conclude(
     kept = np.concatenate([basis.mask for basis in bases])
     if not len(theta) or not kept.any():
         raise DataError("The model has no coefficient to estimate. Add a term that varies, or keep the intercept.")
-    if len(theta) >= nobs and len(names) > max(nobs, sample.census.size):
-        raise DataError(f"{nobs:,} rows cannot fit {len(names):,} coefficients. Use fewer terms, or ridge or pcr.")
+    # A row gives one number to each equation.
+    if len(theta) >= nobs * len(bases) and len(names) > max(nobs, sample.census.size) * len(bases):
+        raise DataError(f"{nobs:,} rows cannot fit {len(names):,} coefficients. Use fewer terms.")
     size = len(theta) + searched
     df_resid = nobs - size
     spread = covariance(sample, optimum, problem.options, df_resid if uses_t else None, refit)
@@ -90,11 +91,14 @@ def conclude(
 
 def against_null(estimates: Estimates, llnull: float) -> Estimates:
     """Add the likelihood ratio test against the model with intercepts alone, and McFadden's R-squared."""
-    found = estimates.statistics
-    llr = max(2 * (found["llf"] - llnull), 0.0) if found["df_model"] else 0.0
+    statistics = estimates.statistics
+    llr = max(2 * (statistics["llf"] - llnull), 0.0) if statistics["df_model"] else 0.0
     prsquared = -llr / 2 / llnull if llnull else math.nan
-    test = {"llnull": llnull, "llr": llr, "llr_pvalue": chi2_tail(llr, found["df_model"]), "prsquared": prsquared}
-    return replace(estimates, statistics={**found, **test})
+    if statistics.get("weight_type") == "probability":
+        # The ratio grows with the scale of survey weights, and is not chi-squared.
+        llr = math.nan
+    test = {"llnull": llnull, "llr": llr, "llr_pvalue": chi2_tail(llr, statistics["df_model"]), "prsquared": prsquared}
+    return replace(estimates, statistics={**statistics, **test})
 
 
 def _column(name: Hashable) -> Hashable:

@@ -42,6 +42,28 @@ def test_influence_is_that_of_statsmodels():
     assert FIT.influence().to_numpy() == approx(expected.to_numpy())
 
 
+def test_vif_of_a_glm_is_cars():
+    # car::vif of glm(vs ~ wt + hp + drat, binomial, mtcars), and of glm(carb ~ wt + hp + drat, poisson, mtcars)
+    names = ["wt", "hp", "drat"]
+    assert gk.logit("vs ~ wt + hp + drat", CARS).vif()[names].tolist() == approx([1.7816154, 2.9229337, 2.1722307])
+    assert gk.poisson("carb ~ wt + hp + drat", CARS).vif()[names].tolist() == approx([2.5590503, 1.4431336, 1.9884953])
+
+
+def test_weighted_hettest_is_cars():
+    # car::ncvTest(m) and ncvTest(m, ~ wt + hp), where m = lm(mpg ~ wt + hp, mtcars, weights = gear)
+    fit = gk.ols("mpg ~ wt + hp", CARS, weights="gear")
+    assert [fit.hettest().statistic, fit.hettest(rhs=True).statistic] == approx([1.044560615, 1.236209821])
+
+
+@pytest.mark.parametrize(("response", "family"), [("am", "binomial"), ("carb", "poisson"), ("mpg", "gamma")])
+def test_influence_ignores_the_scale_of_survey_weights(response, family):
+    small, large = (
+        gk.glm(f"{response} ~ wt", CARS, family=family, weights=scale * CARS.gear, weight_type="probability")
+        for scale in (1, 5000)
+    )
+    np.testing.assert_allclose(small.influence(), large.influence(), rtol=1e-6)
+
+
 def test_weights_enter_influence_and_vif():
     # rstudent, cooks.distance and vif of lm(mpg ~ wt + hp, mtcars, weights = gear)
     fit = gk.ols("mpg ~ wt + hp", CARS, weights="gear")

@@ -20,7 +20,9 @@ def herds():
     return frame.assign(y=random.poisson(3 + herd), feed=random.choice(list("abc"), 240))
 
 
-@pytest.mark.parametrize(("model", "response"), [("ols", "y"), ("poisson", "y"), ("logit", "I(z > 0)"), ("mlogit", "feed")])
+@pytest.mark.parametrize(
+    ("model", "response"), [("ols", "y"), ("poisson", "y"), ("logit", "I(z > 0)"), ("mlogit", "feed")]
+)
 @pytest.mark.parametrize("spanned", ["height", "organic"])
 def test_a_number_that_a_factor_spans_has_no_coefficient(herds, model, response, spanned):
     fit = herds.regress(f"{response} ~ {spanned} + x + C(herd)", model=model)
@@ -99,6 +101,6 @@ def test_a_large_fit_equals_the_same_fit_without_its_shortcuts(seed, monkeypatch
 def test_a_regressor_that_varies_in_a_few_rows_can_be_tested():
     y = np.random.default_rng(0).normal(size=50_000)
     x = np.isin(np.arange(50_000), [5, 6, 7]) * 1.0
-    squares = smf.ols("y ~ x", {"x": x, "y": y}).fit().resid ** 2
+    squares = smf.ols("y ~ x", pd.DataFrame({"x": x, "y": y})).fit().resid ** 2
     expected = 50_000 * np.corrcoef(squares, x)[0, 1] ** 2
     assert gk.ols("y ~ x", {"x": x, "y": y}).hettest(iid=True).statistic == pytest.approx(expected)

@@ -148,3 +148,10 @@ def test_the_table_warns_and_the_steps_are_saved(tmp_path):
 def test_a_bad_request_is_refused(options, advice):
     with pytest.raises(gk.GlmkitError, match=advice):
         gk.stepwise("mpg ~ wt + hp", CARS, **options)
+
+
+def test_a_term_that_has_no_test_is_named(mixed):
+    frame = mixed.assign(site=["a"] * 30 + ["b"] * 29 + ["c"])
+    fit = gk.stepwise("y ~ x + site", frame, criterion="p", vce="hc3")
+    assert fit.formula == "y ~ x + site"
+    assert "no test of site" in " ".join(fit.notes)

@@ -20,7 +20,6 @@ from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
 from glmkit.results.result import Result
-from glmkit.solvers.conditioning import centred_squares
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.least_squares import LeastSquares, least_squares, reweighted_solution
 
@@ -85,10 +84,9 @@ def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
 
 def _relative_spreads(solution: LeastSquares) -> Array:
     """Each column's standard deviation over the response's. Those that make up the constant have none."""
-    constant = solution.rows.layout.constant
-    squares = centred_squares(solution.gram, constant)
+    squares = solution.centred_squares
     spreads: Array = np.sqrt(squares[:-1] / (squares[-1] or np.nan))
-    spreads[constant] = np.nan
+    spreads[solution.rows.layout.constant] = np.nan
     return spreads
 
 

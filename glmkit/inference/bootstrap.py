@@ -32,7 +32,7 @@ def bootstrap(
     if len(estimates) < max(reps / 2, 2):
         raise DataError(
             f"Only {len(estimates)} of {reps} resamples could be fitted, as happens when a level of a factor is rare. "
-            "Merge rare levels, or use vce='robust'."
+            "Merge rare levels, or use vce='robust' without reps= and seed=."
         )
     count = f"{reps:,}" if len(estimates) == reps else f"{len(estimates):,} complete of {reps:,}"
     within = "".join(f" based on {len(v.levels or ()):,} clusters in {v.title}" for v in sample.clusters)

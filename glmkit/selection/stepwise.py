@@ -62,6 +62,8 @@ def stepwise(
     path = [(Step(()), start), *progress(search(rule, trials, scope, start), "Steps")]
     fit, steps = refits.fit(path[-1][1]), _table(trials, path, tests=bool(by_tests))
     notes = [_account(steps, "p-value" if by_tests else criterion.upper()), *_passed_over(trials)]
+    if by_tests and (untested := _untested(trials, scope, path[-1][1])):
+        notes.append(f"These standard errors give no test of {listing(untested)}, which could not enter or leave.")
     notes.append("The terms were chosen on these rows, so p-values are optimistic and intervals too narrow.")
     return fit.revised(
         formula=_text(written, path[-1][1]),
@@ -162,6 +164,12 @@ def _account(steps: Mapping[str, list[Any]], criterion: str) -> str:
 def _passed_over(trials: Refits) -> list[str]:
     errors = [error for terms, error in trials.failures.items() if terms]
     return [f"Passed over {counted(len(errors), 'model')} that could not be fitted: {errors[0]}"] if errors else []
+
+
+def _untested(trials: Refits, scope: Scope, chosen: Terms) -> list[str]:
+    """The terms whose covariance is singular or unknown, as it is with few clusters or a row of leverage 1."""
+    terms = [term for term in scope.removable(chosen) + scope.addable(chosen) if trials.trial(chosen | {term}) != UNFIT]
+    return [name_of(term) for term, p in zip(terms, trials.p_values(chosen, terms), strict=True) if math.isnan(p)]
 
 
 def _text(written: Formula, chosen: Terms) -> str:

@@ -94,9 +94,7 @@ def condition(
     if not np.isfinite(sizes.sum()):
         name = layout.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
-    # About the means, since the shift comes from a few rows and must not decide what is negligible.
-    spreads = np.sqrt(centred_squares(first, layout.constant))
-    rounding, least, most = _tolerances(rows, spreads, sizes, spread_share, single)
+    rounding = _rounding(rows, single)
     floors, alive = rounding * sizes, layout.precedence
     gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
     # Each round settles at least the first weak column, and a handful of rounds settle nearly any design.
@@ -120,6 +118,7 @@ def condition(
             return Conditioned(shift, kept, lower, norms[kept], combinations | omitted, first, sizes)
         alive = alive[~np.isin(alive, exact)] if exact else alive
         combinations = {j: c for j, c in (combinations | residuals).items() if j not in omitted}
+        least, most = _bounds_on_noise(rows, first, sizes, spread_share)
         for j, combination in combinations.items():
             floors[j] = min(max(rounding[j] * (np.abs(combination) @ sizes), least[j]), most[j])
         gram = _with_replacements(rows, first, combinations)
@@ -130,22 +129,28 @@ def centred_squares(gram: Array, constant: Positions) -> Array:
     """Each column's sum of squares about its mean. The `constant` columns add up to 1; with none, about 0."""
     if not len(constant):
         return gram.diagonal()
-    sums = gram[constant].sum(axis=0)
-    return np.asarray(np.maximum(gram.diagonal() - sums * (sums / (sums[constant].sum() or 1.0)), 0.0))
+    sums = gram.take(constant, 0).sum(axis=0)
+    return np.asarray(np.abs(gram.diagonal() - sums * (sums / (sums.take(constant).sum() or 1.0))))
 
 
-def _tolerances(
-    rows: Rows, spreads: Array, sizes: Array, spread_share: float, single: Mask | None
-) -> tuple[Array, Array, Array]:
-    """Each column's relative rounding error, and the residuals below which it is noise and above which it is real."""
-    rounding, most = np.full(rows.width, _DOUBLE), np.full(rows.width, np.inf)
-    least = _NEGLIGIBLE * spread_share * spreads
+def _rounding(rows: Rows, single: Mask | None) -> Array:
+    """Each column's relative rounding error."""
+    rounding = np.full(rows.width, _DOUBLE)
     if single is not None:
         rounding[: len(single)][single] = _SINGLE
     if rows.layout.names[-1] == RESPONSE:
-        rounding[-1], least[-1] = _RESPONSE, 0.0
-        most[-1] = _INEXACT * spreads[-1] + _DOUBLE * sizes[-1]
-    return rounding, least, most
+        rounding[-1] = _RESPONSE
+    return rounding
+
+
+def _bounds_on_noise(rows: Rows, gram: Array, sizes: Array, spread_share: float) -> tuple[Array, Array]:
+    """For each column, the residual below which it is always noise, and that above which it never is."""
+    # About the means, since the shift comes from a few rows and must not decide what is negligible.
+    spreads = np.sqrt(centred_squares(gram, rows.layout.constant))
+    least, most = _NEGLIGIBLE * spread_share * spreads, np.full(rows.width, np.inf)
+    if rows.layout.names[-1] == RESPONSE:
+        least[-1], most[-1] = 0.0, _INEXACT * spreads[-1] + _DOUBLE * sizes[-1]
+    return least, most
 
 
 def _well_conditioned(correlations: Array, indicators: Mask) -> tuple[Positions, Array]:

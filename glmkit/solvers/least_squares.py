@@ -1,6 +1,7 @@
 """Linear least squares: the response is conditioned as one more column, and what is left of it is the residual."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,12 @@ class LeastSquares:
 
     def sums_of_squares(self) -> Array:
         """Those of each column and of the response: about their means if there is an intercept."""
-        return centred_squares(self.gram, np.arange(int(self.rows.layout.has_intercept)))
+        return self.centred_squares if self.rows.layout.has_intercept else self.gram.diagonal()
+
+    @cached_property
+    def centred_squares(self) -> Array:
+        """The same about their means if the design has a constant, be it a full set of indicators."""
+        return centred_squares(self.gram, self.rows.layout.constant)
 
 
 def least_squares(
