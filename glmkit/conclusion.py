@@ -83,7 +83,8 @@ def conclude(
         one_way_covariances=spread.one_way,
         unit_leverage=spread.unit_leverage,
     )
-    common["wald_chi2"] = joint_chi2(estimates, theta[slopes], lambda matrix: matrix.take(slopes, 0).take(slopes, 1))
+    if "wald_chi2" not in (statistics or {}):
+        common["wald_chi2"] = joint_chi2(estimates, theta[slopes], lambda full: full.take(slopes, 0).take(slopes, 1))
     common |= statistics or {}
     remarks = _remarks_on_errors(estimates)
     return replace(estimates, notes=(*estimates.notes, *remarks)) if remarks else estimates

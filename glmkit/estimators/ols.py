@@ -65,6 +65,8 @@ def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
     if squares[-1] <= 0:
         raise sample.nothing_to_explain()
     statistics = sums_of_squares(solution.ssr, squares[-1], sample.nobs, rows.width, rows.layout.has_intercept)
+    if problem.options.vce in ("classical", "eim") and statistics["scale"] > 0:
+        statistics["wald_chi2"] = max(statistics["ess"], 0.0) / statistics["scale"]
     notes, empty = omissions(rows, solution.gram.diagonal())
     optimum = Optimum(rows, Linear(), squared_error, solution.theta, solution.bread, statistics["scale"], rows.width)
     estimates = conclude(
@@ -113,17 +115,15 @@ def normal_log_likelihood(ssr: float, sample: Sample) -> float:
 
 
 def _with_model_test(estimates: Estimates) -> Estimates:
-    found = dict(estimates.statistics)
-    df_model, df = found["df_model"], estimates.errors.df
-    if estimates.errors.model_based and found["scale"] > 0:
-        found["wald_chi2"] = max(found["ess"], 0.0) / found["scale"]
+    statistics = dict(estimates.statistics)
+    df_model, df = statistics["df_model"], estimates.errors.df
     if not df_model:
-        found |= {"ess": 0.0, "rsquared": 0.0, "rsquared_adj": 0.0}
-    found["fvalue"] = found["wald_chi2"] / df_model if df_model else math.nan
-    found["f_pvalue"] = f_tail(found["fvalue"], df_model, found["df_resid"] if df is None else df)
+        statistics |= {"ess": 0.0, "rsquared": 0.0, "rsquared_adj": 0.0}
+    statistics["fvalue"] = statistics["wald_chi2"] / df_model if df_model else math.nan
+    statistics["f_pvalue"] = f_tail(statistics["fvalue"], df_model, statistics["df_resid"] if df is None else df)
     sign = estimates.theta[-1] if df_model == 1 else 1.0
-    found["r"] = math.copysign(math.sqrt(max(found["rsquared"], 0.0)), sign)
-    return replace(estimates, statistics=found)
+    statistics["r"] = math.copysign(math.sqrt(max(statistics["rsquared"], 0.0)), sign)
+    return replace(estimates, statistics=statistics)
 
 
 def _remarks(problem: Problem, sample: Sample, solution: LeastSquares) -> list[str]:
