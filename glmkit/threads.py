@@ -7,9 +7,8 @@ It uses them to take a stretch of the rows each, and hands them back for the pro
 
 import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -28,7 +27,7 @@ class _Loan(threading.local):
 
     def begin(self) -> None:
         # A thread that comes to borrow during another's loan finds none spare, and changes nothing.
-        self.lent = [(library, count) for library in _blas().lib_controllers if (count := library.num_threads or 1) > 1]
+        self.lent = [(library, count) for library in _libraries() if (count := library.num_threads or 1) > 1]
         self.hold()
 
     def hold(self) -> None:
@@ -44,25 +43,22 @@ class _Loan(threading.local):
     def end(self) -> None:
         """Safe to repeat, from whatever point an earlier call reached."""
         self.give_back()
-        # threadpoolctl lets only the thread that set OpenBLAS's count change it, until that thread leaves a limit.
-        with _no_libraries().limit():
-            self.lent = None
+        for library, _ in self.lent or ():
+            # Of OpenBLAS, threadpoolctl lets only the first thread that sets the count change it, until this call.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
+        self.lent = None
 
 
 _loan = _Loan()
 
 
 @functools.cache
-def _blas() -> Any:
-    # Finding the libraries takes some milliseconds, which the first fit pays and the import does not.
+def _libraries() -> list[Any]:
+    # Finding them takes some milliseconds, which the first fit pays and the import does not.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
-
-
-@functools.cache
-def _no_libraries() -> Any:
-    return _blas().select(user_api=[])
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 def with_borrowed_threads(work: Callable[[], T]) -> T:
@@ -82,19 +78,6 @@ def with_borrowed_threads(work: Callable[[], T]) -> T:
         # A Ctrl-C may have cut the first attempt short.
         _loan.end()
         raise
-
-
-@contextmanager
-def borrowed_threads() -> Iterator[None]:
-    """Hold BLAS to one thread."""
-    if _loan.lent is not None:
-        yield
-        return
-    try:
-        _loan.begin()
-        yield
-    finally:
-        _loan.end()
 
 
 def threaded_if_large(function: F) -> F:

@@ -150,7 +150,7 @@ def _estimable(estimates: Estimates, positions: Sequence[int]) -> Array:
     sizes = np.abs(aliases).max(axis=1, initial=0.0)
     free = estimates.expansion[chosen[(sizes == 0) & ~np.isnan(estimates.params[chosen])]].T
     if not (tied := sizes > 0).any():
-        return free
+        return np.asarray(free)
     aliases = aliases[np.ix_(tied, aliases.any(axis=0))] / sizes[tied, None]
     combinations = null_space((aliases / np.abs(aliases).max(axis=0)).T, rcond=1e-7) / sizes[tied, None]
     return np.hstack([free, estimates.expansion[chosen[tied]].T @ combinations])
