@@ -31,8 +31,8 @@ class _Objective:
     columns: tuple[str, ...]
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
-        found = self.function(eta, block.y, **{name: block.sides[name] for name in self.columns})
-        return Derivatives(*np.broadcast_arrays(*found))
+        derivatives = self.function(eta, block.y, **{name: block.sides[name] for name in self.columns})
+        return Derivatives(*np.broadcast_arrays(*derivatives))
 
     def fails(self, block: Block) -> Mask:
         """The rows that have no likelihood when every coefficient is 0."""

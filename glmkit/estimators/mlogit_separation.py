@@ -40,7 +40,7 @@ def identify(rows: Rows, model: Multinomial) -> Identified:
     gram *= informed & informed[:, None]
     norms = np.sqrt(np.where(informed, gram.diagonal(), squares + (squares == 0)))
     gram /= norms * norms[:, None]
-    written = np.argsort(np.argsort(rows.layout.written_order)[rows.basis.kept])
+    written = np.argsort(np.argsort(rows.layout.precedence)[rows.basis.kept])
     free = _independent(gram, (written[:, None] + width * np.arange(equations)).ravel())
     is_free = np.isin(np.arange(len(gram)), free)
     # Each column of `idle` is a change in the coefficients that alters no probability.

@@ -283,11 +283,11 @@ class Likelihood:
         return any(map(math.isfinite, self.bounds))
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
-        found = self.family.derivatives(self.link, eta, block, self.observed)
+        derivatives = self.family.derivatives(self.link, eta, block, self.observed)
         low, high = self.bounds
         if (low > -math.inf and eta.min(initial=high) <= low) or (high < math.inf and eta.max(initial=low) >= high):
-            return found._replace(value=np.full(block.size, -math.inf))
-        return found
+            return derivatives._replace(value=np.full(block.size, -math.inf))
+        return derivatives
 
     @property
     def separable(self) -> bool:

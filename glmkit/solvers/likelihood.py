@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.solvers.conditioning import condition
@@ -34,8 +35,13 @@ class Ground:
     @classmethod
     def of(cls, sample: Sample) -> "Ground":
         sample.refuse_surplus_columns()
-        rows = sample.rows.under(sample.rows.layout)
-        conditioned = condition(rows, sample.precision)
+        rows, gram = sample.rows, None
+        if sample.head_start:
+            # Its last column is the response.
+            rows, gram = rows.rebase(Basis.shifted(sample.head_start.shift[:-1])), sample.head_start.gram[:-1, :-1]
+        else:
+            rows = rows.under(rows.layout)
+        conditioned = condition(rows, sample.precision, known=gram)
         basis = conditioned.basis(rows.width)
         sizes = conditioned.norms[conditioned.kept.argsort()] / np.sqrt(sample.total_weight)
         units = np.where(rows.layout.indicators[basis.kept], 1.0, 1 / sizes)

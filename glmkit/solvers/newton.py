@@ -93,9 +93,9 @@ def climb(
             return Summit(theta, point.value, inverse(lower), step)
         stale += size
         curved = guide is None or stale > _STALE or size > last / 10 or size * stale < 2 * tolerance
-        if (found := _advance(surface, theta, point, step, size, curved, shortest)) is None:
+        if (advanced := _advance(surface, theta, point, step, size, curved, shortest)) is None:
             break
-        (theta, point), last = found, size if exact else np.inf if point.curvature is not None else size
+        (theta, point), last = advanced, size if exact else np.inf if point.curvature is not None else size
     return Summit(theta, point.value, None, step)
 
 

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import pandas as pd
+
+from glmkit.errors import GlmkitError
 from glmkit.estimators.glm.choices import likelihood_named
 from glmkit.estimators.glm.fitting import fit_generalised
 from glmkit.estimators.glm.result import GeneralisedResult
@@ -51,13 +54,15 @@ def _binary(name: str, title: str) -> Model[GeneralisedResult]:
         trials: Any = None,
         start: Any = None,
     ) -> GeneralisedResult:
+        if not pd.api.types.is_firth:
+            raise GlmkitError(f"firth= is True or False, not {firth!r}.")
         likelihood = likelihood_named("binomial", name)
-        drawn = draw_sample(problem, likelihood, offset, exposure, trials, event, penalised=bool(firth))
-        return fit_generalised(problem, drawn, likelihood, title, start, firth)
+        drawn = draw_sample(problem, likelihood, offset, exposure, trials, event, penalised=firth)
+        return fit_generalised(problem, drawn, likelihood, title, start, bool(firth))
 
     estimator.__doc__ = f"""{title} of a response that is 0 or 1, true or false, or one of two labels.
 
-    event      the label that counts as a success, where it is not true, yes or the last category
+    event      the label that counts as a success, where it is not true, a word for yes or the last category
     firth      True for Firth's penalised likelihood, whose estimates are finite under separation
     trials     a column of totals, of which the response is a count or a proportion
     offset, exposure and start are as in `glm`

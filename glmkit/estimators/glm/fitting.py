@@ -4,10 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from glmkit.conclusion import against_null, conclude, omissions
-from glmkit.errors import GlmkitError, counted
+from glmkit.errors import counted
 from glmkit.estimates import Estimates
 from glmkit.estimators.climbing import separation_note
 from glmkit.estimators.glm.alpha import with_alpha
@@ -23,13 +21,11 @@ from glmkit.problem import Problem
 
 
 def fit_generalised(
-    problem: Problem, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: Any = False
+    problem: Problem, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: bool = False
 ) -> GeneralisedResult:
-    if not isinstance(firth, bool | np.bool_):
-        raise GlmkitError(f"firth= is True or False, not {firth!r}.")
     finds_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
     plain = Likelihood(FAMILIES["poisson"], likelihood.link) if finds_alpha else likelihood
-    first = solve(drawn.sample, plain, start, bool(firth))
+    first = solve(drawn.sample, plain, start, firth)
     solution = with_alpha(first) if finds_alpha else first
     setting, measures, no_alpha = solution.setting, measure(solution), finds_alpha and solution is first
     measures = measures._replace(constant=measures.constant + drawn.constant)

@@ -47,8 +47,8 @@ def measure(solution: Solution) -> Measures:
         terms = kernel, family.saturated(block), family.constant(block), pearson_squares(likelihood, eta, block)
         return np.array([block.total(term) for term in terms])
 
-    found = Measures(*rows.reduce(sums).tolist())
-    return found._replace(kernel=solution.value) if known else found
+    measures = Measures(*rows.reduce(sums).tolist())
+    return measures._replace(kernel=solution.value) if known else measures
 
 
 def pearson_squares(likelihood: Likelihood, eta: Array, block: Block) -> Array:
@@ -99,15 +99,15 @@ def null_kernel(setting: Setting) -> float:
     return 0.0 if setting.centre.stuck else float(sample.rows.bare.reduce(kernel))
 
 
-def log_likelihood(setting: Setting, found: Measures) -> float:
+def log_likelihood(setting: Setting, measures: Measures) -> float:
     """At its maximum, over the dispersion too. Analytic and importance weights divide a row's dispersion."""
     family, sample, weighting = setting.likelihood.family, setting.sample, setting.sample.weighting
     if family.quasi:
         return math.nan
     if not family.dispersed:
-        return found.kernel + found.constant
+        return measures.kernel + measures.constant
     assert isinstance(family, PowerVariance)
-    if not (deviance := found.deviance(found.kernel)):
+    if not (deviance := measures.deviance(measures.kernel)):
         return math.inf
     count, log_weights, precisions = sample.total_weight, 0.0, False
     if weighting and weighting.kind in ("analytic", "importance"):

@@ -54,12 +54,12 @@ class GeneralisedResult(Classifier):
         return self._signed_roots(_deviances, "resid_deviance")
 
     def _signed_roots(self, squares: Callable[[Likelihood, Array, Block], Array], name: str) -> Any:
-        found, likelihood = self.estimates, self._likelihood
+        estimates, likelihood = self.estimates, self._likelihood
 
         def roots(block: Block) -> Array:
-            eta = found.predictor.linearise(block, found.theta)[0]
+            eta = estimates.predictor.linearise(block, estimates.theta)[0]
             size = np.sqrt(np.maximum(block.weigh(squares(likelihood, eta, block)), 0.0))
-            return np.asarray(np.copysign(size, block.y - found.predictor.mean(eta, block)[0]))
+            return np.asarray(np.copysign(size, block.y - estimates.predictor.mean(eta, block)[0]))
 
         return self._data(name)[1].rows.map(roots, name)
 
@@ -69,10 +69,10 @@ class GeneralisedResult(Classifier):
     @property
     def _likelihood(self) -> Likelihood:
         """With any alpha fixed at its estimate."""
-        found, predictor = self.estimates.statistics, self.estimates.predictor
+        statistics, predictor = self.estimates.statistics, self.estimates.predictor
         assert isinstance(predictor, Linked)
-        name = "poisson" if found.get("alpha") == 0 else found["family"]
-        family = likelihood_named(name, "log", found.get("alpha") or None, found.get("var_power")).family
+        name = "poisson" if statistics.get("alpha") == 0 else statistics["family"]
+        family = likelihood_named(name, "log", statistics.get("alpha") or None, statistics.get("var_power")).family
         return Likelihood(family, predictor.link)
 
     def _surface(self, optimum: Optimum) -> Surface:
@@ -81,10 +81,10 @@ class GeneralisedResult(Classifier):
 
     def _one_residual(self, purpose: str) -> tuple[Sample, Optimum]:
         """Influence takes alpha as known, as R does."""
-        (sample, optimum), found, likelihood = super()._one_residual(purpose), self.estimates, self._likelihood
-        if "alpha_se" not in found.statistics:
+        (sample, optimum), estimates, likelihood = super()._one_residual(purpose), self.estimates, self._likelihood
+        if "alpha_se" not in estimates.statistics:
             return sample, optimum
-        plain = Optimum(optimum.rows, found.predictor, likelihood, found.theta, found.covariance)
+        plain = Optimum(optimum.rows, estimates.predictor, likelihood, estimates.theta, estimates.covariance)
         return sample, replace(plain, expected=likelihood.expected)
 
     @property
@@ -92,7 +92,7 @@ class GeneralisedResult(Classifier):
         return isinstance(FAMILIES[self.family], Binomial)
 
     def _kinds(self) -> tuple[str, ...]:
-        return (*super()._kinds(), *["class"] * self._is_binomial)
+        return (*super()._kinds(), "class") if self._is_binomial else super()._kinds()
 
     def _classes(self) -> tuple[list[Any], Callable[[Block], Array]]:
         levels = list(self.estimates.recipe.response.levels or [0, 1])
@@ -109,7 +109,7 @@ class GeneralisedResult(Classifier):
     def _header(self) -> list[Element]:
         if self.model == "glm":
             return table.glm_header(self.estimates, self._likelihood)
-        return [headers.likelihood(self.estimates, ["Dispersion: mean"] * (self.model == "nbreg"))]
+        return [headers.likelihood(self.estimates, ["Dispersion: mean"] if self.model == "nbreg" else [])]
 
     def _errors(self) -> Errors:
         errors = self.estimates.errors
@@ -130,11 +130,11 @@ class GeneralisedResult(Classifier):
         return self._ratio[0] if self._ratio else super()._eform_title()
 
     def _footer(self, eform: bool) -> list[Element]:
-        found, footer = self.estimates, list[Element]()
-        if eform and self._ratio and found.recipe.layout.has_intercept:
+        estimates, footer = self.estimates, list[Element]()
+        if eform and self._ratio and estimates.recipe.layout.has_intercept:
             footer.append(Notes([f"Note: _cons estimates baseline {self._ratio[1]}."]))
-        if "chibar2" in found.statistics and found.errors.model_based:
-            footer.append(table.alpha_test(found))
+        if "chibar2" in estimates.statistics and estimates.errors.model_based:
+            footer.append(table.alpha_test(estimates))
         return footer
 
     def _left_side(self, equation: Any) -> str:

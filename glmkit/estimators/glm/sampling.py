@@ -15,12 +15,8 @@ from glmkit.errors import DataError, GlmkitError, counted, listing
 from glmkit.estimators.glm.events import as_written, event_position
 from glmkit.families.distributions import Binomial, Family, Likelihood, log_factorial, trials
 from glmkit.families.links import Power
-from glmkit.problem import Problem
+from glmkit.problem import KINDS_OF_WEIGHT, Problem
 
-_KINDS_OF_WEIGHT = (
-    "weight_type='frequency' for counts of repeated rows, 'probability' for survey weights, "
-    "'analytic' for means of groups, or 'importance' for R's prior weights"
-)
 _SIZES = ("exposure", "trials")
 
 
@@ -64,11 +60,14 @@ def draw_sample(
         sides={"offset": offset, "exposure": exposure, "trials": totals},
         estimates_dispersion=family.dispersed,
         likelihood=not penalised,
+        wants_gram=not binomial,
     )
     if (levels := sample.recipe.response.levels) is not None:
         position = event_position(sample, list(levels), event)
         sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
         event = levels[position]
+        if exposure is None:
+            return Drawn(sample, event, 0.0)
     if totals is not None:
         sample = _as_counts(sample)
     constant = _log_choices(sample) if binomial and fractions else 0.0
@@ -83,7 +82,7 @@ def _refuse_unstated_weights(problem: Problem) -> None:
         totals = f"trials={weights!r}" if isinstance(weights, str) else "trials="
         raise GlmkitError(
             f"If the weights are the totals of which the response is a proportion, write {totals} in place of "
-            f"weights=. Otherwise their kind changes the standard errors, so state it: {_KINDS_OF_WEIGHT}."
+            f"weights=. Otherwise their kind changes the standard errors, so state it: {KINDS_OF_WEIGHT}."
         )
 
 

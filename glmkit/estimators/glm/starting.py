@@ -52,9 +52,9 @@ def own_start(rows: Rows, likelihood: Likelihood, centre: Centre, units: Array) 
     if rows.layout.has_intercept and not (centre.offset and likelihood.is_bounded):
         theta[0] = centre.eta - centre.offset
         return theta
-    if (found := find_inside(rows, bounds, centre.eta, units)) is None:
+    if (inside := find_inside(rows, bounds, centre.eta, units)) is None:
         raise ConvergenceError("No coefficients keep every mean in range. Add an intercept, or use another link.")
-    return found
+    return inside
 
 
 def given_start(rows: Rows, start: Any) -> Array:

@@ -14,14 +14,14 @@ from glmkit.report.numbers import count, fixed, general
 
 def glm_header(estimates: Estimates, likelihood: Likelihood) -> list[Element]:
     """AIC and BIC are the standard ones, not those of Stata's `glm`."""
-    found, df = estimates.statistics, estimates.statistics["df_resid"] or math.nan
+    statistics, df = estimates.statistics, estimates.statistics["df_resid"] or math.nan
     family, link = likelihood.family, likelihood.link
-    sums = [("Deviance", found["deviance"]), ("Pearson", found["pearson_chi2"])]
+    sums = [("Deviance", statistics["deviance"]), ("Pearson", statistics["pearson_chi2"])]
     left = [estimates.title, f"Optimization     : {'IRLS' if family.quasi else 'ML'}", ""]
     right = [
-        ("Number of obs", count(found["nobs"])),
-        ("Residual df", count(found["df_resid"])),
-        ("Scale parameter", general(found["scale"])),
+        ("Number of obs", count(statistics["nobs"])),
+        ("Residual df", count(statistics["df_resid"])),
+        ("Scale parameter", general(statistics["scale"])),
         *((f"(1/df) {name}", general(value / df)) for name, value in sums),
     ]
     counts = "trials" in estimates.recipe.sides
@@ -29,13 +29,13 @@ def glm_header(estimates: Estimates, likelihood: Likelihood) -> list[Element]:
     odds = counts and link.name == "logit"
     function = link.formula.format(u="u/n" if counts and not odds else "u", q="(n-u)" if odds else "(1-u)")
     functions = [
-        f"{f'Variance function: V(u) = {variance}':<49} [{_titled(found['family'])}]",
+        f"{f'Variance function: V(u) = {variance}':<49} [{_titled(statistics['family'])}]",
         f"{f'Link function    : g(u) = {function}':<49} [{_titled(link.name)}]",
     ]
     measures = Facts([*left, *((name, general(value, 12)) for name, value in sums)], 17, 13)
     elements: list[Element] = [Beside(measures, Facts(right, 16, 11)), Facts(functions)]
     if not family.quasi:
-        criteria = Facts([("AIC", general(found["aic"])), ("BIC", general(found["bic"]))], 16, 11)
+        criteria = Facts([("AIC", general(statistics["aic"])), ("BIC", general(statistics["bic"]))], 16, 11)
         elements.append(Beside(Facts(["", headers.log_likelihood(estimates, 12)], 17, 13), criteria))
     return elements
 
