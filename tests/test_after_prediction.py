@@ -169,12 +169,7 @@ def test_inverse_and_control_follow_the_origin_and_the_unit(terms, origin, unit,
     wanted = [expected.estimate, expected.lower, expected.upper, *plain.control(5, 15)]
     assert (ends - origin) / unit == pytest.approx(wanted, abs=1e-5)
     moved.save(tmp_path / "fit.json")
-    try:
-        loaded = gk.load(tmp_path / "fit.json").inverse(10)
-    except gk.GlmkitError as error:
-        assert "not monotone" in str(error) and terms != "V"
-        loaded = gk.load(tmp_path / "fit.json").inverse(10, within=(origin, origin + 10 * unit))
-    assert (loaded.upper - origin) / unit == pytest.approx(expected.upper, abs=1e-5)
+    assert (gk.load(tmp_path / "fit.json").inverse(10).upper - origin) / unit == approx(expected.upper, abs=1e-5)
 
 
 @pytest.mark.parametrize(("link", "is_binary"), [("log", False), ("identity", False), ("logit", True)])
@@ -210,3 +205,43 @@ def test_a_level_just_below_the_top_of_a_curve_is_reached():
 def test_times_in_seconds_print_with_the_digits_that_tell_them_apart():
     fit = gk.ols("strength ~ unix", FIBRE.eval("unix = stretch + 1.7e9"))
     assert "1700000004.39" in str(fit.inverse(5.0))
+
+
+def test_a_saved_cubic_in_the_year_has_the_solution_inside_its_data(tmp_path):
+    t = np.linspace(-5, 5, 80)
+    data = {"year": 2005 + t, "y": t - t**3 / 100 + np.random.default_rng(0).normal(0, 0.1, 80)}
+    fit = gk.ols("y ~ poly(year, 3, raw=True)", data)
+    fit.save(tmp_path / "fit.json")
+    loaded = gk.load(tmp_path / "fit.json")
+    assert loaded.inverse(0).estimate == approx(fit.inverse(0).estimate, abs=1e-6)
+    # A file of version 1 does not say where the data lay.
+    older = loaded.revised(statistics={**loaded.estimates.statistics, "spans": {}})
+    with pytest.raises(gk.GlmkitError, match=r"at 199\S+, 200\S+ and 201"):
+        older.inverse(0)
+
+
+def test_a_cycle_is_solved_inside_the_data_however_often_it_turns_outside():
+    x = np.linspace(-1.5, 1.5, 60)
+    fit = gk.ols("y ~ sin(x)", {"x": x, "y": np.sin(x) + np.random.default_rng(0).normal(0, 0.01, 60)})
+    assert fit.inverse(0.5).estimate == approx(np.pi / 6, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda fit: fit.inverse(5, approximate="no"),
+        lambda fit: fit.control(3, 7, x=["stretch"]),
+        lambda fit: fit.margins(variables=1),
+        lambda fit: fit.margins({"stretch": [[1, 2]]}),
+        lambda fit: fit.margins({"stretch": pd.Timestamp("2024")}),
+        lambda fit: fit.means(by=np.arange(3)),
+        lambda fit: fit.forecast({"stretch": [pd.Timestamp("2024")]}),
+        lambda fit: fit.summary(beta="no"),
+        lambda fit: fit.equation(digits=None),
+        lambda fit: fit.hettest(iid=[1, 2]),
+        lambda fit: fit.plot(ax=1),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_refused(call):
+    with pytest.raises(gk.GlmkitError):
+        call(gk.ols("strength ~ stretch", FIBRE))

@@ -16,19 +16,25 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.design.parts import Parts
+from glmkit.design.recipe import Recipe, columns_used
+from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.design.sources import source_of
 from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, Constant, Lag, contains, walk
+from glmkit.formula.values import is_time
 from glmkit.inference import noise, prediction
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.margins import slope_totals
-from glmkit.inference.scenarios import Scenario, readers, settings, without_lags
+from glmkit.inference.scenarios import Scenario, explanatory, observed, readers, settings, without_lags
 from glmkit.inference.steps import numbers
 
 MEAN, STD_ERROR, LOWER, UPPER = range(4)
-_MOST_LANDMARKS, _MOST_CROSSINGS, _MOST_VALUES, _REFINEMENTS = 20, 1_000, 200_000, 4
+_MOST_LANDMARKS = 20
+_MOST_CROSSINGS, _MOST_BEYOND = 1_000, 20
+_MOST_VALUES = 200_000
+_REFINEMENTS = 4
 
 
 @dataclass(frozen=True)
@@ -94,35 +100,48 @@ class Band:
 
     def crossings(self, line: int, y: float, through: float | None = None) -> list[float]:
         """Each x at which the mean or an edge equals y. `through` is one more point for the grid."""
+        grid, gaps = self._refined(self.grid if through is None else np.union1d(self.grid, [through]), line, y)
+        # A curve that only settles on y, as a probability does on 1, does not cross it.
+        grid, gaps, roots = grid[gaps != 0], gaps[gaps != 0], []
+        for i in self._brackets(grid, gaps, y):
+            root, gap = self._root(line, y, {grid[i]: gaps[i], grid[i + 1]: gaps[i + 1]})
+            # The curve may pass the level by a jump or a pole. That bounds a range, but solves no equation.
+            is_met = abs(gap) <= 1e-6 * np.abs(gaps[i : i + 2]).min()
+            if line != MEAN or is_met or self._is_continuous(root, grid[i + 1] - grid[i]):
+                roots.append(root)
+        return roots
+
+    def _brackets(self, grid: Array, gaps: Array, y: float) -> Array:
+        """The cells in which the gap changes sign: all those in the span, and the nearest on each side of it."""
+        cells, (low, high) = _sign_changes(gaps), self.span or (-math.inf, math.inf)
+        first, last = np.searchsorted(grid[cells + 1], low), np.searchsorted(grid[cells], high, "right")
+        if last - first > _MOST_CROSSINGS:
+            middle = cells[(first + last) // 2]
+            advice = _stretch(grid[middle], grid[middle + 1])
+            raise GlmkitError(f"The curve passes {y:g} at {last - first:,} values of {self.x} or more. {advice}")
+        return cells[max(first - _MOST_BEYOND, 0) : last + _MOST_BEYOND]
+
+    def _root(self, line: int, y: float, ends: Mapping[float, float]) -> tuple[float, float]:
+        """The crossing between two ends, and the gap there. Their own gaps are given, since rounding may differ."""
         from scipy.optimize import brentq
 
         def gap(x: float) -> float:
-            return float(np.nan_to_num(self(np.array([x]))[line, 0] - y))
+            return ends[x] if x in ends else float(np.nan_to_num(self(np.array([x]))[line, 0] - y))
 
-        grid = self.grid if through is None else np.union1d(self.grid, [through])
-        grid, gaps = self._refined(grid, line, y)
-        # A curve that only settles on y, as a probability does on 1, does not cross it.
-        grid, gaps, found = grid[gaps != 0], gaps[gaps != 0], []
-        brackets = np.flatnonzero(np.sign(gaps[:-1]) == -np.sign(gaps[1:]))
-        if len(brackets) > _MOST_CROSSINGS:
-            middle = len(brackets) // 2
-            advice = _stretch(grid[brackets[middle]], grid[brackets[middle] + 1])
-            raise GlmkitError(f"The curve passes {y:g} at {len(brackets):,} values of {self.x} or more. {advice}")
-        for i in brackets:
-            root = float(brentq(gap, grid[i], grid[i + 1], xtol=1e-13 * (grid[i + 1] - grid[i]), disp=False))
-            # The curve may pass the level by a jump or a pole. That bounds a range, but solves no equation.
-            is_met = abs(gap(root)) <= 1e-6 * np.abs(gaps[i : i + 2]).min()
-            if line != MEAN or is_met or self._is_continuous(root, grid[i + 1] - grid[i]):
-                found.append(root)
-        return found
+        low, high = ends
+        root = float(brentq(gap, low, high, xtol=1e-13 * (high - low), disp=False))
+        return root, gap(root)
 
     def _refined(self, grid: Array, line: int, y: float) -> tuple[Array, Array]:
         """The grid and the line's distance from y, with more points where it may cross y and return between two."""
         gaps = self(grid)[line] - y
-        for _ in range(_REFINEMENTS):
+        for attempt in range(_REFINEMENTS):
             with np.errstate(all="ignore"):
                 before, after = gaps[:-2] / gaps[1:-1], gaps[2:] / gaps[1:-1]
             turns = np.flatnonzero((np.minimum(before, after) >= 1) & (np.maximum(before, after) > 2))[:_MOST_CROSSINGS]
+            if self.span is None and not attempt:
+                # With no data to set the scale, a cell may hold three crossings.
+                turns = np.union1d(turns, _sign_changes(gaps[:-1])[:_MOST_BEYOND])
             if not len(turns):
                 break
             more = np.linspace(grid[turns], grid[turns + 2], 34)[1:-1].ravel()
@@ -151,6 +170,10 @@ class Band:
         return near[0]
 
 
+def _sign_changes(values: Array) -> Array:
+    return np.flatnonzero(np.sign(values[:-1]) == -np.sign(values[1:]))
+
+
 def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Array:
     """The values of x in the data, in order. Only the least and greatest are needed where the predictor is a line."""
     variables = readers(without_lags(estimates.recipe)[0], [x])
@@ -164,6 +187,23 @@ def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Ar
         return np.array([values.min(), values.max()]) if is_line else _thinned(np.unique(values))
 
     return np.asarray(scenarios.reduce(distinct, lambda one, other: _thinned(np.union1d(one, other))))
+
+
+def spans(recipe: Recipe, sample: Sample, rows: Rows) -> dict[str, tuple[float, float]]:
+    """The range of each numeric regressor, for a saved model. It is rounded outwards, so as to hold no row's value."""
+    names = columns_used(v for v in explanatory(without_lags(recipe)[0]).values() if v.levels is None)
+
+    def extremes(scenario: Scenario) -> Array | None:
+        columns = (scenario.table.columns[name] for name in names)
+        values = (numbers(c) if c.dtype.kind in "fiu" or is_time(c) else np.zeros(1) for c in columns)
+        return np.array([[-np.fmin.reduce(v), np.fmax.reduce(v)] for v in values]) if scenario.size else None
+
+    rounded = {}
+    for name, (negated, high) in zip(names, observed(recipe, sample, rows).reduce(extremes, np.fmax), strict=True):
+        if 0 < high + negated < math.inf:
+            step = 10.0 ** (math.floor(math.log10(high + negated)) - 2)
+            rounded[name] = -math.ceil(negated / step) * step, math.ceil(high / step) * step
+    return rounded
 
 
 def _thinned(ordered: Array) -> Array:

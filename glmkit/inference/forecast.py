@@ -15,6 +15,7 @@ import pandas as pd
 from glmkit import limits
 from glmkit.arrays import Array, Positions
 from glmkit.design.blocks import Block
+from glmkit.design.column_types import conformed
 from glmkit.design.recipe import Recipe, columns_used
 from glmkit.design.sample import Sample
 from glmkit.design.sources import Source
@@ -55,7 +56,7 @@ class Future:
             clock = replace(clock, time=None)
         needed = [name for name in columns_used([*recipe.predictors.values(), recipe.response]) if name != target]
         source.require(names := list(dict.fromkeys([*needed, *columns_used(clock.variables)])))
-        new = source.tables(names, clock, None, {}).only("forecast()")
+        new = conformed(recipe.types, source.tables(names, clock, None, {}).only("forecast()"))
         if not len(new.index):
             raise DataError("The new data has no rows. Give one for each period to forecast.")
         known, timeline, horizons = _joined(past, used, new)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Positions
+from glmkit.design.column_types import conformed
 from glmkit.design.labels import Labels, refuse_unknown, stripped
 from glmkit.design.parts import InMemory, Parts
 from glmkit.design.reading import SIDE, Reading
@@ -75,6 +76,8 @@ def readers(recipe: Recipe, columns: Iterable[str]) -> dict[str, Variable]:
 
 def column_named(recipe: Recipe, name: str) -> str:
     """The column that a user means by a name, which may be that of its factor."""
+    if not isinstance(name, str):
+        raise GlmkitError(f"A column is named by text, not by {name!r}.")
     variable, columns = recipe.regressors.get(name), columns_used(recipe.predictors.values())
     if variable and isinstance(variable.expression, Column):
         return variable.expression.name
@@ -88,7 +91,20 @@ def settings(recipe: Recipe, at: Mapping[str, Any] | None) -> dict[str, Any]:
     """The option `at`, by column."""
     if not isinstance(at, Mapping | None):
         raise GlmkitError(f"at= takes values by column, as in at={{'age': 40}}, not {at!r}.")
-    return {column_named(recipe, name): value for name, value in (at or {}).items()}
+    given = {column_named(recipe, name): value for name, value in (at or {}).items()}
+    return {name: _setting(recipe, name, value) for name, value in given.items()}
+
+
+def _setting(recipe: Recipe, name: str, given: Any) -> Any:
+    """A value or a list of them, read as new data would be."""
+    is_list = pd.api.types.is_list_like(given)
+    values = list(given) if is_list else [given]
+    if isinstance(given, Mapping) or any(map(pd.api.types.is_list_like, values)):
+        raise GlmkitError(f"at= takes one value for {name}, or a plain list of values, not {given!r}.")
+    column = pd.Series(values)
+    read = conformed(recipe.types, Table(column.index, {name: column})).columns[name]
+    values = values if read is column else read.tolist()
+    return values if is_list else values[0]
 
 
 @dataclass(frozen=True)

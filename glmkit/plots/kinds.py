@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from glmkit.errors import GlmkitError, choose, listing
 from glmkit.plots.canvas import Axes, Fit
 from glmkit.plots.effects import plot_coefficients, plot_margins
@@ -41,4 +43,8 @@ def draw(fit: Fit, kind: str, ax: Axes, options: Mapping[str, Any]) -> Axes:
     except TypeError as error:
         own = listing(f"{name}=" for name in list(signature.parameters)[2:]) or "no options"
         raise GlmkitError(f"The plot of kind={kind!r} takes {own}: {error}.") from None
+    if ax is not None:
+        several = np.ravel(np.array(ax, object)) if plot is plot_residuals else [ax]
+        if not all(hasattr(each, "axhline") for each in several):
+            raise GlmkitError(f"ax= takes matplotlib's axes, not {ax!r}. Leave it out to draw on new ones.")
     return plot(fit, ax, **options)

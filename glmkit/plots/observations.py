@@ -61,6 +61,8 @@ class Observations:
     def __init__(self, fit: Fit, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
         self.recipe: Recipe = fit.estimates.recipe
         self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, held_columns(fit.estimates, at)
+        if not isinstance(asked, str | None):
+            raise GlmkitError(f"x= takes the name of a numeric regressor, not {asked!r}.")
         if several := [name for name, value in self.held.items() if np.ndim(value)]:
             raise GlmkitError(f"at= holds {several[0]} at one value here. For several, use plot('margins', at=...).")
 

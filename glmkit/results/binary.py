@@ -101,7 +101,7 @@ class Binary(Hypotheses):
         if found.get("weight_type") in ("probability", "analytic"):
             raise GlmkitError(f"gof() compares counts, which {found['weight_type']} weights are not. Fit without them.")
         if found.get("family") == "poisson":
-            if groups not in (10, None):
+            if groups is not None and whole_number("groups", groups, least=3) != 10:
                 raise GlmkitError("groups= is for binary models. After a Poisson model, call gof() without it.")
             deviance, pearson = (Statistic(found[name], found["df_resid"]) for name in ("deviance", "pearson_chi2"))
             first = [

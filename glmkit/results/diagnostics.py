@@ -14,6 +14,7 @@ from glmkit.report import findings
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.findings import Test
 from glmkit.report.numbers import fixed, general
+from glmkit.results.arguments import flag
 from glmkit.results.hypotheses import Hypotheses
 from glmkit.solvers.contract import Optimum
 
@@ -39,6 +40,7 @@ class Diagnostics(Hypotheses):
 
         It takes the errors to be normal. `iid` (Koenker's N R²) and `fstat` do not. R's `bptest` is rhs and iid.
         """
+        rhs, iid, fstat = flag("rhs", rhs), flag("iid", iid), flag("fstat", fstat)
         if iid and fstat:
             raise GlmkitError("iid=True and fstat=True are two forms of the test. Choose one.")
         form = "iid" if iid else "fstat" if fstat else "normal"

@@ -14,6 +14,7 @@ from glmkit.report.elements import Cell, Element, Notes, Row
 from glmkit.report.equations import Equation, linear_sum
 from glmkit.report.numbers import general
 from glmkit.report.report import Report
+from glmkit.results.arguments import flag, significant_digits
 from glmkit.results.core import Core
 
 
@@ -28,6 +29,7 @@ class Display(Core):
 
     def summary(self, beta: bool = False, eform: bool = False, *, level: float | None = None) -> Report:
         """Stata's table. `beta` shows standardised coefficients, and `eform` exponentiated ones."""
+        beta, eform = flag("beta", beta), flag("eform", eform)
         if beta and eform:
             raise GlmkitError("beta=True and eform=True show different things. Choose one.")
         found, columns = self.estimates, self._columns(level)
@@ -38,7 +40,9 @@ class Display(Core):
             for line, value in zip(cells, self._standardised(), strict=True):
                 line[4:] = [Cell(general(value), span=2)] if len(line) > 4 else []
         title = self._eform_title() if eform else "Coefficient"
-        head = coefficients.head(found.recipe.response.title, self._errors(), self._level(level), title, "Beta" * beta)
+        head = coefficients.head(
+            found.recipe.response.title, self._errors(), self._level(level), title, "Beta" if beta else ""
+        )
         body = self._sections(coefficients.sections(found.names, cells, self._captions()), eform, self._level(level))
         grid = coefficients.grid(head, body, found.errors)
         return Report([*self._header(), grid, *self._footer(eform), Notes([f"Note: {note}" for note in found.notes])])
@@ -76,7 +80,7 @@ class Display(Core):
 
     def equation(self, digits: int = 7) -> Any:
         """The fitted equation, with polynomials in plain powers."""
-        found = self.estimates
+        found, digits = self.estimates, significant_digits(digits)
         equations: dict[Any, dict[str, float]] = {}
         for name, value in zip(found.names, found.params, strict=True):
             equation, column = name if isinstance(name, tuple) else (None, name)

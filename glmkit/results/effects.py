@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit import limits
 from glmkit.arrays import Array
 from glmkit.design.parts import Parts
-from glmkit.design.recipe import Recipe
+from glmkit.design.recipe import Recipe, columns_used
 from glmkit.errors import GlmkitError, did_you_mean, listing
 from glmkit.estimates import Errors
 from glmkit.formula.contrasts import Treatment
@@ -23,6 +23,7 @@ from glmkit.report import findings
 from glmkit.report.captions import Caption, described, level_text
 from glmkit.report.elements import Beside, Facts, Notes
 from glmkit.report.numbers import count
+from glmkit.results.arguments import names_in
 from glmkit.results.hypotheses import Hypotheses
 
 # A row of the result: its labels by the name of each level of the index, and its caption in print.
@@ -73,7 +74,7 @@ class Effects(Hypotheses):
     ) -> pd.DataFrame:
         """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
         recipe, scenarios = self._scenarios("means()")
-        columns = [column_named(recipe, name) for name in ([by] if isinstance(by, str) else by or [])]
+        columns = [column_named(recipe, name) for name in names_in("by", by)]
         levels = {effect.column: effect.levels for effect in margins.effects(recipe, scenarios)} if columns else {}
         values = {name: levels.get(name) or margins.distinct(scenarios, name) for name in columns}
         grid = _Grid(values | _settings(recipe, scenarios, at, columns))
@@ -151,9 +152,12 @@ def _settings(recipe: Recipe, scenarios: Parts[Scenario], at: Any, by: Sequence[
     if not isinstance(at, str):
         return settings(recipe, at)
     if at not in ("mean", "means"):
+        advice = (
+            f" For one effect write margins(variables={at!r}), and for the prediction at each level, means(by={at!r})."
+        )
+        is_column = at in columns_used(recipe.predictors.values())
         raise GlmkitError(
-            f"at= takes values by column, as in at={{'age': 40}}, or 'means'. For one effect write "
-            f"margins(variables={at!r}), and for the prediction at each level, means(by={at!r})."
+            f"at= takes a value for each of some columns, or 'means', not {at!r}.{advice if is_column else ''}"
         )
     return {name: mean for name, mean in margins.column_means(recipe, scenarios).items() if name not in by}
 
@@ -163,7 +167,7 @@ def _chosen(effects: list[margins.Effect], variables: str | Sequence[str] | None
     if not effects:
         raise GlmkitError("The model has no regressor, so it has no marginal effect. Use means().")
     named = {name: effect for effect in effects for name in (effect.column, effect.name) if name}
-    names = [variables] if isinstance(variables, str) else variables or []
+    names = names_in("variables", variables)
     for name in names:
         if name not in named:
             raise GlmkitError(f"{name} is not a variable of the model.{did_you_mean(name, named)}")

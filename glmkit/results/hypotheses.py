@@ -18,6 +18,7 @@ from glmkit.report.captions import Caption
 from glmkit.report.elements import Cell, Facts, Grid, Notes, Row
 from glmkit.report.findings import Estimate, Frame, Test
 from glmkit.report.numbers import count, fixed, general
+from glmkit.results.arguments import flag
 from glmkit.results.display import Display
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.newton import Summed, Surface
@@ -120,7 +121,9 @@ class Hypotheses(Display):
         combination = Coefficients(self._for_inference("lincom()")).combination(expression)
         if combination.constant is None:
             raise FormulaError(f"{expression} is not linear in the coefficients. Use nlcom().")
-        return self._estimate(combination, findings.numbered([f"{expression} = 0"])[0], "(1)", eform, level)
+        return self._estimate(
+            combination, findings.numbered([f"{expression} = 0"])[0], "(1)", flag("eform", eform), level
+        )
 
     def nlcom(self, expression: str, *, level: float | None = None) -> Estimate:
         """Any smooth function of the coefficients, such as "GDP / (1 - L(CS))", by the delta method."""

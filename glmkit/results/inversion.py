@@ -17,6 +17,7 @@ from glmkit.report.captions import described
 from glmkit.report.coefficients import interval_heading
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.numbers import general
+from glmkit.results.arguments import flag
 from glmkit.results.hypotheses import Hypotheses, limits_of
 
 _Span = tuple[float, float]
@@ -52,6 +53,7 @@ class Inversion(Hypotheses):
         >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
         (5.65, 4.39, 6.91)
         """
+        approximate = flag("approximate", approximate)
         y0, noise = real_number("y0", y0), self._noise() if self._with_noise(interval) else 0.0
         band = self._band("inverse()", x, at, noise, level, approximate and noise > 0, within)
         band = calibration.weighted(band, self._sample, weights, y0)
@@ -89,6 +91,7 @@ class Inversion(Hypotheses):
         >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
         [4.57, 6.72]
         """
+        approximate = flag("approximate", approximate)
         low, high = limits_of("low and high", (low, high))
         if not self._is_least_squares:
             raise GlmkitError(
@@ -109,8 +112,9 @@ class Inversion(Hypotheses):
         if column is None or (column.dtype.kind != "M" and not isinstance(column.dtype, pd.PeriodDtype)):
             return list(values)
         origin = pd.Timestamp(0, unit="s", tz=getattr(column.dtype, "tz", None))
-        # A million days is past any date that is meant.
-        return [origin + np.timedelta64(round(86400 * days), "s") if abs(days) < 1e6 else pd.NaT for days in values]
+        # Whole seconds serve unless the values lie within an hour. A million days is past any date that is meant.
+        unit, count = ("us", 86400e6) if 0 < max(values) - min(values) < 1 / 24 else ("s", 86400)
+        return [origin + np.timedelta64(round(count * days), unit) if abs(days) < 1e6 else pd.NaT for days in values]
 
     def _band(
         self, purpose: str, x: Any, at: Any, noise: float, level: float | None, approximate: bool, within: _Span | None
@@ -126,7 +130,7 @@ class Inversion(Hypotheses):
         held = dict.fromkeys(set(columns_used(units)) - set(columns_used(explanatory(recipe).values())), 1) | held
         if lacking := [name for name in columns_used(recipe.predictors.values()) if name not in (x, *held)]:
             raise GlmkitError(f"{purpose} needs a value for {listing(lacking)}, as in at={{{lacking[0]!r}: ...}}.")
-        span, seen = None, np.empty(0)
+        span, seen = estimates.statistics.get("spans", {}).get(x), np.empty(0)
         if self._fitted_to:
             sample, optimum = self._fitted_to
             sample.refuse_cross_row_terms(f"in {purpose}")
@@ -162,9 +166,10 @@ def _texts(values: Sequence[Any]) -> list[str]:
 
 def _text(value: Any, width: int = 9) -> str:
     if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d %H:%M}"
+        return f"{value:%Y-%m-%d %H:%M:%S.%f}" if value.microsecond else f"{value:%Y-%m-%d %H:%M}"
     return "no limit" if value is pd.NaT or math.isinf(value) else general(value, width)
 
 
 def _heading(title: str, band: calibration.Band, approximate: bool) -> Facts:
-    return Facts([title + " (approximate)" * approximate, *[f"At: {described(band.at)}"] * bool(band.at)])
+    held = [f"At: {described(band.at)}"] if band.at else []
+    return Facts([f"{title} (approximate)" if approximate else title, *held])

@@ -29,6 +29,8 @@ def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
     >>> gk.lrtest(gk.ols("food ~ income", engel), gk.ols("food ~ income + I(income ** 2)", engel)).df
     1
     """
+    # A fit made through smf holds ours.
+    small, big = (getattr(fit, "result", fit) for fit in (small, big))
     for fit in (small, big):
         _refuse_without_likelihood(fit)
     small, big = sorted((small, big), key=_size)

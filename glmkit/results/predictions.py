@@ -13,7 +13,7 @@ from glmkit.design.tables import Variable
 from glmkit.errors import GlmkitError
 from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, columns_of
-from glmkit.inference import forecast, noise, retransformation
+from glmkit.inference import calibration, forecast, noise, retransformation
 from glmkit.inference.prediction import INTERVAL_COLUMNS
 from glmkit.inference.retransformation import Smearing
 from glmkit.results.hypotheses import Hypotheses
@@ -94,10 +94,12 @@ class Predictions(Hypotheses):
         """The estimates, with all that a prediction takes from the rows."""
         weights = noise.own_weights(self.estimates, self._sample)
         recipe = replace(self.estimates.recipe, weights=weights if _can_be_saved(weights) else None)
-        found = replace(self.estimates, recipe=recipe)
-        if not retransformation.can_undo(found):
-            return found
-        return replace(found, statistics={**found.statistics, "smearing": tuple(self._smearing)})
+        statistics = dict(self.estimates.statistics)
+        if self._fitted_to:
+            statistics["spans"] = calibration.spans(recipe, self._fitted_to[0], self._fitted_to[1].rows)
+        if retransformation.can_undo(self.estimates):
+            statistics["smearing"] = tuple(self._smearing)
+        return replace(self.estimates, recipe=recipe, statistics=statistics)
 
 
 def _can_be_saved(weights: Variable | None) -> bool:
