@@ -17,7 +17,6 @@ from glmkit.formula.expression import Call, Column, Method, Node, columns_of, wa
 from glmkit.formula.values import as_numbers, is_number
 
 _THRESHOLDS = (np.less, np.less_equal, np.greater, np.greater_equal)
-_SPELLINGS: dict[Any, Any] = {Method("pow"): np.power, pow: np.power}
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Slopes:
             return 1.0 if node == Column(self.column) else None
         if self.column not in columns_of(node):
             return None
-        function = _SPELLINGS.get(node.function, node.function) if isinstance(node.function, _NAMED) else node.function
+        function: Any = np.power if node.function in (Method("pow"), pow) else node.function
         if isinstance(function, np.ufunc) and function in STEPS:
             return None
         if any(function is transform for transform in _TRANSFORMS):
@@ -135,7 +134,6 @@ def _cubic_splines(x: Array, knots: Sequence[float], cyclic: bool, constraints: 
     return CubicSpline(knots, heights, bc_type="natural")(np.clip(x, knots[0], knots[-1]), 1)
 
 
-_NAMED = (Method, type(pow))
 _TRANSFORMS: dict[Any, Any] = {
     transforms.rescaled: _rescaled,
     transforms.powers: _powers,

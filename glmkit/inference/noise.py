@@ -79,7 +79,7 @@ def relative_weights(estimates: Estimates, sample: Sample | None, source: Source
             raise unknown_weights(estimates, lacking)
     elif isinstance(given, str):
         weights = _written(source, given)
-    elif pd.api.types.is_list_like(given) and getattr(given, "ndim", 1):
+    elif pd.api.types.is_list_like(given):
         weights = Variable("weights", Column(source.adopt("weights", given)))
     elif real_number("weights", given) > 0:
         return float(given) / mean_weight(estimates)

@@ -11,6 +11,7 @@ from glmkit.design.recipe import Recipe, columns_used
 from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.formula.expression import Column
 from glmkit.inference import calibration
+from glmkit.inference.band import Band, digits_for, values_along
 from glmkit.inference.scenarios import column_named, explanatory, observed, without_lags
 from glmkit.report import findings
 from glmkit.report.captions import described
@@ -113,12 +114,13 @@ class Inversion(Hypotheses):
             return list(values)
         origin = pd.Timestamp(0, unit="s", tz=getattr(column.dtype, "tz", None))
         # Whole seconds serve unless the values lie within an hour. A million days is past any date that is meant.
-        unit, count = ("us", 86400e6) if 0 < max(values) - min(values) < 1 / 24 else ("s", 86400)
-        return [origin + np.timedelta64(round(count * days), unit) if abs(days) < 1e6 else pd.NaT for days in values]
+        tick = np.timedelta64(1, "us") if 0 < max(values) - min(values) < 1 / 24 else np.timedelta64(1, "s")
+        ticks_a_day = float(np.timedelta64(1, "D") / tick)
+        return [origin + round(ticks_a_day * days) * tick if abs(days) < 1e6 else pd.NaT for days in values]
 
     def _band(
         self, purpose: str, x: Any, at: Any, noise: float, level: float | None, approximate: bool, within: _Span | None
-    ) -> calibration.Band:
+    ) -> Band:
         estimates, recipe = self._for_inference(purpose), without_lags(self.estimates.recipe)[0]
         self._refuse_outcomes(purpose, "Use means(at=...).")
         if math.isnan(noise):
@@ -134,12 +136,12 @@ class Inversion(Hypotheses):
         if self._fitted_to:
             sample, optimum = self._fitted_to
             sample.refuse_cross_row_terms(f"in {purpose}")
-            seen = calibration.values_along(estimates, observed(estimates.recipe, sample, optimum.rows), x)
+            seen = values_along(estimates, observed(estimates.recipe, sample, optimum.rows), x)
             span = float(seen[0]), float(seen[-1])
         if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
             raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
         confined = within is not None
-        return calibration.Band(estimates, x, held, noise, self._level(level), approximate, span, confined, seen)
+        return Band(estimates, x, held, noise, self._level(level), approximate, span, confined, seen)
 
 
 def _free_column(recipe: Recipe, asked: str | None, held: Mapping[str, Any], purpose: str) -> str:
@@ -160,7 +162,7 @@ def _free_column(recipe: Recipe, asked: str | None, held: Mapping[str, Any], pur
 
 def _texts(values: Sequence[Any]) -> list[str]:
     """Values of x, with enough digits to tell them apart."""
-    digits = calibration.digits_for([value for value in values if isinstance(value, float)])
+    digits = digits_for([value for value in values if isinstance(value, float)])
     return [_text(value, max(digits + 2, 9)) for value in values]
 
 
@@ -170,6 +172,6 @@ def _text(value: Any, width: int = 9) -> str:
     return "no limit" if value is pd.NaT or math.isinf(value) else general(value, width)
 
 
-def _heading(title: str, band: calibration.Band, approximate: bool) -> Facts:
+def _heading(title: str, band: Band, approximate: bool) -> Facts:
     held = [f"At: {described(band.at)}"] if band.at else []
     return Facts([f"{title} (approximate)" if approximate else title, *held])

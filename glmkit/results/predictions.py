@@ -13,7 +13,8 @@ from glmkit.design.tables import Variable
 from glmkit.errors import GlmkitError
 from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, columns_of
-from glmkit.inference import calibration, forecast, noise, retransformation
+from glmkit.inference import forecast, noise, retransformation
+from glmkit.inference.band import spans
 from glmkit.inference.prediction import INTERVAL_COLUMNS
 from glmkit.inference.retransformation import Smearing
 from glmkit.results.hypotheses import Hypotheses
@@ -96,7 +97,7 @@ class Predictions(Hypotheses):
         recipe = replace(self.estimates.recipe, weights=weights if _can_be_saved(weights) else None)
         statistics = dict(self.estimates.statistics)
         if self._fitted_to:
-            statistics["spans"] = calibration.spans(recipe, self._fitted_to[0], self._fitted_to[1].rows)
+            statistics["spans"] = spans(recipe, self._fitted_to[0], self._fitted_to[1].rows)
         if retransformation.can_undo(self.estimates):
             statistics["smearing"] = tuple(self._smearing)
         return replace(self.estimates, recipe=recipe, statistics=statistics)

@@ -1,0 +1,159 @@
+"""The weighted total of the predictions in a scenario, and its slope in a column, each beside its gradient in theta.
+
+The slope is exact where the predictor is linear in the design. For a curve, it is the difference of two totals that
+lie a small step apart.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.design.blocks import Block, Jacobian, Restricted, Stacked
+from glmkit.design.recipe import Recipe
+from glmkit.estimates import Estimates
+from glmkit.formula.expression import Column
+from glmkit.inference import prediction
+from glmkit.inference.combinations import Coefficients
+from glmkit.inference.scenarios import Scenario, readers
+from glmkit.inference.steps import moved, prediction_steps
+from glmkit.inference.tangents import Tangent
+from glmkit.solvers.contract import Linear
+
+
+def prediction_total(estimates: Estimates, scenario: Scenario, weights: Array | None = None) -> Array:
+    """NaN if the prediction in any row hangs on an omitted column, as it does in an empty cell."""
+    rows = scenario.rows if weights is None else scenario.rows.with_vector("weights", weights, "margins")
+    total: Array = rows.reduce(partial(_block_total, estimates))
+    return total if weights is not None or prediction.estimable(rows).size == rows.size else total * np.nan
+
+
+def _block_total(estimates: Estimates, block: Block) -> Array:
+    eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
+    means, slopes = _by_outcome(estimates, eta, block)
+    return _with_gradients(means, slopes, jacobian, block)
+
+
+def _by_outcome(estimates: Estimates, eta: Array, block: Block) -> tuple[Array, Array]:
+    """The means with shape (M, n), and their slopes with shape (M, *eta.shape)."""
+    mean, slope = estimates.predictor.mean(eta, block)
+    means = np.atleast_2d(mean)
+    return means, np.broadcast_to(slope, (len(means), *eta.shape))
+
+
+def _with_gradients(values: Array, slopes: Array, jacobian: Jacobian, block: Block) -> Array:
+    """The weighted sum of each row of `values`, followed by its gradient in theta."""
+    gradients = [jacobian.tdot(np.ascontiguousarray(block.weigh(slope))) for slope in slopes]
+    return np.column_stack([block.weigh(values).sum(axis=1), gradients])
+
+
+def slope_totals(estimates: Estimates, scenario: Scenario, columns: Mapping[str, pd.Series]) -> dict[str, Array]:
+    """For each column and outcome, the total slope followed by its gradient. A column's values give its scale."""
+    if not columns:
+        return {}
+    is_design = _is_linear(estimates, scenario)
+    totals = _plain_slopes(estimates, scenario, list(columns)) if is_design else {}
+    for column, actual in columns.items():
+        if column in totals:
+            continue
+        is_affine = is_design or isinstance(estimates.predictor, Linear)
+        if is_affine and (tangent := Tangent.of(scenario, column, actual)):
+            rows = scenario.rows.with_vector("position", np.arange(scenario.size, dtype=float), "margins")
+            total = rows.reduce(partial(_exact_slope, estimates, tangent))
+        else:
+            total = _numerical_slope(estimates, scenario, column, actual)
+        totals[column] = total * np.nan if _is_omitted(scenario.recipe, column) else total
+    return totals
+
+
+def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
+    """The slope of the mean is its slope in the predictors times theirs in the column. Both move with theta."""
+    predictor, theta, first = estimates.predictor, estimates.theta, int(block.sides["position"][0])
+    rows = slice(first, first + block.size)
+    eta, jacobian = predictor.linearise(block, theta)
+    # What a predictor has at a design of zeros, such as an offset, is no part of its slope in the design.
+    zeros = Block(np.empty((0, block.size)), (), np.empty((0, block.width)), block.sides)
+    (moving, own), (fixed, other) = (predictor.linearise(each, theta) for each in (tangent.block(rows, block), zeros))
+    change = np.atleast_2d(moving - fixed + tangent.offset[rows])
+    slopes = _by_outcome(estimates, eta, block)[1]
+    values = (slopes.reshape(len(slopes), *change.shape) * change).sum(axis=1)
+    bend = np.asarray(sum(each * along for each, along in zip(_bends(estimates, eta, block), change, strict=True)))
+    through_design = _with_gradients(values, slopes, own, block) - _with_gradients(values, slopes, other, block)
+    return np.asarray(_with_gradients(values, bend, jacobian, block) + through_design)
+
+
+def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array:
+    up, down = prediction_steps(estimates, scenario, column, actual)
+    weights = scenario.weights / (up + down)
+    above, below = (moved(scenario, column, np.nan_to_num(step)) for step in (up, -down))
+    return prediction_total(estimates, above, weights) - prediction_total(estimates, below, weights)
+
+
+def _is_omitted(recipe: Recipe, column: str) -> bool:
+    """Whether a column is in the design, but only in columns that were left out."""
+    names = readers(recipe, [column])
+    marked = recipe.layout.marks([p for p in recipe.layout.pieces if any(f.name in names for f in p.factors)])
+    return bool(marked.any() and not recipe.basis.mask[marked].any())
+
+
+def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[str]) -> dict[str, Array]:
+    """The slopes in the columns that are terms by themselves and in no other, all from one pass.
+
+    Where the predictors are linear in the design, each is its coefficient times the slope of the mean.
+    """
+    recipe, coefficients = scenario.recipe, Coefficients(estimates)
+    uses = [factor.name for piece in recipe.layout.pieces for factor in piece.factors]
+    positions = {}
+    for column in columns:
+        (key, variable), *others = readers(recipe, [column]).items()
+        if not others and variable.expression == Column(column) and uses.count(key) == 1 and key in coefficients.terms:
+            positions[column] = coefficients.terms[key]
+    if not positions:
+        return {}
+    slopes = scenario.rows.reduce(partial(_mean_slopes, estimates))
+    found = {}
+    for column, at in positions.items():
+        found[column] = np.tensordot(estimates.params[at], slopes[: len(at)], 1)
+        found[column][:, 1:] += slopes[: len(at), :, 0].T @ estimates.expansion[at]
+    return found
+
+
+def _is_linear(estimates: Estimates, scenario: Scenario) -> bool:
+    """Whether the predictors' Jacobian is the design itself."""
+
+    def linear(block: Block) -> bool:
+        jacobian = estimates.predictor.linearise(block, estimates.theta)[1]
+        jacobian = jacobian.whole if isinstance(jacobian, Restricted) else jacobian
+        return (jacobian.block if isinstance(jacobian, Stacked) else jacobian) is block
+
+    return bool(replace(scenario.rows, most_rows=1).fold(lambda blocks: linear(next(blocks))))
+
+
+def _mean_slopes(estimates: Estimates, block: Block) -> Array:
+    """For each predictor and outcome, the total slope of the mean in that predictor, followed by its gradient."""
+    eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
+    slopes = _by_outcome(estimates, eta, block)[1]
+    return np.array(
+        [
+            _with_gradients(slopes[:, k] if eta.ndim > 1 else slopes, bend, jacobian, block)
+            for k, bend in enumerate(_bends(estimates, eta, block))
+        ]
+    )
+
+
+def _bends(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:
+    """The derivatives of the means' slopes in each predictor in turn."""
+    step = _link_step(eta)
+    for unit in np.eye(len(np.atleast_2d(eta))):
+        change = step * (unit[:, None] if eta.ndim > 1 else 1.0)
+        above, below = (_by_outcome(estimates, eta + sign * change, block)[1] for sign in (1, -1))
+        yield (above - below) / (2 * step)
+
+
+def _link_step(eta: Array) -> Array:
+    """A step small beside the predictor, since a link such as the inverse has no unit but the response's."""
+    size = np.abs(eta) if eta.ndim == 1 else np.ones(eta.shape[1])
+    return np.asarray(1e-5 * np.maximum(size, 1e-3 * size.mean() or 1.0))
