@@ -54,7 +54,7 @@ def _binary(name: str, title: str) -> Model[GeneralisedResult]:
         trials: Any = None,
         start: Any = None,
     ) -> GeneralisedResult:
-        if not pd.api.types.is_firth:
+        if not pd.api.types.is_bool(firth):
             raise GlmkitError(f"firth= is True or False, not {firth!r}.")
         likelihood = likelihood_named("binomial", name)
         drawn = draw_sample(problem, likelihood, offset, exposure, trials, event, penalised=firth)
