@@ -6,6 +6,7 @@ Prints the tables of docs/piecewise.md. They are seeded, so they are the same on
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,13 +43,14 @@ ERRORS = {
 }
 
 
-def rate(event, rows, errors, mean=np.zeros_like, formula="y ~ x", **options):
-    """The share of fits in which the event happens, as text."""
+def rates(events, rows, errors, mean=np.zeros_like, formula="y ~ x", samples=SAMPLES, **options):
+    """The share of fits in which each event happens, as text."""
     random, x = np.random.default_rng(0), np.linspace(0, 10, rows)
     frames = (
-        pd.DataFrame({"x": x, "y": mean(x) + errors(random, x), "run": np.arange(rows) // 5}) for _ in range(SAMPLES)
+        pd.DataFrame({"x": x, "y": mean(x) + errors(random, x), "run": np.arange(rows) // 5}) for _ in range(samples)
     )
-    return f"{np.mean([event(gk.piecewise(formula, data, by='x', **options)) for data in frames]):.1%}"
+    fits = (gk.piecewise(formula, data, by="x", **options) for data in frames)
+    return [f"{share:.1%}" for share in np.mean([[event(fit) for event in events] for fit in fits], axis=0)]
 
 
 def covers_break(fit):
@@ -73,8 +75,25 @@ def bend(x):
     return 1.5 * np.maximum(x - 6, 0)
 
 
-def jump(x):
-    return 2.0 * (x > 6)
+def jump(x, size=2.0):
+    return size * (x > 6)
+
+
+def finds_slope(fit):
+    return fit.pvalues["segment1:x"] < 0.05
+
+
+def finds_change_of_slope(fit):
+    return fit.test("segment1:x = segment2:x").p_value < 0.05
+
+
+def finds_margin(fit):
+    return fit.margins().p_value.iloc[0] < 0.05
+
+
+def band_misses(fit):
+    band = fit.predict({"x": [5.9]}, interval="confidence").iloc[0]
+    return not band.lower <= 0 <= band.upper
 
 
 def table(head, rows):
@@ -88,24 +107,31 @@ table(
     (
         [
             name,
-            rate(covers_break, rows, errors, bend, continuous=True, **options),
-            rate(covers_change, rows, errors, bend, continuous=True, **options),
-            rate(covers_break, rows, errors, jump, **options),
-            rate(rejects, rows, errors, continuous=True, **options),
-            rate(rejects, rows, errors, **options),
+            *rates([covers_break, covers_change], rows, errors, bend, continuous=True, **options),
+            *rates([covers_break], rows, errors, jump, **options),
+            *rates([rejects], rows, errors, continuous=True, **options),
+            *rates([rejects], rows, errors, **options),
         ]
         for name, (rows, errors, options) in ERRORS.items()
     ),
 )
+# A search for several knots is slow.
+AUTO_KNOTS = {"breaks": "auto", "continuous": True, "samples": SAMPLES // 4}
+MISTAKES = [finds_slope, finds_change_of_slope, finds_margin, band_misses]
 table(
-    ["rho", "False, `y ~ 1`", "False, `y ~ x`", "False, continuous", "Found, `y ~ 1`"],
+    ["Jump", "First slope", "Equal slopes", "Margin", "Band at 5.9"],
+    ([str(size), *rates(MISTAKES, 100, independent, partial(jump, size=size))] for size in (0, 1, 2, 4)),
+)
+table(
+    ["rho", "False, `y ~ 1`", "False, `y ~ x`", "False, continuous", "Jump found, `y ~ 1`", "Knot found"],
     (
         [
             str(rho),
-            rate(has_break, 100, serial(rho), formula="y ~ 1", breaks="auto"),
-            rate(has_break, 100, serial(rho), breaks="auto"),
-            rate(has_break, 100, serial(rho), breaks="auto", continuous=True),
-            rate(has_break, 100, serial(rho), jump, formula="y ~ 1", breaks="auto"),
+            *rates([has_break], 100, serial(rho), formula="y ~ 1", breaks="auto"),
+            *rates([has_break], 100, serial(rho), breaks="auto"),
+            *rates([has_break], 100, serial(rho), **AUTO_KNOTS),
+            *rates([has_break], 100, serial(rho), jump, formula="y ~ 1", breaks="auto"),
+            *rates([has_break], 100, serial(rho), bend, **AUTO_KNOTS),
         ]
         for rho in (0.0, 0.7, 0.9)
     ),

@@ -50,7 +50,7 @@ RECORDS |= {
     "nonlinear segment": record(Nonlinear, "curve start bounds template"),
     "bounds": record(Bounds, "lower upper"),
     "partition": record(Partition, "points extents sizes min_size calendar lags variances intervals rivals"),
-    "rival fit": record(Rival, "points covariance", working_params="theta"),
+    "rival fit": record(Rival, "points ends covariance", working_params="theta"),
 }
 
 

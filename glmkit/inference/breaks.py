@@ -139,7 +139,7 @@ def serial_variance(loadings: Array, residuals: Array, parameters: int) -> float
     return float(effects @ effects * (shocks @ shocks) / max(size - parameters, 1))
 
 
-def serial_bic(residuals: Array, pasts: Sequence[Array], nobs: int, parameters: int, knots: int, floor: float) -> float:
+def serial_bic(residuals: Array, pasts: Sequence[Array], nobs: int, parameters: int, floor: float) -> float:
     """BIC, up to a constant, with errors that are independent or, if it is worth a parameter, autoregressive.
 
     Slow swings in the errors look like breaks. An autoregression explains them at less cost, so a break has to
@@ -147,11 +147,22 @@ def serial_bic(residuals: Array, pasts: Sequence[Array], nobs: int, parameters: 
     `floor` is the sum of squares below which fits differ only by rounding.
     """
 
-    def criterion(errors: Array, extra: float) -> float:
+    def criterion(errors: Array, extra: int) -> float:
         return float(nobs * np.log(max(float(errors @ errors), floor)) + (parameters + extra) * np.log(nobs))
 
-    fits = [_regression_on_past(residuals, past) for past in pasts]
-    return min([criterion(residuals, 0), *(criterion(shocks, 1 + knots * rho) for rho, shocks in fits)])
+    shocks = [_regression_on_past(residuals, past)[1] for past in pasts]
+    return min([criterion(residuals, 0), *(criterion(each, 1) for each in shocks)])
+
+
+def knot_surcharge(residuals: Array, pasts: Sequence[Array], nobs: int) -> float:
+    """What each knot adds to BIC besides its parameters, given the residuals of the straight line.
+
+    A short series that is close to a random walk looks like a broken line with far less serial correlation, so the
+    autoregression alone does not explain the knots away. The constants come from simulation: with rho = 0.9 and 100
+    rows, they leave a false knot in about 1 series of 20.
+    """
+    rho = max(_regression_on_past(residuals, past)[0] for past in pasts)
+    return 450 * rho**2 / max(nobs, 50)
 
 
 def _autoregression(series: Array) -> tuple[float, Array]:

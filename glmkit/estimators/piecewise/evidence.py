@@ -16,8 +16,8 @@ from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
 from glmkit.estimators.piecewise.search import Ordered, given_breaks
 from glmkit.inference import breaks as theory
-from glmkit.inference.distributions import critical_value, wald_statistic
-from glmkit.inference.hypotheses import Statistic
+from glmkit.inference.distributions import critical_value
+from glmkit.inference.hypotheses import Statistic, joint_chi2
 from glmkit.solvers.breaks.algebra import residualise
 from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.breaks.jumps import Jumps
@@ -41,6 +41,7 @@ def criteria(sample: Sample, ordered: Ordered, plan: Plan, candidates: list[Brea
     roots = sample.rows.collect(lambda block: np.sqrt(block.weigh(np.ones(block.size))), PURPOSE)
     in_time = _time_order(sample) if sample.recipe.clock.variables else None
     scores, floor = np.full((len(candidates), 2), np.inf), float(np.finfo(float).tiny)
+    surcharge = 0.0
     for count, breaks in enumerate(candidates):
         try:
             fit = solve(sample, plan, breaks)
@@ -53,8 +54,10 @@ def criteria(sample: Sample, ordered: Ordered, plan: Plan, candidates: list[Brea
             pasts.append(np.full(len(residuals), np.nan))
             pasts[-1][in_time[1:]] = residuals[in_time[:-1]]
         size, floor = len(fit.optimum.theta) + count * (1 if plan.bending else 2), max(floor, 1e-20 * fit.ssr)
-        knots = count if plan.bending else 0
-        scores[count] = [theory.serial_bic(residuals, each, sample.nobs, size, knots, floor) for each in (pasts, [])]
+        if plan.bending and not count:
+            surcharge = theory.knot_surcharge(residuals, pasts, sample.nobs)
+        serial, plain = (theory.serial_bic(residuals, each, sample.nobs, size, floor) for each in (pasts, []))
+        scores[count] = serial + count * surcharge, plain
     return Criteria(*scores.T)
 
 
@@ -80,7 +83,11 @@ def variances(
         return np.full(len(points), optimum.dispersion)
 
     def along(direction: Array) -> float:
-        classical, variance = direction @ optimum.bread @ direction, direction @ estimates.covariance @ direction
+        def form(covariance: Array) -> Array:
+            return np.asarray(direction @ covariance @ direction)
+
+        # A row of leverage 1 leaves the variance unknown, and then the other rows give it.
+        classical, variance = form(optimum.bread), float(np.fmax(estimates.variances(form), form(estimates.covariance)))
         if lags:
             # Few rows place a break, and on few rows Newey and West's variance falls well short.
             series = optimum.rows.collect(partial(_influence, optimum, direction), PURPOSE)
@@ -139,7 +146,7 @@ def chow(sample: Sample, ordered: Ordered, plan: Plan, optimum: Optimum, estimat
     lower = np.linalg.cholesky(optimum.bread)
     beyond = np.linalg.svd(lower.T @ design @ unbroken.T)[0][:, len(unbroken) :]
     restrictions = solve_lower(lower, beyond, transposed=True).T
-    chi2 = wald_statistic(restrictions @ optimum.theta, restrictions @ estimates.covariance @ restrictions.T)
+    chi2 = joint_chi2(estimates, restrictions @ optimum.theta, lambda each: restrictions @ each @ restrictions.T)
     df, df_resid = len(restrictions), estimates.errors.df
     return Statistic(chi2 / df if df and df_resid is not None else chi2, df, df_resid)
 

@@ -196,8 +196,8 @@ def _result(
         # The bootstrap has searched again in each resample.
         if not plan.bending and problem.options.vce != "bootstrap":
             jumped = Jumped(solved.sample, ordered, plan, search, breaks, optimum, variances)
-            covariance, rivals = jumped.allow_for_search(estimates)
-            estimates, partition = replace(estimates, covariance=covariance), replace(partition, rivals=rivals)
+            estimates, rivals = jumped.allow_for_search(estimates)
+            partition = replace(partition, rivals=rivals)
     estimates = replace(estimates, statistics={**estimates.statistics, "partition": partition})
     return PiecewiseResult(estimates, solved.sample, optimum)
 

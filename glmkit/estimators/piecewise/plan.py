@@ -205,10 +205,10 @@ def _bending_column(sample: Sample, layout: Layout) -> tuple[str, Node | None]:
     transforms = [variable for variable in variables if _is_monotone_transform(sample, variable)]
     if len(transforms) == 1:
         return transforms[0].name, transforms[0].expression
-    if transforms:
-        choices = " or ".join(f"by={variable.name!r}" for variable in transforms)
-        raise DataError(f"continuous=True changes the slope in one term, and several follow {by.name}. Use {choices}.")
     term = backticked(quote(by.name)) if isinstance(by.expression, Column) else f"I({by.name})"
+    if transforms:
+        choices = " or ".join(f"by={variable.name.replace(by.name, term)!r}" for variable in transforms)
+        raise DataError(f"continuous=True changes the slope in one term, and several follow {by.name}. Use {choices}.")
     raise DataError(
         f"continuous=True changes the slope in {by.name}, so add {term} to the formula as a term of its own."
     )

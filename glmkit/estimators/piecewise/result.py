@@ -1,6 +1,6 @@
 """A fitted piecewise regression: its breakpoints and segments, and how it prints."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce, wraps
 from itertools import pairwise
@@ -126,18 +126,22 @@ class PiecewiseResult(Result):
         if not self.partition.rivals or options.get("interval") is None:
             return band
         # A rival may put a row in another segment, which no covariance of the coefficients can express.
-        others = (self._as_result(rival).predict(*arguments, **options) for rival in self.partition.rivals)
+        others = (other.predict(*arguments, **options) for other in self._rivals())
         unknown = np.nan * band["estimate"]
         widest = reduce(_widened, others, band.assign(std_error=unknown, lower=unknown, upper=unknown))
         return widest.where(band.notnull())
 
-    def _as_result(self, rival: Rival) -> Result:
-        estimates = with_jumps_moved(self.estimates, self.plan, rival.points)
-        estimates = replace(estimates, theta=rival.theta, covariance=rival.covariance)
-        if not self._fitted_to:
-            return Result(estimates)
-        sample, optimum = self._fitted_to
-        return Result(estimates, sample, with_breaks_moved(sample, self.plan, optimum, rival.points))
+    def _rivals(self) -> Iterator[Result]:
+        """Each rival fit, with its jump at either end of the places that it stands for."""
+        for rival in self.partition.rivals:
+            known = replace(self.estimates, theta=rival.theta, covariance=rival.covariance)
+            for points in rival.ends:
+                estimates = with_jumps_moved(known, self.plan, points)
+                if self._fitted_to:
+                    sample, optimum = self._fitted_to
+                    yield Result(estimates, sample, with_breaks_moved(sample, self.plan, optimum, points))
+                else:
+                    yield Result(estimates)
 
     @property
     def _by(self) -> str:
@@ -234,8 +238,8 @@ class PiecewiseResult(Result):
         if not self.plan.bending or not knots:
             return sections
         places = [found.names.index(name) for name in [self.plan.bending, *self.plan.changes(knots)]]
-        variances = found.reported_covariance[np.ix_(places, places)].cumsum(0).cumsum(1).diagonal()
-        columns = wald_columns(np.nancumsum(found.params[places]), np.sqrt(variances.clip(0)), found.errors.df, level)
+        variances = found.variances(lambda v: found.reported(v)[np.ix_(places, places)].cumsum(0).cumsum(1).diagonal())
+        columns = wald_columns(np.nancumsum(found.params[places]), np.sqrt(variances), found.errors.df, level)
         columns = coefficients.exponentiated(columns) if eform else columns
         slopes = [Row(title, coefficients.figures(columns, at), "level") for at, title in enumerate(self._ranges())]
         column = self._by if self.plan.transform is None else self.plan.bending

@@ -8,7 +8,7 @@ of theirs. Where only one place is left, both are those of a known break.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,11 +34,29 @@ _LEAST_INFORMATION = 1e-9
 
 
 class Rival(NamedTuple):
-    """The fit with its breaks known to be at other points, in the working basis of the best one."""
+    """The fit with its breaks known to be at other points, in the working basis of the best one.
+
+    It stands for the places nearby. The two rows of `ends` are the points with the moved jump at their first and last.
+    """
 
     points: Array
+    ends: Array
     theta: Array
     covariance: Array
+
+
+class _Move(NamedTuple):
+    """The fit with one jump elsewhere. `growth` is the square root of its whitened bread."""
+
+    points: Array
+    ends: Array
+    weight: float
+    theta: Array
+    growth: Array
+
+    def increase(self, whitened: Array) -> Array:
+        """What the move adds to a covariance. Any kind is taken to grow as the classical one does."""
+        return np.asarray(self.growth @ whitened @ self.growth - whitened)
 
 
 @dataclass(frozen=True)
@@ -75,37 +93,57 @@ class Jumped:
     optimum: Optimum
     variances: Array
 
-    def allow_for_search(self, estimates: Estimates) -> tuple[Array, tuple[Rival, ...]]:
-        """The wider covariance, and the rival fits. Each jump moves in turn, with the others where they are."""
+    def allow_for_search(self, estimates: Estimates) -> tuple[Estimates, tuple[Rival, ...]]:
+        """The estimates with a wider covariance, and the rival fits. Each jump moves with the others held still."""
         theta, known = estimates.theta, estimates.covariance
-        whitening, covariance, rivals = _Whitening.of(self.optimum.bread), known, list[Rival]()
-        whitened = whitening.whitened(known)
-        for index, cut in enumerate(self.breaks.cuts):
-            excess = np.zeros_like(whitened)
-            rivals += [Rival(self._points(index, cut, side), theta, known) for side in (-1, 1)]
-            for side, cuts, weights in self._places(index):
-                fits = self._refits if self.plan.nonlinear else self._updates
-                for place, weight, fit in zip(cuts, weights, fits(whitening, index, cuts), strict=True):
-                    if fit is None:
-                        continue
-                    # Any kind of covariance grows from place to place as the classical one does.
-                    rival_theta, growth = fit
-                    shift, increase = whitening.inverse @ (rival_theta - theta), growth @ whitened @ growth - whitened
-                    excess += weight * (increase + np.outer(shift, shift))
-                    points = self._points(index, place, side)
-                    rivals.append(Rival(points, rival_theta, known + whitening.restored(increase)))
-            sizes, directions = np.linalg.eigh(excess)
-            covariance = covariance + whitening.restored(directions * sizes.clip(0) @ directions.T)
-        return covariance, tuple(rivals)
+        whitening = _Whitening.of(self.optimum.bread)
+        moves = [list(self._moves(whitening, index)) for index in range(len(self.breaks.cuts))]
+        points, whitened = self.breaks.points, whitening.whitened(known)
+        rivals = [
+            Rival(points, self._ends(index, np.array([cut])), theta, known)
+            for index, cut in enumerate(self.breaks.cuts)
+        ]
+        for move in chain(*moves):
+            rivals.append(
+                Rival(move.points, move.ends, move.theta, known + whitening.restored(move.increase(whitened)))
+            )
 
-    def _points(self, index: int, cut: int, side: int) -> Array:
-        """The points with one jump in the gap at this cut, as far to one side of it as it can be."""
-        points, values = self.breaks.points.copy(), self.search.axis.values
-        points[index] = values[cut - 1] if side < 0 else np.nextafter(values[cut], -np.inf)
+        def widened(covariance: Array) -> Array:
+            whitened = whitening.whitened(covariance)
+            for own in filter(None, moves):
+                shifts = [whitening.inverse @ (move.theta - theta) for move in own]
+                terms = (m.weight * (m.increase(whitened) + np.outer(d, d)) for m, d in zip(own, shifts, strict=True))
+                # The search makes nothing surer, so only the positive part is added.
+                sizes, directions = np.linalg.eigh(sum(terms, np.zeros_like(whitened)))
+                covariance = covariance + whitening.restored(directions * sizes.clip(0) @ directions.T)
+            return covariance
+
+        ways = tuple(map(widened, estimates.one_way_covariances))
+        return replace(estimates, covariance=widened(known), one_way_covariances=ways), tuple(rivals)
+
+    def _moves(self, whitening: _Whitening, index: int) -> Iterator[_Move]:
+        fits = self._refits if self.plan.nonlinear else self._updates
+        for places, weights in self._places(index):
+            groups = np.split(np.arange(len(places)), _group_starts(len(places)))
+            cuts = np.array([places[group[weights[group].argmax()]] for group in groups])
+            for cut, group, fit in zip(cuts, groups, fits(whitening, index, cuts), strict=True):
+                if fit is not None:
+                    yield _Move(self._points(index, cut), self._ends(index, places[group]), weights[group].sum(), *fit)
+
+    def _points(self, index: int, cut: int) -> Array:
+        """The points with one jump at this cut."""
+        points = self.breaks.points.copy()
+        points[index] = self.search.axis.values[cut - 1]
         return points
 
-    def _places(self, index: int) -> Iterator[tuple[int, Positions, Array]]:
-        """For each side of a jump, outwards: the cuts that stand for those not rejected, and their weights.
+    def _ends(self, index: int, cuts: Positions) -> Array:
+        """The points with one jump as far down, and as far up, as it can be in the gaps at these cuts."""
+        ends, (lower, upper) = np.tile(self.breaks.points, (2, 1)), self.search.axis.hull(cuts)
+        ends[:, index] = lower, np.nextafter(upper, -np.inf)
+        return ends
+
+    def _places(self, index: int) -> Iterator[tuple[Positions, Array]]:
+        """For each side of a jump, outwards: the cuts that are not rejected, and their weights.
 
         A place weighs the square root of its likelihood. The likelihood itself gives the best place too much, since
         it was chosen for its noise as well: tests at 5% then reject up to 9% of true hypotheses.
@@ -123,12 +161,12 @@ class Jumped:
         for side in (-1, 1):
             beyond = side * (cuts - best) > 0
             if beyond.any():
-                yield side, *_thinned(cuts[beyond][::side], weights[beyond][::side])
+                yield cuts[beyond][::side], weights[beyond][::side]
 
     def _updates(self, whitening: _Whitening, index: int, cuts: Positions) -> Iterator[tuple[Array, Array] | None]:
-        """Theta at each cut, and the root of its whitened bread. Only the rows that change segment are read."""
+        """Theta and the growth at each cut. Only the rows that change segment are read."""
         edges = self.search.axis.edges
-        moved = with_breaks_moved(self.sample, self.plan, self.optimum, self._points(index, cuts[-1], -1))
+        moved = with_breaks_moved(self.sample, self.plan, self.optimum, self._points(index, cuts[-1]))
         gram, gradient = np.eye(len(whitening.inverse)), np.zeros(len(whitening.inverse))
         for ends in pairwise([self.breaks.cuts[index], *cuts]):
             for sign, optimum in ((1, moved), (-1, self.optimum)):
@@ -160,13 +198,12 @@ def _normal_equations(optimum: Optimum, whitening: _Whitening, block: Block) -> 
     return weighted @ columns.T, weighted @ (block.y - block.dot(optimum.theta))
 
 
-def _thinned(cuts: Positions, weights: Array) -> tuple[Positions, Array]:
-    """A few of the cuts, each with the weight of those nearest to it.
+def _group_starts(count: int) -> Positions:
+    """Where so many places part into groups, each of which gets one fit.
 
-    They lie closer together towards the last, where a segment is smallest and its fit changes fastest.
+    The groups shrink towards the last place, where a segment is smallest and its fit changes fastest.
     """
-    if len(cuts) <= _RIVALS_ON_A_SIDE:
-        return cuts, weights
-    shares = np.linspace(1, 0, _RIVALS_ON_A_SIDE + 1)[1:] ** 2
-    kept = np.unique(len(cuts) - 1 - (shares * len(cuts)).astype(np.intp))
-    return cuts[kept], np.add.reduceat(weights, np.append(0, (kept[:-1] + kept[1:]) // 2 + 1))
+    if count <= _RIVALS_ON_A_SIDE:
+        return np.arange(1, count)
+    shares = np.linspace(1, 0, _RIVALS_ON_A_SIDE)[1:] ** 2
+    return np.unique(count - 1 - (shares * count).astype(np.intp))

@@ -1,20 +1,24 @@
 """Breaks between curves that are nonlinear in their parameters.
 
 Each candidate segment takes a fit of its own. It descends from the fits of the most similar segments, and where
-there is none yet, a search for starting values comes first.
+there is none yet, a search for starting values comes first. Few places can be fitted, so the tangents of the curves
+are scanned over every place, to propose those that a grid would miss.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array, Positions
+from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.progress import progress
 from glmkit.solvers.breaks.axis import Axis, Breaks
+from glmkit.solvers.breaks.jumps import Jumps
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.descent import Point, Surface
@@ -25,6 +29,7 @@ _EFFORT = Effort(exhaustive=200, grid=60, beam=3, places=12)
 _ALIKE = 0.5
 # Enough to rank the candidates. The best is fitted again in full.
 _TOLERANCE, _STEPS = 1e-6, 40
+_PROPOSALS, _MOST_ROUNDS = 5, 10
 
 
 class Nonlinear(NamedTuple):
@@ -47,7 +52,7 @@ class Curves:
 
     def best(self, counts: range) -> list[Breaks]:
         lattice = Lattice(self._ssr, self.axis.after(0), self.axis.before(self.axis.end), _EFFORT)
-        return [self.at(lattice.search(np.array(self.axis.packed(count)))) for count in counts]
+        return [self.at(self._polished(lattice.search(np.array(self.axis.packed(count))))) for count in counts]
 
     def at(self, cuts: Positions) -> Breaks:
         """These breaks, with the parameters of all their segments."""
@@ -63,9 +68,11 @@ class Curves:
         return np.array([free._interval(breaks, index, rise) for index, rise in enumerate(rises)])
 
     def _interval(self, breaks: Breaks, index: int, rise: float) -> Array:
-        """The places around the break show where the ends are, and bisection finds them."""
-        batch = self._around(breaks, index)
-        places, totals = batch[index], self._ssr(batch)
+        """The places around the break and the tangents show where the ends are, and bisection finds them."""
+        places, guesses = self._tangent_profile(breaks.cuts, index)
+        likely = places[(guesses <= guesses[places == breaks.cuts[index]] + rise) | (places == breaks.cuts[index])]
+        places = np.union1d(self._around(breaks, index)[index], likely[[0, -1]])
+        totals = self._ssr(self.axis.moved(breaks.cuts, index, places))
         most = totals[places.searchsorted(breaks.cuts[index])] + rise
         ends = []
         for at, side in zip(np.flatnonzero(totals <= most)[[0, -1]], (-1, 1), strict=True):
@@ -76,6 +83,33 @@ class Curves:
                 inside, outside = (middle, outside) if total <= most else (inside, middle)
             ends.append(inside)
         return self.axis.hull(np.array(ends))
+
+    def _polished(self, cuts: Positions) -> Positions:
+        """The cuts, each moved for as long as the tangents propose a better place."""
+        for _ in range(_MOST_ROUNDS):
+            before = cuts
+            for index in range(len(cuts)):
+                places, guesses = self._tangent_profile(cuts, index)
+                proposed = np.append(cuts[index], places[guesses.argsort(kind="stable")[:_PROPOSALS]])
+                batch = self.axis.moved(cuts, index, proposed)
+                cuts = batch[:, self._ssr(batch).argmin()]
+            if np.array_equal(cuts, before):
+                break
+        return cuts
+
+    def _tangent_profile(self, cuts: Positions, index: int) -> tuple[Positions, Array]:
+        """Every place for one break, and about the sum of squares of the two segments that meet there."""
+        axis, (start, stop) = self.axis, self.axis.bounded(cuts)[[index, index + 2]]
+        rows, fits = self.rows(slice(*axis.edges[[start, stop]])), self._segments(cuts)
+        tangents = [
+            rows.collect(partial(_tangent, self.curves[at % len(self.curves)].curve, fits[at].theta), "a search")
+            for at in (index, index + 1)
+        ]
+        y, weights = rows.collect(lambda block: np.array([block.y, block.weigh(np.ones(block.size))]), "a search")
+        edges = axis.edges[start : stop + 1] - axis.edges[start]
+        places, stretch = axis.between(start, stop), Axis(axis.values[start:stop], edges, edges)
+        with np.errstate(all="ignore"):
+            return places, Jumps.of(stretch, tangents, np.empty((0, len(y))), y, weights).ssr(places[None] - start)
 
     def _around(self, breaks: Breaks, index: int) -> Positions:
         """One break at every place that is near, and ever fewer further off."""
@@ -107,3 +141,9 @@ class Curves:
                 found = [surface.descend(search(surface, own.start)[0].theta, _TOLERANCE, _STEPS)]
             fitted[start, stop] = min(found, key=lambda fit: fit.ssr)
         return fitted[start, stop]
+
+
+def _tangent(curve: Curve, theta: Array, block: Block) -> Array:
+    """The curve's derivatives and its value, with zeros where it is undefined."""
+    value, jacobian = curve.linearise(block, theta)
+    return np.nan_to_num(np.vstack([jacobian.matrix(), value]), posinf=0.0, neginf=0.0)
