@@ -166,6 +166,11 @@ def test_a_remedy_works_when_pasted(data, formula, options, option):
     assert len(gk.piecewise(formula, frame, **{**options, option: text or int(number)}).breakpoints) == 1
 
 
+def test_explain_does_not_take_a_column_for_a_segment(data):
+    fit = gk.piecewise("y ~ segment1", data.rename(columns={"z": "segment1"}), by="x", at=6)
+    assert fit.explain().count("where segment1 is 1 unit higher, given that x") == 2
+
+
 def test_a_descent_that_always_improves_ends():
     calls = iter(range(100_000))
     lattice = Lattice(lambda batch: np.full(batch.shape[1], -float(next(calls))), 0, 9, Effort(1, 5, 1, 5))

@@ -3,7 +3,6 @@
 import html
 import itertools
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -144,12 +143,20 @@ class _Reader:
         return {name: set(columns_used([variables[name]])) if name in own else set() for name in used}
 
     @cached_property
+    def _made(self) -> tuple[list[str], list[str]]:
+        """The variables that a piecewise model adds: the indicators of its segments, and its changes of slope."""
+        statistics = self.estimates.statistics
+        if "partition" not in statistics:
+            return [], []
+        plan, breaks = statistics["plan"], len(statistics["partition"].points)
+        return plan.indicators(breaks), plan.changes(breaks)
+
+    @property
     def _knots(self) -> list[str]:
-        """The changes of slope of a broken line."""
-        return [name for name in self.estimates.recipe.regressors if re.search(r":change\d+$", name)]
+        return self._made[1]
 
     def _is_segment(self, name: str) -> bool:
-        return "by" in self.estimates.recipe.sides and name.removeprefix("segment").isdigit()
+        return name in self._made[0]
 
     def _meaning(self, piece: Piece, position: tuple[int, ...], name: str) -> _Meaning:
         if name in self._knots:
@@ -173,7 +180,7 @@ class _Reader:
                 step *= math.log(1.01) / unit
             else:
                 changes.append(f"{variable.name} is 1 unit higher")
-        if f"{name}:change1" in self._knots:
+        if self._knots and name == self.estimates.statistics["plan"].bending:
             places.append("it is below the first knot")
         if not changes:
             return _Meaning("baseline", " and ".join([*places, "every other column is 0 or at its base level"]))
