@@ -115,12 +115,13 @@ table(
         for name, (rows, errors, options) in ERRORS.items()
     ),
 )
-# A search for several knots is slow.
-AUTO_KNOTS = {"breaks": "auto", "continuous": True, "samples": SAMPLES // 4}
+# A search for several knots is slow, and so are bands after a jump.
+FEWER = SAMPLES // 4
+AUTO_KNOTS = {"breaks": "auto", "continuous": True, "samples": FEWER}
 MISTAKES = [finds_slope, finds_change_of_slope, finds_margin, band_misses]
 table(
     ["Jump", "First slope", "Equal slopes", "Margin", "Band at 5.9"],
-    ([str(size), *rates(MISTAKES, 100, independent, partial(jump, size=size))] for size in (0, 1, 2, 4)),
+    ([str(size), *rates(MISTAKES, 100, independent, partial(jump, size=size), samples=FEWER)] for size in (0, 1, 2, 4)),
 )
 table(
     ["rho", "False, `y ~ 1`", "False, `y ~ x`", "False, continuous", "Jump found, `y ~ 1`", "Knot found"],
