@@ -31,6 +31,12 @@ def test_a_number_that_a_factor_spans_has_no_coefficient(herds, model, response,
     assert_allclose(fit.params.dropna(), herds.regress(f"{response} ~ x + C(herd)", model=model).params, atol=1e-9)
 
 
+def test_a_spanned_number_has_no_coefficient_in_a_segment_or_a_product(herds):
+    fit = herds.regress("y ~ height + z + C(herd)", by="z", at=0)
+    assert fit.omitted == ["segment1:height", "segment2:height"]
+    assert herds.regress("y ~ x:height + x:C(herd)").omitted == ["x:height"]
+
+
 @pytest.mark.parametrize("terms", ["farm + C(herd) + x", "x + C(herd) + farm", "height + x + I(2 * x) + C(herd) + z"])
 def test_anova_compares_the_models_with_and_without_each_term(herds, terms):
     table, whole = herds.regress(f"y ~ {terms}").anova(), herds.regress(f"y ~ {terms}")

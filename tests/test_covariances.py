@@ -75,6 +75,11 @@ def test_what_rests_on_a_row_of_leverage_one_has_no_error(vce, options):
     assert rebased.lincom(f"{b} - {a}").std_error == pytest.approx(without.bse["site[T.b]"])
 
 
+def test_a_row_of_leverage_one_leaves_the_other_errors_of_nbreg():
+    frame = panel(5).assign(count=np.random.default_rng(0).negative_binomial(2, 0.2, 200) + 1)
+    assert gk.nbreg("count ~ x + I(row == 3)", frame, vce="hc3").bse.isna().tolist() == [False, True, False]
+
+
 @pytest.mark.parametrize("options", [{"cluster": WAYS}, {"vce": "hc3"}])
 def test_a_saved_model_keeps_these_rules(options, tmp_path):
     fit = panel(57).regress("y ~ x + z + C(year) + I(row == 3) + I(year > 2)", **options)

@@ -34,11 +34,6 @@ class Factor:
     def width(self) -> int:
         return len(self.suffixes)
 
-    @property
-    def groups_rows(self) -> bool:
-        """Whether it has levels, other than False and True, which stand for the numbers 0 and 1."""
-        return bool(self.levels) and self.suffixes != ("[T.True]",)
-
     def matrix(self) -> Matrix:
         """The value of each column at each level."""
         if self.indicated is None:
@@ -61,6 +56,11 @@ class Piece:
     @cached_property
     def categorical(self) -> bool:
         return any(factor.levels for factor in self.factors)
+
+    @cached_property
+    def numbers(self) -> frozenset[str]:
+        """The names of its numeric variables, and of its truth values, which stand for 0 and 1."""
+        return frozenset(f.name for f in self.factors if not f.levels or f.suffixes == ("[T.True]",))
 
     @cached_property
     def plain(self) -> str | None:
@@ -96,11 +96,18 @@ class Layout:
 
     @cached_property
     def precedence(self) -> Positions:
-        """The order in which collinear columns are kept: as written, but with the terms of factors alone first.
+        """The order in which collinear columns are kept: as written, but with numbers after the factors.
 
         A number that is constant within a factor's levels has no effect of its own, so it must be the one to go.
+        In the same way x:w comes after x:g, where g is a factor.
         """
-        pieces = sorted(self.pieces, key=lambda piece: not all(factor.groups_rows for factor in piece.factors))
+        pieces = sorted(self.pieces, key=lambda piece: bool(piece.numbers))
+        slopes = [(i, piece.numbers) for i, piece in enumerate(pieces) if 0 < len(piece.numbers) < len(piece.factors)]
+        places = {
+            piece: max([i, *(j + 0.5 for j, numbers in slopes if numbers < piece.numbers)])
+            for i, piece in enumerate(pieces)
+        }
+        pieces.sort(key=places.__getitem__)
         return np.concatenate([np.arange(0), *(piece.grid().ravel() for piece in pieces)])
 
     @cached_property

@@ -104,10 +104,16 @@ def with_expected_curvature(optimum: Optimum) -> Optimum:
 
 def leverage(optimum: Optimum, block: Block, counts_weights: bool) -> Array:
     """The diagonal of the hat matrix; under frequency weights, that of each one of a row's repeats."""
+    hats = _leverages(optimum, block, counts_weights)
+    return hats if hats.ndim == 1 else np.asarray(hats.sum(axis=0))
+
+
+def _leverages(optimum: Optimum, block: Block, counts_weights: bool) -> Array:
+    """Each row's leverage in each of the predictors."""
     derivatives, jacobian = optimum.derivatives(block)
-    hat = jacobian.quadratic(optimum.bread) * derivatives.curvature
-    hat = hat if hat.ndim == 1 else hat.sum(axis=(0, 1))
-    return hat if counts_weights else block.weigh(hat)
+    hats = jacobian.quadratic(optimum.bread) * derivatives.curvature
+    hats = hats if hats.ndim == 1 else hats.sum(axis=1)
+    return hats if counts_weights else block.weigh(hats)
 
 
 def _squared_scores(optimum: Optimum, counts_weights: bool, block: Block) -> tuple[Array, Jacobian]:
@@ -128,12 +134,15 @@ def _adjusted_for_leverage(sample: Sample, optimum: Optimum, power: int, errors:
 
     def summarise(block: Block) -> tuple[Array, Array | float]:
         squares, jacobian = _squared_scores(optimum, counts_weights, block)
-        hat = leverage(expected, block, counts_weights)
-        exact = hat > UNIT_LEVERAGE
-        meat = jacobian.gram(squares / np.where(exact, np.inf, 1 - hat) ** power)
+        hats = np.atleast_2d(_leverages(expected, block, counts_weights))
+        hat, exact = hats.sum(axis=0), hats > UNIT_LEVERAGE
+        # Leverages in several predictors can also reach 1 together, and then none can be adjusted.
+        exact |= (hat > UNIT_LEVERAGE) & ~exact.any(axis=0)
+        meat = jacobian.gram(squares / np.where(exact.any(axis=0), np.inf, 1 - hat) ** power)
         if not exact.any():
             return meat, 0.0
-        return meat, jacobian.gram(block.weigh(expected.derivatives(block)[0].curvature * exact))
+        among = (exact[:, None] & exact).reshape(squares.shape)
+        return meat, jacobian.gram(block.weigh(expected.derivatives(block)[0].curvature * among))
 
     meat, information = optimum.rows.reduce(summarise)
     matrix = _sandwich(optimum.bread, meat)
