@@ -1,6 +1,6 @@
-"""Any formula, and any near miss of one, gives a fit that prints and predicts, or a GlmkitError."""
+"""A sound formula gives a fit that prints and predicts. Any other, and any near miss, does so or is refused."""
 
-import contextlib
+import re
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,7 @@ CALLS = [
     ],
     *[f"I({{}} {operator} {{}})" for operator in ["+", "-", "*", "/", "^", "//", "%", ">", "==", "&", "|", "in"]],
 ]
+SOUND_CALLS = ["I({} + {})", "I({} * {})", "I({}^2)", "center({})", "np.tanh({})", "log(1 + abs({}))"]
 STRAYS = [*"~+-*/:^()[]{}`'\".,=|#\\ \n\x00", "**", "L", "C(", "%in%", "\uff08", "1"]
 
 
@@ -65,24 +66,55 @@ def near_misses(draw):
     return text[:at] + draw(st.sampled_from(["", *STRAYS])) + text[at + draw(st.integers(0, 2)) :]
 
 
-def survives(formula, **options):
-    with contextlib.suppress(gk.GlmkitError):
+def is_fitted(formula, **options):
+    """Whether the formula is fitted. If so, the fit must print and predict."""
+    try:
         fit = gk.ols(formula, FRAME, **options)
-        assert np.isfinite(fit.params.dropna()).all()
-        assert "Coefficient" in str(fit)
-        assert fit.equation()
+    except gk.GlmkitError:
+        return False
+    assert np.isfinite(fit.params.dropna()).all()
+    assert "Coefficient" in str(fit)
+    assert fit.equation()
+    try:
+        predictions = fit.predict(FRAME)
+    except gk.GlmkitError as error:
+        assert re.search("other rows|level", str(error)), formula
+    else:
         used = fit.sample
-        np.testing.assert_allclose(fit.predict(FRAME)[used], fit.fittedvalues[used], atol=1e-6 * fit.tss**0.5)
+        np.testing.assert_allclose(predictions[used], fit.fittedvalues[used], atol=1e-6 * fit.tss**0.5)
+    return True
 
 
-@SEEDED
-@given(formulas, st.sampled_from([{}, {}, {"time": "day"}, {"panel": "g"}, {"subset": "x > 2"}]))
-@example("y ~ poly(x, 1)", {})
-def test_a_formula_fits_or_is_refused(formula, options):
-    survives(formula, **options)
+def share_fitted(texts, options):
+    fitted = []
+
+    @SEEDED
+    @given(texts, st.sampled_from(options))
+    @example("y ~ poly(x, 1)", {})
+    def attempt(formula, chosen):
+        fitted.append(is_fitted(formula, **chosen))
+
+    attempt()
+    return np.mean(fitted)
 
 
-@SEEDED
-@given(near_misses())
-def test_a_near_miss_fits_or_is_refused(formula):
-    survives(formula)
+def test_a_formula_fits_or_is_refused():
+    assert share_fitted(formulas, [{}, {}, {"time": "day"}, {"panel": "g"}, {"subset": "x > 2"}]) > 0.2
+
+
+def test_a_near_miss_fits_or_is_refused():
+    assert share_fitted(near_misses(), [{}]) > 0.03
+
+
+numbers = st.recursive(
+    st.sampled_from(["x", "`unit price`", "收入"]),
+    lambda inner: st.builds(str.format, st.sampled_from(SOUND_CALLS), inner, inner),
+    max_leaves=3,
+)
+sound_terms = numbers | st.sampled_from(["g", "c", "b", "day", "C(收入)", "poly(x, 2)", "bs(x, 4)", "L(x)", "g:x"])
+
+
+@settings(SEEDED, max_examples=150)
+@given(st.lists(sound_terms, min_size=1, max_size=3))
+def test_a_sound_formula_is_never_refused(terms):
+    assert is_fitted("y ~ " + " + ".join(terms))
