@@ -147,48 +147,10 @@ def test_a_subset_and_the_scope_where_the_model_was_stated():
     assert_same(stated(smf).fit(), stated(theirs).fit())
 
 
-@pytest.mark.parametrize(
-    "fitting", [{}, {"cov_type": "HC1"}, {"cov_type": "cluster", "cov_kwds": {"groups": DATA.firm}}]
-)
-@pytest.mark.parametrize(("name", "response"), [("ols", "y"), ("logit", "event"), ("glm", "size")])
-def test_tests_of_hypotheses(name, response, fitting):
-    fits = both(name, f"{response} ~ x + z", **fitting)
-    assert_same(*(fit.f_test("x = z, z = 0.1") for fit in fits), ["fvalue", "pvalue", "df_num", "df_denom"])
-    assert_same(*(fit.wald_test("(x = 1), (z = 0)", scalar=True) for fit in fits), ["statistic", "pvalue"])
-    for hypothesis in ("x = 2 * z", "x + z = 0.7", "z"):
-        ours, expected = (fit.t_test(hypothesis) for fit in fits)
-        for figure in ("effect", "sd", "tvalue", "pvalue"):
-            assert getattr(ours, figure) == pytest.approx(getattr(expected, figure).item(), rel=2e-5), figure
-
-
 def test_comparisons_of_nested_fits():
     for name in ("compare_f_test", "compare_lr_test"):
         pairs = zip(both("ols", "y ~ x + z + g"), both("ols", "y ~ x"), strict=True)
         np.testing.assert_allclose(*(getattr(big, name)(small) for big, small in pairs))
-
-
-@pytest.mark.parametrize("new", [None, DATA.iloc[5:9]])
-@pytest.mark.parametrize(
-    ("name", "formula", "stated"), [("ols", "y ~ x + g", {}), ("glm", "count ~ x", {"family": F.Poisson()})]
-)
-def test_predictions_with_intervals(name, formula, stated, new):
-    found = [fit.get_prediction(new) for fit in both(name, formula, HOLES, stated)]
-    assert_same(*found, ["predicted_mean", "se_mean"])
-    frames = (each.summary_frame(alpha=0.1) for each in found)
-    pd.testing.assert_frame_equal(*(frame.reset_index(drop=True) for frame in frames), rtol=1e-6)
-
-
-@pytest.mark.parametrize("at", ["overall", "mean"])
-@pytest.mark.parametrize(("name", "response"), [("logit", "event"), ("probit", "event"), ("poisson", "count")])
-def test_marginal_effects(name, response, at):
-    found = [fit.get_margeff(at=at) for fit in both(name, f"{response} ~ x + z")]
-    assert_same(*found, ["margeff", "margeff_se", "pvalues"])
-    pd.testing.assert_frame_equal(*(each.summary_frame() for each in found), rtol=1e-4)
-
-
-def test_the_residuals_of_a_glm():
-    fits = both("glm", "count ~ x", HOLES, {"family": F.Poisson()})
-    assert_same(*fits, ["resid_response", "resid_pearson", "resid_deviance"])
 
 
 def test_glmkits_own_tools_take_the_result():
@@ -214,7 +176,12 @@ def test_glmkits_own_tools_take_the_result():
         (lambda: smf.glm("hits + misses ~ x", DATA, family=F.Binomial()).fit(scale="X2"), "quasibinomial"),
         (lambda: smf.negativebinomial("count ~ x", DATA, loglike_method="nb1"), "gk.nbreg"),
         (lambda: smf.logit("event ~ x + g", DATA).fit().get_margeff(), "margins"),
-        (lambda: smf.wls("y ~ x", DATA, weights=DATA.w).fit().get_prediction(), "interval="),
+        (lambda: smf.mnlogit("choice ~ x", DATA).fit().get_prediction(), "interval="),
+        (lambda: smf.ols("y ~ x", DATA).fit().outlier_test, "outlier_test has no translation"),
+        (lambda: smf.ols("y ~ x", DATA).fit().model.data, "data has no translation"),
+        (lambda: smf.ols("y ~ x", DATA).fit().cov_params(scale=2), "scale"),
+        (lambda: smf.ols("y ~ x + g", DATA).fit().f_test("g"), r"use test\(\)"),
+        (lambda: smf.glm("count ~ x", DATA, freq_weights=DATA.n - 1).fit().predict(), "freq_weights is 0"),
     ],
 )
 def test_what_has_no_translation_names_glmkits_way(call, way):

@@ -48,11 +48,14 @@ def _conforms(value: Any, annotation: Any) -> bool:
 def check_shapes(estimates: Estimates) -> None:
     """Raise unless the arrays agree in size. numpy would broadcast some that do not."""
     recipe, size = estimates.recipe, len(estimates.theta)
-    by_column = [recipe.basis.shift, recipe.basis.blind_spot]
+    by_column = [recipe.basis.shift, recipe.basis.blind_spot, recipe.basis.aliases]
+    matrices = [estimates.covariance, *estimates.one_way_covariances, estimates.unit_leverage]
     agreements = [
         estimates.params.shape == estimates.expand(estimates.theta).shape == (len(estimates.names),),
-        estimates.covariance.shape == (size, size) or estimates.errors.kind == "none",
-        all(array.shape == (recipe.layout.width,) for array in by_column if array is not None),
+        all(matrix.shape == (size, size) for matrix in matrices if matrix is not None)
+        or estimates.errors.kind == "none",
+        len(estimates.one_way_covariances) in (0, 2),
+        all(len(array) == recipe.layout.width for array in by_column if array is not None),
         sum(piece.width for piece in recipe.layout.pieces) == recipe.layout.width,
     ]
     if not all(agreements):

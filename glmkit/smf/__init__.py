@@ -7,6 +7,7 @@
 (2, 2)
 """
 
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from glmkit.accessor import NotOffered
@@ -41,6 +42,7 @@ def glm(
     if var_weights is not None and freq_weights is not None:
         raise GlmkitError("glmkit takes one kind of weight at a time. Pass var_weights or freq_weights, not both.")
     model = Model.of("glm", formula, data, subset, options, ("offset", "exposure")).using(**family_options(family))
+    model = replace(model, given_family=family)
     if model.options["family"] == "binomial":
         model = binomial_counts(model)
     return model.weighted(var_weights, "importance").weighted(freq_weights, "frequency")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError, listing
 from glmkit.results.result import Result
 
@@ -52,7 +53,7 @@ class Covariance:
             return [np.ravel(way) for way in given]
         return list(np.reshape(given, (len(given), -1)).T) if np.ndim(given) else [given]
 
-    def factor(self, fit: Result) -> float:
+    def factor(self, fit: Result, sample: Sample) -> float:
         """What turns Stata's small-sample factor into statsmodels'."""
         if self.kind not in ("hac", "cluster"):
             return 1.0
@@ -64,12 +65,13 @@ class Covariance:
             return (nobs - lost) / nobs
         if len(self.groups()) > 1:
             raise GlmkitError("Two-way clustering always corrects each of its parts. Leave use_correction out.")
-        return (nobs - lost) / (nobs - 1) * (1 - 1 / self._clusters(fit))
+        return (nobs - lost) / (nobs - 1) * (1 - 1 / _clusters(sample))
 
-    def degrees_of_freedom(self, fit: Result) -> int:
+    def degrees_of_freedom(self, fit: Result, sample: Sample) -> int:
         """Those of t, if it is used."""
         by_clusters = self.kind == "cluster" and self.keywords.get("df_correction") is not False
-        return self._clusters(fit) - 1 if by_clusters else int(fit.df_resid)
+        return _clusters(sample) - 1 if by_clusters else int(fit.df_resid)
 
-    def _clusters(self, fit: Result) -> int:
-        return min(len(way.levels or ()) for way in fit._data("cov_type='cluster'")[0].clusters)
+
+def _clusters(sample: Sample) -> int:
+    return min(len(way.levels or ()) for way in sample.clusters)

@@ -61,4 +61,4 @@ def binomial_counts(model: Model) -> Model:
         levels = model.response_levels("any")
         return model if levels is None else model.using(event=levels[0])
     trials = model.posed(f"I({left}) ~ 1").sample().rows.map(lambda block: block.y, "trials")
-    return replace(model, formula=f"{left[: signs[0]].strip()} ~{right}").using(trials=trials.to_numpy())
+    return replace(model, translation=f"{left[: signs[0]].strip()} ~{right}").using(trials=trials.to_numpy())

@@ -1,24 +1,30 @@
 """A model that statsmodels' call has stated, waiting for its `fit()`."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
+from glmkit.arrays import Array, Mask
+from glmkit.design.blocks import Block
 from glmkit.design.learning import learn
 from glmkit.design.recipe import columns_used
+from glmkit.design.sample import Sample
 from glmkit.design.tables import Clock, Kind, Variable
 from glmkit.errors import DataError, GlmkitError, listing
 from glmkit.formula.scope import caller_scope
 from glmkit.formula.terms import Formula
-from glmkit.inference.distributions import f_tail
+from glmkit.inference.influence import spans_constant
 from glmkit.problem import Problem
 from glmkit.registry import lookup, pose
 from glmkit.results.result import Result
 from glmkit.smf.covariances import Covariance
+from glmkit.smf.kinds import KINDS
+from glmkit.smf.refusals import Translated
+from glmkit.smf.restating import about_the_mean, restated
 from glmkit.smf.results import Results
 
 # These steer statsmodels' search, or what it prints on the way. The optimum does not depend on them.
@@ -28,20 +34,38 @@ _SEARCH = {"method", "start_params", "maxiter", "maxfun", "tol", "atol", "rtol",
 class _AsPatsy(Problem):
     """patsy takes a mean or knots from all the rows, even those that another variable will drop."""
 
+    drawn: Sample | None = None
+
+    def sample(self, *arguments: Any, **options: Any) -> Sample:
+        """The first that an estimator draws is kept, since statsmodels' model shows its design."""
+        sample = super().sample(*arguments, **options)
+        self.drawn = self.drawn or sample
+        return sample
+
     def variable(self, code: str, kind: Kind = "any") -> Variable:
         variable = super().variable(code, kind)
         return learn([variable], self.source.tables(columns_used([variable]), Clock(), None, self.scope), None)[0]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
-    """The `name` of glmkit's model and its `options`, with the variables in `scope` where it was stated."""
+class Model(Translated):
+    """The `name` of glmkit's model and its `options`, with the variables in `scope` where it was stated.
+
+    `translation` is the formula for glmkit, where that differs. A model that was fitted has the sample `drawn`.
+    """
 
     name: str
     formula: str
-    data: pd.DataFrame
+    frame: pd.DataFrame
     scope: Mapping[str, Any]
     options: Mapping[str, Any]
+    translation: str | None = None
+    given_family: Any = None
+    drawn: Sample | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The caller's variables, such as modules, cannot be pickled."""
+        return {**vars(self), "scope": {}}
 
     @classmethod
     def of(
@@ -72,16 +96,16 @@ class Model:
 
     def _vector(self, name: str, given: Any) -> Any:
         """statsmodels matches by position."""
-        if isinstance(given, str) or np.shape(given) not in ((), (len(self.data),)):
+        if isinstance(given, str) or np.shape(given) not in ((), (len(self.frame),)):
             raise DataError(
-                f"{name}= needs a number for each of the {len(self.data):,} rows. "
+                f"{name}= needs a number for each of the {len(self.frame):,} rows. "
                 f"gk.{self.name} also takes a column's name."
             )
-        return np.array(np.broadcast_to(given, len(self.data)), float)
+        return np.array(np.broadcast_to(given, len(self.frame)), float)
 
     def posed(self, formula: str) -> Problem:
         """Another formula on the same data, with no options."""
-        return replace(pose(formula, self.data, {}), scope=self.scope)
+        return replace(pose(formula, self.frame, {}), scope=self.scope)
 
     def response_levels(self, kind: Kind) -> list[Any] | None:
         """The response's labels in patsy's order, or None for numbers."""
@@ -102,7 +126,7 @@ class Model:
         if others := search.keys() - _SEARCH | ({"scale"} if scale is not None and self.name != "glm" else set()):
             raise GlmkitError(f"fit({listing(sorted(others))}=) has no translation. See help(gk.{self.name}).")
         covariance = Covariance.of(cov_type, cov_kwds or {})
-        if covariance.kind in ("hac", "cluster") and self.options.get("weight_type") == "frequency":
+        if covariance.kind in ("hac", "cluster") and self.counts_rows:
             raise GlmkitError(
                 f"statsmodels does not support cov_type={cov_type!r} with freq_weights. "
                 "Use gk.glm(..., weights=, weight_type='frequency', cluster=)."
@@ -114,52 +138,123 @@ class Model:
             )
         # Only IRLS reports the expected information.
         irls = self.name == "glm" and str(search.get("method", "irls")).lower() == "irls"
-        fit = self._fitted(**covariance.options(self.name, irls), cluster=self._clusters(covariance))
+        fit, sample = self._fitted(**covariance.options(self.name, irls), cluster=self._clusters(covariance))
         uses_t = (self.name == "ols" and covariance.kind == "nonrobust") if use_t is None else use_t
-        return Results(_restated(fit, covariance, scale, uses_t), self.options, covariance.degrees_of_freedom(fit))
+        model, df = replace(self, drawn=sample), covariance.degrees_of_freedom(fit, sample)
+        fit = restated(fit, sample, covariance, scale, uses_t)
+        if self.name == "ols" and not sample.recipe.layout.has_intercept and model.k_constant:
+            fit = about_the_mean(fit, sample, model.total_squares(centred=True), df)
+        return KINDS[self.name](fit, model, cov_type, df)
 
     def fit_regularized(self, *_arguments: Any, **_options: Any) -> NoReturn:
         raise GlmkitError("fit_regularized has no translation. See gk.ridge, or gk.logit(..., firth=True).")
 
-    def _fitted(self, **more: Any) -> Result:
-        model, options = lookup(self.name), {**self.options, **more}
-        problem = replace(model.pose(self.formula, self.data, options), scope=self.scope)
-        fit: Result = model.fit(_AsPatsy(**vars(problem)), options)
+    def _problem(self, options: Mapping[str, Any]) -> _AsPatsy:
+        problem = lookup(self.name).pose(self.translation or self.formula, self.frame, options)
+        return _AsPatsy(**vars(replace(problem, scope=self.scope)))
+
+    def _fitted(self, **more: Any) -> tuple[Result, Sample]:
+        options = {**self.options, **more}
+        problem = self._problem(options)
+        fit: Result = lookup(self.name).fit(problem, options)
         if fit.omitted:
             raise DataError(
                 f"{listing(fit.omitted)} cannot be estimated, being collinear or a perfect predictor, so statsmodels' "
                 f"figures would be arbitrary. Leave it out, or use gk.{self.name}, which omits it and says why."
             )
-        return fit
+        assert problem.drawn
+        return fit, problem.drawn
 
     def _clusters(self, covariance: Covariance) -> list[Any] | None:
         """statsmodels takes a group for each row that was used, and glmkit one for each row of the data."""
         ways = covariance.groups()
-        if any(np.ndim(way) and len(way) < len(self.data) for way in ways):
-            used = self._fitted().sample.to_numpy()
+        if any(np.ndim(way) and len(way) < len(self.frame) for way in ways):
+            used = self._used
             ways = [way[used.cumsum() - 1] if len(way) == used.sum() else way for way in ways]
         return ways or None
 
+    # The design, in the rows that are used
 
-def _restated(fit: Result, covariance: Covariance, scale: Any, uses_t: bool) -> Result:
-    """The fit with statsmodels' dispersion, small-sample factor and distribution."""
-    found, statistics = fit.estimates, dict(fit.estimates.statistics)
-    factor, df = covariance.factor(fit), covariance.degrees_of_freedom(fit)
-    if scale is not None:
-        statistics["scale"] = _dispersion(fit, scale)
-        factor *= statistics["scale"] / fit.scale if covariance.kind == "nonrobust" else 1.0
-    statistics["wald_chi2"] /= factor
-    if fit.model == "ols":
-        statistics |= {"fvalue": fit.fvalue / factor, "f_pvalue": f_tail(fit.fvalue / factor, fit.df_model, df)}
-    if fit.model == "nbreg":
-        statistics["alpha_se"] *= math.sqrt(factor)
-    errors = found.errors._replace(df=df if uses_t else None)
-    return fit.revised(covariance=found.covariance * factor, errors=errors, statistics=statistics)
+    @cached_property
+    def _sample(self) -> Sample:
+        sides = {role: self.options.get(role) for role in ("offset", "exposure", "trials")}
+        return self.drawn or self._problem(self.options).sample(response="any", sides=sides)
 
+    @cached_property
+    def _used(self) -> Mask:
+        return np.asarray(self._sample.rows.mask("sample"))
 
-def _dispersion(fit: Result, scale: Any) -> float:
-    if str(scale).lower() in ("x2", "dev"):
-        return float((fit.pearson_chi2 if scale.lower() == "x2" else fit.deviance) / fit.df_resid)
-    if not isinstance(scale, int | float) or not scale > 0:
-        raise GlmkitError(f"scale must be 'X2', 'dev' or a positive number, not {scale!r}.")
-    return float(scale)
+    @property
+    def counts_rows(self) -> bool:
+        return self.options.get("weight_type") == "frequency"
+
+    @cached_property
+    def rows_counted(self) -> int:
+        """statsmodels counts a row once whatever its frequency, even 0."""
+        if not self._has_zero_frequencies:
+            return self._sample.rows.size
+        nonzero = np.where(self.options["weights"] == 0, 1.0, self.options["weights"])
+        return replace(self, drawn=None).using(weights=nonzero).rows_counted
+
+    @property
+    def _has_zero_frequencies(self) -> bool:
+        return self.counts_rows and bool((self.options["weights"] == 0).any())
+
+    def refuse_zero_frequencies(self) -> None:
+        if self._has_zero_frequencies:
+            raise DataError(
+                "statsmodels gives a value for the rows whose freq_weights is 0, and glmkit leaves them out. "
+                "Drop those rows, or use predict(data)."
+            )
+
+    def vector(self, option: str, default: float) -> Any:
+        """The weights, offset, exposure or trials."""
+        return self.options[option][self._used] if option in self.options else default
+
+    def response(self) -> Array:
+        """The response as numbers: the successes of a binomial, or the positions of the outcomes."""
+        values = self._sample.rows.bare.collect(lambda block: block.y, "endog")
+        levels = self._sample.recipe.response.levels
+        if levels and "event" in self.options:
+            values = values == levels.index(self.options["event"])
+        return np.array(values, float)
+
+    def total_squares(self, centred: bool) -> float:
+        values = self.response()
+        weights = np.broadcast_to(self.vector("weights", 1.0), values.shape)
+        return float(weights @ (values - (np.average(values, weights=weights) if centred else 0.0)) ** 2)
+
+    def null_fit(self) -> Result:
+        """The model with an intercept alone."""
+        options = {name: option for name, option in self.options.items() if name not in ("event", "base")}
+        options |= {
+            name: self.vector(name, 1.0) for name in options.keys() & {"weights", "offset", "exposure", "trials"}
+        }
+        fit: Result = lookup(self.name)("y ~ 1", {"y": self.response()}, **options)
+        return fit
+
+    @cached_property
+    def k_constant(self) -> int:
+        return int(spans_constant(self._sample.rows))
+
+    @property
+    def endog(self) -> Array:
+        self.refuse_zero_frequencies()
+        return np.asarray(self.response() / self.vector("trials", 1.0))
+
+    @property
+    def exog(self) -> Array:
+        self.refuse_zero_frequencies()
+        return np.array(self._sample.rows.raw().collect(Block.matrix, "exog").T)
+
+    @property
+    def endog_names(self) -> str:
+        if self.translation or "event" in self.options:
+            raise GlmkitError("endog_names has no translation for a response of two columns. Use formula.")
+        return self._sample.recipe.response.name
+
+    @property
+    def exog_names(self) -> list[str]:
+        """statsmodels adds alpha to them when it fits a negative binomial."""
+        names = list(self._sample.recipe.layout.names)
+        return [*names, "alpha"] if self.name == "nbreg" and self.drawn else names

@@ -1,168 +1,238 @@
-"""A fit in the shapes that statsmodels' scripts expect."""
+"""A fit under statsmodels' names. Each means what it means there, or is refused."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import patsy
 
 from glmkit.accessor import NotOffered
-from glmkit.errors import GlmkitError, choose
+from glmkit.arrays import Array
+from glmkit.errors import GlmkitError, choose, listing
+from glmkit.estimates import Errors, Estimates
+from glmkit.families.links import LINKS, Link
 from glmkit.formula.expression import Column
-from glmkit.inference.combinations import Coefficients
-from glmkit.inference.distributions import f_tail, wald_columns
+from glmkit.inference import hypotheses
+from glmkit.inference.combinations import Combination
+from glmkit.inference.distributions import wald_columns
+from glmkit.inference.hypotheses import Statistic
+from glmkit.options import confidence_level
+from glmkit.report.captions import Caption
+from glmkit.report.findings import estimates_grid
 from glmkit.report.report import Report
-from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
-from glmkit.smf.findings import Contrast, MarginalEffects, Prediction, WaldTest
+from glmkit.smf.effects import MarginalEffects, marginal_effects
+from glmkit.smf.findings import Contrasts, FTest, WaldTest
+from glmkit.smf.refusals import only_these_arguments
+
+if TYPE_CHECKING:
+    from glmkit.smf.models import Model
 
 _OUR_WAYS = {
     **dict.fromkeys(("get_robustcov_results", "HC0_se", "HC1_se", "HC2_se", "HC3_se"), "fit(cov_type=...)"),
     "wald_test_terms": "anova()",
     "get_influence": "influence()",
+    "get_prediction": "result.predict(new, interval='confidence')",
     "pred_table": "classification()",
     "summary2": "summary() or tidy()",
+    "family": "result.family for its name",
 }
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
-    """`result` is glmkit's own, and answers for whatever is not defined here. `options` are those of its fit."""
+    """What all models' results have. `result` is glmkit's own fit, which answers for the names not defined here."""
 
     result: Result
-    options: Mapping[str, Any]
-    df_inference: int  # the degrees of freedom of t and F, where they are used
+    model: "Model"
+    cov_type: str
+    df_resid_inference: int  # the degrees of freedom of t and F, where they are used
 
     def __getattr__(self, name: str) -> Any:
-        if name in _OUR_WAYS:
-            raise NotOffered(f"{name} has no translation. Use {_OUR_WAYS[name]}.")
-        if name.startswith("__") or name == "result":
+        if name.startswith("_") or name == "result":
             raise AttributeError(name)
-        found = getattr(self.result, name)
-        return self._used(found) if name.startswith("resid") else found
+        if name in _OUR_WAYS:
+            raise NotOffered(f"{name} has no translation here. Use {_OUR_WAYS[name]}.")
+        try:
+            return getattr(self.result, name)
+        except AttributeError as error:
+            raise NotOffered(f"{name} has no translation. {error}") from None
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *dir(self.result)]
+        return [*super().__dir__(), *(name for name in dir(self.result) if not name.startswith("_"))]
 
     def __repr__(self) -> str:
-        return repr(self.result)
+        return repr(self.summary())
 
-    def summary(self, *, alpha: float = 0.05, **options: Any) -> Report:
-        """Stata's table, with statsmodels' standard errors."""
-        if others := options.keys() - {"beta", "eform"}:
-            raise GlmkitError(f"summary({min(others)}=) has no translation. Use gk.table([fit], labels=...).")
-        return self.result.summary(level=1 - alpha, **options)
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
 
-    def _tidy(self, alpha: float = 0.05) -> pd.DataFrame:
-        frame = self.result.tidy(level=1 - alpha)
-        if self.result.model == "nbreg":
-            figures = np.array([[self.result.alpha], [self.result.alpha_se]])
-            row = wald_columns(figures[0], figures[1], self.result.estimates.errors.df, 1 - alpha)
-            frame = pd.concat([frame, pd.DataFrame(row, ["alpha"])])
-        return frame if frame.index.nlevels > 1 else frame.rename_axis(None)
+    use_t = property(lambda self: self._df is not None)
+    k_constant = property(lambda self: self.model.k_constant)
+    resid = property(lambda self: self._used(self.result.resid))
+
+    @property
+    def _df(self) -> int | None:
+        return self.result.estimates.errors.df
+
+    @property
+    def _link(self) -> Link:
+        link: Link = getattr(self.result.estimates.predictor, "link", LINKS["identity"])
+        return link
+
+    @only_these_arguments
+    def summary(self, *, alpha: float = 0.05, beta: bool = False, eform: bool = False) -> Report:
+        """Stata's table, with statsmodels' standard errors and likelihood."""
+        statistics = {**self.result.estimates.statistics, "llf": self.llf, "aic": self.aic, "bic": self.bic}
+        return self.result.revised(statistics=statistics).summary(beta, eform, level=1 - alpha)
+
+    # The coefficients
+
+    @property
+    def _estimates(self) -> Estimates:
+        """Those of all that statsmodels counts as parameters."""
+        return self.result.estimates
+
+    @property
+    def _names(self) -> pd.Index:
+        return pd.Index(self._estimates.names)
+
+    def _columns(self, alpha: float = 0.05) -> dict[str, Array]:
+        return wald_columns(self._estimates.params, self._estimates.std_errors, self._df, confidence_level(1 - alpha))
 
     def _column(self, name: str) -> Any:
-        column = self._tidy()[name].rename(None)
-        if column.index.nlevels == 1:
-            return column
-        terms = column.index.unique("term").rename(None)
-        return pd.DataFrame(column.to_numpy().reshape(-1, len(terms)).T, terms)
+        return pd.Series(self._columns()[name], self._names, copy=True)
 
     params = property(lambda self: self._column("estimate"))
     bse = property(lambda self: self._column("std_error"))
     tvalues = property(lambda self: self._column("statistic"))
     pvalues = property(lambda self: self._column("p_value"))
 
+    @only_these_arguments
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals at the level 1 - alpha."""
-        ends = self._tidy(alpha)[["lower", "upper"]]
-        return ends if self.result.model == "mlogit" else ends.set_axis([0, 1], axis="columns")
+        columns = self._columns(alpha)
+        return pd.DataFrame({0: columns["lower"], 1: columns["upper"]}, self._names)
+
+    @only_these_arguments
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of `params`."""
+        return pd.DataFrame(self._estimates.reported_covariance, self._names, self._names, copy=True)
+
+    # Tests
+
+    def _constraint_names(self) -> list[str]:
+        return list(self._names)
+
+    def _constraints(self, r_matrix: Any) -> tuple[Array, Array]:
+        """R and q of the hypothesis R params = q, read by patsy as in statsmodels."""
+        names = self._constraint_names()
+        try:
+            constraint = patsy.DesignInfo(names).linear_constraint(r_matrix)
+        except (patsy.PatsyError, ValueError, TypeError) as error:
+            raise GlmkitError(
+                f"Cannot read the hypothesis: {getattr(error, 'message', error)}. It takes linear equations in "
+                f"{listing(names)}, or a matrix. For a term or a nonlinear equation, use test()."
+            ) from None
+        return constraint.coefs, constraint.constants[:, 0]
+
+    @only_these_arguments
+    def wald_test(self, r_matrix: Any, *, use_f: bool | None = None, scalar: bool = True) -> WaldTest:
+        """The joint test of some equations: by F if the fit uses t, and otherwise by chi-squared."""
+        matrix, constants = self._constraints(r_matrix)
+        gaps = matrix @ self._estimates.params - constants
+        stated = [
+            Combination("", gap, row, -constant) for gap, row, constant in zip(gaps, matrix, constants, strict=True)
+        ]
+        independent = [stated[i] for i in hypotheses.independent(self._estimates, stated)]
+        chi2, count = hypotheses.wald_chi2(self._estimates, independent), len(independent)
+        if not count or np.isnan(chi2):
+            raise GlmkitError("The hypotheses have a singular covariance. Test fewer at once.")
+        test: WaldTest
+        if self.use_t if use_f is None else use_f:
+            test = FTest.of(Statistic(chi2 / count, count, self.df_resid_inference), ["Wald test"])
+        else:
+            test = WaldTest.of(Statistic(chi2, count), ["Wald test"])
+        statistic: Any = test.statistic if scalar else np.array([[test.statistic]])
+        return replace(test, statistic=statistic)
+
+    @only_these_arguments
+    def f_test(self, r_matrix: Any) -> WaldTest:
+        return self.wald_test(r_matrix, use_f=True)
+
+    @only_these_arguments
+    def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> Contrasts:
+        """The test of each equation by itself. Its `effect` leaves out any constant."""
+        matrix, constants = self._constraints(r_matrix)
+        effects = matrix @ self._estimates.params
+        std_errors = hypotheses.std_errors(self._estimates, hypotheses.in_working_basis(self._estimates, matrix))
+        df = self.df_resid_inference if (self.use_t if use_t is None else use_t) else None
+        tests = wald_columns(effects - constants, std_errors, df, 0.95)
+        shown = wald_columns(effects, std_errors, df, 0.95) | {name: tests[name] for name in ("statistic", "p_value")}
+        captions = [Caption(f"c{i}") for i in range(len(effects))]
+        grid = estimates_grid(shown, captions, Errors(self.cov_type, df), 0.95, "", "Coefficient")
+        return Contrasts([grid], effects, std_errors, constants, df)
+
+    # Predictions
 
     @property
     def fittedvalues(self) -> Any:
-        """The means; but for statsmodels' discrete models, the linear predictor without any offset."""
-        if self.result.model in ("ols", "glm"):
-            return self.predict()
-        fixed = self.options.get("offset", 0) + np.log(self.options.get("exposure", 1))
-        return self._used(self._numbered(self.result.predict(kind="link")).sub(fixed, axis="index"))
+        return self._used(self._predicted(None, "mean", None, None))
 
+    @only_these_arguments
     def predict(self, exog: Any = None, *, which: str = "mean", offset: Any = None, exposure: Any = None) -> Any:
-        """Predictions for one trial. New rows have no offset or exposure but the one given here."""
+        """Predictions for one trial: an array for the rows of the fit, and a Series for new ones."""
         kind = choose("which", which, ("mean", "linear")).replace("linear", "link")
+        predictions = self._predicted(exog, kind, offset, exposure)
+        return self._used(predictions).to_numpy(copy=True) if exog is None else predictions
+
+    def _predicted(self, exog: Any, kind: str, offset: Any, exposure: Any) -> Any:
+        predictions = self.result.predict(self._new_rows(exog, offset, exposure), kind).rename(None)
+        return predictions / self.model.options.get("trials", 1) if exog is None and kind == "mean" else predictions
+
+    def _new_rows(self, exog: Any, offset: Any, exposure: Any) -> Any:
+        """New rows have no offset or exposure but the one given with them."""
         sides = self.result.estimates.recipe.sides
         for role, given in [("offset", offset), ("exposure", exposure)]:
             if given is not None and (exog is None or role not in sides):
-                raise GlmkitError(f"predict({role}=) needs new data, and a model that was fitted with {role}=.")
-        if exog is None:
-            trials = self.options.get("trials", 1) if kind == "mean" else 1
-            return self._used(self._numbered(self.result.predict(kind=kind)).div(trials, axis="index"))
+                raise GlmkitError(f"{role}= needs new data, and a model that was fitted with {role}=.")
         fixed = {"offset": 0 if offset is None else offset, "exposure": 1 if exposure is None else exposure}
-        if extra := {sides[role].name: np.asarray(fixed[role]) for role in fixed.keys() & sides}:
-            exog = {**exog, **extra}
-        return self._numbered(self.result.predict(exog, kind))
+        extra = {sides[role].name: np.asarray(fixed[role]) for role in fixed.keys() & sides}
+        return {**exog, **extra} if exog is not None and extra else exog
 
-    def wald_test(self, hypotheses: str, *, use_f: bool | None = None, scalar: bool = True) -> WaldTest:
-        """The test of equations given as text: by F if the fit uses t, and otherwise by chi-squared."""
-        result = self.result
-        errors = result.estimates.errors
-        if use_f is not None:
-            errors = errors._replace(df=self.df_inference if use_f else None)
-        return WaldTest(**vars(result.revised(errors=errors).test(hypotheses)))
+    def _linear_predictions(
+        self, exog: Any, offset: Any, exposure: Any
+    ) -> tuple[pd.Index, Array, Array, int | None, Link]:
+        """What a `Prediction` holds. statsmodels leaves out a row with a missing value, and ignores clusters in df."""
+        if exog is None and self.model.options.keys() & {"offset", "exposure"}:
+            raise GlmkitError(
+                "statsmodels' get_prediction() leaves out the offset and exposure of the fit, which its predict() does "
+                "not. Pass the data, with offset= or exposure=."
+            )
+        frame = self.result.predict(self._new_rows(exog, offset, exposure), "link", interval="confidence")
+        frame = self._used(frame) if exog is None else frame.dropna(subset="estimate")
+        df = self.result.df_resid if self.use_t else None
+        return frame.index, frame["estimate"].to_numpy(), frame["std_error"].to_numpy(), df, self._link
 
-    def f_test(self, hypotheses: str) -> WaldTest:
-        return self.wald_test(hypotheses, use_f=True)
-
-    def t_test(self, hypothesis: str) -> Contrast:
-        """The test of one equation. As in statsmodels, its `effect` leaves out any constant."""
-        left, _, right = str(hypothesis).partition("=")
-        gap = f"{left.strip()} - ({right.strip()})" if right.strip(" 0") else left.strip()
-        test = self.result.lincom(gap)
-        constant = Coefficients(self.result.estimates).combination(gap).constant or 0.0
-        return Contrast(**vars(test), effect=test.estimate - constant)
-
-    def compare_lr_test(self, restricted: "Results") -> tuple[float, float, int]:
-        """The statistic, its p-value and its degrees of freedom."""
-        test = lrtest(restricted.result, self.result)
-        return test.statistic, test.p_value, test.df
-
-    def compare_f_test(self, restricted: "Results") -> tuple[float, float, int]:
-        """The same for the F test of two linear regressions."""
-        df = self.compare_lr_test(restricted)[2]
-        statistic = (restricted.ssr - self.ssr) / df / self.mse_resid
-        return statistic, f_tail(statistic, df, self.df_resid), df
-
-    mse_resid = property(lambda self: self.ssr / self.df_resid)
-
-    def get_prediction(self, exog: Any = None) -> Prediction:
-        """Predictions with intervals, after `ols` or `glm` with no weights, trials, offset or exposure."""
-        result = self.result
-        if result.model not in ("ols", "glm") or result.estimates.recipe.sides or "weights" in self.options:
-            raise NotOffered("get_prediction has no translation here. Use result.predict(new, interval='confidence').")
-
-        def bands(interval: str, level: float) -> Any:
-            frame = result.predict(exog, interval=interval, level=level)
-            return self._used(frame) if exog is None else frame
-
-        return Prediction(bands, result.model == "ols")
-
-    def get_margeff(self, at: str = "overall") -> MarginalEffects:
+    @only_these_arguments
+    def get_margeff(
+        self, at: str = "overall", method: str = "dydx", atexog: Any = None, dummy: bool = False
+    ) -> MarginalEffects:
         """Marginal effects, where each term is a plain column of numbers, so that statsmodels' are the true ones."""
-        recipe, at = self.result.estimates.recipe, choose("at", at, ("overall", "mean"))
+        estimates, recipe = self.result.estimates, self.result.estimates.recipe
         plain = all(isinstance(v.expression, Column) and v.levels is None for v in recipe.regressors.values())
-        if not plain or any(len(p.factors) > 1 for p in recipe.layout.pieces) or recipe.sides or self._has_outcomes:
+        products = any(len(piece.factors) > 1 for piece in recipe.layout.pieces)
+        if not plain or products or recipe.sides or isinstance(estimates.names[0], tuple):
             raise NotOffered(
                 "get_margeff has no translation here: statsmodels moves each column of the design alone, even a "
                 "level, a square or a product. Use margins(), which moves each variable through all its terms."
             )
-        return MarginalEffects(lambda level: self.result.margins("means" if at == "mean" else None, level=level))
+        return marginal_effects(
+            estimates, self._link, self.model.exog, at=at, method=method, atexog=atexog, dummy=dummy
+        )
 
     def _used(self, by_row: Any) -> Any:
-        return by_row[self.result.sample.to_numpy()]
-
-    def _numbered(self, by_row: Any) -> Any:
-        """statsmodels numbers the outcomes of a multinomial logit, and gives the base a predictor of 0."""
-        if by_row.ndim == 1:
-            return by_row
-        outcomes = self.result.estimates.recipe.response.levels or []
-        return by_row.reindex(columns=outcomes, fill_value=0.0).set_axis(range(len(outcomes)), axis="columns")
+        self.model.refuse_zero_frequencies()
+        used = by_row[self.result.sample.to_numpy()]
+        return used.rename(None) if used.ndim == 1 else used
