@@ -39,7 +39,7 @@ _SIGNS = "le ge ne approx equiv infty surd partial sum prod int in propto Delta 
 def _composed() -> Iterator[tuple[str, str]]:
     """Greek letters with accents or in other forms, and subscripts and superscripts, from their parts in Unicode."""
     for character in map(chr, [*range(0x370, 0x400), *range(0x1F00, 0x20A0), 0x2126]):
-        base, *marks = unicodedata.normalize("NFKD", character)
+        base, *marks = list(unicodedata.normalize("NFKD", character))
         tex = _LETTERS.get(base) or base.replace("\N{MINUS SIGN}", "-")
         if position := {"<sub>": "_", "<super>": "^"}.get(unicodedata.decomposition(character).partition(" ")[0]):
             if tex.isascii():

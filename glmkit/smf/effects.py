@@ -63,7 +63,7 @@ def marginal_effects(
     varies = np.ptp(exog, axis=0) > 0
     rows, params = _rows_at(exog, at, atexog, varies), estimates.params
     effects, gradients = [], []
-    for column in np.flatnonzero(varies):
+    for column in np.flatnonzero(varies).tolist():
         is_step = dummy and np.isin(exog[:, column], (0, 1)).all()
         effect, gradient = (_step if is_step else _slope)(link, rows, params, column, method)
         effects.append(effect)

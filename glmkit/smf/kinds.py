@@ -177,7 +177,7 @@ class NegativeBinomialResults(CountResults):
     @cached_property
     def _estimates(self) -> Estimates:
         variance = self.alpha_se**2 if self.alpha else 0.0
-        estimates = self.result.estimates.with_covariance(lambda matrix: linalg.block_diag(matrix, variance))
+        estimates = self.result.estimates.with_covariance(lambda matrix: linalg.block_diag(matrix, [variance]))
         covariance = estimates.covariance
         covariance[-1, :-1] = covariance[:-1, -1] = self.alpha_covariances if self.alpha else 0.0
         return replace(
