@@ -343,3 +343,9 @@ def test_the_response_that_a_refusal_offers_can_be_pasted(column):
     with pytest.raises(gk.DataError) as refusal:
         gk.logit("`my answer` ~ x", df)
     assert gk.logit(re.search(r"I\(.*\)", str(refusal.value))[0] + " ~ x", df).nobs == len(df)
+
+
+def test_words_of_two_languages_are_not_a_yes_and_a_no():
+    df = draw("binomial")
+    with pytest.raises(gk.DataError, match="Say which is the event"):
+        df.assign(month=np.array(["J", "F"])[df.y]).regress("month ~ x")

@@ -31,7 +31,7 @@ def peak(rows: Rows, summit: Summit, units: Array) -> tuple[Array, Array]:
     moving = moving[: len(moving) // rows.width * rows.width].reshape(-1, rows.width).max(axis=0, initial=0.0)
     terms = _terms_of(rows, moving >= 0.1 * moving.max()) or ["the intercept"]
     raise ConvergenceError(
-        f"The likelihood has no peak that could be found in {listing(terms)}. Try fewer terms or another link; "
+        f"The likelihood has no peak that could be found in {listing(terms)}. Try fewer terms, or in glm another link; "
         f"for a binary response that is almost perfectly predicted, {FIRTH_ADVICE}."
     )
 

@@ -1,5 +1,6 @@
 """Which of a binary response's two labels is the event."""
 
+import itertools
 import unicodedata
 from typing import Any
 
@@ -11,13 +12,14 @@ from glmkit.errors import DataError, listing
 from glmkit.formula.expression import columns_of
 from glmkit.formula.text import as_typed
 
-# Each language's words for yes or true, and for no or false. A pair of labels must have one of each.
+# Each language's words for yes or true, and for no or false.
 _ANSWERS = {
-    "English": ("yes y true t", "no n false f"),
+    "English": ("yes y true", "no n false"),
+    "R": ("t", "f"),
     "Arabic, Persian and Urdu": ("نعم بله ہاں", "لا خیر نہیں"),
     "Chinese": ("是 是的 有 真 对 對", "否 不是 不 无 無 没有 沒有 假 错 錯"),
     "Czech, Slovak and Polish": ("ano áno tak", "ne nie"),
-    "Dutch, German and Nordic": ("ja j waar wahr kyllä", "nee nein nej nei onwaar falsch ei"),
+    "Dutch, German and Nordic": ("ja j waar wahr kyllä", "n nee nein nej nei onwaar falsch ei"),
     "French": ("oui vrai", "non faux"),
     "Greek": ("ναι", "όχι οχι"),  # noqa: RUF001
     "Hebrew": ("כן", "לא"),
@@ -31,7 +33,7 @@ _ANSWERS = {
     "Thai and Vietnamese": ("ใช่ có", "ไม่ ไม่ใช่ không"),
     "Turkish": ("evet", "hayır hayir"),  # noqa: RUF001
 }
-_AFFIRMATIVE, _NEGATIVE = (" ".join(words).split() for words in zip(*_ANSWERS.values(), strict=True))
+_PAIRS = {pair for yes, no in _ANSWERS.values() for pair in itertools.product(yes.split(), no.split())}
 
 
 def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
@@ -48,7 +50,7 @@ def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
         return level_named("event", event, levels, response.name)
     words = [unicodedata.normalize("NFKC", str(level)).strip().casefold() for level in levels]
     for position in (0, 1):
-        if words[position] in _AFFIRMATIVE and words[1 - position] in _NEGATIVE:
+        if (words[position], words[1 - position]) in _PAIRS:
             return position
     if sample.census.found[SIDE + "y"].categories is not None or levels == [0, 1]:
         return 1
