@@ -10,7 +10,7 @@ import pandas as pd
 from glmkit.arrays import Mask
 
 # Terms of statistics that lie one key from one of ours, and mean something else.
-_OTHER_TERMS = frozenset(["aicc", "bicc", "gam", "glmm", "gls", "gmm", "nlm", "pca"])
+_OTHER_TERMS = frozenset(["aicc", "bicc", "gam", "glmm", "gls", "gmm", "logc", "nlm", "pca"])
 
 
 class GlmkitError(ValueError):

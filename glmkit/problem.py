@@ -22,6 +22,7 @@ from glmkit.formula.scope import DEFAULTS, FUNCTIONS
 from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula, parse, sides_of
 from glmkit.formula.text import has_dot, translate, unquote
+from glmkit.formula.values import is_time
 from glmkit.formula.widths import refuse_wide_bases
 from glmkit.options import Options
 
@@ -78,7 +79,7 @@ class Problem:
         """A formula's terms. Its `.` leaves out the columns of the response and of the `taken` variables."""
         code = self.response_code(text)
         used = columns_used([self.variable(code), *taken]) if has_dot(text) else []
-        others = [name for name in self.source.names() if name not in used] if used else []
+        others = self.source.names(besides=used) if used else []
         try:
             return parse(text, tuple(others), tuple(used))
         except FormulaError as error:
@@ -204,11 +205,14 @@ class Problem:
         if options.time is None:
             return Clock(None, panel)
         time = self.column("time", options.time)
-        tables = self.source.tables(columns_used([time]), Clock(), None, self.scope)
+        tables = self.source.tables(columns_used(filter(None, [time, panel])), Clock(), None, self.scope)
         (time,) = learn([time], tables, None)
         table = tables.only("time=")
-        stated = None if options.freq is None else Frequency.named(options.freq)
-        return Clock(time, panel, stated or infer_frequency(time.evaluate(table), time.name))
+        if options.freq is not None:
+            return Clock(time, panel, Frequency.named(options.freq))
+        times = time.evaluate(table)
+        units = panel.read(table) if panel and is_time(times.data) else None
+        return Clock(time, panel, infer_frequency(times, time.name, units))
 
 
 @lru_cache(maxsize=1024)

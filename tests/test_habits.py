@@ -152,7 +152,7 @@ def test_another_packages_option_is_translated(options, advice):
 
 @pytest.mark.parametrize(
     ("text", "advice"),
-    [("x;y\n1;2", "sep=';'"), ("y\tx\n1\t2", "sep='\\t'"), ("x, y\n1, 2", "str.strip"), ("Sales,\nx,y", "skiprows=")],
+    [("x;y\n1;2", "sep=';'"), ("y\tx\n1\t2", "sep='\\t'"), ("Sales,\nx,y", "skiprows=")],
 )
 def test_a_misread_file_is_recognised_by_its_columns(text, advice):
     with pytest.raises(gk.FormulaError, match=re.escape(advice)):

@@ -91,6 +91,11 @@ def test_a_term_that_would_be_misread_is_refused(df, right, words):
     assert words in refusal(df, f"y ~ {right}")
 
 
+def test_clusters_in_c_are_taken_as_they_are(df):
+    frame = df.assign(twin=df.g.replace("b", "A"))
+    np.testing.assert_allclose(*(frame.regress("y ~ x", cluster=way).bse for way in ("C(twin)", "g")))
+
+
 def test_a_dot_may_lose_what_it_already_leaves_out(df):
     frame = df[["y", "x", "z", "firm"]]
     assert list(frame.regress("y ~ . - firm - y - z", cluster="firm").params.index) == ["Intercept", "x"]
@@ -201,8 +206,9 @@ def test_a_columns_name_does_not_matter(df, name):
     fit = renamed.regress(formula.format(name), weights=name, subset="z < 2")
     expected = df.regress(formula.format("x"), weights="x", subset="z < 2")
     np.testing.assert_allclose(fit.params, expected.params)
+    assert renamed.regress(f"y ~ 0 + `{name}` + z").fvalue == pytest.approx(df.regress("y ~ 0 + x + z").fvalue)
     np.testing.assert_allclose(fit.predict(renamed.head()), expected.predict(df.head()))
-    np.testing.assert_allclose(renamed.regress(f"y ~ {name}").margins().estimate, df.regress("y ~ x").params["x"])
+    np.testing.assert_allclose(renamed.regress(f"y ~ `{name}`").margins().estimate, df.regress("y ~ x").params["x"])
 
 
 def test_a_column_named_like_a_term_is_not_taken_for_it(df):
@@ -270,3 +276,17 @@ def test_an_oversized_basis_is_refused_before_it_is_made(term):
         assert tracemalloc.get_traced_memory()[1] < 10 << 20
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("term", "short"),
+    [("I(id == 1000000000000000003)", "I(k == 3)"), ("I(id % 2)", "I(k % 2)"), ("I(id - 10^18)", "k")],
+)
+def test_long_ids_are_not_rounded_in_a_term(df, term, short):
+    frame = df.assign(id=df.k + 10**18)
+    np.testing.assert_allclose(frame.regress(f"y ~ {term}").params, frame.regress(f"y ~ {short}").params)
+
+
+def test_the_codes_of_a_categorical_come_from_all_partitions(df):
+    frame = dd.from_pandas(df.sort_values("g", ignore_index=True), 3).astype({"g": "category"})
+    pd.testing.assert_series_equal(*(gk.ols("y ~ g.cat.codes", data).params for data in (frame, frame.compute())))

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array, Mask, union
 from glmkit.design.parts import Parts
@@ -58,7 +59,8 @@ class Seen:
         return self._reduce(local, pick)
 
     def dtype(self) -> Any:
-        return self.values.first(lambda values: values[0].dtype if len(values[0]) else None)
+        dtype = self.values.first(_dtype)
+        return self.values.reduce(_dtype, _pooled) if isinstance(dtype, pd.CategoricalDtype) else dtype
 
     def quantiles(self, shares: Sequence[float]) -> Array:
         if not all(0 <= share <= 1 for share in shares):
@@ -67,6 +69,15 @@ class Seen:
         ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(int)
         below, above = np.split(order_statistics(self.values.map(lambda values: _numbers(values[0])), ranks), 2)
         return np.asarray(below + places % 1 * (above - below))
+
+
+def _dtype(values: list[Any]) -> Any:
+    return values[0].dtype if len(values[0]) else None
+
+
+def _pooled(ours: pd.CategoricalDtype, theirs: pd.CategoricalDtype) -> pd.CategoricalDtype:
+    """Partitions that differ in their categories pool them in order, as Dask's `compute` does."""
+    return pd.CategoricalDtype(ours.categories.append(theirs.categories).unique(), ours.ordered)
 
 
 def _present(nodes: tuple[Node, ...], sample: tuple[Table, Mask | None]) -> list[Any]:

@@ -24,13 +24,14 @@ from glmkit.formula.expression import (
     function_name,
 )
 from glmkit.formula.hygiene import folded, refuse_near_twins
-from glmkit.formula.operators import AWARE, COMPARISONS, INTEGRAL, ON_SERIES, WHOLE, listed
+from glmkit.formula.operators import AWARE, COMPARISONS, EXACT, INTEGRAL, ON_SERIES, WHOLE, listed
 from glmkit.formula.transforms import ROW_WISE
 from glmkit.formula.values import (
     Value,
     all_finite,
     as_numbers,
     as_series,
+    holds_long_integers,
     is_category,
     is_number,
     is_time,
@@ -179,6 +180,8 @@ def _calculate(call: Call, operands: list[Value]) -> Value:
         # The 0.1 in `x > 0.1` must be rounded as the column's own 0.1 was.
         with np.errstate(over="ignore"):
             numbers = [np.float32(data) if isinstance(data, float) else data for data in numbers]
+    if call.function in EXACT and _are_long_integers(numbers):
+        return _exactly(call, numbers, _inherited(call, operands))
     floats = [_floats(data, operand.missing) for data, operand in zip(numbers, operands, strict=False)]
     if call.function in INTEGRAL:
         return Value(call.apply(list(map(_integers, floats))), _inherited(call, operands))
@@ -200,6 +203,20 @@ def _calculate(call: Call, operands: list[Value]) -> Value:
         known = np.nan_to_num(result, posinf=0.0, neginf=0.0)
         result = known.astype(np.int64) if np.abs(known).max(initial=0) < 2**53 else result
     return Value(result, missing)
+
+
+def _are_long_integers(numbers: list[Any]) -> bool:
+    columns = [data for data in numbers if np.ndim(data)]
+    whole = all(data.ndim == 1 and data.dtype.kind in "iub" for data in columns)
+    return whole and any(map(holds_long_integers, columns)) and all(np.ndim(n) or n % 1 == 0 for n in numbers)
+
+
+def _exactly(call: Call, numbers: list[Any], missing: Mask | None) -> Value:
+    left, right = np.broadcast_arrays(*(np.asarray(data if np.ndim(data) else int(data), object) for data in numbers))
+    if call.function in (np.remainder, np.floor_divide):
+        missing = union(missing, marked(right == 0))
+        right = np.where(right == 0, 1, right)
+    return Value(typed(pd.Series(call.function(left, right))).data, missing)
 
 
 def _floats(numbers: Any, missing: Mask | None) -> Array:

@@ -40,10 +40,9 @@ class _Sum(NamedTuple):
 def expand(tree: Any, dot: Dot) -> tuple[Term, ...]:
     """The terms of a right side."""
     terms, intercept = _expand(tree, dot, depth=0)
-    if intercept is False:
-        return tuple(terms.values())
-    # A column called Intercept needs another name beside the intercept itself.
-    return ((), *(("Q('Intercept')",) if term == ("Intercept",) else term for term in terms.values()))
+    # Only the intercept may go by that name, since tables and tests know it by it.
+    named = [tuple("Q('Intercept')" if code == "Intercept" else code for code in term) for term in terms.values()]
+    return tuple(named) if intercept is False else ((), *named)
 
 
 def written(node: Any) -> str:

@@ -18,7 +18,8 @@ def groupings(option: str, text: str, is_column: Callable[[str], bool]) -> list[
     if len(parts) > 1 and (_split(text, ",")[1:] or not any(_is_arithmetic(part, is_column) for part in parts)):
         return [way for part in parts for way in groupings(option, part, is_column)]
     if _are_columns(words := _split(text, " "), is_column):
-        return [_bare(word, is_column) for word in words]
+        # C(g) stays, since it takes the labels as they are.
+        return [word if word.startswith("C(") else _bare(word, is_column) for word in words]
     if _are_columns(words := _split(text, "#:*^/-"), is_column):
         raise several_columns(option, text, [_bare(word, is_column) for word in words])
     return [text]

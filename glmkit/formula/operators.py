@@ -40,6 +40,9 @@ INTEGRAL = frozenset([*BITWISE.values(), np.bitwise_xor, np.invert, np.left_shif
 
 COMPARISONS = frozenset([np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal])
 
+# On ids that doubles would round, these are worked out in whole numbers.
+EXACT = COMPARISONS | {np.add, np.subtract, np.remainder, np.floor_divide}
+
 # What pandas can do between two dates or two texts, where numbers would not serve.
 ON_SERIES: dict[Any, Callable[[Any, Any], Any]] = {
     np.add: operator.add,
