@@ -28,6 +28,14 @@ _FIRST, _SHRINK, _ROUNDS = -15, 32, 4
 _AGREEMENT = 1e-4
 
 
+class Steps(NamedTuple):
+    """The steps in each row, and the slopes of the measured values over them. All are NaN where a slope is infinite."""
+
+    up: Array
+    down: Array
+    slopes: Array
+
+
 class _Slopes(NamedTuple):
     """The slopes of each measured value on either side of each row, and the rounding error in them."""
 
@@ -62,21 +70,28 @@ def moved(scenario: Scenario, name: str, step: Array) -> Scenario:
     return scenario.setting({name: (times + pd.to_timedelta(step, unit="D")).array}, hold_factors=True)
 
 
-def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, actual: pd.Series) -> tuple[Array, Array]:
-    """The steps up and down in each row, NaN where the slope is infinite. `actual` gives the column's scale.
+def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, actual: pd.Series) -> Steps:
+    """The steps that suit each row. `actual` gives the column's scale.
 
-    Where the two sides of the `measure` never agree, `at_edges` shows which of them has a jump.
+    Where the two sides of the `measure` never agree, `at_edges` shows which of them has a jump. It gives the same
+    values, and may add others after them.
     """
     values = numbers(actual)
     first = 2.0 ** (np.round(np.log2(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)) + _FIRST)
     least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
     up, some, rough = np.maximum(first, least), scenario, np.arange(scenario.size)
-    for _ in range(_ROUNDS + 1):
-        still = _slopes(measure, some, name, up[rough]).rough
+    sides = _slopes(measure, scenario, name, up)
+    slopes, still = (sides.forward + sides.backward) / 2, sides.rough
+    for _ in range(_ROUNDS):
         if not len(still):
-            return up, up
+            break
         some, rough = some.take(still), rough[still]
         up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
+        sides = _slopes(measure, some, name, up[rough])
+        slopes[:, rough], still = (sides.forward + sides.backward) / 2, sides.rough
+    if not len(still):
+        return Steps(up, up, slopes)
+    some, rough = some.take(still), rough[still]
     step = np.maximum(first / _SHRINK, least[rough])
     fine, coarse = (_slopes(at_edges, some, name, h) for h in (step, step * _SHRINK))
     # A slope that grows as the step shrinks has no limit: there is a jump on that side, or a root at 0.
@@ -84,10 +99,11 @@ def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, ac
     step[~forward & ~backward] = np.nan
     down = up.copy()
     up[rough], down[rough] = step * ~backward, step * backward
-    return up, down
+    slopes[:, rough] = (np.where(backward, fine.backward, fine.forward) + 0 * step)[: len(slopes)]
+    return Steps(up, down, slopes)
 
 
-def prediction_steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series) -> tuple[Array, Array]:
+def prediction_steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series) -> Steps:
     """The `steps` that suit the predicted mean."""
 
     def by_row(function: Callable[[Block], Array]) -> Measure:

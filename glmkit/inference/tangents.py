@@ -17,7 +17,7 @@ from glmkit.design.tables import Variable
 from glmkit.formula.expression import Node
 from glmkit.formula.slopes import Slopes
 from glmkit.inference.scenarios import Scenario, readers
-from glmkit.inference.steps import moved, steps
+from glmkit.inference.steps import steps
 
 # Starts the name of a variable's slope. No variable's own name does.
 _SLOPE = SIDE + "slope of "
@@ -81,6 +81,4 @@ def _numerical(scenario: Scenario, column: str, actual: pd.Series, node: Node) -
     def measure(rows: Scenario) -> Array:
         return np.asarray(rows.part.values[column], float).T
 
-    up, down = steps(measure, measure, alone, column, actual)
-    above, below = (measure(moved(alone, column, np.nan_to_num(step))) for step in (up, -down))
-    return np.asarray((above - below) / (up + down)).T
+    return steps(measure, measure, alone, column, actual).slopes.reshape(measure(alone).shape).T

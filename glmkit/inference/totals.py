@@ -86,7 +86,7 @@ def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
 
 
 def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array:
-    up, down = prediction_steps(estimates, scenario, column, actual)
+    up, down, _ = prediction_steps(estimates, scenario, column, actual)
     weights = scenario.weights / (up + down)
     above, below = (moved(scenario, column, np.nan_to_num(step)) for step in (up, -down))
     return prediction_total(estimates, above, weights) - prediction_total(estimates, below, weights)
