@@ -20,6 +20,8 @@ NAMES = {"x": "x", "z": "z", "g": "g"}
 
 # These are no figures of the fit, or have tests of their own.
 NOT_ASKED = {"estimates", "revised", "save", "plot", "plan", "partition", "passes", "template"}
+# This is in the working basis, as `estimates` is. The tests of smf check the covariances that it gives.
+NOT_ASKED |= {"alpha_covariances"}
 # These state the coefficients, which a base level or an origin defines.
 COEFFICIENTS = {"params", "bse", "tvalues", "pvalues", "tidy", "conf_int", "cov_params", "segments", "path"}
 COEFFICIENTS |= {"path_params", "augment"}
