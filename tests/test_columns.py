@@ -75,6 +75,7 @@ NUMBERS = [
     (["0,125", "1,250", "2,500"], [0.125, 1.25, 2.5]),
     (["1.200.000", "3.000", "R$ 4"], [1.2e6, 3000, 4]),
     (["₹1,20,000", "₹3", "n/a"], [120000, 3, np.nan]),
+    (["\uff11\uff0e\uff15", "2\uff05", "3"], [1.5, 2, 3]),
     ([1.5, "2%", ""], [1.5, 2, np.nan]),
 ]
 MONTHS = pd.to_datetime(["2001-01-01", "2001-04-01", "2002-10-01"])
@@ -179,3 +180,24 @@ def test_spaces_around_a_header_do_not_count(mixed, kind):
 
 def test_an_exact_header_comes_before_a_padded_one(mixed):
     assert_allclose(mixed.rename(columns={"z": "x "}).regress("y ~ x").params, mixed.regress("y ~ x").params)
+
+
+def test_the_advice_also_converts_rows_outside_the_sample():
+    df = pd.DataFrame({"price": ["in dollars", "$1,200.5", "1", "2", "4"], "y": [np.nan, np.nan, 3, 2, 5]})
+    assert pasted(refusal(lambda: df.regress("y ~ price")), df).price[1:].tolist() == [1200.5, 1, 2, 4]
+
+
+@pytest.mark.parametrize("twin", ["North.", "\uff2eorth", "Nor\u200bth", "NORTH. ", "North\x00"])
+def test_a_label_with_an_unnoticed_difference_is_refused_with_its_cure(mixed, twin):
+    df = mixed.assign(g=["North", "South", twin] * 20)
+    cure = re.search("as with (.*), or write", refusal(lambda: df.regress("y ~ g")))[1]
+    assert len(df.assign(g=eval(f"df.g{cure}")).regress("y ~ g").params) == 2
+
+
+def test_a_row_of_totals_is_refused_unless_the_sample_lacks_it(mixed):
+    plain = mixed[["y", "x"]].abs().round(2)
+    df = pd.concat([plain, plain.sum().to_frame("Total").T])
+    for formula in ("y ~ x", "log(y) ~ log(x)"):
+        assert "'Total') holds the totals of y and x" in refusal(lambda formula=formula: df.regress(formula))
+    assert_allclose(df.regress("y ~ x", subset="x < 50").params, plain.regress("y ~ x").params)
+    assert df.assign(x=np.arange(61)).regress("y ~ x").nobs == 61

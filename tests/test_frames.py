@@ -88,6 +88,14 @@ def test_unsigned_integers_keep_their_top_bit(mixed):
     assert fit.params["k"] * 2**62 == pytest.approx(mixed.regress("y ~ k").params["k"])
 
 
+def test_a_label_that_is_padded_in_some_rows_is_one_level(mixed):
+    padded = mixed.assign(g=mixed.g.where(mixed.b, mixed.g + " "))
+    for formula in ("y ~ g", "g ~ x"):
+        fit, expected = padded.regress(formula), mixed.regress(formula)
+        pd.testing.assert_frame_equal(fit.margins(), expected.margins())
+        np.testing.assert_allclose(fit.predict(padded), expected.predict(mixed))
+
+
 def test_blank_labels_are_missing_and_bare_ones_are_stripped(mixed):
     padded = mixed.assign(g=(" " + mixed.g).where(mixed.index > 0, ""))
     pd.testing.assert_series_equal(padded.regress("y ~ g").params, mixed[1:].regress("y ~ g").params)

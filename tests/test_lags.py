@@ -116,3 +116,10 @@ def test_an_anchored_frequency_has_the_periods_that_pandas_gives_it(mixed, freq,
 def test_an_unknown_anchor_is_refused(mixed):
     with pytest.raises(gk.GlmkitError, match="JAN, FEB"):
         mixed.regress("y ~ L(y)", time="day", freq="Q-MON")
+
+
+def test_firms_with_different_fiscal_years_step_by_a_year(mixed):
+    ends = [pd.date_range("2000", periods=20, freq=f"YE-{month}") for month in ("DEC", "JUN", "SEP")]
+    frame = mixed.assign(firm=np.repeat(list("pqr"), 20), t=np.concatenate(ends))
+    fit = frame.sample(frac=1, random_state=0).regress("y ~ L(x)", panel="firm", time="t")
+    assert_same(fit, frame.regress("y ~ L(x)", panel="firm"))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit import limits
-from glmkit.arrays import Array
+from glmkit.arrays import Array, Positions
 from glmkit.design.column_types import type_of
 from glmkit.design.labels import Labels, in_order, refuse_rounded, refuse_unknown, rounded_ids, stripped
 from glmkit.design.reading import SIDE, Cause, Reading
@@ -30,12 +30,27 @@ _PHRASES = {
 
 
 class Found(NamedTuple):
-    """The levels that occur in the sample and, for a categorical, all its categories in their order."""
+    """The levels that occur in the sample and, for a categorical, all its categories in their order.
+
+    Text also has the `key` of its column and the `unused` labels of other rows, for advice on converting it.
+    """
 
     levels: list[Any]
     categories: list[Any] | None
     ranked: bool
     key: Hashable
+    unused: list[Any]
+
+    @classmethod
+    def of(cls, labels: Labels, used: Positions | None) -> "Found":
+        levels = labels.present(used)
+        if labels.fixed_order:
+            return cls(levels, list(labels.levels), labels.ranked, None, [])
+        unused = []
+        if labels.key is not None and len(levels) < len(labels.levels):
+            present = set(levels)
+            unused = [level for level in labels.levels if level not in present]
+        return cls(levels, None, False, labels.key, unused)
 
 
 @dataclass(frozen=True)
@@ -55,8 +70,7 @@ class Census:
         widths, found, single = {}, {}, set()
         for key, data in reading.data.items():
             if isinstance(data, Labels):
-                categories = list(data.levels) if data.fixed_order else None
-                found[key] = Found(data.present(reading.used), categories, data.ranked, data.key)
+                found[key] = Found.of(data, reading.used)
             else:
                 widths[key] = 1 if data.ndim == 1 else data.shape[1]
                 if data.dtype == np.float32:
@@ -118,9 +132,12 @@ def _refuse_misleading(variable: Variable, found: Found) -> None:
         refuse_value_labels(found.categories, variable.name, verbatim)
     if found.categories is None and variable.kind != "group" and not (variable.kind == "label" and numbers):
         key = found.key if isinstance(variable.expression, Column) else None
-        refuse_disguised(found.levels, variable.name, key, verbatim)
+        refuse_disguised(found.levels, variable.name, key, found.unused, verbatim)
     if (variable.kind == "group" or len(found.levels) <= limits.LEVELS) and not numbers:
-        refuse_near_twins(found.levels, variable.name, verbatim)
+        # A factor's labels are stripped, so those that differ only by the spaces around them are one level.
+        pooled = variable.kind != "group"
+        distinct = dict(zip(stripped(found.levels), found.levels, strict=True)).values() if pooled else found.levels
+        refuse_near_twins(distinct, variable.name, verbatim)
 
 
 def _all_numbers(levels: list[Any]) -> bool:
@@ -131,7 +148,8 @@ def _merged(ours: Found, theirs: Found) -> Found:
     """Partitions that differ in their categories pool them in order, as Dask's `compute` does."""
     levels = list(dict.fromkeys(ours.levels + theirs.levels))
     if ours.categories is None or theirs.categories is None:
-        return (ours if ours.levels else theirs)._replace(levels=levels)
+        unused = list(dict.fromkeys(ours.unused + theirs.unused))
+        return (ours if ours.levels else theirs)._replace(levels=levels, unused=unused)
     return ours._replace(levels=levels, categories=list(dict.fromkeys(ours.categories + theirs.categories)))
 
 
@@ -148,4 +166,4 @@ def _levels(key: str, variable: Variable, found: Found) -> list[Any]:
         levels = [False, True]
     else:
         levels = in_order(found.levels)
-    return levels if variable.declared else stripped(levels)
+    return levels if variable.declared else list(dict.fromkeys(stripped(levels)))

@@ -21,6 +21,7 @@ from glmkit.design.reading import SIDE, read
 from glmkit.design.recipe import Recipe, columns_used
 from glmkit.design.rows import Part, Rows
 from glmkit.design.tables import Clock, Table, Variable
+from glmkit.design.totals import refuse_totals
 from glmkit.design.weights import Weighting
 from glmkit.errors import DataError, FormulaError, in_rows
 from glmkit.formula.contrasts import Treatment
@@ -177,6 +178,8 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
         raise DataError(f"No rows are left to fit. {reasons} Check those columns, and any subset=, time= or freq=.")
     variables = {key: census.settle(key, variable) for key, variable in variables.items()}
     _refuse_wide_sides(variables, census)
+    if tables.in_memory:
+        refuse_totals(specification.response, readings.only("a row of totals"))
     regressors = {name: variables[name] for name in specification.regressors}
     layout = lay_out(specification.terms, {name: _shape(name, v, census) for name, v in regressors.items()})
     weighting = None

@@ -9,11 +9,12 @@ from glmkit import limits
 from glmkit.errors import DataError, listing
 
 _PLACEHOLDERS = {"", ".", "..", "-", "--", "?", "na", "n/a", "nan", "null", "none", "missing", "unknown"}
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(33, 127)}
 
 _CURRENCY = r"(?:(?:US|AU|CA|HK|NZ|[ACR])?\$|[€£¥₹₩₽₺₪₫฿¢\uffe5元]|USD|EUR|GBP|CHF|JPY|CNY|INR)"
 _DIGITS = r"(?:\d[\d,.'\u2019\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_NUMBER = re.compile(rf"[-+\u2212(]?{_CURRENCY}?\s*[-+\u2212(]?{_DIGITS}\s*(?:[%\uff05]|{_CURRENCY})?[)-]?")
-_SYMBOL = re.compile(rf"{_CURRENCY}|[%\uff05'\u2019\s]")
+_NUMBER = re.compile(rf"[-+\u2212(]?{_CURRENCY}?\s*[-+\u2212(]?{_DIGITS}\s*(?:%|{_CURRENCY})?[)-]?")
+_SYMBOL = re.compile(rf"{_CURRENCY}|[%'\u2019\s]")
 _GROUPED_BY_COMMAS = re.compile(r"\D*[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?:\.\d*)?\D*")
 
 _MONTH = (
@@ -43,24 +44,24 @@ _SPAN_OF_YEARS = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
 
 
-def refuse_disguised(labels: Sequence[Any], name: str, key: Hashable = None, way_out: str = "") -> None:
-    """Raise if these distinct labels are mostly numbers or dates stored as text. `key` is their column's, if known."""
+def refuse_disguised(
+    labels: Sequence[Any], name: str, key: Hashable = None, unused: Sequence[Any] = (), way_out: str = ""
+) -> None:
+    """Raise if these distinct labels are mostly numbers or dates stored as text.
+
+    `key` is their column's, if known. The advice must also convert the labels of its `unused` rows.
+    """
     # More labels than this are refused whatever they hold, so the rest could only change the wording.
-    examined = labels[: limits.LEVELS]
-    texts = [str(label).strip() for label in examined]
+    texts = _texts(labels[: limits.LEVELS])
     for pattern, kind, conversion in [(_DATE, "dates", _to_dates), (_NUMBER, "numbers", _to_numbers)]:
-        matches = [text for text in texts if pattern.fullmatch(text)]
-        if not matches:
-            continue
-        others = [text for text in texts if text and not pattern.fullmatch(text)]
+        matches, others = _sorted_out(texts, pattern)
         if len(matches) <= sum(text.casefold() not in _PLACEHOLDERS for text in others) or _are_spans_of_years(texts):
             continue
+        examined = [*labels[: limits.LEVELS], *unused[: limits.LEVELS]]
+        matches, others = _sorted_out(_texts(examined), pattern)
         column = "values" if key is None else f"df[{key!r}]"
-        source = column if all(isinstance(label, str) for label in examined) else f"{column}.astype('str')"
-        if any(isinstance(label, str) and label != label.strip() for label in examined):
-            source += ".str.strip()"
-        call, remark = conversion(matches, source)
-        if others or len(labels) > len(examined):
+        call, remark = conversion(matches, column + _tidying(examined))
+        if others or len(labels) + len(unused) > len(examined):
             call = f"{call[:-1]}, errors='coerce')"
             remark += " That makes any other text missing."
         also = f", and also {listing(map(repr, others), most=3)}" if others else ""
@@ -68,6 +69,30 @@ def refuse_disguised(labels: Sequence[Any], name: str, key: Hashable = None, way
             f"{name} holds {kind} stored as text, such as {max(matches, key=len)!r}{also}. "
             f"Convert it with {column} = {call}{way_out}.{remark}"
         )
+
+
+def _texts(labels: Sequence[Any]) -> list[str]:
+    texts = (str(label).strip() for label in labels)
+    return [text if text.isascii() else text.translate(_FULL_WIDTH) for text in texts if text]
+
+
+def _tidying(labels: Sequence[Any]) -> str:
+    """The pandas calls that do to a column what `_texts` does to its labels."""
+    calls = "" if all(isinstance(label, str) for label in labels) else ".astype('str')"
+    texts = list(map(str, labels))
+    if any(text != text.strip() for text in texts):
+        calls += ".str.strip()"
+    if any(text != text.translate(_FULL_WIDTH) for text in texts):
+        calls += ".str.translate({0xFEE0 + code: code for code in range(33, 127)})"
+    return calls
+
+
+def _sorted_out(texts: list[str], pattern: re.Pattern[str]) -> tuple[list[str], list[str]]:
+    """The texts that match, and the others."""
+    matches, others = list[str](), list[str]()
+    for text in texts:
+        (matches if pattern.fullmatch(text) else others).append(text)
+    return matches, others
 
 
 def refuse_value_labels(categories: Sequence[Any], name: str, way_out: str = "") -> None:

@@ -1,19 +1,46 @@
 """Labels that a typist meant to be the same."""
 
+import re
 import unicodedata
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
-from glmkit.errors import DataError
+from glmkit.errors import DataError, listing
+
+
+class _Cure(NamedTuple):
+    """A difference that a typist would not notice, the pandas call that removes it, and the same for one label."""
+
+    difference: str
+    call: str
+    apply: Callable[[str], str]
+
+
+_INVISIBLE = re.compile("[\x00\xad\u200b\u200e\u200f\u2060\ufeff]")
+_CURES = [
+    _Cure("how their characters are encoded", ".str.normalize('NFKC')", partial(unicodedata.normalize, "NFKC")),
+    _Cure("invisible characters", f".str.replace({_INVISIBLE.pattern!r}, '', regex=True)", partial(_INVISIBLE.sub, "")),
+    _Cure("case or spaces", ".str.casefold().str.split().str.join(' ')", lambda t: " ".join(t.casefold().split())),
+    _Cure("a final period", ".str.removesuffix('.')", lambda text: text.removesuffix(".") or text),
+]
 
 
 def folded(label: Any) -> str:
     """A label without the differences that a typist would not notice."""
-    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+    text = str(label)
+    return text.lower() if text.isascii() and text.isalnum() else _cured(text)
+
+
+def _cured(text: str, skipped: _Cure | None = None) -> str:
+    for cure in _CURES:
+        if cure is not skipped:
+            text = cure.apply(text)
+    return text
 
 
 def refuse_near_twins(labels: Iterable[Any], name: str, way_out: str = "") -> None:
-    """Raise if two of these distinct labels differ only by case or spaces."""
+    """Raise if two of these distinct labels differ only in a way that a typist would not notice."""
     seen: dict[str, Any] = {}
     for label in labels:
         twin = seen.setdefault(folded(label), label)
@@ -31,6 +58,5 @@ def _difference(one: Any, other: Any) -> tuple[str, str]:
         return "type", ".astype('str')"
     if one.lower().strip() == other.lower().strip():
         return "case or spaces", ".str.strip().str.lower()"
-    if one.casefold().split() == other.casefold().split():
-        return "case or spaces", ".str.casefold().str.split().str.join(' ')"
-    return "how their accents are encoded", ".str.normalize('NFC')"
+    needed = [skipped for skipped in _CURES if _cured(one, skipped) != _cured(other, skipped)] or _CURES
+    return listing(cure.difference for cure in needed), "".join(cure.call for cure in needed)
