@@ -134,4 +134,5 @@ def test_polars_needs_no_pyarrow(mixed, monkeypatch):
     for name in ("to_pandas", "to_arrow"):
         monkeypatch.delattr(pl.Series, name)
     for term in ["x + k + g + b + day", "zoned + zoned.dt.day", "span", "date"]:
-        assert_frame_equal(gk.ols(f"y ~ {term}", data).tidy(), frame.regress(f"y ~ {term}").tidy())
+        with pd.option_context("mode.string_storage", "python"):
+            assert_frame_equal(gk.ols(f"y ~ {term}", data).tidy(), frame.regress(f"y ~ {term}").tidy())

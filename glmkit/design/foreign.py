@@ -29,12 +29,12 @@ def _from_polars(column: Any) -> Any:
     """By way of numpy, since `to_pandas` needs pyarrow."""
     pl, dtype = sys.modules["polars"], column.dtype
     if dtype == pl.Enum:
-        return pd.Categorical.from_codes(_codes(column), pd.Index(dtype.categories.to_list()), ordered=True)
+        codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, pd.Index(dtype.categories.to_list()), ordered=True)
     if dtype in (pl.String, pl.Categorical):
-        # Each distinct label is converted once.
         text = column.cast(pl.String)
-        labels = text.drop_nulls().unique()
-        return pd.array(labels.to_list(), "str").take(_codes(text.cast(pl.Enum(labels))), allow_fill=True)
+        # Where pandas keeps its text in Arrow's form, no label need become a Python object.
+        return text.to_pandas().array if pd.StringDtype().storage == "pyarrow" else text.to_numpy()
     if dtype.is_integer() and "128" not in str(dtype):
         integers = column.fill_null(0).to_numpy()
         return pd.arrays.IntegerArray(integers, column.is_null().to_numpy()) if column.null_count() else integers
@@ -43,10 +43,6 @@ def _from_polars(column: Any) -> Any:
     if dtype.is_float() or dtype.is_temporal() or dtype == pl.Boolean:
         return column.to_numpy()
     return np.fromiter(column.to_list(), object)
-
-
-def _codes(enum: Any) -> Any:
-    return enum.to_physical().cast(int).fill_null(-1).to_numpy()
 
 
 def _from_arrow(column: Any) -> Any:
