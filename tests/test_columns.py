@@ -161,6 +161,14 @@ def test_an_instant_predicts_the_same_in_any_zone(mixed):
     assert_allclose(fit.predict({"when": TYPES["zoned"].tz_convert("America/Lima")}), fit.fittedvalues)
 
 
+def test_a_time_zone_is_seen_in_any_kind_of_column(mixed):
+    zoned = mixed.assign(when=TYPES["zoned"])
+    fit = zoned.convert_dtypes(dtype_backend="pyarrow").regress("y ~ when")
+    assert "tz_localize('Asia/Tokyo')" in refusal(lambda: fit.predict({"when": DAYS}))
+    assert "some without" in refusal(lambda: fit.predict({"when": [DAYS[0], zoned.when[0]]}))
+    assert_allclose(fit.predict(pl.from_pandas(zoned)), fit.fittedvalues)
+
+
 def test_a_time_of_periods_needs_the_same_frequency_in_new_data(mixed):
     frame = mixed.assign(t=pd.period_range("2000Q1", periods=60, freq="Q-JAN"))
     fit = frame.regress("y ~ L(x)", time="t")

@@ -226,3 +226,7 @@ def test_categories_known_or_not_have_the_order_that_compute_gives_them(formula)
         lazy, local = gk.ols(formula, frame), gk.ols(formula, frame.compute())
         assert_same_fit(lazy, local)
         assert_allclose(lazy.predict(frame).compute(), local.fittedvalues)
+        lazy = gk.ols(formula, frame, weights=frame.z**2, subset=frame.x > 0)
+        assert_same_fit(
+            lazy, gk.ols(formula, frame.compute().eval("weights = z**2"), weights="weights", subset="x > 0")
+        )

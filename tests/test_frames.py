@@ -32,6 +32,8 @@ DTYPES = {
     "date32": lambda d: d.assign(day=arrow(d.day, pa.date32())),
     "date objects": lambda d: d.assign(day=d.day.dt.date),
     "time zone": lambda d: d.assign(day=d.day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "arrow zone": lambda d: d.assign(day=arrow(d.day, pa.timestamp("us", "Asia/Tokyo"))),
+    "offsets": lambda d: d.assign(day=[day.tz_localize("UTC").tz_convert(f"+0{day.day % 2}:00") for day in d.day]),
     "seconds": lambda d: d.astype({"day": "datetime64[s]"}),
     "periods": lambda d: d.assign(day=d.day.dt.to_period("D")),
     "durations": lambda d: d.assign(day=d.day - pd.Timestamp(0)),

@@ -41,6 +41,8 @@ def dates(freq, **options):
 
 TIMES = {
     **{freq: dates(freq) for freq in ["D", "B", "W", "2W", "28D", "MS", "ME", "BME", "QS", "QE", "YE", "h", "15min"]},
+    "years of weeks": dates("RE-N-DEC-SAT"),
+    "quarters of weeks": dates("REQ-N-JAN-SAT-1"),
     "summer time": dates("D", tz="Europe/London"),
     "integers": np.arange(1950, 2010),
     "periods": dates("QS").to_period("Q"),

@@ -112,8 +112,9 @@ def test_a_stata_file_works_as_it_comes(mixed):
 def test_an_arrow_dictionary_is_sorted_unless_it_is_ordered(mixed, labels):
     for ordered, expected in [(False, sorted(labels)), (True, labels)]:
         g = pa.DictionaryArray.from_arrays(np.arange(60) % 3, labels, ordered=ordered)
-        names = gk.ols("y ~ 0 + g", pa.table({"y": mixed.y, "g": g})).params.index
-        assert list(names) == [f"g[{label}]" for label in expected]
+        table = pa.table({"y": mixed.y, "g": g})
+        for data in (table, table.to_pandas(types_mapper=pd.ArrowDtype)):
+            assert list(gk.ols("y ~ 0 + g", data).params.index) == [f"g[{label}]" for label in expected]
 
 
 @pytest.mark.parametrize("kind", [pl.DataFrame, pa.table, pa.record_batch])

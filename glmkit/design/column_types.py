@@ -27,7 +27,7 @@ def type_of(column: pd.Series) -> str:
     if isinstance(column.dtype, pd.PeriodDtype):
         return f"periods:{pd.PeriodIndex(column.iloc[:0]).freqstr}"
     if column.dtype.kind == "M":
-        zone = pd.DatetimeIndex(column.iloc[:0]).tz
+        zone = getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
         return "dates" if zone is None else f"zoned:{zone}"
     return "numbers" if pd.api.types.is_numeric_dtype(column.dtype) else _BY_KIND.get(column.dtype.kind, "text")
 

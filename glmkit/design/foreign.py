@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.formula.values import from_dictionary
+
 
 def pandas_array(vector: Any) -> Any:
     """A Polars or Arrow column as a pandas array, which may share its memory, and anything else as it is."""
@@ -49,8 +51,4 @@ def _from_arrow(column: Any) -> Any:
     pa = sys.modules["pyarrow"]
     if column.null_count and pa.types.is_integer(column.type):
         return pd.arrays.IntegerArray(np.asarray(column.fill_null(0)), np.asarray(column.is_null()))
-    array = column.to_pandas().array
-    if pa.types.is_dictionary(column.type) and not column.type.ordered:
-        # Its labels stand in the order in which the rows first had them.
-        return array.reorder_categories(array.categories.sort_values())
-    return array
+    return from_dictionary(column) if pa.types.is_dictionary(column.type) else column.to_pandas().array

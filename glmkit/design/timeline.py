@@ -141,6 +141,20 @@ def _shown_frequency(times: pd.DatetimeIndex, neighbours: Mask) -> Frequency | N
         # Gaps are the exception in a regular series, so most dates must be one step apart.
         if gaps.all() and 2 * (gaps == step).sum() >= len(gaps):
             return Frequency(unit, step)
+    return _fiscal_frequency(times, neighbours)
+
+
+def _fiscal_frequency(times: pd.DatetimeIndex, neighbours: Mask) -> Frequency | None:
+    """Years of 52 or 53 weeks, or their quarters, which end on either side of the end of a month."""
+    days = np.diff(_count(times, "day"))[neighbours]
+    for months in (12, 3):
+        length = months * 365.25 / 12
+        steps = np.rint(days / length)
+        if (np.abs(days - steps * length) > 14).any() or 2 * (steps == 1).sum() < len(steps) or not steps.all():
+            continue
+        for frequency in (Frequency("month", months, anchor) for anchor in range(months)):
+            if (np.diff(frequency.periods(times, ""))[neighbours] == steps).all():
+                return frequency
     return None
 
 

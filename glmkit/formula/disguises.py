@@ -64,6 +64,8 @@ def refuse_disguised(
         if others or len(labels) + len(unused) > len(examined):
             call = f"{call[:-1]}, errors='coerce')"
             remark += " That makes any other text missing."
+        if key is None:
+            remark += " Here, values stands for a Series of it."
         also = f", and also {listing(map(repr, others), most=3)}" if others else ""
         raise DataError(
             f"{name} holds {kind} stored as text, such as {max(matches, key=len)!r}{also}. "

@@ -76,7 +76,10 @@ def _typed_series(series: pd.Series) -> Value:
 
 
 def inferred(series: pd.Series) -> pd.Series:
-    """A column of objects or of decimals in the dtype that its values call for, and any other as it is."""
+    """A column of objects, of decimals or of an Arrow dictionary, in the dtype that its values call for."""
+    if isinstance(series.dtype, pd.ArrowDtype) and hasattr(series.dtype.pyarrow_dtype, "index_type"):
+        arrow: Any = series.array
+        return pd.Series(from_dictionary(arrow.__arrow_array__()), series.index, name=series.name)
     if series.dtype != object:
         decimals = series.dtype.kind == "O" and pd.api.types.is_numeric_dtype(series.dtype)
         return _decimals(series) if decimals else series
@@ -93,8 +96,25 @@ def inferred(series: pd.Series) -> pd.Series:
     if holds in _OBJECT_DTYPES:
         return series.where(series.notna(), np.nan).astype(pd.api.types.pandas_dtype(_OBJECT_DTYPES[holds]))
     if holds in ("date", "datetime", "datetime64"):
-        return pd.to_datetime(series)
+        return _dates(series)
     return series.infer_objects() if holds in ("timedelta", "period") else series
+
+
+def from_dictionary(column: Any) -> Any:
+    """An Arrow dictionary as a categorical. Its own order is that of the rows, so it is sorted unless ordered."""
+    labels = column.to_pandas().array
+    return labels if column.type.ordered else labels.reorder_categories(labels.categories.sort_values())
+
+
+def _dates(series: pd.Series) -> pd.Series:
+    """Date objects as one column, which is in UTC if they have several time zones or offsets."""
+    zones = {str(getattr(date, "tzinfo", None)) for date in series.dropna()}
+    if "None" in zones and len(zones) > 1:
+        raise DataError(
+            f"{series.name or 'It'} holds some dates with a time zone and some without. "
+            "If the latter are in UTC, convert it with pd.to_datetime(values, utc=True)."
+        )
+    return pd.to_datetime(series, utc=len(zones) > 1)
 
 
 def _integers(series: pd.Series) -> pd.Series:

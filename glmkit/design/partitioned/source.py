@@ -47,18 +47,19 @@ class DaskSource(Source):
                     "of a Dask frame. Make it a column of the frame, or give a Dask Series."
                 )
         used = [key for key in dict.fromkeys([*keys.values(), *self._queried(subset)]) if key in self._keys.values()]
-        frame = _selected(self.data, used or self._column_keys()[:1]).assign(**vectors)
+        frame = _selected(self.data, used or self._column_keys()[:1], vectors)
         # Only what the query names is sent to the workers, since the caller's scope may hold anything.
         variables = query_variables(subset or "", scope)
         return Partitioned(Passes(frame), partial(_table, keys, clock, subset, variables))
 
 
-def _selected(frame: Any, keys: list[Hashable]) -> Any:
-    """Some columns of a Dask frame, which then reads no others from its files."""
-    if any(type(step).__name__ == "Categorize" for step in frame.expr.walk()):
-        # Dask's optimiser fails when it moves a selection of columns past `categorize`.
-        return frame.map_partitions(operator.itemgetter(keys), meta=frame._meta[keys], enforce_metadata=False)
-    return frame[keys]
+def _selected(frame: Any, keys: list[Hashable], vectors: Mapping[str, Any]) -> Any:
+    """Some columns of a Dask frame, which then reads no others from its files, with the vectors beside them."""
+    if not any(type(step).__name__ == "Categorize" for step in frame.expr.walk()):
+        return frame[keys].assign(**vectors)
+    # Dask's optimiser fails when it moves a selection of columns past `categorize`, so each is hidden from it.
+    selected = frame.map_partitions(operator.itemgetter(keys), meta=frame._meta[keys], enforce_metadata=False)
+    return selected.assign(**{name: vector.optimize() for name, vector in vectors.items()})
 
 
 def _table(keys: Mapping[str, Any], clock: Clock, subset: Any, scope: Mapping[str, Any], frame: pd.DataFrame) -> Table:
