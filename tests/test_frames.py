@@ -124,6 +124,11 @@ def test_a_column_that_would_mislead_is_refused(mixed, change, advice):
     assert advice in str(raised.value)
 
 
+def test_a_list_in_a_cell_of_new_data_is_refused(mixed):
+    with pytest.raises(gk.DataError, match="x must hold one number in each row"):
+        mixed.regress("y ~ x").predict({"x": [[1, 2]]})
+
+
 def test_dropped_rows_are_counted_by_their_first_cause(mixed):
     frame = mixed.assign(k=1.0 + mixed.k, w=1.0)
     frame.loc[[0, 1], "y"], frame.loc[[1, 2], "x"], frame.loc[3, "k"] = np.nan, np.nan, 0

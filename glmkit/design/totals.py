@@ -40,4 +40,4 @@ def _ends_in_its_total(column: pd.Series) -> bool:
         return False
     amounts = values[:-1]
     several = np.count_nonzero(amounts > 0) >= _FEWEST_ROWS - 1 and not (amounts < 0).any()
-    return several and math.isclose(np.nansum(amounts, dtype=float), total, rel_tol=1e-6)
+    return bool(several) and math.isclose(np.nansum(amounts, dtype=float), total, rel_tol=1e-6)

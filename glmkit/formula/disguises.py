@@ -23,6 +23,8 @@ _MONTH = (
 )
 _YEAR, _MONTH_NUMBER, _TIME = r"[12]\d{3}", "(?:0?[1-9]|1[0-2])", "(?:,?[ T].*)?"
 _YEAR_LAST = rf"(\d\d?)[-/.](\d\d?)[-/.]\d{{2,4}}{_TIME}"
+# pandas has no format for a quarter, so each becomes its first month.
+_QUARTERS = ".replace(['Q1', 'Q2', 'Q3', 'Q4'], ['-01', '-04', '-07', '-10'], regex=True), format='%Y-%m'"
 # Each spelling, with the arguments of pd.to_datetime that read it. The column stands at {}.
 _DATE_ARGUMENTS = {
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}": "{}, format='mixed'",
@@ -35,8 +37,8 @@ _DATE_ARGUMENTS = {
     rf"{_MONTH}[- ]{_YEAR}|{_YEAR}[- ]{_MONTH}": "{}, format='mixed'",
     rf"{_MONTH}-\d\d": "{}, format='%b-%y'",
     rf"{_YEAR}[- ]?m{_MONTH_NUMBER}": r"{}.str.replace(r'\D+', '-', regex=True), format='%Y-%m'",
-    rf"{_YEAR}[- :]?q[1-4]": r"{}.str.replace(r'\D+', 'Q', regex=True), format='mixed'",
-    rf"q[1-4][- /]?{_YEAR}": r"{}.str.replace(r'\D(\d)\D?(\d+)', r'\2Q\1', regex=True), format='mixed'",
+    rf"{_YEAR}[- :]?q[1-4]": r"{}.str.replace(r'\D+', 'Q', regex=True)" + _QUARTERS,
+    rf"q[1-4][- /]?{_YEAR}": r"{}.str.replace(r'\D(\d)\D?(\d+)', r'\2Q\1', regex=True)" + _QUARTERS,
     rf"{_YEAR}-w\d\d": "{} + '-1', format='%G-W%V-%u'",
 }
 _DATE = re.compile("|".join(_DATE_ARGUMENTS), re.IGNORECASE)

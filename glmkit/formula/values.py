@@ -206,7 +206,10 @@ def as_numbers(value: Value, name: str) -> Any:
         raise DataError(f"{name} must be a number, not {data!r}.")
     if is_category(data):
         refuse_value_labels(data.cat.categories.tolist(), name)
-    labels = data.dropna().unique().tolist()
+    try:
+        labels = data.dropna().unique().tolist()
+    except (TypeError, NotImplementedError) as error:
+        raise DataError(f"{name} must hold one number in each row, but holds lists or other collections.") from error
     refuse_disguised(labels, name, data.name)
     raise DataError(
         f"{name} must hold numbers, but holds text{f' such as {labels[0]!r}' if labels else ''}. "
