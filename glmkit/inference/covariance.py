@@ -134,19 +134,20 @@ def _adjusted_for_leverage(sample: Sample, optimum: Optimum, power: int, errors:
 
     def summarise(block: Block) -> tuple[Array, Array | float]:
         squares, jacobian = _squared_scores(optimum, counts_weights, block)
-        hats = np.atleast_2d(_leverages(expected, block, counts_weights))
-        hat, exact = hats.sum(axis=0), hats > UNIT_LEVERAGE
+        hats = _leverages(expected, block, counts_weights).reshape(-1, block.size)
+        hat = hats.sum(axis=0)
+        if max(hat.max(), hats.max()) <= UNIT_LEVERAGE:
+            return jacobian.gram(squares / (1 - hat) ** power), 0.0
+        exact = hats > UNIT_LEVERAGE
         # Leverages in several predictors can also reach 1 together, and then none can be adjusted.
         exact |= (hat > UNIT_LEVERAGE) & ~exact.any(axis=0)
         meat = jacobian.gram(squares / np.where(exact.any(axis=0), np.inf, 1 - hat) ** power)
-        if not exact.any():
-            return meat, 0.0
         among = (exact[:, None] & exact).reshape(squares.shape)
         return meat, jacobian.gram(block.weigh(expected.derivatives(block)[0].curvature * among))
 
     meat, information = optimum.rows.reduce(summarise)
     matrix = _sandwich(optimum.bread, meat)
-    if not np.any(information):
+    if isinstance(information, float):
         return Covariance(matrix, errors)
     return Covariance(matrix, errors, (), _sandwich(optimum.bread, information) - _LEAST_SHARE * optimum.bread)
 
