@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -144,7 +145,8 @@ def at_bounds(names: tuple[str, ...], theta: Array, bounds: Bounds) -> list[str]
 
 def _remarks(model: NonlinearModel, point: Point, nobs: int) -> list[str]:
     remarks = at_bounds(model.curve.names, point.theta, model.bounds)
-    for name in point.edges:
+    bounded = compress(model.curve.names, (point.theta == model.bounds).any(axis=0))
+    for name in sorted(set(point.edges).difference(bounded)):
         remarks.append(f"{name} is at the edge of the curve's domain, where the standard errors and tests do not hold.")
     if nobs == len(point.theta):
         remarks.append("There are as many parameters as rows, so there are no standard errors.")

@@ -31,6 +31,8 @@ from glmkit.formula.values import is_number
 # A string, or a name that is neither an attribute nor a keyword argument.
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[A-Za-z_]\w*\b(?!\s*=[^=])""")
 
+# A string, a number with an exponent, or one of the four operators between two operands.
+_OPERATOR = re.compile(r"""'[^']*'|"[^"]*"|\b\d[\d.]*[eE][-+]\d+|(?<=[\w)\].])\s*([-+*/])(?![*/])\s*""")
 _LONGEST_SUM = 40
 
 
@@ -177,6 +179,7 @@ def substituted(text: str, name: str, replacement: str) -> str:
 
 def template(code: str, spellings: Mapping[str, str]) -> tuple[str, ...]:
     """The code as text, a parameter, more text, and so on. `spellings` gives the parameter that a name stands for."""
+    code = _OPERATOR.sub(lambda match: f" {match[1]} " if match[1] else match[0], code)
     pieces, end = [], 0
     for match in _NAME.finditer(code):
         if name := spellings.get(unquote(match[0])):

@@ -29,22 +29,28 @@ class Peak:
 
 
 @dataclass(frozen=True, eq=False)
-class Wave:
-    """The sine or cosine of a line in `axis`, whose slope is set by `name` and whose intercept by `phase`.
+class Angle:
+    """The argument of a sine or cosine: a line in `axis`, whose intercept is set by `phase`.
 
-    `angle` is that line, with the axis as one more parameter.
+    `tape` computes it, with the axis as one more parameter.
     """
 
     axis: Node
-    name: str
     phase: str | None
-    angle: Tape
+    tape: Tape
 
     def line(self, theta: Array) -> tuple[float, float]:
         """The angle's intercept, and its slope in radians for each unit of the axis."""
         slope = np.zeros(1)
-        intercept = self.angle.differentiate(np.append(theta, 0.0), {}, slope)
+        intercept = self.tape.differentiate(np.append(theta, 0.0), {}, slope)
         return float(intercept), float(slope[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Wave(Angle):
+    """An angle whose slope is set by the parameter `name`."""
+
+    name: str
 
     def parameter(self, slopes: Array, names: tuple[str, ...]) -> Array:
         """The values of the parameter that give these slopes. It is a frequency, a period, or the log of either."""
@@ -57,12 +63,17 @@ class Wave:
 Feature: TypeAlias = Peak | Wave
 
 
-def waves(curve: Curve) -> list[Wave]:
-    """Each sine or cosine whose frequency is a parameter."""
+def angles(curve: Curve) -> list[Angle]:
+    """The arguments of the sines and cosines, where they are lines with a parameter in them."""
     if not curve.functions & {np.sin, np.cos}:
         return []
-    angles = [node.operands[0] for node in walk(curve.tree) if _calls(node, np.sin, np.cos) and isinstance(node, Call)]
-    return [wave for angle in angles if (wave := _wave(angle, curve.names))]
+    calls = [node for node in walk(curve.tree) if isinstance(node, Call) and _calls(node, np.sin, np.cos)]
+    return [angle for call in calls if (angle := _angle(call.operands[0], curve.names))]
+
+
+def waves(curve: Curve) -> list[Wave]:
+    """The angles whose frequency is a parameter."""
+    return [angle for angle in angles(curve) if isinstance(angle, Wave)]
 
 
 def features(curve: Curve) -> list[Feature]:
@@ -154,17 +165,19 @@ def _axes(node: Node) -> Iterator[Node]:
             yield from _axes(operand)
 
 
-def _wave(angle: Node, names: tuple[str, ...]) -> Wave | None:
-    axes = list(_axes(angle))
+def _angle(argument: Node, names: tuple[str, ...]) -> Angle | None:
+    axes = list(_axes(argument))
     if len(axes) != 1:
         return None
     # No parameter of the user's has an empty name.
-    line = rewrite(angle, lambda node: Parameter("") if node == axes[0] else node)
+    line = rewrite(argument, lambda node: Parameter("") if node == axes[0] else node)
     if degree(line, [""]) != 1:
         return None
-    wave = Wave(axes[0], "", None, Tape(line, (*names, ""), [""]))
-    used, ones = [name for name in names if name in parameters_of(angle)], np.ones(len(names))
+    angle = Angle(axes[0], None, Tape(line, (*names, ""), [""]))
+    used, ones = [name for name in names if name in parameters_of(argument)], np.ones(len(names))
     with np.errstate(all="ignore"):
-        rates = [name for name in used if wave.line(ones + (np.array(names) == name))[1] != wave.line(ones)[1]]
-    phases = [name for name in used if name not in rates and degree(line, [name]) == 1]
-    return replace(wave, name=rates[0], phase=phases[0] if phases else None) if len(rates) == 1 else None
+        rates = [name for name in used if angle.line(ones + (np.array(names) == name))[1] != angle.line(ones)[1]]
+    phase = next((name for name in used if name not in rates and degree(line, [name]) == 1), None)
+    if len(rates) == 1:
+        return Wave(angle.axis, phase, angle.tape, rates[0])
+    return replace(angle, phase=phase) if phase else None

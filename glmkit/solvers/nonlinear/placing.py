@@ -129,7 +129,8 @@ class Placing:
         trial = self._trial(part, windows, rows)
         starts = [self._leader(trial, *move, window) for move, window in zip(moves, windows, strict=True)]
         chosen = np.argsort([trial.at(theta).length for theta in starts])[: max(2, len(moves) // 2)]
-        point = self._decided(part, [trial.descend(starts[i], tolerance=1e-3, most=25).theta for i in chosen])
+        ends = [trial.descend(starts[i], tolerance=1e-3, most=25).theta for i in chosen]
+        point = self._decided(part, [*ends, starts[chosen[0]]])
         if not point.length < goal:
             return None
         self._windows += [windows[i] for i in chosen]
@@ -138,9 +139,9 @@ class Placing:
 
     def _decided(self, part: Surface, rivals: list[Array]) -> Point:
         """The least of some minima on all the rows. Of those that tie, it is the first."""
-        points = [part.at(theta) for theta in rivals]
-        least = min(point.length for point in points)
-        return part.descend(next(p.theta for p in points if p.length <= least * (1 + 1e-7)), tolerance=1e-4, most=15)
+        sums = np.array([np.sum(self._columns.get("weights", 1.0) * residuals(part, t) ** 2) for t in rivals])
+        first = np.argmax(sums <= np.fmin.reduce(sums) * (1 + 1e-7))
+        return part.descend(rivals[first], tolerance=1e-4, most=15, damping=1e-6)
 
     def _leader(self, trial: Surface, feature: Feature, held: Array, signal: Signal, window: Positions) -> Array:
         """The best of some guesses at the feature's other parameters, such as a peak's width or a wave's phase."""

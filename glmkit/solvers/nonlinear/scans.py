@@ -8,7 +8,7 @@ import numpy as np
 from glmkit.arrays import Array, Mask
 
 # The periodogram has this many frequencies for each one that the span of the data can tell apart.
-_OVERSAMPLING = 4
+_OVERSAMPLING = 3
 _MOST_CELLS = 1 << 18
 
 
@@ -30,38 +30,54 @@ def frequencies(axis: Array, sums: Array, weights: Array, allowed: Callable[[Arr
     from scipy import fft
 
     span, gaps = axis[-1] - axis[0], np.diff(axis)
-    gaps = np.sort(gaps[gaps > 1e-12 * span])
-    step = max(gaps[len(gaps) // 4] / 2, span / max(_MOST_CELLS, 4 * len(axis)))
+    gap = np.quantile(gaps[gaps > 1e-12 * span], 0.25, method="lower")
+    step = max(gap / 2, span / max(_MOST_CELLS, 2 * len(axis)))
     cells = np.bincount(np.rint((axis - axis[0]) / step).astype(np.intp), sums - weights * sums.sum() / weights.sum())
     length = fft.next_fast_len(_OVERSAMPLING * len(cells), real=True)
     gains = 2 * np.abs(fft.rfft(cells, length)[: length // 4 + 1]) ** 2 / weights.sum()
     slopes = np.arange(len(gains)) * (2 * np.pi / length / step)
     gains = np.append(np.where(allowed(slopes), gains, 0.0), 0.0)
     tops = 1 + np.flatnonzero((gains[1:-1] > gains[:-2]) & (gains[1:-1] >= gains[2:]))
-    return [Signal(slopes[top], gains[top]) for top in tops[np.argsort(-gains[tops])[:count]]]
+    tops = tops[np.argpartition(-gains[tops], count)[:count]] if len(tops) > count else tops
+    return [Signal(slopes[top], gains[top]) for top in sorted(tops, key=lambda top: -gains[top])]
 
 
 def bumps(axis: Array, sums: Array, weights: Array, allowed: Callable[[Array], Mask], count: int) -> list[Signal]:
     """The stretches of any width whose mean residual differs most from that on their two sides, up or down."""
-    size = len(axis)
-    lengths = np.unique(np.geomspace(2, max(size // 2, 2), 2 * size.bit_length()).astype(np.intp))
-    starts = [np.arange(0, size - length + 1, max(length // 4, 2 if size > 10_000 else 1)) for length in lengths]
-    first, length = np.concatenate(starts), np.repeat(lengths, [len(each) for each in starts])
-    last = first + length
-    before, after = np.maximum(first - length, 0), np.minimum(last + length, size)
     running_sum, running_weight = np.append(0.0, sums.cumsum()), np.append(0.0, weights.cumsum())
-    inner, inner_weight = running_sum[last] - running_sum[first], running_weight[last] - running_weight[first]
-    outer = running_sum[after] - running_sum[before] - inner
-    outer_weight = running_weight[after] - running_weight[before] - inner_weight
-    gains = (inner / inner_weight - outer / outer_weight) ** 2 / (1 / inner_weight + 1 / outer_weight)
-    places, widths = (axis[last - 1] + axis[first]) / 2, (axis[last - 1] - axis[first]) / 2
-    gains = np.where(allowed(places) & np.isfinite(gains), gains, 0.0)
-    signals = []
-    for _ in range(count):
-        if gains[top := gains.argmax()] <= 0:
-            break
-        signals.append(Signal(places[top], gains[top], widths[top]))
-        # A stretch of a very different width is another peak, even in the same place.
-        overlaps = (first < last[top]) & (last > first[top])
-        gains[overlaps & (length < 5 * length[top]) & (5 * length > length[top])] = 0.0
-    return signals
+    signals: list[Signal] = []
+    for step in 2 ** np.arange(max(len(axis) // 4, 1).bit_length()):
+        edges = np.append(np.arange(0, len(axis), step), len(axis))
+        totals = np.array([running_sum[edges], running_weight[edges]])
+        lows, highs = axis[edges[:-1]], axis[edges[1:] - 1]
+        for cells in (2, 3):
+            gains = _contrasts(totals, cells)
+            places = (lows[: len(gains)] + highs[cells - 1 :]) / 2
+            gains[~(allowed(places) & np.isfinite(gains))] = 0.0
+            for _ in range(count):
+                top = int(gains.argmax())
+                signals.append(Signal(places[top], gains[top], places[top] - lows[top]))
+                gains[max(top - cells, 0) : top + cells + 1] = 0.0
+    distinct: list[Signal] = []
+    for signal in sorted(signals, key=lambda signal: -signal.gain):
+        if signal.gain > 0 and len(distinct) < count and not any(_alike(signal, other) for other in distinct):
+            distinct.append(signal)
+    return distinct
+
+
+def _contrasts(totals: Array, cells: int) -> Array:
+    """For each run of cells, what it gains to give it a mean apart from that of the runs beside it.
+
+    `totals` has the running sums of the weighted residuals and of the weights, at the edges of the cells.
+    """
+    padded = np.hstack([totals[:, :1].repeat(cells, axis=1), totals, totals[:, -1:].repeat(cells, axis=1)])
+    runs = padded[:, cells:] - padded[:, :-cells]
+    inner, inner_weight = runs[:, cells:-cells]
+    outer, outer_weight = runs[:, : -2 * cells] + runs[:, 2 * cells :]
+    return np.asarray((inner / inner_weight - outer / outer_weight) ** 2 / (1 / inner_weight + 1 / outer_weight))
+
+
+def _alike(one: Signal, other: Signal) -> bool:
+    """A stretch of a very different width is another peak, even in the same place."""
+    overlap = abs(one.value - other.value) <= one.width + other.width
+    return overlap and max(one.width, other.width) < 5 * min(one.width, other.width)

@@ -20,6 +20,7 @@ from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.guesses import PERIODIC, guess
 
 _GROUPS, _GUESSES_IN_A_GROUP, _MOST_ROUNDS = 6, 48, 40
+_MANY_UNKNOWNS = 8
 _SCREENED_ROWS = 250
 SEARCHED_ROWS = 1000
 
@@ -39,8 +40,11 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
     # The minima of a wave are many and narrow.
     blind_wave = known is None and bool(curve.functions & PERIODIC)
     guesses = _GUESSES_IN_A_GROUP * (8 if blind_wave else 1)
-    patience = max(min(unknowns, 8) - placed, 0)
+    patience = max(min(unknowns, _MANY_UNKNOWNS) - placed, 0)
     patience += 2 if blind_wave or curve.functions & KINKS or not curve.exact else 0
+    if known is None and unknowns > _MANY_UNKNOWNS:
+        # Random guesses at a long index, as in exp(b1 x1 + b2 x2 + ...), add up to an overflow.
+        known = np.nan_to_num(start)
     points = [] if known is None else [surface.descend(known, tolerance=1e-5, most=30)]
     last_gain = -len(points)
     with np.errstate(all="ignore"):

@@ -26,23 +26,34 @@ _PILOT_ROWS = 8192
 
 def solve(surface: Surface, start: Array) -> tuple[Point, list[str]]:
     """The minimum, chosen by a fixed rule if other parameters give the same curve, and notes that say so."""
-    point = minimise(surface, start)
-    theta, notes = canonical(surface, point.theta, start)
-    if theta is not point.theta and is_solution(equal := settled(surface, theta, 1e-10, 50, 1e-12), surface.curve):
-        return equal, notes
-    return point, notes
+    started = _started(surface, start)
+    point = started or _least(surface, start)
+    theta, notes = canonical(surface, point.theta, start, searched=started is None)
+    if theta is point.theta:
+        return point, notes
+    equal = _reached(surface, replace(point, theta=theta))
+    return equal if is_solution(equal, surface.curve) else point, notes
 
 
 def minimise(surface: Surface, start: Array) -> Point:
     """The minimum that `start` leads to. If it has a NaN, or leads nowhere, the least minimum that a search finds."""
-    pilot = replace(surface, rows=surface.rows.thin(_PILOT_ROWS))
-    if not np.isnan(start).any():
-        point = _reached(surface, _piloted(pilot, start)) if _is_large(surface) else settled(surface, start)
+    return _started(surface, start) or _least(surface, start)
+
+
+def _started(surface: Surface, start: Array) -> Point | None:
+    if np.isnan(start).any():
+        return None
+    if _is_large(surface):
+        point = _reached(surface, _piloted(_pilot(surface), start))
         if is_solution(point, surface.curve):
             return point
-        if _is_large(surface) and is_solution(point := settled(surface, start, 1e-8, 100), surface.curve):
-            # The pilot led astray, as it does when it has no row in a narrow peak.
-            return point
+    # A pilot leads astray if it has no row in a narrow peak.
+    point = settled(surface, start, tolerance=1e-8, most=50) if _is_large(surface) else settled(surface, start)
+    return point if is_solution(point, surface.curve) else None
+
+
+def _least(surface: Surface, start: Array) -> Point:
+    pilot = _pilot(surface)
     if parts := features(surface.curve):
         whole = gathered(surface) if _is_large(surface) else in_order(pilot)
         point = _reached(surface, Placing(whole, parts, start).best())
@@ -60,6 +71,10 @@ def minimise(surface: Surface, start: Array) -> Point:
 def settled(surface: Surface, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Point:
     """The minimum below `theta`, which may lie in a crease or on the edge of the curve's domain."""
     return along_edge(surface, surface.settle(theta, tolerance, most, damping))
+
+
+def _pilot(surface: Surface) -> Surface:
+    return replace(surface, rows=surface.rows.thin(_PILOT_ROWS))
 
 
 def _is_large(surface: Surface) -> bool:
@@ -150,7 +165,7 @@ def _failure(point: Point, pilot: Surface) -> GlmkitError:
         )
     names, least = np.array(curve.names), _least_singular_value(curve)
     reached = listing(f"{name} = {value:.4g}" for name, value in zip(names, point.theta, strict=True))
-    if len(extreme := names[_extreme(point)]):
+    if len(extreme := names[_extreme(point)]) and (point.converged or np.exp in curve.functions):
         return ConvergenceError(
             f"{listing(extreme)} ran to the limits of floating point, at the best fit found ({reached}). Measure the "
             "regressor from an origin near its values, as in exp({b} * (year - 2000)), or change its units."

@@ -1,8 +1,8 @@
 """One choice among parameters that give the same curve: terms swapped, signs changed, or a phase moved by turns.
 
 The tree suggests each such change, some rows screen it, and all the rows confirm it. The rule of choice is, in order:
-the order and the values nearest to the start; the fewest negative values; like terms in ascending order; the slowest
-wave; and the phase nearest to zero.
+the order and the values nearest to the start; the slowest wave; the fewest negative values, with slopes counted
+first; like terms in ascending order; and the phase nearest to zero.
 """
 
 import math
@@ -15,14 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmkit.arrays import Array
+from glmkit.arrays import Array, Mask
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.errors import listing
+from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Call, Column, Node, Parameter, children, contains, walk
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.descent import Surface
-from glmkit.solvers.nonlinear.features import SUMS, Wave, origin, shape, values_of, waves
+from glmkit.solvers.nonlinear.features import SUMS, Angle, Wave, angles, origin, shape, values_of, waves
 from glmkit.solvers.nonlinear.search import with_linear_solved
 
 _SCREENED_ROWS = 300
@@ -31,6 +32,7 @@ _SAME = 1e-5
 _MOST_PAIRS, _FEW_TERMS = 100, 6
 # Like terms that belong to different groups of rows cannot be swapped, and each attempt costs a descent.
 _MOST_MISSES = 10
+_SCALINGS = (np.multiply, np.divide, np.power)
 
 
 class _Term(NamedTuple):
@@ -49,10 +51,13 @@ class _Change(NamedTuple):
     fixed: tuple[int, ...] = ()
 
 
-def canonical(surface: Surface, theta: Array, start: Array) -> tuple[Array, list[str]]:
-    """The parameters that the rule chooses among the equals of a minimum, and notes on those that it passes over."""
+def canonical(surface: Surface, theta: Array, start: Array, searched: bool) -> tuple[Array, list[str]]:
+    """The parameters that the rule chooses among the equals of a minimum, and notes on those that it passes over.
+
+    Unless the minimum was `searched` for, each wave keeps the phase that its start led to.
+    """
     with np.errstate(all="ignore"):
-        return _Choice(surface, start, reached=theta, theta=theta).made()
+        return _Choice(surface, start, angles(surface.curve) if searched else [], reached=theta, theta=theta).made()
 
 
 @dataclass
@@ -61,6 +66,7 @@ class _Choice:
 
     surface: Surface
     start: Array
+    angles: list[Angle]
     reached: Array
     theta: Array
     _misses: int = 0
@@ -96,10 +102,6 @@ class _Choice:
     @cached_property
     def _terms(self) -> list[tuple[_Term, _Term]]:
         return _like_terms(self.surface.curve)
-
-    @cached_property
-    def _waves(self) -> list[Wave]:
-        return waves(self.surface.curve)
 
     @cached_property
     def _rows(self) -> Rows:
@@ -147,8 +149,11 @@ class _Choice:
         return theta if np.array_equal(bounds.clip(theta), theta) else None
 
     def _changes(self) -> Iterator[_Change]:
-        for wave in self._waves:
-            yield from self._turns(wave, self.theta)
+        for angle in self.angles:
+            if isinstance(angle, Wave):
+                yield from self._other_rates(angle, self.theta)
+            if angle.phase:
+                yield from self._other_phases(angle, self.surface.curve.names.index(angle.phase))
         yield from self._signs(self.theta)
         for first, second in self._terms:
             swapped = self.theta.copy()
@@ -159,11 +164,10 @@ class _Choice:
     def _signs(self, theta: Array) -> Iterator[_Change]:
         curve, single = self.surface.curve, np.eye(len(theta), dtype=bool)
         # A start of the same sign has already made the choice.
-        undecided = ~(theta * self.start > 0) & (theta != 0)
-        undecided[curve.linear] = False
+        undecided = ~(theta * self.start > 0) & (theta != 0) & self._nonlinear
         if not undecided.any():
             return
-        nonlinear = ~single[curve.linear].any(axis=0)
+        nonlinear = self._nonlinear
         pairs = [single[i] | single[j] for i, j in combinations(np.flatnonzero(nonlinear & (theta < 0)), 2)]
         flips = np.vstack([single[undecided], *pairs[:_MOST_PAIRS], nonlinear, theta < 0])
         flipped = np.where(flips, -theta, theta)
@@ -176,8 +180,8 @@ class _Choice:
             if not (self._looks_same(halved) and self._is_same(halved)):
                 yield _Change("sign", tuple(np.flatnonzero(flip)), others[i])
 
-    def _turns(self, wave: Wave, theta: Array) -> Iterator[_Change]:
-        """The wave run backwards, half a cycle on, whole cycles on, and as its slowest alias."""
+    def _other_rates(self, wave: Wave, theta: Array) -> Iterator[_Change]:
+        """The wave as its slowest alias, and run backwards."""
         names = self.surface.curve.names
         rate, (intercept, slope) = names.index(wave.name), wave.line(theta)
         axis = np.unique(values_of(wave.axis, self._block.sides))
@@ -186,26 +190,27 @@ class _Choice:
             folded, alias = slope - sampling * np.round(slope / sampling), theta.copy()
             alias[rate] = np.sign(folded * slope * theta[rate]) * wave.parameter(np.abs(folded), names)
             yield _Change("alias", (rate,), self._turned(wave, alias, intercept + (slope - folded) * axis[0]), (rate,))
-        if wave.phase is None:
-            return
-        phase, backwards = names.index(wave.phase), theta.copy()
-        backwards[rate] *= -1
-        if not theta[rate] * self.start[rate] > 0:
+        if wave.phase and not theta[rate] * self.start[rate] > 0:
+            backwards = theta.copy()
+            backwards[rate] *= -1
             for mirror in (-intercept, math.pi - intercept):
-                yield _Change("sign", (rate,), self._turned(wave, backwards, mirror), (rate, phase))
-        yield _Change("turn", (phase,), self._turned(wave, theta, intercept + math.pi), (rate, phase))
-        nearest = self._turned(wave, theta, intercept)
-        if abs(wave.line(nearest)[0] - intercept) > math.pi:
-            yield _Change("turn", (phase,), nearest)
+                yield _Change("sign", (rate,), self._turned(wave, backwards, mirror), (rate, names.index(wave.phase)))
 
-    def _turned(self, wave: Wave, theta: Array, intercept: float) -> Array:
+    def _other_phases(self, angle: Angle, phase: int) -> Iterator[_Change]:
+        """The wave half a cycle on, which the opposite amplitude undoes, and whole cycles on."""
+        for shift in (math.pi, 0.0):
+            turned = self._turned(angle, self.theta, angle.line(self.theta)[0] + shift)
+            if abs(angle.line(turned)[0] - angle.line(self.theta)[0]) > 1:
+                yield _Change("turn", (phase,), turned, (phase,))
+
+    def _turned(self, angle: Angle, theta: Array, intercept: float) -> Array:
         """The parameters with the angle's intercept at this value, give or take the whole cycles that suit best."""
-        if wave.phase is None:
+        if angle.phase is None:
             return theta
-        phase, theta = self.surface.curve.names.index(wave.phase), theta.copy()
-        now, step = wave.line(theta)[0], 1 + abs(theta[phase])
+        phase, theta = self.surface.curve.names.index(angle.phase), theta.copy()
+        now, step = angle.line(theta)[0], 1 + abs(theta[phase])
         theta[phase] += step
-        gain = np.divide(wave.line(theta)[0] - now, step)
+        gain = np.divide(angle.line(theta)[0] - now, step)
         value, cycle = theta[phase] - step + (intercept - now) / gain, 2 * math.pi / abs(gain)
         lower, upper = (limit[phase] for limit in self.surface.bounds)
         turns = np.round((self._homes[phase] - value) / cycle)
@@ -217,29 +222,41 @@ class _Choice:
     def _homes(self) -> dict[int, float]:
         """What each phase should be near: its start, or else zero. A time, as in t - t0, stays near the data."""
         curve = self.surface.curve
-        homes = {curve.names.index(wave.phase): 0.0 for wave in self._waves if wave.phase}
+        homes = {curve.names.index(angle.phase): 0.0 for angle in self.angles if angle.phase}
         for node in walk(curve.tree) if homes else ():
             if (place := origin(node)) and (position := curve.names.index(place.name)) in homes:
                 ends = self.surface.rows.reduce(partial(_ends, place.axis), np.maximum)
                 homes[position] = float(np.clip(0.0, -ends[0], ends[1]))
         return {j: home if math.isnan(self.start[j]) else self.start[j] for j, home in homes.items()}
 
+    @cached_property
+    def _slopes(self) -> Mask:
+        """The nonlinear parameters that scale the data, as b does in a + b x."""
+        curve = self.surface.curve
+        products = [node for node in walk(curve.tree) if isinstance(node, Call) and node.function in _SCALINGS]
+        operands = [operand for node in products if contains(node, Column) for operand in node.operands]
+        names = [name for operand in operands if not contains(operand, Column) for name in parameters_of(operand)]
+        return np.asarray(np.isin(curve.names, names) & self._nonlinear)
+
+    @cached_property
+    def _nonlinear(self) -> Mask:
+        return np.isin(np.arange(len(self.start)), self.surface.curve.linear, invert=True)
+
     def _rank(self, theta: Array) -> tuple[float, ...]:
-        start, keys = self.start, [(first.key, second.key) for first, second in self._terms]
-        against_start = sum((theta[i] - theta[j]) * (start[i] - start[j]) < 0 for i, j in keys)
-        distance = np.nansum(np.abs(theta - start) / (np.abs(theta) + np.abs(start)))
+        """Lower for the parameters that the rule prefers."""
+        start, keys = self.start, list(dict.fromkeys(term.key for pair in self._terms for term in pair))
+        gaps, gaps_at_start = (np.triu(np.subtract.outer(values[keys], values[keys])) for values in (theta, start))
         negative = theta < 0
         negative[list(self._homes)] = False
-        speed = sum(np.log(abs(wave.line(theta)[1])) for wave in self._waves)
-        away = sum(np.log(abs(theta[j] - home) + 1e-300) for j, home in self._homes.items())
         return (
-            against_start,
-            round(distance, 6),
-            round(speed, 4),
-            np.delete(negative, self.surface.curve.linear).sum(),
+            int(np.sum(gaps * gaps_at_start < 0)),
+            round(np.nansum(np.abs(theta - start) / (np.abs(theta) + np.abs(start))), 6),
+            round(sum(np.log(abs(angle.line(theta)[1])) for angle in self.angles), 4),
+            negative[self._slopes].sum(),
+            negative[self._nonlinear].sum(),
             negative.sum(),
-            sum(theta[i] > theta[j] for i, j in keys),
-            round(away, 4),
+            int(np.sum(gaps > 0)),
+            round(sum(np.log(abs(theta[j] - home) + 1e-300) for j, home in self._homes.items()), 4),
         )
 
 
@@ -257,6 +274,8 @@ def _like_terms(curve: Curve) -> list[tuple[_Term, _Term]]:
     for node in filter(_is_term, walk(curve.tree)):
         positions = tuple(curve.names.index(leaf.name) for leaf in walk(node) if isinstance(leaf, Parameter))
         alike[shape(node)].setdefault(positions, node)
+    if all(len(terms) == 1 for terms in alike.values()):
+        return []
     rates = [curve.names.index(wave.name) for wave in waves(curve)]
     pairs: dict[frozenset[int], tuple[_Term, _Term]] = {}
     # A whole term comes before its parts, which then add nothing.

@@ -11,6 +11,8 @@ from glmkit.solvers.nonlinear.descent import Surface
 _PURPOSE = "A search"
 # Partitioned data gives no more rows than this to the memory of one process.
 _MOST_GATHERED = 2_000_000
+# Under a common seed such as 0, these draws could be the very numbers that made a simulated regressor.
+_SEED = 7_304_918_265_447
 
 
 def gathered(surface: Surface) -> Surface:
@@ -39,7 +41,7 @@ def sampled(surface: Surface, chances: Array) -> Surface:
     chances = np.minimum(chances, 1.0)
     if chances.mean() > 0.5:
         return surface
-    (positions,) = np.nonzero(np.random.default_rng(0).random(len(chances)) < chances)
+    (positions,) = np.nonzero(np.random.default_rng(_SEED).random(len(chances)) < chances)
     some = _taken(surface, positions)
     weights = columns(some).get("weights", 1.0) / chances[positions]
     return replace(some, rows=some.rows.with_vector("weights", weights, _PURPOSE))
