@@ -98,7 +98,7 @@ def _original_rsquared(sample: Sample, model: NonlinearModel, point: Point) -> f
 
 def _looks_across_rows(rows: Rows, curve: Curve, theta: Array) -> bool:
     """Such a curve, a running sum for one, is right only if it is given all the rows at once."""
-    across = bool(rows.thin(BLOCK_ROWS // 2).reduce(partial(curve.looks_across_rows, theta)))
+    across = bool(rows.reduce(partial(curve.looks_across_rows, theta)))
     if across and (rows.size > BLOCK_ROWS or not rows.parts.in_memory):
         raise FormulaError(
             f"A function in the curve depends on the other rows, which limits it to {BLOCK_ROWS:,} rows in memory. "

@@ -81,7 +81,7 @@ def curves(
     y, x = _variables(problem)
     sample = problem.sample(Formula(y, ()), sides={"x": problem.variable(x, "number")})
     if "exponential" in chosen.keys() - (extra or {}).keys() and (origin := _far_origin(sample)):
-        chosen["exponential"] = _Form(f"{{a}} * exp({{b}} * (x - {origin:.15g}))")
+        chosen["exponential"] = _Form(f"{{a}} * exp({{b}} * (x {'-' if origin > 0 else '+'} {abs(origin):.15g}))")
 
     def candidate(name: str, error: str) -> Candidate:
         try:
@@ -126,10 +126,10 @@ def _variables(problem: Problem) -> tuple[str, str]:
 
 
 def _far_origin(sample: Sample) -> float:
-    """A round number at the start of x if that lies far above 0, as years do. From 0, exp(b x) could overflow."""
+    """A round number at the start of x if that lies far from 0, as years do. From 0, exp(b x) could overflow."""
     least, negated = sample.rows.reduce(lambda b: np.array([b.sides["x"].min(), -b.sides["x"].max()]), np.minimum)
     span = -negated - least
-    return float(round(least, 1 - math.floor(math.log10(span)))) if 0 < 10 * span < least else 0.0
+    return float(round(least, 1 - math.floor(math.log10(span)))) if 0 < 10 * span < max(least, negated) else 0.0
 
 
 def _fit(problem: Problem, sample: Sample, y: str, x: str, form: _Form, error: str) -> Result:

@@ -83,13 +83,18 @@ class Curve:
 
     def looks_across_rows(self, theta: Array, block: Block) -> bool:
         """Whether a function that we cannot see into gives some of the rows other values when the rest are absent."""
-        some = slice(block.size // 4, 3 * block.size // 4, 2)
+        middle = np.zeros(block.size, bool)
+        middle[block.size // 4 : 3 * block.size // 4 : 2] = True
         with np.errstate(all="ignore"):
             whole = self.tape.value(theta, block.sides) + np.zeros(block.size)
-            try:
+
+            def differs(some: Mask) -> bool:
                 part = self.tape.value(theta, {role: side[some] for role, side in block.sides.items()})
                 # The margin is for an adaptive integrator, whose steps depend on the span that it is asked for.
                 return not np.allclose(part, whole[some], rtol=1e-6, atol=1e-4 * np.ptp(whole))
+
+            try:
+                return block.size > 1 and (differs(middle) or differs(~middle))
             except ValueError:
                 return True
 
