@@ -54,6 +54,12 @@ CASES = {
         [10, 30, 120, 16, 442, 7, 50, 508, 6, 43, 580, 7, 18, 657, 6],
         1,
     ),
+    "unlike peaks": (
+        GAUSSIAN.replace("#", "0") + " + " + LORENTZIAN.replace("#", "1"),
+        np.linspace(0, 100, 300),
+        [9, 70, 3, 40, 30, 4],
+        0.3,
+    ),
     "narrow peaks": (peaks(LORENTZIAN, 2), uneven(20_000, 1000), [12, 300, 0.1, 30, 720, 0.15], 1),
     "dips": ("{c} + " + peaks(GAUSSIAN, 2), np.linspace(0, 300, 3000), [99, -9, 41, 0.5, -30, 250, 0.7], 1),
     "rare rows": ("{c} + (x > 9.99) * {a} * exp(-{k} * abs(x - 9.99))", uneven(30_000, 10), [1, 30, 400], 1),

@@ -65,7 +65,8 @@ def _on_edge(surface: Surface, theta: Array, argument: Node, row: dict[str, floa
     # Rounding may leave the argument just below zero.
     clipped = Call(np.maximum, (Constant(0.0), argument))
     tree = rewrite(curve.tree, lambda node: clipped if node == argument else node)
-    converged, edges = True, ()
+    converged = True
+    edges: tuple[str, ...] = ()
     for _ in range(_SECANTS):
         root = _root(in_row, name, theta[position])
         if rest.any():

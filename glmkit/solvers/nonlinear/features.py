@@ -13,6 +13,7 @@ from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, c
 from glmkit.solvers.nonlinear.curve import Curve
 
 SUMS = (np.add, np.subtract)
+_QUARTER_TURN = Constant(math.pi / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Peak:
 
 @dataclass(frozen=True, eq=False)
 class Angle:
-    """The argument of a sine or cosine: a line in `axis`, whose intercept is set by `phase`.
+    """A line in `axis`, whose intercept is set by `phase`: the argument of a sine, or of a cosine written as one.
 
     `tape` computes it, with the axis as one more parameter.
     """
@@ -68,7 +69,8 @@ def angles(curve: Curve) -> list[Angle]:
     if not curve.functions & {np.sin, np.cos}:
         return []
     calls = [node for node in walk(curve.tree) if isinstance(node, Call) and _calls(node, np.sin, np.cos)]
-    return [angle for call in calls if (angle := _angle(call.operands[0], curve.names))]
+    arguments = [c.operands[0] if c.function is np.sin else Call(np.add, (*c.operands, _QUARTER_TURN)) for c in calls]
+    return [angle for argument in arguments if (angle := _angle(argument, curve.names))]
 
 
 def waves(curve: Curve) -> list[Wave]:
@@ -86,6 +88,17 @@ def features(curve: Curve) -> list[Feature]:
             separate.append(feature)
             rest = without(rest, {feature.name})
     return separate
+
+
+def exchanged(one: Feature, other: Feature, theta: Array, names: tuple[str, ...]) -> Array:
+    """The parameters with two peaks in each other's place, or two waves at each other's frequency."""
+    first, second, result = names.index(one.name), names.index(other.name), theta.copy()
+    if isinstance(one, Wave) and isinstance(other, Wave):
+        result[first] = one.parameter(np.abs(other.line(theta)[1]), names)
+        result[second] = other.parameter(np.abs(one.line(theta)[1]), names)
+    else:
+        result[[first, second]] = theta[[second, first]]
+    return result
 
 
 def without(node: Node, names: Collection[str]) -> Node | None:
@@ -158,7 +171,9 @@ def _peaks(node: Node, decays: bool) -> Iterator[Peak]:
 
 
 def _axes(node: Node) -> Iterator[Node]:
-    if _is_axis(node):
+    """The largest parts that hold data and no parameter, less any constant factor such as 2 pi."""
+    scaled = isinstance(node, Call) and node.function is np.multiply and not all(map(_is_axis, node.operands))
+    if _is_axis(node) and not scaled:
         yield node
     elif isinstance(node, Call):
         for operand in node.operands:

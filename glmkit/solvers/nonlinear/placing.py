@@ -12,10 +12,11 @@ from glmkit.arrays import Array, Mask, Positions
 from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Constant
 from glmkit.solvers.nonlinear.descent import Point, Surface
-from glmkit.solvers.nonlinear.features import Feature, Peak, Wave, shape, values_of, without
+from glmkit.solvers.nonlinear.features import Feature, Peak, Wave, exchanged, shape, values_of, without
 from glmkit.solvers.nonlinear.guesses import guess
 from glmkit.solvers.nonlinear.scans import Signal, bumps, frequencies
 from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, leader, search
+from glmkit.solvers.nonlinear.terms import unlike_pairs
 from glmkit.solvers.nonlinear.trials import columns, residuals, sampled
 
 _PLACES, _FREQUENCIES, _DRAWS, _MOST_ROUNDS = 3, 5, 24, 4
@@ -62,7 +63,7 @@ class Placing:
             rivals = [p.theta for p in search(self._trial(self.surface), self.start, known, len(self.features))[:2]]
             point = self._decided(self.surface, rivals if known is None else [known, *rivals])
             for _ in range(_MOST_ROUNDS + len(self.features)):
-                if (better := self._improved(point)) is None:
+                if (better := self._improved(point) or self._exchanged(point)) is None:
                     break
                 point = better
         return point
@@ -100,7 +101,9 @@ class Placing:
         scans: dict[Hashable, list[Signal]] = {}
         moves = []
         for feature in self.features:
-            kind = (type(feature), shape(feature.axis)) if self._is_free(feature) else feature.name
+            kind: Hashable = (
+                (isinstance(feature, Wave), shape(feature.axis)) if self._is_free(feature) else feature.name
+            )
             if kind not in scans:
                 scans[kind] = [signal for signal in self._signals(feature, errors)[:2] if signal.gain > least]
             moves += [_Move(feature, self._less(point.theta, feature), signal) for signal in scans[kind]]
@@ -116,6 +119,17 @@ class Placing:
                 if (rejoined := self.surface.at(self._joined(theta, [feature]))).length < goal:
                     return self._decided(self.surface, [rejoined.theta])
         return None
+
+    def _exchanged(self, point: Point) -> Point | None:
+        """A better minimum, if two features of different shapes suit each other's signal better than their own."""
+        curve = self.surface.curve
+        pairs = unlike_pairs(curve, self.features)
+        if not pairs or not point.length > 1e4 * point.rounding:
+            return None
+        trial = self._trial(self.surface)
+        starts = [leader(trial, exchanged(*pair, point.theta, curve.names)[None]) for pair in pairs]
+        best = self._decided(self.surface, [trial.descend(theta, tolerance=1e-3, most=30).theta for theta in starts])
+        return best if best.length < point.length * (1 - 1e-5) else None
 
     def _less(self, theta: Array, feature: Feature) -> Array:
         return np.where(self._part([feature])[1], theta, np.nan)

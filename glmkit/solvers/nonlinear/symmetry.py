@@ -7,10 +7,10 @@ first; like terms in ascending order; and the phase nearest to zero.
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -20,26 +20,20 @@ from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.errors import listing
 from glmkit.formula.derivatives import parameters_of
-from glmkit.formula.expression import Call, Column, Node, Parameter, children, contains, walk
-from glmkit.solvers.nonlinear.curve import Bounds, Curve
+from glmkit.formula.expression import Call, Column, Node, contains, walk
+from glmkit.solvers.nonlinear.curve import Bounds
 from glmkit.solvers.nonlinear.descent import Surface
-from glmkit.solvers.nonlinear.features import SUMS, Angle, Wave, angles, origin, shape, values_of, waves
+from glmkit.solvers.nonlinear.features import Angle, Wave, angles, exchanged, origin, values_of
 from glmkit.solvers.nonlinear.search import with_linear_solved
+from glmkit.solvers.nonlinear.terms import Term, like_terms, unlike_pairs
 
 _SCREENED_ROWS = 300
 # Two curves are the same if they differ by this share of a typical residual.
 _SAME = 1e-5
-_MOST_PAIRS, _FEW_TERMS = 100, 6
+_MOST_PAIRS = 100
 # Like terms that belong to different groups of rows cannot be swapped, and each attempt costs a descent.
 _MOST_MISSES = 10
 _SCALINGS = (np.multiply, np.divide, np.power)
-
-
-class _Term(NamedTuple):
-    """The parameters of one of several like terms, and the one by which it is sorted."""
-
-    positions: tuple[int, ...]
-    key: int
 
 
 class _Change(NamedTuple):
@@ -100,8 +94,14 @@ class _Choice:
         return [f"Another solution fits as well, with {', or with '.join(ways)}. Use start= or bounds= to choose one."]
 
     @cached_property
-    def _terms(self) -> list[tuple[_Term, _Term]]:
-        return _like_terms(self.surface.curve)
+    def _terms(self) -> list[tuple[Term, Term]]:
+        return like_terms(self.surface.curve)
+
+    @cached_property
+    def _unlike_waves(self) -> list[tuple[Wave, Wave]]:
+        """Waves that are written differently, as a sine and a cosine are, may still change places."""
+        distinct = {angle.name: angle for angle in self.angles if isinstance(angle, Wave)}
+        return unlike_pairs(self.surface.curve, list(distinct.values()))
 
     @cached_property
     def _rows(self) -> Rows:
@@ -160,6 +160,11 @@ class _Choice:
             swapped[[*first.positions, *second.positions]] = self.theta[[*second.positions, *first.positions]]
             fixed = tuple(j for j in (*first.positions, *second.positions) if j not in self.surface.curve.linear)
             yield _Change("swap", (first.key, second.key), swapped, fixed)
+        names = self.surface.curve.names
+        for one, other in self._unlike_waves:
+            swapped, rates = exchanged(one, other, self.theta, names), (names.index(one.name), names.index(other.name))
+            swapped = self._turned(one, swapped, other.line(self.theta)[0])
+            yield _Change("swap", rates, self._turned(other, swapped, one.line(self.theta)[0]), rates)
 
     def _signs(self, theta: Array) -> Iterator[_Change]:
         curve, single = self.surface.curve, np.eye(len(theta), dtype=bool)
@@ -242,9 +247,15 @@ class _Choice:
     def _nonlinear(self) -> Mask:
         return np.isin(np.arange(len(self.start)), self.surface.curve.linear, invert=True)
 
+    @cached_property
+    def _keys(self) -> list[int]:
+        """The parameters by which terms are sorted, in the order of the terms."""
+        rates = [self.surface.curve.names.index(wave.name) for pair in self._unlike_waves for wave in pair]
+        return list(dict.fromkeys([*rates, *(term.key for pair in self._terms for term in pair)]))
+
     def _rank(self, theta: Array) -> tuple[float, ...]:
         """Lower for the parameters that the rule prefers."""
-        start, keys = self.start, list(dict.fromkeys(term.key for pair in self._terms for term in pair))
+        start, keys = self.start, self._keys
         gaps, gaps_at_start = (np.triu(np.subtract.outer(values[keys], values[keys])) for values in (theta, start))
         negative = theta < 0
         negative[list(self._homes)] = False
@@ -263,37 +274,3 @@ class _Choice:
 def _ends(axis: Node, block: Block) -> Array:
     values = values_of(axis, block.sides)
     return np.array([-values.min(), values.max()])
-
-
-def _like_terms(curve: Curve) -> list[tuple[_Term, _Term]]:
-    """The pairs of subtrees that are the same but for their parameters, such as exp(-k x) and exp(-r x)."""
-    nonlinear = set(range(len(curve.names))) - set(curve.linear.tolist())
-    if len(nonlinear) < 2:
-        return []
-    alike = defaultdict[Hashable, dict[tuple[int, ...], Node]](dict)
-    for node in filter(_is_term, walk(curve.tree)):
-        positions = tuple(curve.names.index(leaf.name) for leaf in walk(node) if isinstance(leaf, Parameter))
-        alike[shape(node)].setdefault(positions, node)
-    if all(len(terms) == 1 for terms in alike.values()):
-        return []
-    rates = [curve.names.index(wave.name) for wave in waves(curve)]
-    pairs: dict[frozenset[int], tuple[_Term, _Term]] = {}
-    # A whole term comes before its parts, which then add nothing.
-    for terms in alike.values():
-        for first, second in combinations(terms, 2) if len(terms) <= _FEW_TERMS else pairwise(terms):
-            swaps = {i: j for i, j in zip(first, second, strict=True) if i != j}
-            moved = frozenset([*swaps, *swaps.values()])
-            places = [curve.names.index(place.name) for node in walk(terms[first]) if (place := origin(node))]
-            keys = [j for j in (*rates, *places, *first) if j in swaps and j in nonlinear]
-            if keys and len(moved) == 2 * len(swaps) and not any(moved <= seen for seen in pairs):
-                pairs[moved] = _Term(tuple(swaps), keys[0]), _Term(tuple(swaps.values()), swaps[keys[0]])
-    return list(pairs.values())
-
-
-def _is_term(node: Node) -> bool:
-    """Whether a node varies with both data and parameters, and is not a sum of two that do."""
-
-    def varies(node: Node) -> bool:
-        return contains(node, Column) and contains(node, Parameter)
-
-    return isinstance(node, Call) and varies(node) and not (node.function in SUMS and all(map(varies, children(node))))
