@@ -17,6 +17,7 @@ from glmkit.report.captions import Caption
 from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.equations import Equation
 from glmkit.report.numbers import count, fixed, general
+from glmkit.results.arguments import significant_digits
 from glmkit.results.result import Result
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.descent import Surface
@@ -28,6 +29,7 @@ class NonlinearResult(Result):
 
     def equation(self, digits: int = 7) -> Any:
         """The formula with the estimates in place of its parameters."""
+        digits = significant_digits(digits)
         curve = written_out(self.template, {str(name): value for name, value in self.params.items()}, digits)
         return Equation(f"{self.estimates.recipe.response.name} = {curve}")
 
