@@ -151,6 +151,7 @@ def test_anything_callable_of_the_callers_hides_a_usual_name(df):
         ("l2.`Hit rate`", r"Write (.*)\.$"),
         ("ns(`Hit rate`, 3)", r"write (.*) or"),
         ("x - `Hit rate`", r"write (I\(.*?\))"),
+        ("C(`firm id`, ref=2)", r"write (.*)\.$"),
         ("b | `firm id`", r"put (.*) first"),
     ],
 )

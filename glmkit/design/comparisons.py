@@ -65,8 +65,7 @@ def _in_variable(variable: Variable) -> Iterator[_Comparison]:
             equality = call.function in _EQUALITIES
             sides = [side for side in call.operands if not isinstance(side, Constant)]
             if (equality or call.function in _RANKINGS) and len(sides) == 1 and not call.keywords:
-                node = sides[0]
-                node = node.operand if isinstance(node, Lag) else node
+                node = sides[0].operand if isinstance(sides[0], Lag) else sides[0]
                 values = [
                     value for side in call.operands[:3] if isinstance(side, Constant) for value in _each(side.value)
                 ]

@@ -64,14 +64,13 @@ class Binder:
         syntax, declared = syntax_of(code), None
         if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
             raise FormulaError(
-                f"A formula cannot hold {unquote(code)}. For fixed effects, put "
-                f'C({backticked(ast.unparse(syntax.right))}) first; for "or", write I({backticked(code)}).'
+                f"A formula cannot hold {unquote(code)}. For fixed effects, write each as a factor: put "
+                f'C({backticked(ast.unparse(syntax.right))}) first. For "or", write I({backticked(code)}).'
             )
         try:
             while isinstance(syntax, ast.Call) and self._own_name(syntax.func) == "C" and syntax.args:
                 options = {str(given.arg): self._value(given.value) for given in syntax.keywords}
-                title = unquote(ast.unparse(syntax.args[0]))
-                inner = Declared.of(title, *map(self._value, syntax.args[1:]), **options)
+                inner = Declared.of(ast.unparse(syntax.args[0]), *map(self._value, syntax.args[1:]), **options)
                 syntax, declared = syntax.args[0], declared or inner
             node = self.bind(syntax)
         except Exception as error:

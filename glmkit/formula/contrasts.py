@@ -10,6 +10,7 @@ import pandas as pd
 import patsy
 
 from glmkit.errors import FormulaError, did_you_mean, listing
+from glmkit.formula.text import backticked, unquote
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,14 @@ class Declared:
     levels: Any = None
 
     @classmethod
-    def of(cls, title: str, /, contrast: Any = None, levels: Any = None, **others: Any) -> "Declared":
-        """The arguments, checked."""
+    def of(cls, code: str, /, contrast: Any = None, levels: Any = None, **others: Any) -> "Declared":
+        """The arguments, checked. `code` is that of the variable."""
+        title = unquote(code)
         if others or (contrast is not None and pd.api.types.is_scalar(contrast)):
+            base = next(iter(others.values()), contrast)
             raise FormulaError(
-                f"C({title}) takes a contrast and levels=. To set the base level, write C({title}, Treatment('level'))."
+                f"C({title}) takes a contrast and levels=. "
+                f"To set the base level, write C({backticked(code)}, Treatment({base!r}))."
             )
         if levels is not None:
             if not pd.api.types.is_list_like(levels) or not all(map(pd.api.types.is_hashable, levels := list(levels))):

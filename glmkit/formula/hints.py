@@ -26,6 +26,10 @@ _HABITS = [
     (r"(offset|cluster) ?\((.+)\)", "Pass {}={!r} as an option."),
     (r"(?:n?s|rcs) ?\((\w+).*\)", "For a spline, write cr({0}, df=4, constraints='center') or bs({0}, df=4)."),
     (r"cut ?\((\w+).*\)", "Import pandas as pd, and write pd.cut({}, edges) with a list of edges."),
+    (
+        r"cbind ?\((\w+), ?(\d+) ?- ?\1\)",
+        "Make {0} the response of a binomial glm on df.assign(n={1}), with trials='n'.",
+    ),
     (r"cbind ?\((\w+), ?(\w+) ?- ?\1\)", "Make {0} the response, and pass family='binomial', trials={1!r}."),
     (r"cbind ?\((.+?), ?(.+)\)", "Make {0} the response, and pass family='binomial', trials='{0} + {1}'."),
     (r"SS[a-z]\w* ?\(.+\)", "Write the curve out with its parameters in braces. It needs no starting values."),
