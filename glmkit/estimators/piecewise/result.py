@@ -27,6 +27,7 @@ from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Row
 from glmkit.report.equations import Equation, linear_sum
 from glmkit.report.findings import Test, aligned
 from glmkit.report.numbers import count, fixed, general
+from glmkit.results.arguments import significant_digits
 from glmkit.results.result import Result
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 
@@ -116,6 +117,7 @@ class PiecewiseResult(Result):
 
     def equation(self, digits: int = 7) -> Any:
         """The equation of each segment, with where it holds."""
+        digits = significant_digits(digits)
         name, ranges = self.estimates.recipe.response.name, self._ranges(digits)
         conditions = [f"  if {condition}" if condition else "" for condition in ranges]
         return Equation("\n".join(f"{name} = {self._right_side(at, digits)}{to}" for at, to in enumerate(conditions)))

@@ -68,4 +68,4 @@ class TransformedHinges:
             below = (self._sign * transformed(self.plan, middle) <= knots[inside]) & (middle < high)
             low, high = np.where(below, middle, low), np.where(below, high, middle)
         points[inside] = low
-        return points
+        return np.asarray(points)
