@@ -148,3 +148,10 @@ def test_a_failed_search_does_not_blame_a_sound_formula():
 def test_an_equation_is_spaced_alike_however_it_was_typed():
     fit = gk.nls("y~{a}*exp(-{b}*x/1e-1)+x^2", {"x": [0, 0.1, 0.2], "y": 2 * np.exp([0, -1, -2]) + [0, 0.01, 0.04]})
     assert fit.equation(3) == "y = 2 * exp(-1 * x / 1e-1) + x**2"
+
+
+def test_one_wild_value_can_set_the_size_of_a_rate():
+    random = np.random.default_rng(3)
+    x, y = np.append(10 ** random.uniform(-20, 20, 350), 1e50), 10 + random.normal(size=351)
+    fit = gk.nls("y ~ {a} * exp({b} * x)", {"x": x, "y": y})
+    assert fit.ssr == pytest.approx(350 * y[:-1].var())

@@ -73,7 +73,11 @@ def parse_nonlinear(text: str) -> NonlinearFormula:
         raise FormulaError(f"{text!r} needs a response and a curve, as in 'y ~ {{a}} * exp({{b}} * x)'.")
     if any(quote(f"{{{name}}}") in response for name in braced):
         raise FormulaError(f"The response {unquote(response)} holds a parameter. Move it to the right of the ~.")
-    return NonlinearFormula(response, code, braced)
+    return NonlinearFormula(_spaced(response), code, braced)
+
+
+def _spaced(code: str) -> str:
+    return _OPERATOR.sub(lambda match: f" {match[1]} " if match[1] else match[0], code)
 
 
 def _number(text: str, written: str) -> float:
@@ -179,7 +183,7 @@ def substituted(text: str, name: str, replacement: str) -> str:
 
 def template(code: str, spellings: Mapping[str, str]) -> tuple[str, ...]:
     """The code as text, a parameter, more text, and so on. `spellings` gives the parameter that a name stands for."""
-    code = _OPERATOR.sub(lambda match: f" {match[1]} " if match[1] else match[0], code)
+    code = _spaced(code)
     pieces, end = [], 0
     for match in _NAME.finditer(code):
         if name := spellings.get(unquote(match[0])):

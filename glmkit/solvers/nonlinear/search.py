@@ -11,17 +11,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmkit.arrays import Array
+from glmkit.arrays import Array, spread
 from glmkit.design.blocks import Block
 from glmkit.formula.derivatives import KINKS, Tape
 from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Point, Surface
 from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.guesses import PERIODIC, guess
+from glmkit.solvers.nonlinear.trials import columns
 
 _GROUPS, _GUESSES_IN_A_GROUP, _MOST_ROUNDS = 6, 48, 40
 _MANY_UNKNOWNS = 8
-_SCREENED_ROWS = 250
+_SCREENED_ROWS, _ORDINARY_ROWS = 250, 23
 SEARCHED_ROWS = 1000
 
 
@@ -37,6 +38,7 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
         return [surface.descend(np.zeros(len(start)), tolerance=1e-5, damping=1e-12)]
     screen = replace(surface, rows=surface.rows.thin(max(_SCREENED_ROWS, 10 * len(start))))
     (block,) = screen.rows.fold(list)
+    ends = _with_extremes(surface, block)
     # The minima of a wave are many and narrow.
     blind_wave = known is None and bool(curve.functions & PERIODIC)
     guesses = _GUESSES_IN_A_GROUP * (8 if blind_wave else 1)
@@ -51,7 +53,9 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
         for turn in range(_MOST_ROUNDS):
             best = points[0] if points else None
             held = np.repeat(_held(start, best, turn, random), guesses, axis=0)
-            groups = np.split(guess(curve, block.sides, surface.bounds, held, random), _GROUPS)
+            # The guesses at a frequency go by the number of rows, so a wave needs them all.
+            sides = ends if turn == 1 and not blind_wave else block.sides
+            groups = np.split(guess(curve, sides, surface.bounds, held, random), _GROUPS)
             points += [surface.descend(leader(screen, group), tolerance=1e-5, most=30) for group in groups]
             points.sort(key=lambda point: point.length)
             if best is None or math.isinf(best.length) or not _ties(best, points[0]):
@@ -61,6 +65,14 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
             if turn - last_gain >= wait and math.isfinite(points[0].length):
                 break
         return _finalists(surface, points)
+
+
+def _with_extremes(surface: Surface, block: Block) -> dict[str, Array]:
+    """A few rows, among them the farthest from zero in each input. One wild value can set the size of a rate."""
+    whole = columns(surface)
+    farthest = [np.abs(whole[role]).argmax() for role in surface.curve.inputs]
+    some = spread(block.size, _ORDINARY_ROWS)
+    return {role: np.append(block.sides[role][some], values[farthest]) for role, values in whole.items()}
 
 
 def _held(start: Array, best: Point | None, turn: int, random: np.random.Generator) -> Array:
