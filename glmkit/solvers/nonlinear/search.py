@@ -54,9 +54,9 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
             best = points[0] if points else None
             held = np.repeat(_held(start, best, turn, random), guesses, axis=0)
             # The guesses at a frequency go by the number of rows, so a wave needs them all.
-            sides = ends if turn == 1 and not blind_wave else block.sides
+            sides, judge = (ends, surface) if turn == 1 and not blind_wave else (block.sides, screen)
             groups = np.split(guess(curve, sides, surface.bounds, held, random), _GROUPS)
-            points += [surface.descend(leader(screen, group), tolerance=1e-5, most=30) for group in groups]
+            points += [surface.descend(leader(judge, group), tolerance=1e-5, most=30) for group in groups]
             points.sort(key=lambda point: point.length)
             if best is None or math.isinf(best.length) or not _ties(best, points[0]):
                 last_gain = turn
