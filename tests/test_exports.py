@@ -273,3 +273,10 @@ def test_an_equation_is_set_as_mathematics(text, tex):
 def test_a_long_equation_is_broken_into_lines():
     tex = Equation("y = " + " + ".join(f"0.123456 * x{i}" for i in range(12))).to_latex()
     assert tex.startswith(r"\begin{aligned}") and tex.count(r"\\") == 2
+
+
+@pytest.mark.parametrize("formula", ["log(food*2)~{a}+{b}*income^{c}/9", "log(food *2) ~ {a} +{b}* income**{c} /9"])
+def test_the_spacing_of_a_curve_does_not_change_its_latex(formula):
+    engel, start = gk.datasets.load("engel"), {"a": 0, "b": 30, "c": 0.1}
+    spaced = gk.nls("log(food * 2) ~ {a} + {b} * income ^ {c} / 9", engel, start=start)
+    assert gk.nls(formula, engel, start=start).equation(3).to_latex() == spaced.equation(3).to_latex()
