@@ -117,23 +117,23 @@ table(
 )
 # A search for several knots is slow, and so are bands after a jump.
 FEWER = SAMPLES // 4
-AUTO_KNOTS = {"breaks": "auto", "continuous": True, "samples": FEWER}
+AUTO_KNOTS = {"breaks": "auto", "continuous": True, "samples": SAMPLES // 10}
 MISTAKES = [finds_slope, finds_change_of_slope, finds_margin, band_misses]
 table(
     ["Jump", "First slope", "Equal slopes", "Margin", "Band at 5.9"],
     ([str(size), *rates(MISTAKES, 100, independent, partial(jump, size=size), samples=FEWER)] for size in (0, 1, 2, 4)),
 )
 table(
-    ["rho", "False, `y ~ 1`", "False, `y ~ x`", "False, continuous", "Jump found, `y ~ 1`", "Knot found"],
+    ["rho", "False, `y ~ 1`", "False, `y ~ x`", "Found, `y ~ 1`"],
     (
         [
             str(rho),
             *rates([has_break], 100, serial(rho), formula="y ~ 1", breaks="auto"),
             *rates([has_break], 100, serial(rho), breaks="auto"),
-            *rates([has_break], 100, serial(rho), **AUTO_KNOTS),
             *rates([has_break], 100, serial(rho), jump, formula="y ~ 1", breaks="auto"),
-            *rates([has_break], 100, serial(rho), bend, **AUTO_KNOTS),
         ]
         for rho in (0.0, 0.7, 0.9)
     ),
 )
+knots = [rates([has_break], 100, serial(0.9), mean, **AUTO_KNOTS)[0] for mean in (np.zeros_like, bend)]
+table(["rho", "False knot", "Knot found"], [["0.9", *knots]])

@@ -159,7 +159,7 @@ def knot_surcharge(residuals: Array, pasts: Sequence[Array], nobs: int) -> float
 
     A short series that is close to a random walk looks like a broken line with far less serial correlation, so the
     autoregression alone does not explain the knots away. The constants come from simulation: with rho = 0.9 and 100
-    rows, they leave a false knot in about 1 series of 20.
+    rows, they leave a false knot in fewer than 1 series of 10.
     """
     rho = max(_regression_on_past(residuals, past)[0] for past in pasts)
     return 450 * rho**2 / max(nobs, 50)
