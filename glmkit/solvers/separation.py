@@ -53,10 +53,17 @@ class Direction:
 
 def find_direction(rows: Rows, signs: Signs, predictors: int, units: Array) -> Direction | None:
     """A separating direction, or None if there is none. It need not separate every row that some direction does."""
+    try:
+        return _search(rows, signs, predictors, typical_units(rows, units))
+    except ConvergenceError:
+        # In units of its median, a column can spread too widely for the linear programme's precision.
+        return _search(rows, signs, predictors, units)
+
+
+def _search(rows: Rows, signs: Signs, predictors: int, units: Array) -> Direction | None:
     from scipy.optimize import linprog
     from scipy.sparse import csr_array, vstack
 
-    units = typical_units(rows, units)
     scale = np.tile(units, predictors)
 
     def total(block: Block) -> Array:
