@@ -9,22 +9,23 @@ strength = 0.1505 + 0.8587 * stretch
 import importlib
 from typing import Any
 
-from glmkit import accessor, datasets, grouped
+from glmkit import datasets
+from glmkit.api import accessor, grouped
+from glmkit.api.registry import MODELS, models, register
+from glmkit.api.routing import regress
 from glmkit.catalogue import load
 from glmkit.errors import ConvergenceError, DataError, FormulaError, GlmkitError, SeparationError
 from glmkit.estimators.custom import maximum_likelihood
 from glmkit.estimators.glm import cloglog, glm, logit, nbreg, poisson, probit
-from glmkit.estimators.mlogit import mlogit
-from glmkit.estimators.nls import nls
+from glmkit.estimators.mlogit.model import mlogit
+from glmkit.estimators.nls.model import nls
 from glmkit.estimators.ols import ols
 from glmkit.estimators.pcr import pcr
 from glmkit.estimators.piecewise import piecewise
 from glmkit.estimators.ridge import ridge
-from glmkit.registry import MODELS, models, register
 from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
 from glmkit.results.side_by_side import table
-from glmkit.routing import regress
 from glmkit.selection.curves import curves
 from glmkit.selection.stepwise import stepwise
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from glmkit.errors import GlmkitError
-from glmkit.estimators.glm.result import GeneralisedResult
-from glmkit.estimators.mlogit_result import MultinomialResult
-from glmkit.estimators.nls_result import NonlinearResult
+from glmkit.estimators.glm.details import GeneralisedResult
+from glmkit.estimators.mlogit.details import MultinomialResult
+from glmkit.estimators.nls.details import NonlinearResult
 from glmkit.estimators.ols import LinearResult
 from glmkit.estimators.pcr import ComponentsResult
 from glmkit.estimators.piecewise.design import Knotted
+from glmkit.estimators.piecewise.details import Partition, PiecewiseResult
 from glmkit.estimators.piecewise.plan import Plan
-from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
 from glmkit.estimators.piecewise.rivals import Rival
 from glmkit.estimators.ridge import RidgeResult
 from glmkit.families import links

@@ -8,7 +8,7 @@ from glmkit.errors import choose
 
 # The wheel carries the repository's data folder inside the package.
 _PACKAGE = Path(__file__).parent
-_FOLDER = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
+_FOLDER = _PACKAGE / "example_data" if (_PACKAGE / "example_data").is_dir() else _PACKAGE.parent / "data"
 
 
 def names() -> list[str]:

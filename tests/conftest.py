@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glmkit.registry import MODELS
+from glmkit.api.registry import MODELS
 
 
 @pytest.fixture

@@ -174,8 +174,8 @@ def test_inverse_and_control_follow_the_origin_and_the_unit(terms, origin, unit,
 
 @pytest.mark.parametrize(("link", "is_binary"), [("log", False), ("identity", False), ("logit", True)])
 def test_a_users_model_is_binary_by_its_link(link, is_binary, own_registry):
-    def own(problem):
-        return gk.maximum_likelihood(problem, lambda eta, y: (-((y - eta) ** 2) / 2, y - eta, 1.0), title="", link=link)
+    def own(call):
+        return gk.maximum_likelihood(call, lambda eta, y: (-((y - eta) ** 2) / 2, y - eta, 1.0), title="", link=link)
 
     x, e = np.random.default_rng(0).normal(size=(2, 200))
     fit = gk.register(own)("y ~ x", {"x": x, "y": 1 * (x + e > 0)})

@@ -7,7 +7,8 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import glmkit as gk
-from glmkit.design import filling, rows
+from glmkit.design import builder as filling
+from glmkit.design import rows
 from glmkit.solvers import least_squares
 
 
@@ -97,9 +98,9 @@ def test_a_large_fit_equals_the_same_fit_without_its_shortcuts(seed, monkeypatch
 
     quick = figures()
     # No shift, no codes in place of indicators, all the rows in one block, and refinement in extra precision.
-    monkeypatch.setattr(rows, "_centres", lambda _, layout: np.zeros(layout.width))
+    monkeypatch.setattr(rows, "_centres", lambda _, info: np.zeros(info.width))
     monkeypatch.setattr(filling, "_FEW_ENTRIES", np.inf)
-    monkeypatch.setattr(filling.Filler, "block_size", size)
+    monkeypatch.setattr(filling.BlockBuilder, "block_size", size)
     monkeypatch.setattr(least_squares, "_REFINED_ENTRIES", np.inf)
     assert_allclose(quick, figures(), rtol=1e-6)
 

@@ -38,8 +38,8 @@ DF = survey()
 
 def in_pieces(df, edges=(0, 0, 1, 700, 700, 1900)):
     """With empty partitions, and one whose only row is incomplete."""
-    pieces = [df.iloc[start:stop] for start, stop in zip(edges, [*edges[1:], None], strict=True)]
-    return dd.from_map(lambda i: pieces[i], range(len(pieces)), meta=df.iloc[:0])
+    subterms = [df.iloc[start:stop] for start, stop in zip(edges, [*edges[1:], None], strict=True)]
+    return dd.from_map(lambda i: subterms[i], range(len(subterms)), meta=df.iloc[:0])
 
 
 CALLS = [

@@ -53,8 +53,8 @@ def test_censored_exponential_times_are_a_poisson_with_exposure(mixed):
         return failed * eta - y * np.exp(eta), failed - y * np.exp(eta), y * np.exp(eta)
 
     @gk.register
-    def hazard(problem, failed):
-        return gk.maximum_likelihood(problem, likelihood, title="Hazard", link="log", columns={"failed": failed})
+    def hazard(call, failed):
+        return gk.maximum_likelihood(call, likelihood, title="Hazard", link="log", columns={"failed": failed})
 
     fit, expected = hazard("x ~ z + g", mixed, failed="b"), mixed.regress.poisson("b ~ z + g", exposure="x")
     assert_allclose(fit.tidy(), expected.tidy(), rtol=1e-8)

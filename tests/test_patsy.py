@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glmkit as gk
-from glmkit.design.sources import source_of
+from glmkit.api.registry import specify
+from glmkit.data.sources import source_of
 from glmkit.formula.terms import parse
-from glmkit.registry import pose
 
 SEEDED = {"derandomize": True, "database": None, "deadline": None}
 NUMBERS = [
@@ -86,10 +86,10 @@ def test_columns_are_patsys(rows, examples):
     def check(terms, intercept):
         formula = f"y ~ {' + '.join(terms)}{intercept}"
         _, theirs = patsy.dmatrices(formula, frame)
-        sample = pose(formula, frame, {}).sample()
-        assert list(sample.rows.layout.names) == theirs.design_info.column_names
+        sample = specify(formula, frame, {}).sample()
+        assert list(sample.rows.info.names) == theirs.design_info.column_names
         np.testing.assert_allclose(matrix(sample.rows), theirs, atol=1e-10)
-        again = sample.recipe.rows(sample.recipe.tables(source_of(new)))
+        again = sample.design.rows(sample.design.tables(source_of(new)))
         np.testing.assert_allclose(matrix(again), theirs[5:25], atol=1e-10)
 
     check()

@@ -61,9 +61,9 @@ def test_a_numeric_0_or_1_stays_ols_with_a_note(mixed):
 
 def test_a_users_model_gets_the_calls_and_the_shared_options(mixed, own_registry):
     @gk.register(refuses=("weights",))
-    def trimmed(problem, ceiling):
-        sample = problem.sample()
-        return fit_linear(problem, sample.restricted(sample.rows.where(lambda block: block.y < ceiling), "Trimmed."))
+    def trimmed(call, ceiling):
+        sample = call.sample()
+        return fit_linear(call, sample.restricted(sample.rows.where(lambda block: block.y < ceiling), "Trimmed."))
 
     expected = mixed.regress("y ~ x", subset="y < 6", cluster="k")
     for fit in (
@@ -82,9 +82,9 @@ def test_a_users_model_gets_the_calls_and_the_shared_options(mixed, own_registry
 @pytest.mark.parametrize(
     ("estimator", "name", "advice"),
     [
-        (lambda problem: None, "ols", "glmkit's own"),
-        (lambda problem: None, None, "Pass name="),
-        (lambda problem, **options: None, "loose", "none is ignored"),
+        (lambda call: None, "ols", "glmkit's own"),
+        (lambda call: None, None, "Pass name="),
+        (lambda call, **options: None, "loose", "none is ignored"),
     ],
 )
 def test_a_model_that_would_confuse_is_not_registered(own_registry, estimator, name, advice):

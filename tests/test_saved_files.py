@@ -29,9 +29,9 @@ def vocabulary():
 def figures(fit, name):
     """What a fit says without its rows. Wording is left out, since it may improve."""
     data = data_of(name)
-    new = data.iloc[:4] if fit.estimates.recipe.has_lags else data.iloc[:: len(data) // 4]
+    new = data.iloc[:4] if fit.estimates.design.has_lags else data.iloc[:: len(data) // 4]
     # Version 1 does not hold the weights of a fit. Its intervals are those of a row of mean weight.
-    lacks_weights = fit.estimates.statistics.get("weight_type") == "analytic" and not fit.estimates.recipe.weights
+    lacks_weights = fit.estimates.statistics.get("weight_type") == "analytic" and not fit.estimates.design.weights
     weights = fit.sum_of_weights / fit.nobs if lacks_weights else None
     questions = {
         "tidy": fit.tidy,
@@ -61,7 +61,7 @@ def test_a_recorded_file_gives_its_figures_and_prints(path):
     for question, values in expected.items():
         # Another machine's libraries may differ in the last digits, which a far tail magnifies.
         np.testing.assert_allclose(found[question], values, rtol=1e-8, atol=1e-12, err_msg=question)
-    response = fit.estimates.recipe.response.title
+    response = fit.estimates.design.response.title
     assert all(response in str(shown) for shown in (fit, fit.explain(), gk.table(fit)))
     assert " = " in fit.equation()
 

@@ -135,8 +135,8 @@ def test_a_model_of_the_users_is_passed_to_load(path, own_registry):
     class ShiftedResult(LinearResult):
         pass
 
-    def shifted(problem):
-        return ShiftedResult(replace(fit_linear(problem, problem.sample()).estimates, predictor=Shifted(3.0)))
+    def shifted(call):
+        return ShiftedResult(replace(fit_linear(call, call.sample()).estimates, predictor=Shifted(3.0)))
 
     fit = gk.register(shifted)("y ~ x", DATA)
     fit.save(path)

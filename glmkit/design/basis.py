@@ -14,7 +14,7 @@ class Basis:
 
     A year and its square become the year less 2005, and what of the square is not a line in the year.
     `combinations` has a row for each column of the design, and a column for each one replaced. Where columns are
-    omitted, a row of the shifted design can be predicted only if its product with `blind_spot` is 0, and each
+    omitted, a row of the shifted design can be predicted only if its product with `null_vector` is 0, and each
     column of `aliases` is a combination of the shifted columns that is 0 in all the rows of the fit.
     """
 
@@ -22,7 +22,7 @@ class Basis:
     kept: Positions
     replaced: Positions
     combinations: Array
-    blind_spot: Array | None = None
+    null_vector: Array | None = None
     aliases: Array | None = None
 
     @classmethod

@@ -74,13 +74,13 @@ def _add_by_code(sums: Array, codes: Array, values: Array) -> None:
 class Block:
     """Rows of the design, columns first: `dense` has shape (columns, rows). Treat it as read-only.
 
-    `sides` are the other per-row vectors, by role: "y", "weights", "offset" and whatever a model asked for.
+    `auxiliary` are the other per-row vectors, by role: "y", "weights", "offset" and whatever a model asked for.
     """
 
     dense: Array
     coded: tuple[Coded, ...] = ()
     coding: Matrix | None = None
-    sides: Mapping[str, Array] = field(default_factory=dict)
+    auxiliary: Mapping[str, Array] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -92,11 +92,11 @@ class Block:
 
     @property
     def y(self) -> Array:
-        return self.sides["y"]
+        return self.auxiliary["y"]
 
     @property
     def weights(self) -> Array | None:
-        return self.sides.get("weights")
+        return self.auxiliary.get("weights")
 
     def weigh(self, values: Array) -> Array:
         """Per-row values times the weights, if there are any."""

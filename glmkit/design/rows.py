@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Mask, Positions, spread
+from glmkit.data.parts import InMemory, Parts, add
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.filling import Filler, Selection, pick
-from glmkit.design.layout import RESPONSE, Layout
-from glmkit.design.parts import InMemory, Parts, add
+from glmkit.design.builder import BlockBuilder, Selection, pick
+from glmkit.design.info import RESPONSE, DesignInfo
 from glmkit.threads import in_threads, with_borrowed_threads
 
 T = TypeVar("T")
@@ -24,20 +24,20 @@ T = TypeVar("T")
 _STRETCHES, _WIDE = 12, 64
 # In a pass, a row that is out of range gives NaN or infinity for the caller to find, and no warning.
 _quietly = np.errstate(all="ignore")
-_NO_COLUMNS, _NO_BASIS = Layout((), ()), Basis.unshifted(0)
+_NO_COLUMNS, _NO_BASIS = DesignInfo((), ()), Basis.unshifted(0)
 
 
 @dataclass(frozen=True)
 class Part:
     """One partition's variables at their full length, and which rows are `used` (None for all).
 
-    `values` are the variables of the design, as numbers or codes. `sides` are other numbers and `labels` other
+    `values` are the variables of the design, as numbers or codes. `auxiliary` are other numbers and `labels` other
     codes, by role; blocks get both as their sides.
     """
 
     index: pd.Index
     values: Mapping[str, Array]
-    sides: Mapping[str, Array]
+    auxiliary: Mapping[str, Array]
     labels: Mapping[str, Array]
     used: Positions | None = None
 
@@ -49,43 +49,43 @@ class Part:
     def positions(self) -> Positions:
         return np.arange(len(self.index)) if self.used is None else self.used
 
-    def block(self, filler: Filler, rows: Selection, size: int) -> Block:
-        sides = {role: pick(side, rows).astype(float, copy=False) for role, side in self.sides.items()}
-        sides |= {role: pick(codes, rows).astype(np.intp) for role, codes in self.labels.items()}
-        return filler.fill(self.values, rows, size, sides)
+    def block(self, builder: BlockBuilder, rows: Selection, size: int) -> Block:
+        auxiliary = {role: pick(side, rows).astype(float, copy=False) for role, side in self.auxiliary.items()}
+        auxiliary |= {role: pick(codes, rows).astype(np.intp) for role, codes in self.labels.items()}
+        return builder.fill(self.values, rows, size, auxiliary)
 
-    def blocks(self, filler: Filler, starts: range) -> Iterator[Block]:
+    def blocks(self, builder: BlockBuilder, starts: range) -> Iterator[Block]:
         for start in starts:
             size = min(starts.step, self.size - start)
             span = slice(start, start + size)
-            yield self.block(filler, span if self.used is None else self.used[span], size)
+            yield self.block(builder, span if self.used is None else self.used[span], size)
 
     def compact(self, rows: Positions) -> "Part":
         """A copy of some of the used rows."""
         rows = rows if self.used is None else self.used[rows]
-        groups = ({k: v[rows] for k, v in group.items()} for group in (self.values, self.sides, self.labels))
+        groups = ({k: v[rows] for k, v in group.items()} for group in (self.values, self.auxiliary, self.labels))
         return Part(pd.RangeIndex(len(rows)), *groups)  # type: ignore[arg-type]
 
     def joined(self, other: "Part") -> "Part":
         """The rows of two compact parts."""
-        pairs = [(self.values, other.values), (self.sides, other.sides), (self.labels, other.labels)]
+        pairs = [(self.values, other.values), (self.auxiliary, other.auxiliary), (self.labels, other.labels)]
         groups = ({name: np.concatenate([ours[name], theirs[name]]) for name in ours} for ours, theirs in pairs)
         return Part(pd.RangeIndex(self.size + other.size), *groups)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`size` rows of the columns that `layout` names, in the working `basis`."""
+    """`size` rows of the columns that `info` names, in the working `basis`."""
 
     parts: Parts[Part]
-    layout: Layout
+    info: DesignInfo
     basis: Basis
     size: int
     most_rows: int = 1 << 62  # in a block
 
     @classmethod
-    def shifted(cls, parts: Parts[Part], layout: Layout, size: int) -> "Rows":
-        return cls(parts, layout, Basis.shifted(_centres(parts, layout)), size)
+    def shifted(cls, parts: Parts[Part], info: DesignInfo, size: int) -> "Rows":
+        return cls(parts, info, Basis.shifted(_centres(parts, info)), size)
 
     @property
     def width(self) -> int:
@@ -97,24 +97,24 @@ class Rows:
         return self if self._step >= self.size else Rows(self.parts, _NO_COLUMNS, _NO_BASIS, self.size)
 
     @cached_property
-    def _filler(self) -> Filler:
-        return Filler.of(self.layout, self.basis, self.size)
+    def _builder(self) -> BlockBuilder:
+        return BlockBuilder.of(self.info, self.basis, self.size)
 
     @cached_property
     def _step(self) -> int:
-        return min(self._filler.block_size, self.most_rows)
+        return min(self._builder.block_size, self.most_rows)
 
     @property
     def _threaded(self) -> bool:
         """The calls on a narrow block are so short that threads would spend their time handing over Python's lock."""
-        return self.parts.in_memory and len(self._filler.shift) >= _WIDE
+        return self.parts.in_memory and len(self._builder.shift) >= _WIDE
 
     @cached_property
     def _sole_block(self) -> Block | None:
         """All of a small sample, filled once however many passes are made."""
         if not self.parts.in_memory or not 0 < self.size <= self._step:
             return None
-        return next(self.parts.only("a block").blocks(self._filler, range(0, self.size, self._step)))
+        return next(self.parts.only("a block").blocks(self._builder, range(0, self.size, self._step)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -130,26 +130,26 @@ class Rows:
     def _pass(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any], threaded: bool) -> Any:
         if (block := self._sole_block) is not None:
             return _on_one_block(lambda block: consume(iter([block])), block)
-        filler, step = self._filler, self._step
+        builder, step = self._builder, self._step
 
         def summary(part: Part) -> Any:
             starts = range(0, part.size, step)
-            return _by_stretches(lambda stretch: consume(part.blocks(filler, stretch)), merge, starts, threaded)
+            return _by_stretches(lambda stretch: consume(part.blocks(builder, stretch)), merge, starts, threaded)
 
         return self.parts.reduce(lambda part: summary(part) if part.size else None, merge)
 
     def _collector(self, function: Callable[[Block], Array]) -> Callable[[Part], Array]:
-        filler, step, threaded = self._filler, self._step, self._threaded
+        builder, step, threaded = self._builder, self._step, self._threaded
 
         def collect(part: Part) -> Array:
-            head = next(part.blocks(filler, range(0, step, step))) if part.size else part.block(filler, slice(0), 0)
+            head = next(part.blocks(builder, range(0, step, step))) if part.size else part.block(builder, slice(0), 0)
             first = _on_one_block(function, head)
             # Filled in place: a list of pieces to join would touch twice the fresh memory.
             whole = np.empty((*first.shape[:-1], part.size), first.dtype)
             whole[..., :step] = first
 
             def fill(starts: range) -> None:
-                for start, block in zip(starts, part.blocks(filler, starts), strict=True):
+                for start, block in zip(starts, part.blocks(builder, starts), strict=True):
                     whole[..., start : start + step] = function(block)
 
             if part.size > step:
@@ -202,14 +202,14 @@ class Rows:
         parts = self.parts.map(lambda part: replace(part, used=part.positions[collect(part)]))
         return replace(self, parts=parts, size=parts.reduce(lambda part: part.size))
 
-    def with_side(self, role: str, function: Callable[[Block], Array]) -> "Rows":
+    def with_auxiliary(self, role: str, function: Callable[[Block], Array]) -> "Rows":
         """The rows with one more side vector, or with one replaced: other weights, say, or another "y"."""
         collect = self._collector(function)
-        return replace(self, parts=self.parts.map(lambda part: _with_side(part, role, collect(part))))
+        return replace(self, parts=self.parts.map(lambda part: _with_auxiliary(part, role, collect(part))))
 
     def with_vector(self, role: str, vector: Array, purpose: str) -> "Rows":
-        """Like `with_side`, from a value for each of the rows. In memory only."""
-        return replace(self, parts=InMemory(_with_side(self.parts.only(purpose), role, vector)))
+        """Like `with_auxiliary`, from a value for each of the rows. In memory only."""
+        return replace(self, parts=InMemory(_with_auxiliary(self.parts.only(purpose), role, vector)))
 
     def thin(self, count: int) -> "Rows":
         """About `count` rows in memory, spread over the whole."""
@@ -221,15 +221,15 @@ class Rows:
 
     def rebase(self, basis: Basis) -> "Rows":
         """The same rows in another basis."""
-        return Rows(self.parts, self.layout, basis, self.size, self.most_rows)
+        return Rows(self.parts, self.info, basis, self.size, self.most_rows)
 
-    def under(self, layout: Layout) -> "Rows":
+    def under(self, info: DesignInfo) -> "Rows":
         """The same rows with other columns, made from the same variables and shifted towards zero."""
-        return Rows.shifted(self.parts, layout, self.size)
+        return Rows.shifted(self.parts, info, self.size)
 
     def raw(self) -> "Rows":
         """The same rows with the design's own columns."""
-        return self.rebase(Basis.unshifted(self.layout.width))
+        return self.rebase(Basis.unshifted(self.info.width))
 
 
 def _by_stretches(work: Callable[[range], T], merge: Callable[[T, T], T], starts: range, threaded: bool) -> T:
@@ -244,20 +244,20 @@ def _on_one_block(function: Callable[[Block], T], block: Block) -> T:
     return with_borrowed_threads(lambda: function(block))
 
 
-def _with_side(part: Part, role: str, vector: Array) -> Part:
+def _with_auxiliary(part: Part, role: str, vector: Array) -> Part:
     if part.used is not None:
         vector, found = np.zeros(len(part.index), vector.dtype), vector
         vector[part.used] = found
     values = {**part.values, RESPONSE: vector} if role == "y" else part.values
     labels = {name: codes for name, codes in part.labels.items() if name != role}
-    return replace(part, values=values, sides={**part.sides, role: vector}, labels=labels)
+    return replace(part, values=values, auxiliary={**part.auxiliary, role: vector}, labels=labels)
 
 
-def _centres(parts: Parts[Part], layout: Layout) -> Array:
+def _centres(parts: Parts[Part], info: DesignInfo) -> Array:
     """A middling value of each numeric column. It is one of the data's own, so a constant shifts to exactly 0."""
-    if not layout.has_intercept:
-        return np.zeros(layout.width)
-    filler = Filler.of(layout, Basis.unshifted(layout.width), 0)
+    if not info.has_intercept:
+        return np.zeros(info.width)
+    builder = BlockBuilder.of(info, Basis.unshifted(info.width), 0)
 
     def medians(part: Part) -> Array | None:
         if not part.size:
@@ -265,8 +265,8 @@ def _centres(parts: Parts[Part], layout: Layout) -> Array:
         step = max(part.size // 7, 1)
         span = slice(step // 2, None, step)
         rows = span if part.used is None else part.used[span]
-        some = filler.fill(part.values, rows, len(range(part.size)[span]), {}).dense
+        some = builder.fill(part.values, rows, len(range(part.size)[span]), {}).dense
         some.sort()
-        return np.where(layout.numeric, some[:, some.shape[1] // 2], 0.0)
+        return np.where(info.numeric, some[:, some.shape[1] // 2], 0.0)
 
     return np.asarray(parts.first(medians))

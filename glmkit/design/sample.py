@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array, Mask
+from glmkit.data.cross_row import cross_row_terms
+from glmkit.data.identifiers import refuse_identifiers
+from glmkit.data.learning import learn
+from glmkit.data.model_frame import AUXILIARY, read
+from glmkit.data.parts import Parts
+from glmkit.data.summary import SampleSummary
+from glmkit.data.tables import Table, TimeSpec, Variable
+from glmkit.data.totals import refuse_totals
+from glmkit.data.weights import Weighting
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.census import Census
-from glmkit.design.cross_row import cross_row_terms
-from glmkit.design.head_start import HeadStart, census_with_head_start
-from glmkit.design.identifiers import refuse_identifiers
-from glmkit.design.layout import Categories, lay_out
-from glmkit.design.learning import learn
-from glmkit.design.parts import Parts
-from glmkit.design.reading import SIDE, read
-from glmkit.design.recipe import Recipe, columns_used
+from glmkit.design.cached_gram import CachedGram, summary_with_gram
+from glmkit.design.info import Categories, design_info
 from glmkit.design.rows import Part, Rows
-from glmkit.design.tables import Clock, Table, Variable
-from glmkit.design.totals import refuse_totals
-from glmkit.design.weights import Weighting
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import DataError, FormulaError, in_rows
 from glmkit.formula.contrasts import Treatment
 from glmkit.formula.expression import Lag, contains
@@ -35,8 +35,8 @@ class Specification:
     response: Variable
     regressors: Mapping[str, Variable]
     terms: tuple[tuple[str, ...], ...]
-    sides: Mapping[str, Variable]
-    clock: Clock
+    auxiliary: Mapping[str, Variable]
+    time_spec: TimeSpec
     clusters: list[Variable]
     weights: Variable | None
     weight_type: str
@@ -47,25 +47,32 @@ class Specification:
     @cached_property
     def variables(self) -> dict[str, Variable]:
         """Every variable that a row must have, under its key."""
-        others = {**self.sides, **{f"cluster{i}": cluster for i, cluster in enumerate(self.clusters)}}
+        others = {**self.auxiliary, **{f"cluster{i}": cluster for i, cluster in enumerate(self.clusters)}}
         others |= {"weights": self.weights} if self.weights else {}
         # A row counts under the first variable that it lacks, and one with no time lacks every lag.
-        clock = {SIDE + role: v for role, v in [("time", self.clock.time), ("panel", self.clock.panel)] if v}
-        return {**clock, SIDE + "y": self.response, **self.regressors, **{SIDE + r: v for r, v in others.items()}}
+        time_spec = {
+            AUXILIARY + role: v for role, v in [("time", self.time_spec.time), ("panel", self.time_spec.panel)] if v
+        }
+        return {
+            **time_spec,
+            AUXILIARY + "y": self.response,
+            **self.regressors,
+            **{AUXILIARY + r: v for r, v in others.items()},
+        }
 
 
 @dataclass(frozen=True)
 class Sample:
     """The rows that a model is fitted to. Their blocks carry the codes of any clusters as "cluster0" and "cluster1"."""
 
-    recipe: Recipe
+    design: DesignSpec
     tables: Parts[Table]
     rows: Rows
-    census: Census
+    summary: SampleSummary
     clusters: list[Variable]
     weighting: Weighting | None
     notes: tuple[str, ...]
-    head_start: HeadStart | None = None
+    cached_gram: CachedGram | None = None
     unseparated: Rows | None = None  # the rows as they were, if any have been dropped as perfectly predicted
 
     @property
@@ -85,15 +92,15 @@ class Sample:
     @property
     def precision(self) -> Array | None:
         """Which columns of the design were stored in single precision, if any were."""
-        if not (single := self.census.single_precision):
+        if not (single := self.summary.single_precision):
             return None
-        layout = self.rows.layout
-        return layout.marks([p for p in layout.pieces if len(p.factors) == 1 and p.factors[0].name in single])
+        info = self.rows.info
+        return info.marks([p for p in info.subterms if len(p.factors) == 1 and p.factors[0].name in single])
 
     @cached_property
     def _cross_row_terms(self) -> list[str]:
         # Partitioned data that had any was refused as it was drawn.
-        return cross_row_terms(self.recipe.predictors.values(), self.tables) if self.tables.in_memory else []
+        return cross_row_terms(self.design.predictors.values(), self.tables) if self.tables.in_memory else []
 
     def refuse_cross_row_terms(self, purpose: str) -> None:
         """Raise if the design would not mean the same on other rows."""
@@ -101,32 +108,32 @@ class Sample:
 
     def refuse_surplus_columns(self) -> None:
         """Raise if a wide design has more numeric columns than rows, which would take long to find by fitting it."""
-        layout = self.rows.layout
-        if layout.width > 500 and layout.numeric.sum() > self.rows.size:
-            last = layout.pieces[-1].term
+        info = self.rows.info
+        if info.width > 500 and info.numeric.sum() > self.rows.size:
+            last = info.subterms[-1].term
             raise DataError(
-                f"{self.rows.size:,} rows cannot fit the {layout.width:,} coefficients of the terms up to {last}. "
+                f"{self.rows.size:,} rows cannot fit the {info.width:,} coefficients of the terms up to {last}. "
                 "Use fewer terms or lower-order interactions, or ridge or pcr."
             )
 
-    def refuse(self, condition: Callable[[Block], Mask], fault: str, way_out: str) -> None:
+    def refuse(self, condition: Callable[[Block], Mask], fault: str, remedy: str) -> None:
         """Raise a `DataError` that names the first row meeting the condition, if any does."""
         rows = self.rows.bare
         if rows.reduce(lambda block: bool(condition(block).any())):
             faulty = rows.where(condition)
-            raise DataError(f"{fault} {in_rows(faulty.size, faulty.parts.first(_first_label)[0])}. {way_out}")
+            raise DataError(f"{fault} {in_rows(faulty.size, faulty.parts.first(_first_label)[0])}. {remedy}")
 
     def nothing_to_explain(self) -> DataError:
         """The error for a response that has one value."""
-        return DataError(f"{self.recipe.response.name} is constant in the sample, so there is nothing to explain.")
+        return DataError(f"{self.design.response.name} is constant in the sample, so there is nothing to explain.")
 
     def with_terms(self, terms: tuple[tuple[str, ...], ...]) -> "Sample":
         """The same rows under some of the terms, each given as the names of its variables."""
-        regressors = {name: self.recipe.regressors[name] for term in terms for name in term}
-        layout = lay_out(terms, {name: _shape(name, v, self.census) for name, v in regressors.items()})
-        rows = Rows(self.rows.parts, layout, Basis.unshifted(layout.width), self.rows.size)
-        recipe = replace(self.recipe, regressors=regressors, layout=layout, basis=rows.basis)
-        return replace(self, rows=rows, recipe=recipe, head_start=None)
+        regressors = {name: self.design.regressors[name] for term in terms for name in term}
+        info = design_info(terms, {name: _shape(name, v, self.summary) for name, v in regressors.items()})
+        rows = Rows(self.rows.parts, info, Basis.unshifted(info.width), self.rows.size)
+        design = replace(self.design, regressors=regressors, info=info, basis=rows.basis)
+        return replace(self, rows=rows, design=design, cached_gram=None)
 
     def separated(self, rows: Rows) -> "Sample":
         """The sample cut down to the rows that are not predicted perfectly."""
@@ -136,10 +143,10 @@ class Sample:
         """The sample cut down to some of its rows."""
         weighting = self.weighting
         if weighting:
-            sums = rows.reduce(lambda b: np.array([b.sides["weights"].sum(), np.log(b.sides["weights"]).sum()]))
+            sums = rows.reduce(lambda b: np.array([b.auxiliary["weights"].sum(), np.log(b.auxiliary["weights"]).sum()]))
             log_total = 0.0 if self.counts_weights else sums[1]
             weighting = replace(weighting, total=sums[0] / weighting.scale, log_total=log_total)
-        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, *notes), head_start=None)
+        return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, *notes), cached_gram=None)
 
 
 def _first_label(part: Part) -> list[Any] | None:
@@ -154,12 +161,12 @@ def _refuse_cross_row(names: list[str], purpose: str) -> None:
         )
 
 
-def draw(specification: Specification, tables: Parts[Table]) -> Sample:
+def build_sample(specification: Specification, tables: Parts[Table]) -> Sample:
     """Set the sample, learn from it, and lay out the design."""
     given, weights = specification.variables, specification.weights
     if not tables.in_memory and any(contains(variable.expression, Lag) for variable in given.values()):
         tables.only("a lag")
-    if specification.clock.variables:
+    if specification.time_spec.variables:
         # Placing the rows refuses a repeated time, whether or not a lag will ask.
         tables.only("time= or panel=").earlier(0)
     if tables.in_memory:
@@ -167,67 +174,73 @@ def draw(specification: Specification, tables: Parts[Table]) -> Sample:
     variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
     if not tables.in_memory:
         _refuse_cross_row(cross_row_terms(variables.values(), tables), "in each partition")
-    readings = tables.map(partial(read, variables, strict=specification.strict))
-    count = partial(Census.of, weights=weights, weight_type=specification.weight_type)
+    frames = tables.map(partial(read, variables, strict=specification.strict))
+    count = partial(SampleSummary.of, weights=weights, weight_type=specification.weight_type)
     if specification.wants_gram and not tables.in_memory:
-        census, head_start = census_with_head_start(readings, count, variables, specification.terms)
+        summary, cached_gram = summary_with_gram(frames, count, variables, specification.terms)
     else:
-        census, head_start = readings.reduce(count), None
-    if not census.size:
-        reasons = census.describe_dropped(subset=True) or "The data is empty."
+        summary, cached_gram = frames.reduce(count), None
+    if not summary.size:
+        reasons = summary.describe_dropped(subset=True) or "The data is empty."
         raise DataError(f"No rows are left to fit. {reasons} Check those columns, and any subset=, time= or freq=.")
-    variables = {key: census.settle(key, variable) for key, variable in variables.items()}
-    _refuse_wide_sides(variables, census)
+    variables = {key: summary.settle(key, variable) for key, variable in variables.items()}
+    _refuse_wide_sides(variables, summary)
     if tables.in_memory:
-        refuse_totals(specification.response, readings.only("a row of totals"))
+        refuse_totals(specification.response, frames.only("a row of totals"))
     regressors = {name: variables[name] for name in specification.regressors}
-    layout = lay_out(specification.terms, {name: _shape(name, v, census) for name, v in regressors.items()})
+    info = design_info(specification.terms, {name: _shape(name, v, summary) for name, v in regressors.items()})
     weighting = None
     if weights:
         kind, rescale = specification.weight_type, specification.rescale_weights
-        weighting = Weighting.of(weights.name, kind, np.asarray(census.weight_sums), census.size, rescale)
-        head_start = head_start and head_start._replace(gram=head_start.gram * weighting.scale)
-    parts = readings.map(lambda reading: _rescaled(reading.part(variables), weighting))
-    rows = Rows(parts, layout, Basis.unshifted(layout.width), census.size)
-    sides = {role: variables[SIDE + role] for role in specification.sides}
-    recipe = Recipe(
-        variables[SIDE + "y"], regressors, sides, specification.clock, layout, rows.basis, types=census.types
+        weighting = Weighting.of(weights.name, kind, np.asarray(summary.weight_sums), summary.size, rescale)
+        cached_gram = cached_gram and cached_gram._replace(gram=cached_gram.gram * weighting.scale)
+    parts = frames.map(lambda frame: _rescaled(frame.part(variables), weighting))
+    rows = Rows(parts, info, Basis.unshifted(info.width), summary.size)
+    auxiliary = {role: variables[AUXILIARY + role] for role in specification.auxiliary}
+    design = DesignSpec(
+        variables[AUXILIARY + "y"],
+        regressors,
+        auxiliary,
+        specification.time_spec,
+        info,
+        rows.basis,
+        types=summary.types,
     )
     if weighting:
-        recipe = replace(recipe, weights=variables[SIDE + "weights"], weight_scale=weighting.scale)
-    clusters = [variables[f"{SIDE}cluster{i}"] for i in range(len(specification.clusters))]
-    return Sample(recipe, tables, rows, census, clusters, weighting, _notes(census, recipe), head_start)
+        design = replace(design, weights=variables[AUXILIARY + "weights"], weight_scale=weighting.scale)
+    clusters = [variables[f"{AUXILIARY}cluster{i}"] for i in range(len(specification.clusters))]
+    return Sample(design, tables, rows, summary, clusters, weighting, _notes(summary, design), cached_gram)
 
 
-def _refuse_wide_sides(variables: Mapping[str, Variable], census: Census) -> None:
-    for key, width in census.widths.items():
-        if width != 1 and key.startswith(SIDE):
+def _refuse_wide_sides(variables: Mapping[str, Variable], summary: SampleSummary) -> None:
+    for key, width in summary.widths.items():
+        if width != 1 and key.startswith(AUXILIARY):
             raise FormulaError(f"{variables[key].name} has {width} columns, where one is needed.")
 
 
-def _shape(name: str, variable: Variable, census: Census) -> int | Categories:
+def _shape(name: str, variable: Variable, summary: SampleSummary) -> int | Categories:
     if variable.levels is None:
-        return census.widths[name]
+        return summary.widths[name]
     return Categories(tuple(variable.levels), variable.declared.coding() if variable.declared else Treatment())
 
 
 def _rescaled(part: Part, weighting: Weighting | None) -> Part:
     if weighting is None or weighting.scale == 1:
         return part
-    weights = np.multiply(part.sides["weights"], weighting.scale, dtype=float)
-    return replace(part, sides={**part.sides, "weights": weights})
+    weights = np.multiply(part.auxiliary["weights"], weighting.scale, dtype=float)
+    return replace(part, auxiliary={**part.auxiliary, "weights": weights})
 
 
-def _notes(census: Census, recipe: Recipe) -> tuple[str, ...]:
-    notes = [census.describe_dropped()] if census.dropped else []
-    for variable in recipe.regressors.values():
+def _notes(summary: SampleSummary, design: DesignSpec) -> tuple[str, ...]:
+    notes = [summary.describe_dropped()] if summary.dropped else []
+    for variable in design.regressors.values():
         if variable.levels is not None and len(variable.levels) == 1:
             notes.append(
                 f"{variable.name} has the one level {variable.levels[0]!r} in the sample, so it has no contrasts."
             )
-    frequency, panel = recipe.clock.frequency, recipe.clock.panel
-    if panel and not recipe.has_lags and panel.name not in columns_used(recipe.regressors.values()):
+    frequency, panel = design.time_spec.frequency, design.time_spec.panel
+    if panel and not design.has_lags and panel.name not in columns_used(design.regressors.values()):
         notes.append(f"panel= only orders the rows. For fixed effects, add C({panel.typed_title}) to the formula.")
-    if frequency and frequency.unit != "unit" and recipe.has_lags:
+    if frequency and frequency.unit != "unit" and design.has_lags:
         notes.append(f"Lags step by {frequency}.")
     return tuple(filter(None, notes))

@@ -31,7 +31,7 @@ class Classifier(Result):
         if kind != "class":
             return super()._points(rows, kind)
         labels, likeliest = self._classes()
-        return rows.map(likeliest, self.estimates.recipe.response.name, partial(_labelled, pd.Index(labels)))
+        return rows.map(likeliest, self.estimates.design.response.name, partial(_labelled, pd.Index(labels)))
 
     def _intervals(self, rows: Rows, kind: str, noise: float, level: float) -> Any:
         if kind == "class":

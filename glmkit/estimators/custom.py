@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array, Mask
-from glmkit.conclusion import conclude, omissions
+from glmkit.core.call import ModelCall
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.errors import ConvergenceError, GlmkitError
-from glmkit.estimators.climbing import is_sound, peak
+from glmkit.estimators.convergence import converged, is_sound
 from glmkit.families.links import Linked, link_named
-from glmkit.problem import Problem
+from glmkit.results.building import build_estimates, omissions
 from glmkit.results.result import Result
 from glmkit.solvers.contract import Derivatives, Optimum, fixed_part
-from glmkit.solvers.likelihood import Ground
-from glmkit.solvers.newton import Summed, climb
+from glmkit.solvers.likelihood import ConditionedDesign
+from glmkit.solvers.newton import SummedCriterion, newton
 from glmkit.solvers.separation import typical_units
 
 _ROLES = {"y", "weights", "offset", "exposure", "trials", "time", "panel", "cluster0", "cluster1"}
@@ -31,7 +31,7 @@ class _Objective:
     columns: tuple[str, ...]
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
-        derivatives = self.function(eta, block.y, **{name: block.sides[name] for name in self.columns})
+        derivatives = self.function(eta, block.y, **{name: block.auxiliary[name] for name in self.columns})
         return Derivatives(*np.broadcast_arrays(*derivatives))
 
     def fails(self, block: Block) -> Mask:
@@ -40,7 +40,7 @@ class _Objective:
 
 
 def maximum_likelihood(
-    problem: Problem,
+    call: ModelCall,
     likelihood: Callable[..., tuple[Array, Array, Array]],
     *,
     title: str,
@@ -58,27 +58,27 @@ def maximum_likelihood(
     columns = dict(columns or {})
     if reserved := columns.keys() & _ROLES:
         raise GlmkitError(f"columns= cannot use the name {min(reserved)!r}, which has a role of its own. Rename it.")
-    sample = problem.sample(sides={**columns, "offset": offset}, estimates_dispersion=False, likelihood=True)
+    sample = call.sample(auxiliary={**columns, "offset": offset}, estimates_dispersion=False, likelihood=True)
     # A prediction needs none of the likelihood's own columns.
-    sides = {role: side for role, side in sample.recipe.sides.items() if role not in columns}
-    sample = replace(sample, recipe=replace(sample.recipe, sides=sides))
+    auxiliary = {role: side for role, side in sample.design.auxiliary.items() if role not in columns}
+    sample = replace(sample, design=replace(sample.design, auxiliary=auxiliary))
     objective, predictor = _Objective(likelihood, tuple(columns)), Linked(link_named(link))
-    ground = Ground.of(sample)
-    rows, units, start = ground.rows, ground.units, np.zeros(ground.rows.width)
-    summit = ground.maximise(predictor, objective, start, units)
-    if not np.isfinite(summit.value):
-        fault = f"The likelihood of {sample.recipe.response.name} is not finite at the start"
+    conditioned = ConditionedDesign.of(sample)
+    rows, units, start = conditioned.rows, conditioned.units, np.zeros(conditioned.rows.width)
+    result = conditioned.maximise(predictor, objective, start, units)
+    if not np.isfinite(result.value):
+        fault = f"The likelihood of {sample.design.response.name} is not finite at the start"
         sample.refuse(objective.fails, fault, "Check that those rows are in the model's range.")
-    theta, bread = peak(rows, summit, units)
-    if not is_sound(summit, units, sample) and not is_sound(summit, typical_units(rows, units), sample):
+    theta, bread = converged(rows, result, units)
+    if not is_sound(result, units, sample) and not is_sound(result, typical_units(rows, units), sample):
         raise ConvergenceError("The likelihood is flat where the climb ended. Check for perfectly predicted rows.")
 
     def refit(other: Rows) -> Array:
-        return peak(other, climb(Summed(other, predictor, objective), theta, units), units)[0]
+        return converged(other, newton(SummedCriterion(other, predictor, objective), theta, units), units)[0]
 
-    optimum, (notes, empty) = Optimum(rows, predictor, objective, theta, bread), omissions(rows, ground.squares)
+    optimum, (notes, empty) = Optimum(rows, predictor, objective, theta, bread), omissions(rows, conditioned.squares)
     statistics = {"link": predictor.link.name, "empty": empty}
-    estimates = conclude(
-        problem, sample, optimum, title=title, refit=refit, llf=summit.value, statistics=statistics, notes=notes
+    estimates = build_estimates(
+        call, sample, optimum, title=title, refit=refit, llf=result.value, statistics=statistics, notes=notes
     )
     return Result(estimates, sample, optimum)

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.api.registry import register
 from glmkit.arrays import Array
-from glmkit.conclusion import conclude, omissions
+from glmkit.core.call import ModelCall
+from glmkit.core.estimates import Estimates
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.inference.distributions import f_tail
-from glmkit.problem import Problem
-from glmkit.registry import register
 from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
+from glmkit.results.building import build_estimates, omissions
 from glmkit.results.result import Result
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.least_squares import LeastSquares, least_squares, reweighted_solution
@@ -33,7 +33,7 @@ class LinearResult(Result):
         return self._series(self._standardised())
 
     def _standardised(self) -> Array:
-        if not len(self.estimates.recipe.layout.constant):
+        if not len(self.estimates.design.info.constant):
             raise GlmkitError("Standardised coefficients need a model with an intercept. Keep it in the formula.")
         return np.asarray(self.estimates.params * self.estimates.statistics["relative_spreads"])
 
@@ -45,7 +45,7 @@ class LinearResult(Result):
 
 
 @register
-def ols(problem: Problem) -> LinearResult:
+def ols(call: ModelCall) -> LinearResult:
     """Linear regression by least squares.
 
     Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse and beta.
@@ -54,23 +54,23 @@ def ols(problem: Problem) -> LinearResult:
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
     0.952
     """
-    return fit_linear(problem, problem.sample(wants_gram=True))
+    return fit_linear(call, call.sample(wants_gram=True))
 
 
-def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
+def fit_linear(call: ModelCall, sample: Sample) -> LinearResult:
     """The linear regression of a sample that is already drawn."""
     sample.refuse_surplus_columns()
-    solution = least_squares(sample.rows, sample.precision, head_start=sample.head_start)
+    solution = least_squares(sample.rows, sample.precision, cached_gram=sample.cached_gram)
     rows, squares = solution.rows, solution.sums_of_squares()
     if squares[-1] <= 0:
         raise sample.nothing_to_explain()
-    statistics = sums_of_squares(solution.ssr, squares[-1], sample.nobs, rows.width, rows.layout.has_intercept)
-    if problem.options.vce in ("classical", "eim") and statistics["scale"] > 0:
+    statistics = sums_of_squares(solution.ssr, squares[-1], sample.nobs, rows.width, rows.info.has_intercept)
+    if call.options.vce in ("classical", "eim") and statistics["scale"] > 0:
         statistics["wald_chi2"] = max(statistics["ess"], 0.0) / statistics["scale"]
     notes, empty = omissions(rows, solution.gram.diagonal())
     optimum = Optimum(rows, Linear(), squared_error, solution.theta, solution.bread, statistics["scale"], rows.width)
-    estimates = conclude(
-        problem,
+    estimates = build_estimates(
+        call,
         sample,
         optimum,
         title="Linear regression",
@@ -78,7 +78,7 @@ def fit_linear(problem: Problem, sample: Sample) -> LinearResult:
         llf=normal_log_likelihood(solution.ssr, sample),
         uses_t=True,
         statistics={**statistics, "relative_spreads": _relative_spreads(solution), "empty": empty},
-        notes=[*notes, *_remarks(problem, sample, solution)],
+        notes=[*notes, *_remarks(call, sample, solution)],
         params=solution.coefficients,
     )
     return LinearResult(_with_model_test(estimates), sample, optimum)
@@ -88,7 +88,7 @@ def _relative_spreads(solution: LeastSquares) -> Array:
     """Each column's standard deviation over the response's. Those that make up the constant have none."""
     squares = solution.centred_squares
     spreads: Array = np.sqrt(squares[:-1] / (squares[-1] or np.nan))
-    spreads[solution.rows.layout.constant] = np.nan
+    spreads[solution.rows.info.constant] = np.nan
     return spreads
 
 
@@ -126,20 +126,20 @@ def _with_model_test(estimates: Estimates) -> Estimates:
     return replace(estimates, statistics=statistics)
 
 
-def _remarks(problem: Problem, sample: Sample, solution: LeastSquares) -> list[str]:
+def _remarks(call: ModelCall, sample: Sample, solution: LeastSquares) -> list[str]:
     remarks = []
     if sample.nobs == solution.rows.width:
         remarks.append("There are as many coefficients as rows, so there are no standard errors.")
     elif solution.ssr == 0:
         remarks.append("The fit is exact, so the standard errors are 0.")
-    if problem.routed and solution.shift[-1] in (0, 1) and _is_binary(solution.rows):
-        remarks.append(f"{sample.recipe.response.name} is 0 or 1; for a logit, pass model='logit'.")
+    if call.routed and solution.shift[-1] in (0, 1) and _is_binary(solution.rows):
+        remarks.append(f"{sample.design.response.name} is 0 or 1; for a logit, pass model='logit'.")
     return remarks
 
 
 def _is_binary(rows: Rows) -> bool:
     def binary(part: Any) -> bool:
-        y = part.sides["y"] if part.used is None else part.sides["y"][part.used]
+        y = part.auxiliary["y"] if part.used is None else part.auxiliary["y"][part.used]
         return all(bool(((some == 0) | (some == 1)).all()) for some in (y[:20], y))
 
     return bool(rows.parts.first(binary) and rows.parts.reduce(binary, min))

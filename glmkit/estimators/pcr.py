@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from glmkit import limits
+from glmkit.api.registry import register
 from glmkit.arrays import Array, Mask
+from glmkit.core.call import ModelCall
 from glmkit.errors import DataError, GlmkitError, choose, counted, whole_number
 from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, ShrunkenResult
-from glmkit.problem import Problem
 from glmkit.progress import progress
-from glmkit.registry import register
 from glmkit.report.numbers import fixed, general
 from glmkit.solvers.folds import fold_roots, fold_shares
-from glmkit.solvers.spectrum import Spectrum
+from glmkit.solvers.svd import Spectrum
 
 
 class ComponentsResult(ShrunkenResult):
@@ -28,7 +28,7 @@ class ComponentsResult(ShrunkenResult):
     @property
     def loadings(self) -> pd.DataFrame:
         """Each component's weights on the standardised regressors, of unit length and with the largest positive."""
-        regressors = self._index[int(self.estimates.recipe.layout.has_intercept) :]
+        regressors = self._index[int(self.estimates.design.info.has_intercept) :]
         return pd.DataFrame(self.directions, regressors, self.explained_variance.index)
 
     @property
@@ -52,7 +52,7 @@ def _by_component(values: Array, name: str) -> pd.Series:
 
 @register(refuses=OPTIONS_OF_INFERENCE)
 def pcr(
-    problem: Problem, components: int | str = "cv", folds: int | None = None, seed: int | None = None
+    call: ModelCall, components: int | str = "cv", folds: int | None = None, seed: int | None = None
 ) -> ComponentsResult:
     """Least squares on the leading principal components of the standardised regressors.
 
@@ -67,7 +67,7 @@ def pcr(
     count = _count(components, folds, seed)
     folds = whole_number("folds", 10 if folds is None else folds, least=2)
     seed = whole_number("seed", 0 if seed is None else seed, least=0)
-    found = Decomposition.of(problem)
+    found = Decomposition.of(call)
     spectrum, statistics, notes = found.spectrum, dict[str, Any](), []
     if count is None:
         folds = min(folds, found.sample.nobs)
@@ -83,7 +83,7 @@ def pcr(
     variances, used = spectrum.singular**2, spectrum.loadings[:, :count]
     statistics |= {"components": count, "variance_shares": variances / variances.sum(), "directions": _signed(used)}
     lost = (np.arange(spectrum.rank) >= count).astype(int)
-    return ComponentsResult(*found.conclude(lost, "Principal components regression", statistics, notes))
+    return ComponentsResult(*found.build_estimates(lost, "Principal components regression", statistics, notes))
 
 
 def _count(components: Any, folds: int | None, seed: int | None) -> int | None:

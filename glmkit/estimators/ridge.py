@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.api.registry import register
 from glmkit.arrays import Array
+from glmkit.core.call import ModelCall
 from glmkit.errors import GlmkitError, choose
 from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, ShrunkenResult
-from glmkit.problem import Problem
-from glmkit.registry import register
 from glmkit.report.numbers import general
 from glmkit.solvers.penalties import generalised_error, least, left_out_squares, lost_shares, penalty_grid
 
@@ -43,7 +43,7 @@ class RidgeResult(ShrunkenResult):
 
 
 @register(refuses=OPTIONS_OF_INFERENCE)
-def ridge(problem: Problem, penalty: float | str = "gcv") -> RidgeResult:
+def ridge(call: ModelCall, penalty: float | str = "gcv") -> RidgeResult:
     """Least squares plus `penalty` times the squared slopes of the regressors scaled to unit variance (divisor n).
 
     The intercept is not penalised. `penalty` is a number, or is chosen by "gcv" or by exact leave-one-out, "loo".
@@ -54,7 +54,7 @@ def ridge(problem: Problem, penalty: float | str = "gcv") -> RidgeResult:
     0.8
     """
     rule = _rule(penalty)
-    found = Decomposition.of(problem)
+    found = Decomposition.of(call)
     spectrum, nobs = found.spectrum, found.sample.nobs
     criteria = {"gcv": partial(generalised_error, spectrum, nobs)}
     if rule == "loo":
@@ -73,7 +73,9 @@ def ridge(problem: Problem, penalty: float | str = "gcv") -> RidgeResult:
         "path_criteria": {"penalty": penalties, "df": (1 - lost).sum(axis=1), **path},
     }
     notes = [_how_chosen(rule, chosen, grid)] if rule else []
-    return RidgeResult(*found.conclude(lost[penalties.searchsorted(chosen)], "Ridge regression", statistics, notes))
+    return RidgeResult(
+        *found.build_estimates(lost[penalties.searchsorted(chosen)], "Ridge regression", statistics, notes)
+    )
 
 
 def _rule(penalty: Any) -> str | None:

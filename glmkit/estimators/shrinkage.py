@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.call import ModelCall
+from glmkit.core.estimates import CovarianceInfo, Estimates
 from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, listing
-from glmkit.estimates import Errors, Estimates
 from glmkit.inference.distributions import wald_columns
-from glmkit.problem import Problem
 from glmkit.report import coefficients
 from glmkit.report.elements import Beside, Cell, Facts, Grid, Notes, Row
 from glmkit.report.numbers import count, fixed, general
 from glmkit.report.report import Report
 from glmkit.results.result import Result
 from glmkit.solvers.contract import Linear, Optimum, squared_error
-from glmkit.solvers.roots import root
-from glmkit.solvers.spectrum import Spectrum
+from glmkit.solvers.qr import root
+from glmkit.solvers.svd import Spectrum
 
 OPTIONS_OF_INFERENCE = ("vce", "cluster", "lags", "reps", "seed", "level")
 
@@ -66,7 +66,7 @@ class ShrunkenResult(Result):
             else [general(np.exp(value) if eform else value), general(standardised)]
             for value, standardised in zip(values, self.beta, strict=True)
         ]
-        head = Row(found.recipe.response.title, [self._eform_title() if eform else "Coefficient", "Beta"])
+        head = Row(found.design.response.title, [self._eform_title() if eform else "Coefficient", "Beta"])
         grid = Grid((12, 12), [head], coefficients.sections(found.names, cells, self._captions()))
         facts = [("Number of obs", count(self.nobs)), *self._facts(), ("R-squared", fixed(self.rsquared, 4))]
         header = Beside(Facts([found.title]), Facts([*facts, ("Root MSE", general(self.rmse, 7))], 16, 10))
@@ -81,21 +81,21 @@ class ShrunkenResult(Result):
 class Decomposition:
     """A problem's sample, its `rows` with the response as their last column, and their spectrum."""
 
-    problem: Problem
+    call: ModelCall
     sample: Sample
     rows: Rows
     spectrum: Spectrum
 
     @classmethod
-    def of(cls, problem: Problem) -> "Decomposition":
-        sample = problem.sample()
-        rows = sample.rows.under(sample.rows.layout.with_response)
+    def of(cls, call: ModelCall) -> "Decomposition":
+        sample = call.sample()
+        rows = sample.rows.under(sample.rows.info.with_response)
         spectrum = Spectrum.of(root(rows, sample.precision), rows, sample.total_weight)
         if not spectrum.spreads[-1]:
             raise sample.nothing_to_explain()
         if not spectrum.rank:
-            raise DataError(f"{problem.model} needs a regressor that varies in the sample. Add one, or use ols.")
-        return cls(problem, sample, rows, spectrum)
+            raise DataError(f"{call.model} needs a regressor that varies in the sample. Add one, or use ols.")
+        return cls(call, sample, rows, spectrum)
 
     @property
     def basis(self) -> Basis:
@@ -112,32 +112,32 @@ class Decomposition:
         """Like `theta`, on the data's scale, and NaN for a column that does not vary."""
         return np.where(self.spectrum.varying[:, None], self.basis.expand(self.theta(lost)), np.nan)
 
-    def conclude(
+    def build_estimates(
         self, lost: Array, title: str, statistics: Mapping[str, Any], notes: Sequence[str]
     ) -> tuple[Estimates, Sample, Optimum]:
         """All that a result is made from, when each component loses this share."""
-        problem, sample, rows = self.problem, self.sample, self.sample.rows.rebase(self.basis)
+        call, sample, rows = self.call, self.sample, self.sample.rows.rebase(self.basis)
         theta, no_covariance = self.theta(lost[None])[:, 0], np.empty((0, 0))
-        if constant := [rows.layout.names[j] for j in np.flatnonzero(~self.spectrum.varying)]:
+        if constant := [rows.info.names[j] for j in np.flatnonzero(~self.spectrum.varying)]:
             notes = [f"{listing(constant)} omitted for not varying in the sample.", *notes]
         caution = "The coefficients are biased by design, so they have no standard errors or tests."
         if not lost.any():
             caution = "Nothing was shrunk, so this is the least squares fit. For standard errors, use ols."
         estimates = Estimates(
-            model=problem.model,
+            model=call.model,
             title=title,
-            formula=problem.formula,
-            recipe=replace(sample.recipe, basis=rows.basis),
+            formula=call.formula,
+            design=replace(sample.design, basis=rows.basis),
             predictor=Linear(),
             theta=theta,
             covariance=no_covariance,
             bases=(rows.basis,),
-            names=rows.layout.names,
+            names=rows.info.names,
             params=self.params(lost[None])[:, 0],
-            errors=Errors("none", None),
-            level=problem.options.level,
+            errors=CovarianceInfo("none", None),
+            level=call.options.level,
             statistics={**self._statistics(lost), **statistics},
-            notes=(*problem.notes, *sample.notes, *notes, caution),
+            notes=(*call.notes, *sample.notes, *notes, caution),
         )
         return estimates, sample, Optimum(rows, Linear(), squared_error, theta, no_covariance)
 

@@ -156,12 +156,12 @@ class Binomial(Family):
         return np.asarray(mixed * (_times_log(y, y / size) + _times_log(size - y, 1 - y / size)))
 
     def constant(self, block: Block) -> Any:
-        if "trials" not in block.sides:
+        if "trials" not in block.auxiliary:
             return 0.0
         return log_factorial(trials(block)) - log_factorial(block.y) - log_factorial(trials(block) - block.y)
 
     def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
-        y, size = block.y, block.sides.get("trials")
+        y, size = block.y, block.auxiliary.get("trials")
         if isinstance(link, Logit):
             eta = eta if eta.min(initial=0) > -700 else eta.clip(-700, None)
             odds = np.exp(-eta)
@@ -236,7 +236,7 @@ def _rising_by_stirling(y: Array, alpha: float) -> Array:
 
 
 def trials(block: Block) -> Any:
-    return block.sides.get("trials", 1.0)
+    return block.auxiliary.get("trials", 1.0)
 
 
 def _times_log(y: Array, x: Array) -> Array:

@@ -217,5 +217,5 @@ class Linked(Linear):
     def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
         with np.errstate(all="ignore"):
             mean, slope, _ = self.link.shape(eta if self.floor == -math.inf else np.maximum(eta, self.floor))
-        trials = block.sides.get("trials")
+        trials = block.auxiliary.get("trials")
         return (mean, slope) if trials is None else (mean * trials, slope * trials)

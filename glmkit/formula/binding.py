@@ -23,7 +23,7 @@ from glmkit.formula.expression import (
     Method,
     Node,
     Parameter,
-    Unlearnt,
+    StatefulCall,
     contains,
     walk,
 )
@@ -195,10 +195,10 @@ class Binder:
 
     def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Node:
         if not isinstance(op, ast.In | ast.NotIn):
-            sides = [self.bind(left), self.bind(right)]
-            labelled = any(isinstance(side, Constant) and isinstance(side.value, str) for side in sides)
+            auxiliary = [self.bind(left), self.bind(right)]
+            labelled = any(isinstance(side, Constant) and isinstance(side.value, str) for side in auxiliary)
             ranks = labelled and not isinstance(op, ast.Eq | ast.NotEq)
-            return self._apply(OPERATORS[type(op)], *(map(_in_its_categories, sides) if ranks else sides))
+            return self._apply(OPERATORS[type(op)], *(map(_in_its_categories, auxiliary) if ranks else auxiliary))
         member = self._apply(OPERATORS[type(op)], self.bind(left), self._option(right))
         return member if isinstance(op, ast.In) else Call(np.logical_not, (member,))
 
@@ -252,7 +252,7 @@ class Binder:
         varying = [i for i, operand in enumerate(operands) if not isinstance(operand, Constant)]
         if varying != list(range(max(len(call.args), 1) if name == "te" else 1)):
             raise FormulaError(f"{unquote(ast.unparse(call))} needs a column first, and fixed values as its options.")
-        return Unlearnt(LEARNERS[name], operands, keywords)
+        return StatefulCall(LEARNERS[name], operands, keywords)
 
     def _attribute_owner(self, callee: ast.Attribute) -> Node:
         is_numpy = isinstance(callee.value, ast.Name) and callee.value.id == "np"
@@ -272,7 +272,7 @@ class Binder:
         if isinstance(transform := getattr(function, "__patsy_stateful_transform__", None), type):
             if transform.__module__.startswith("patsy."):
                 return self._learner(transform.__name__.lower(), call)
-            return Unlearnt(Stateful(transform), *self._arguments(call, self.bind, 1))
+            return StatefulCall(Stateful(transform), *self._arguments(call, self.bind, 1))
         if len(call.args) > 1 and not call.keywords and (function is max or function is min):
             pick = np.maximum if function is max else np.minimum
             return reduce(lambda a, b: self._apply(pick, a, b), map(self.bind, call.args))
@@ -334,7 +334,7 @@ def _starred(arguments: list[ast.expr]) -> bool:
 
 
 def _in_its_categories(node: Node) -> Node:
-    return Unlearnt(categories, (node,)) if contains(node, Column) else node
+    return StatefulCall(categories, (node,)) if contains(node, Column) else node
 
 
 def _summary(learn: Callable[..., Any] | None, operands: tuple[Node, ...], keywords: tuple[str, ...]) -> Node | None:
@@ -345,4 +345,4 @@ def _summary(learn: Callable[..., Any] | None, operands: tuple[Node, ...], keywo
     partial = any(function in (*_WINDOWS, operator.getitem, listed) for function in calls)
     if partial or not all(isinstance(option, Constant) for option in operands[1:]):
         return None
-    return Unlearnt(learn, operands, keywords, summary=True)
+    return StatefulCall(learn, operands, keywords, summary=True)

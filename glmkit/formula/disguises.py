@@ -47,7 +47,7 @@ _UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
 
 
 def refuse_disguised(
-    labels: Sequence[Any], name: str, key: Hashable = None, unused: Sequence[Any] = (), way_out: str = ""
+    labels: Sequence[Any], name: str, key: Hashable = None, unused: Sequence[Any] = (), remedy: str = ""
 ) -> None:
     """Raise if these distinct labels are mostly numbers or dates stored as text.
 
@@ -71,7 +71,7 @@ def refuse_disguised(
         also = f", and also {listing(map(repr, others), most=3)}" if others else ""
         raise DataError(
             f"{name} holds {kind} stored as text, such as {max(matches, key=len)!r}{also}. "
-            f"Convert it with {column} = {call}{way_out}.{remark}"
+            f"Convert it with {column} = {call}{remedy}.{remark}"
         )
 
 
@@ -99,13 +99,13 @@ def _sorted_out(texts: list[str], pattern: re.Pattern[str]) -> tuple[list[str], 
     return matches, others
 
 
-def refuse_value_labels(categories: Sequence[Any], name: str, way_out: str = "") -> None:
+def refuse_value_labels(categories: Sequence[Any], name: str, remedy: str = "") -> None:
     """Raise if the categories are mostly numbers, as `read_stata` leaves a number with labels on some of its values."""
     texts = [category for category in categories if isinstance(category, str)]
     if texts and sum(isinstance(category, Real) for category in categories) >= len(texts):
         raise DataError(
             f"{name} holds numbers, some of which are replaced by value labels: {listing(map(repr, texts), most=3)}. "
-            f"For the numbers, read the file with pd.read_stata(file, convert_categoricals=False){way_out}."
+            f"For the numbers, read the file with pd.read_stata(file, convert_categoricals=False){remedy}."
         )
 
 

@@ -18,7 +18,7 @@ from glmkit.formula.expression import (
     Lag,
     Method,
     Node,
-    Unlearnt,
+    StatefulCall,
     columns_of,
     contains,
     function_name,
@@ -84,13 +84,13 @@ def is_numerical(call: Call) -> bool:
 
 def absent(node: Node, context: Context) -> Mask | None:
     """The rows where the expression will be missing whatever it learns."""
-    if not contains(node, Unlearnt):
+    if not contains(node, StatefulCall):
         return evaluate(node, context).missing
     if isinstance(node, Lag):
         nothing = np.zeros(len(context.index), bool)
         return take(Value(nothing, absent(node.operand, context)), context.earlier(node.steps)).missing
     assert isinstance(node, Call)
-    if isinstance(node, Unlearnt) and node.summary:
+    if isinstance(node, StatefulCall) and node.summary:
         return None
     return union(*(absent(node.operands[i], context) for i in _contagious(node)))
 

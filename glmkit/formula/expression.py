@@ -1,6 +1,6 @@
 """The tree of an expression over columns.
 
-Whatever looks across rows is a node of its own: `Lag`, or `Unlearnt` until the sample has fixed its state. All the
+Whatever looks across rows is a node of its own: `Lag`, or `StatefulCall` until the sample has fixed its state. All the
 rest works row by row, which is what lets one tree serve fitting, prediction, margins, saving and partitioned data.
 """
 
@@ -53,7 +53,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Unlearnt(Call):
+class StatefulCall(Call):
     """A transform or summary, such as `bs(x, 4)` or `x.mean()`, whose function learns from the sample."""
 
     summary: bool = False

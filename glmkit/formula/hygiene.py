@@ -39,7 +39,7 @@ def _cured(text: str, skipped: _Cure | None = None) -> str:
     return text
 
 
-def refuse_near_twins(labels: Iterable[Any], name: str, way_out: str = "") -> None:
+def refuse_near_twins(labels: Iterable[Any], name: str, remedy: str = "") -> None:
     """Raise if two of these distinct labels differ only in a way that a typist would not notice."""
     seen: dict[str, Any] = {}
     for label in labels:
@@ -48,7 +48,7 @@ def refuse_near_twins(labels: Iterable[Any], name: str, way_out: str = "") -> No
             difference, cure = _difference(twin, label)
             raise DataError(
                 f"{name} has the labels {twin!r} and {label!r}, which differ only by {difference}. "
-                f"Make them agree, as with {cure}{way_out}."
+                f"Make them agree, as with {cure}{remedy}."
             )
 
 

@@ -18,7 +18,7 @@ from glmkit.formula.expression import (
     Lag,
     Node,
     Parameter,
-    Unlearnt,
+    StatefulCall,
     columns_of,
     contains,
     function_name,
@@ -131,7 +131,7 @@ def split(tree: Node) -> tuple[Node, dict[str, Node]]:
             return Parameter(node.name.strip("{}"))
         if not contains(node, Parameter) and contains(node, Column) and not _is_arithmetic(node):
             return Column(roles.setdefault(node, f"x{len(roles)}"))
-        if isinstance(node, Lag | Unlearnt):
+        if isinstance(node, Lag | StatefulCall):
             raise FormulaError(
                 "What looks across rows, such as a lag, a mean, max() or a spline, cannot hold a parameter. Apply it "
                 "to the column alone. For the greater or less of two values in each row, use np.maximum or np.minimum."
@@ -148,13 +148,13 @@ def _is_arithmetic(node: Node) -> bool:
         return False
     # A date less another date, or less the earliest, is left to pandas.
     dates = any(isinstance(operand, Constant) and not is_number(operand.value) for operand in node.operands)
-    return not dates and not any(isinstance(operand, Unlearnt) for operand in node.operands)
+    return not dates and not any(isinstance(operand, StatefulCall) for operand in node.operands)
 
 
 def _varies(node: Node) -> bool:
     """Whether the expression has a value for each row, which a summary such as x.mean() has not."""
     if isinstance(node, Call):
-        return not (isinstance(node, Unlearnt) and node.summary) and any(map(_varies, node.operands))
+        return not (isinstance(node, StatefulCall) and node.summary) and any(map(_varies, node.operands))
     return not isinstance(node, Constant)
 
 

@@ -46,9 +46,9 @@ def _lacks_brackets(node: ast.AST) -> bool:
 
 def _joins_a_value(node: ast.AST) -> bool:
     """Python reads `x == 1 or 2` as `(x == 1) or 2`, which is always true."""
-    sides = node.values if isinstance(node, ast.BoolOp) else []
-    values = [side for side in sides if isinstance(side, ast.Constant) and not isinstance(side.value, bool)]
-    return bool(values) and isinstance(sides[0], ast.Compare)
+    auxiliary = node.values if isinstance(node, ast.BoolOp) else []
+    values = [side for side in auxiliary if isinstance(side, ast.Constant) and not isinstance(side.value, bool)]
+    return bool(values) and isinstance(auxiliary[0], ast.Compare)
 
 
 def _is_tower(node: ast.AST) -> bool:

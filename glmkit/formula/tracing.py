@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from glmkit.formula.derivatives import is_elementwise
-from glmkit.formula.expression import Call, Constant, Node, Parameter, Unlearnt, contains
+from glmkit.formula.expression import Call, Constant, Node, Parameter, StatefulCall, contains
 
 # A function that loops can double its tree at each turn. Past this many nodes, it is quicker to difference it.
 _MOST_NODES = 300
@@ -58,7 +58,7 @@ def _joined(function: Any, operands: tuple[Any, ...]) -> _Symbol:
 
 def traced(node: Node) -> Node:
     """The tree of what a call does with its parameters, or the node itself if that cannot be seen."""
-    if not isinstance(node, Call) or isinstance(node, Unlearnt) or is_elementwise(node):
+    if not isinstance(node, Call) or isinstance(node, StatefulCall) or is_elementwise(node):
         return node
     if not contains(node, Parameter):
         return node

@@ -9,7 +9,7 @@ import numpy as np
 
 from glmkit import limits
 from glmkit.errors import FormulaError, shortened
-from glmkit.formula.expression import Call, Constant, Node, Unlearnt, children
+from glmkit.formula.expression import Call, Constant, Node, StatefulCall, children
 from glmkit.formula.transforms import LEARNERS, poly, te
 
 
@@ -27,7 +27,7 @@ def refuse_wide_bases(terms: Iterable[tuple[str, ...]], expressions: Mapping[str
 
 
 def _least_width(node: Node) -> int:
-    if not isinstance(node, Unlearnt) or node.function not in LEARNERS.values():
+    if not isinstance(node, StatefulCall) or node.function not in LEARNERS.values():
         return max(map(_least_width, children(node)), default=1)
     if node.function is te:
         return math.prod(map(_least_width, node.operands))
@@ -40,7 +40,7 @@ def _least_width(node: Node) -> int:
     return _least_width(node.operands[0]) if knots is None else int(np.size(knots)) + 1
 
 
-def _arguments(node: Unlearnt) -> dict[str, Any]:
+def _arguments(node: StatefulCall) -> dict[str, Any]:
     values = [operand.value if isinstance(operand, Constant) else None for operand in node.operands]
     split = len(values) - len(node.keywords)
     names = [*inspect.signature(node.function).parameters][:split]

@@ -14,18 +14,18 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
-from glmkit.design.parts import Parts
-from glmkit.design.recipe import Recipe, columns_used
+from glmkit.core.estimates import Estimates
+from glmkit.data.parts import Parts
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, listing
-from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, Constant, walk
 from glmkit.formula.values import is_time
 from glmkit.inference import prediction
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.scenarios import Scenario, explanatory, observed, readers, without_lags
-from glmkit.inference.steps import numbers
+from glmkit.inference.step_sizes import numbers
 from glmkit.inference.totals import slope_totals
 
 MEAN, STD_ERROR, LOWER, UPPER = range(4)
@@ -56,7 +56,7 @@ class Band:
 
     @cached_property
     def _estimates(self) -> Estimates:
-        found = replace(self.estimates, recipe=without_lags(self.estimates.recipe)[0])
+        found = replace(self.estimates, design=without_lags(self.estimates.design)[0])
         if not self.approximate:
             return found
         return replace(found.with_covariance(np.zeros_like), errors=found.errors._replace(df=None))
@@ -66,7 +66,7 @@ class Band:
         return critical_value(self.level, self._estimates.errors.df)
 
     def _scenario(self, x: Array) -> Scenario:
-        return Scenario.of(self._estimates.recipe, {**self.fixed, **self.at, self.x: x}, len(x))
+        return Scenario.of(self._estimates.design, {**self.fixed, **self.at, self.x: x}, len(x))
 
     def slope(self, x: float) -> float:
         """The slope of the mean at one x."""
@@ -177,7 +177,7 @@ def _sign_changes(values: Array) -> Array:
 
 def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Array:
     """The values of x in the data, in order. Only the least and greatest are needed where the predictor is a line."""
-    variables = readers(without_lags(estimates.recipe)[0], [x])
+    variables = readers(without_lags(estimates.design)[0], [x])
     is_line = list(variables) == [x] and variables[x].expression == Column(x)
 
     def distinct(scenario: Scenario) -> Array | None:
@@ -190,9 +190,9 @@ def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Ar
     return np.asarray(scenarios.reduce(distinct, lambda one, other: _thinned(np.union1d(one, other))))
 
 
-def spans(recipe: Recipe, sample: Sample, rows: Rows) -> dict[str, tuple[float, float]]:
+def spans(design: DesignSpec, sample: Sample, rows: Rows) -> dict[str, tuple[float, float]]:
     """The range of each numeric regressor, for a saved model. It is rounded outwards, so as to hold no row's value."""
-    names = columns_used(v for v in explanatory(without_lags(recipe)[0]).values() if v.levels is None)
+    names = columns_used(v for v in explanatory(without_lags(design)[0]).values() if v.levels is None)
 
     def extremes(scenario: Scenario) -> Array | None:
         columns = (scenario.table.columns[name] for name in names)
@@ -200,7 +200,7 @@ def spans(recipe: Recipe, sample: Sample, rows: Rows) -> dict[str, tuple[float, 
         return np.array([[-np.fmin.reduce(v), np.fmax.reduce(v)] for v in values]) if scenario.size else None
 
     rounded = {}
-    for name, (negated, high) in zip(names, observed(recipe, sample, rows).reduce(extremes, np.fmax), strict=True):
+    for name, (negated, high) in zip(names, observed(design, sample, rows).reduce(extremes, np.fmax), strict=True):
         if 0 < high + negated < math.inf:
             step = 10.0 ** (math.floor(math.log10(high + negated)) - 2)
             rounded[name] = -(math.ceil(negated / step) + 0.5) * step, (math.ceil(high / step) + 0.5) * step
@@ -214,16 +214,16 @@ def _thinned(ordered: Array) -> Array:
 
 def _landmarks(estimates: Estimates, x: str) -> Array:
     """Numbers of a saved model near which its data may have lain: centres, knots and a curve's parameters."""
-    recipe, marks = estimates.recipe, list[float]()
-    variables = readers(recipe, [x])
-    for piece in recipe.layout.pieces:
-        if piece.plain in variables:
-            marks.append(recipe.basis.shift[piece.start])
+    design, marks = estimates.design, list[float]()
+    variables = readers(design, [x])
+    for subterm in design.info.subterms:
+        if subterm.plain in variables:
+            marks.append(design.basis.shift[subterm.start])
     for variable in variables.values():
         constants = [node.value for node in walk(variable.expression) if isinstance(node, Constant)]
         scalars = [each for value in constants for each in (value if isinstance(value, list) else [value])]
         marks += [number for number in scalars if isinstance(number, int | float)]
-    if not recipe.regressors:
+    if not design.regressors:
         marks += estimates.params.tolist()
     return np.array([mark for mark in dict.fromkeys(marks) if math.isfinite(mark)][:_MOST_LANDMARKS], float)
 

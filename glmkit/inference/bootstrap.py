@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError
-from glmkit.estimates import Errors
 from glmkit.progress import progress
 from glmkit.solvers.contract import Optimum
 
@@ -17,7 +17,7 @@ _PURPOSE = "vce='bootstrap'"
 
 def bootstrap(
     sample: Sample, optimum: Optimum, refit: Callable[[Rows], Array], reps: int, seed: int
-) -> tuple[Array, Errors]:
+) -> tuple[Array, CovarianceInfo]:
     """The covariance of theta over resamples of the rows, or of whole clusters.
 
     `refit` raises a `GlmkitError` for a resample that cannot identify every coefficient; as in Stata, it is left out.
@@ -36,13 +36,13 @@ def bootstrap(
         )
     count = f"{reps:,}" if len(estimates) == reps else f"{len(estimates):,} complete of {reps:,}"
     within = "".join(f" based on {len(v.levels or ()):,} clusters in {v.title}" for v in sample.clusters)
-    errors = Errors("bootstrap", None, "Bootstrap", f"({count} replications{within})")
+    errors = CovarianceInfo("bootstrap", None, "Bootstrap", f"({count} replications{within})")
     return np.atleast_2d(np.cov(estimates, rowvar=False)), errors
 
 
 def _resampler(sample: Sample, rows: Rows, random: np.random.Generator) -> Callable[[], Array]:
     part = rows.parts.only(_PURPOSE)
-    weights = part.sides["weights"][part.positions] if sample.weighting else np.ones(rows.size)
+    weights = part.auxiliary["weights"][part.positions] if sample.weighting else np.ones(rows.size)
     if sample.counts_weights and not sample.clusters:
         return lambda: random.multinomial(sample.nobs, weights / weights.sum(dtype=float)).astype(float)
     units = np.arange(rows.size)

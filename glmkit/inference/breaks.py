@@ -15,7 +15,7 @@ from glmkit.inference.distributions import f_tail
 from glmkit.progress import progress
 
 # Draws errors under the null hypothesis, a row for each draw, given the residuals without a break.
-Errors = Callable[[np.random.Generator, Array, int], Array]
+ErrorSampler = Callable[[np.random.Generator, Array, int], Array]
 
 _DRAWS = 1999
 # With this many draws above the statistic, its p-value is known to a tenth of itself (Besag and Clifford).
@@ -28,14 +28,14 @@ def shuffled_errors(random: np.random.Generator, residuals: Array, count: int) -
     return random.permuted(np.broadcast_to(residuals, (count, len(residuals))), axis=1)
 
 
-def wild_errors(groups: Positions) -> Errors:
+def wild_errors(groups: Positions) -> ErrorSampler:
     """The residuals, with one random sign for each group of rows."""
     return lambda random, residuals, count: (
         residuals * (2 * random.integers(2, size=(count, groups.max() + 1), dtype=np.int8) - 1)[:, groups]
     )
 
 
-def serial_errors(order: Positions, lags: int) -> Errors:
+def serial_errors(order: Positions, lags: int) -> ErrorSampler:
     """Errors with the residuals' first-order autoregression, and Bartlett's weights on what that leaves."""
 
     def draw(random: np.random.Generator, residuals: Array, count: int) -> Array:
@@ -86,7 +86,7 @@ class BreakScores:
         return np.asarray(gains / np.where(totals > 0, totals, np.inf)).clip(max=1)
 
     def test(
-        self, residuals: Array, best: float, places: int, errors: Sequence[Errors]
+        self, residuals: Array, best: float, places: int, errors: Sequence[ErrorSampler]
     ) -> tuple[float, tuple[int, int], float]:
         """The largest F, its degrees of freedom, and its largest p-value under any of these errors.
 
@@ -102,7 +102,7 @@ class BreakScores:
             p_value = min(p_value, max(places, len(self.starts)) * f_tail(statistic, *df))
         return float(statistic), df, float(p_value)
 
-    def _simulate(self, share: float, residuals: Array, errors: Errors) -> float:
+    def _simulate(self, share: float, residuals: Array, errors: ErrorSampler) -> float:
         random, step, above = np.random.default_rng(0), min(max(500_000 // len(residuals), 1), 250), 0
         for done in progress(range(0, _DRAWS, step), "Break test"):
             count = min(step, _DRAWS - done)

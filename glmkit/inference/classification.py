@@ -18,7 +18,7 @@ def predicts_probability(optimum: Optimum) -> bool:
     """Whether the link keeps the mean between 0 and 1, however far out the linear predictor is."""
 
     def is_bounded(block: Block) -> bool:
-        eta, trials = optimum.predictor.linearise(block, optimum.theta)[0], block.sides.get("trials", 1.0)
+        eta, trials = optimum.predictor.linearise(block, optimum.theta)[0], block.auxiliary.get("trials", 1.0)
         means = np.array([optimum.predictor.mean(np.full_like(eta, far), block)[0] for far in (-30, -0.5, 0.5, 30)])
         return bool(((means >= 0) & (means <= trials)).all())
 
@@ -27,7 +27,7 @@ def predicts_probability(optimum: Optimum) -> bool:
 
 def _outcomes(optimum: Optimum, block: Block) -> Array:
     """Each row's probability, and its weighted counts of events and of others."""
-    trials = block.sides.get("trials", 1.0)
+    trials = block.auxiliary.get("trials", 1.0)
     mean, _ = optimum.predictor.mean(optimum.predictor.linearise(block, optimum.theta)[0], block)
     return np.array([mean / trials, block.weigh(block.y), block.weigh(trials - block.y)], float)
 

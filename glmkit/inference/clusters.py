@@ -26,7 +26,7 @@ def clustered_meats(sample: Sample, optimum: Optimum) -> tuple[list[Array], list
     meats, counts = [], []
     sizes = [len(cluster.levels or ()) for cluster in sample.clusters]
     for way, cluster in enumerate(sample.clusters):
-        count = sizes[way] if optimum.rows.size == sample.census.size else _occupied(optimum.rows, way, sizes[way])
+        count = sizes[way] if optimum.rows.size == sample.summary.size else _occupied(optimum.rows, way, sizes[way])
         if count < 2:
             raise DataError(f"{cluster.name} has only one cluster in the sample. Cluster on something finer.")
         meats.append(_grouped(optimum, optimum.rows, f"cluster{way}", sizes[way]) * count / (count - 1))
@@ -69,12 +69,12 @@ def _grouped(optimum: Optimum, rows: Rows, role: str, groups: int) -> Array:
 
 
 def _in_range(role: str, start: int, stop: int, block: Block) -> Array:
-    return (start <= block.sides[role]) & (block.sides[role] < stop)
+    return (start <= block.auxiliary[role]) & (block.auxiliary[role] < stop)
 
 
 def _group_sums(optimum: Optimum, role: str, start: int, count: int, blocks: Iterator[Block]) -> Array:
     sums = np.zeros((len(optimum.theta), count))
     for block in blocks:
         derivatives, jacobian = optimum.derivatives(block)
-        jacobian.add_sums(sums, block.weigh(derivatives.score), block.sides[role] - start)
+        jacobian.add_sums(sums, block.weigh(derivatives.score), block.auxiliary[role] - start)
     return sums

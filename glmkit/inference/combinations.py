@@ -16,8 +16,8 @@ import numpy as np
 from scipy import special
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
 from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
-from glmkit.estimates import Estimates
 from glmkit.formula.operators import OPERATORS
 from glmkit.formula.syntax import syntax_of
 from glmkit.formula.text import quote, unquote
@@ -69,10 +69,10 @@ class Coefficients:
     @cached_property
     def terms(self) -> dict[str, list[int]]:
         """The positions of each term's coefficients."""
-        layout = self.estimates.recipe.layout
+        info = self.estimates.design.info
         by_term = {
-            term: [i for column in columns for i in self.columns.get(layout.names[column], [])]
-            for term, columns in layout.terms.items()
+            term: [i for column in columns for i in self.columns.get(info.names[column], [])]
+            for term, columns in info.terms.items()
         }
         return {term: positions for term, positions in by_term.items() if positions}
 
@@ -92,7 +92,7 @@ class Coefficients:
         """The name that each stands for. A negative level with no coefficient is listed too, to keep its sign."""
         spellings = {
             f"{level:g}.{variable.title}": f"{variable.name}[{level:g}]"
-            for variable in self.estimates.recipe.regressors.values()
+            for variable in self.estimates.design.regressors.values()
             for level in variable.levels or ()
             if isinstance(level, int | float) and level < 0
         }

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo
+from glmkit.core.options import Options
+from glmkit.data.timeline import Timeline
 from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.design.timeline import Timeline
 from glmkit.errors import ConvergenceError, DataError, GlmkitError
-from glmkit.estimates import Errors
 from glmkit.inference.bootstrap import bootstrap
 from glmkit.inference.clusters import clustered_meats
-from glmkit.options import Options
+from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.contract import Optimum
-from glmkit.solvers.triangular import cholesky, inverse
 from glmkit.threads import threaded_if_large
 
 # A leverage above this is 1 but for rounding error.
@@ -33,7 +33,7 @@ class Covariance(NamedTuple):
     """The covariance of theta and how it was made. `Estimates` explains the last two fields."""
 
     matrix: Array
-    errors: Errors
+    errors: CovarianceInfo
     one_way: tuple[Array, ...] = ()
     unit_leverage: Array | None = None
 
@@ -44,21 +44,21 @@ def covariance(
     """The covariance of theta that the options ask for. `df` is the residual df of a model that uses t."""
     kind, nobs = options.vce, sample.nobs
     if kind == "classical":
-        return Covariance(optimum.dispersion * optimum.bread, Errors(kind, df))
+        return Covariance(optimum.dispersion * optimum.bread, CovarianceInfo(kind, df))
     if kind == "eim":
-        return Covariance(optimum.dispersion * with_expected_curvature(optimum).bread, Errors(kind, df))
+        return Covariance(optimum.dispersion * with_expected_curvature(optimum).bread, CovarianceInfo(kind, df))
     if kind == "bootstrap":
         return Covariance(*bootstrap(sample, optimum, refit, options.reps, options.seed))
     if nobs <= len(optimum.theta):
         raise DataError(f"vce={kind!r} needs more rows than coefficients. Use a smaller model.")
     if kind == "cluster":
         return _clustered(sample, optimum, df)
-    errors = Errors(kind, df, "Robust" if kind == "robust" else f"Robust {kind.upper()}")
+    errors = CovarianceInfo(kind, df, "Robust" if kind == "robust" else f"Robust {kind.upper()}")
     if kind in ("hc2", "hc3"):
         return _adjusted_for_leverage(sample, optimum, 1 if kind == "hc2" else 2, errors)
     if kind == "hac":
         meat = _serial_meat(sample, optimum, options.lags)
-        errors = Errors(kind, df, "Newey-West", f"(Maximum lag = {options.lags})")
+        errors = CovarianceInfo(kind, df, "Newey-West", f"(Maximum lag = {options.lags})")
     else:
         meat = optimum.rows.reduce(partial(_independent_meat, optimum, sample.counts_weights))
     lost_df = {"hc0": 0, "hc1": len(optimum.theta)}.get(kind, optimum.lost_df)
@@ -69,7 +69,7 @@ def _clustered(sample: Sample, optimum: Optimum, df: int | None) -> Covariance:
     meats, counts = clustered_meats(sample, optimum)
     factor = (sample.nobs - 1) / (sample.nobs - optimum.lost_df)
     parts = [factor * _sandwich(optimum.bread, meat) for meat in meats]
-    errors = Errors("cluster", df and min(counts) - 1, "Robust", _cluster_remark(sample, counts))
+    errors = CovarianceInfo("cluster", df and min(counts) - 1, "Robust", _cluster_remark(sample, counts))
     if len(parts) == 1:
         return Covariance(parts[0], errors)
     first, second, overlap = parts
@@ -128,7 +128,7 @@ def _independent_meat(optimum: Optimum, counts_weights: bool, block: Block) -> A
     return jacobian.gram(squares)
 
 
-def _adjusted_for_leverage(sample: Sample, optimum: Optimum, power: int, errors: Errors) -> Covariance:
+def _adjusted_for_leverage(sample: Sample, optimum: Optimum, power: int, errors: CovarianceInfo) -> Covariance:
     """hc2 and hc3. A row of leverage 1 has a residual of 0 whatever its variance, which is therefore unknown."""
     expected, counts_weights = with_expected_curvature(optimum), sample.counts_weights
 
@@ -161,7 +161,7 @@ def _serial_meat(sample: Sample, optimum: Optimum, lags: int) -> Array:
     if lags >= rows.size:
         raise GlmkitError(f"lags={lags} must be less than the {rows.size:,} rows. Lower it.")
     table = sample.tables.only(purpose)
-    timeline = table.timeline.take(rows.parts.only(purpose).positions) if table.clock.variables else None
+    timeline = table.timeline.take(rows.parts.only(purpose).positions) if table.time_spec.variables else None
     order = np.arange(rows.size) if timeline is None else np.lexsort((timeline.periods, timeline.panels))
     step, half = max(_MOST_SCORES // width, lags, 1), np.zeros((width, width))
     for start in range(0, rows.size, step):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from glmkit.arrays import Array
-from glmkit.solvers.triangular import cholesky, solve_lower
+from glmkit.solvers.cholesky import cholesky, solve_lower
 
 COLUMNS = ["estimate", "std_error", "statistic", "p_value", "lower", "upper"]
 

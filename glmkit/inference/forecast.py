@@ -14,22 +14,22 @@ import pandas as pd
 
 from glmkit import limits
 from glmkit.arrays import Array, Positions
+from glmkit.core.estimates import Estimates
+from glmkit.data.column_types import conformed
+from glmkit.data.sources import Source
+from glmkit.data.tables import Table, TimeSpec
+from glmkit.data.timeline import Timeline
 from glmkit.design.blocks import Block
-from glmkit.design.column_types import conformed
-from glmkit.design.recipe import Recipe, columns_used
 from glmkit.design.sample import Sample
-from glmkit.design.sources import Source
-from glmkit.design.tables import Clock, Table
-from glmkit.design.timeline import Timeline
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import DataError, GlmkitError, where
-from glmkit.estimates import Estimates
 from glmkit.formula.evaluation import evaluate
 from glmkit.inference import prediction
 from glmkit.inference.hypotheses import std_errors
 from glmkit.inference.noise import relative_weights, values_of
 from glmkit.inference.retransformation import undone
 from glmkit.inference.scenarios import Scenario, shifted, without_lags
-from glmkit.inference.steps import numbers
+from glmkit.inference.step_sizes import numbers
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Future:
     `feeds` gives, for each lag of the target, the row whose forecast it is, or -1 where the sample has its value.
     """
 
-    recipe: Recipe
+    design: DesignSpec
     index: pd.Index
     columns: Mapping[str, pd.Series]
     target: str
@@ -47,16 +47,16 @@ class Future:
     horizons: Array
 
     @classmethod
-    def of(cls, recipe: Recipe, sample: Sample, used: Positions, source: Source) -> "Future":
+    def of(cls, design: DesignSpec, sample: Sample, used: Positions, source: Source) -> "Future":
         """Place new rows after the `used` rows of the sample."""
-        plain, lags = without_lags(recipe)
+        plain, lags = without_lags(design)
         target = next((name for name in columns_used([plain.response]) if name not in lags), "")
-        past, clock = sample.tables.only("forecast()"), recipe.clock
-        if clock.time and not all(map(source.has, columns_used([clock.time]))):
-            clock = replace(clock, time=None)
-        needed = [name for name in columns_used([*recipe.predictors.values(), recipe.response]) if name != target]
-        source.require(names := list(dict.fromkeys([*needed, *columns_used(clock.variables)])))
-        new = conformed(recipe.types, source.tables(names, clock, None, {}).only("forecast()"))
+        past, time_spec = sample.tables.only("forecast()"), design.time_spec
+        if time_spec.time and not all(map(source.has, columns_used([time_spec.time]))):
+            time_spec = replace(time_spec, time=None)
+        needed = [name for name in columns_used([*design.predictors.values(), design.response]) if name != target]
+        source.require(names := list(dict.fromkeys([*needed, *columns_used(time_spec.variables)])))
+        new = conformed(design.types, source.tables(names, time_spec, None, {}).only("forecast()"))
         if not len(new.index):
             raise DataError("The new data has no rows. Give one for each period to forecast.")
         known, timeline, horizons = _joined(past, used, new)
@@ -73,15 +73,17 @@ class Future:
 
 def _joined(past: Table, used: Positions, new: Table) -> tuple[Positions, Timeline, Array]:
     """The past rows up to each panel's last used one, their timeline with the new rows, and how far ahead those are."""
-    clock, size, before = past.clock, len(past.index), past.timeline
+    time_spec, size, before = past.time_spec, len(past.index), past.timeline
     panels = np.zeros(size + len(new.index), np.int64)
-    if clock.panel:
-        both = {n: pd.concat([past.columns[n], new.columns[n]], ignore_index=True) for n in columns_used([clock.panel])}
-        panels = Table(pd.RangeIndex(len(panels)), both, None, Clock(None, clock.panel)).timeline.panels
+    if time_spec.panel:
+        both = {
+            n: pd.concat([past.columns[n], new.columns[n]], ignore_index=True) for n in columns_used([time_spec.panel])
+        }
+        panels = Table(pd.RangeIndex(len(panels)), both, None, TimeSpec(None, time_spec.panel)).timeline.panels
     ends = pd.Series(before.periods[used]).groupby(panels[used]).max().reindex(panels).to_numpy(float)
     if (unknown := np.isnan(ends[size:])).any():
         raise DataError(f"The new data has a panel that the sample lacks {where(new.index, unknown)}. Leave it out.")
-    horizons = new.timeline.periods - ends[size:].astype(np.int64) if new.clock.time else new.timeline.periods + 1
+    horizons = new.timeline.periods - ends[size:].astype(np.int64) if new.time_spec.time else new.timeline.periods + 1
     if (early := horizons < 1).any():
         raise DataError(f"The new data is not after the end of the sample {where(new.index, early)}. Use predict().")
     if horizons.max(initial=0) > limits.FORECAST_PERIODS:
@@ -117,7 +119,9 @@ def forecast(estimates: Estimates, future: Future, noise: Array, level: float) -
     if not estimates.covariance.size:
         return np.vstack([_means(estimates, scenario), np.full((3, scenario.size), np.nan)])
     rows = scenario.rows.with_vector("noise", _extra_variance(estimates, future, scenario, noise), "forecast()")
-    return rows.collect(lambda b: prediction.interval_with(estimates, "mean", b.sides["noise"], level, b), "forecast()")
+    return rows.collect(
+        lambda b: prediction.interval_with(estimates, "mean", b.auxiliary["noise"], level, b), "forecast()"
+    )
 
 
 def _waves(future: Future) -> list[Positions]:
@@ -134,9 +138,9 @@ def _path(estimates: Estimates, future: Future) -> Scenario:
     for rows in _waves(future) if lagged else []:
         for name, feed in future.feeds.items():
             lagged[name][rows] = np.where(feed[rows] < 0, lagged[name][rows], target[feed[rows]])
-        now = Scenario.of(future.recipe, {name: values[rows] for name, values in (given | lagged).items()}, len(rows))
+        now = Scenario.of(future.design, {name: values[rows] for name, values in (given | lagged).items()}, len(rows))
         target[rows] = _target(future, now, _means(estimates, now))
-    return Scenario.of(future.recipe, {**given, **lagged}, size)
+    return Scenario.of(future.design, {**given, **lagged}, size)
 
 
 def _means(estimates: Estimates, scenario: Scenario) -> Array:
@@ -144,7 +148,7 @@ def _means(estimates: Estimates, scenario: Scenario) -> Array:
 
 
 def _target(future: Future, scenario: Scenario, response: Array) -> Array:
-    node = future.recipe.response.expression
+    node = future.design.response.expression
     return undone(node, future.target, response, lambda operand: evaluate(operand, scenario.table).data)
 
 

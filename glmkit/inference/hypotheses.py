@@ -10,11 +10,11 @@ import numpy as np
 from scipy.linalg import block_diag, null_space
 
 from glmkit.arrays import Array, Positions
+from glmkit.core.estimates import CANCELLED, Estimates, Form
 from glmkit.errors import GlmkitError
-from glmkit.estimates import CANCELLED, Estimates, Form
 from glmkit.inference.combinations import Coefficients, Combination
 from glmkit.inference.distributions import chi2_tail, f_tail, wald_statistic
-from glmkit.solvers.triangular import cholesky, solve_lower, strong_columns
+from glmkit.solvers.cholesky import cholesky, solve_lower, strong_columns
 
 
 class Statistic(NamedTuple):
@@ -110,9 +110,9 @@ def term_tests(estimates: Estimates) -> dict[str, Statistic]:
     """
     coefficients = Coefficients(estimates)
     variables: dict[str, set[str]] = {}
-    for piece in estimates.recipe.layout.pieces:
-        if piece.term.rpartition(":")[2] != "Intercept" and piece.term in coefficients.terms:
-            variables.setdefault(piece.term, set()).update(factor.name for factor in piece.factors)
+    for subterm in estimates.design.info.subterms:
+        if subterm.term.rpartition(":")[2] != "Intercept" and subterm.term in coefficients.terms:
+            variables.setdefault(subterm.term, set()).update(factor.name for factor in subterm.factors)
     tests = {}
     for term, used in variables.items():
         above = [i for other in variables if variables[other] > used for i in coefficients.terms[other]]

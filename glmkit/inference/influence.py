@@ -25,16 +25,16 @@ def variance_inflation(optimum: Optimum) -> dict[str, float]:
     """
     rows = optimum.rows
     if optimum.objective is not squared_error and rows.width == len(optimum.theta):
-        rows = rows.with_side("weights", partial(_information, with_expected_curvature(optimum)))
-    if not rows.layout.has_intercept and spans_constant(rows):
-        rows = rows.under(rows.layout.with_intercept)
-    first = int(rows.layout.has_intercept)
+        rows = rows.with_auxiliary("weights", partial(_information, with_expected_curvature(optimum)))
+    if not rows.info.has_intercept and spans_constant(rows):
+        rows = rows.under(rows.info.with_intercept)
+    first = int(rows.info.has_intercept)
     solution = least_squares(rows) if rows.width > first else None
     if solution is None or solution.rows.width == first:
         raise GlmkitError("vif() compares the columns of a formula's terms, and this model has none.")
     basis = solution.rows.basis
     factors = basis.expand(basis.expand(solution.bread).T).diagonal() * solution.sums_of_squares()[:-1]
-    return {rows.layout.names[j]: float(factors[j]) for j in basis.kept[first:]}
+    return {rows.info.names[j]: float(factors[j]) for j in basis.kept[first:]}
 
 
 def _information(optimum: Optimum, block: Block) -> Array:
@@ -44,9 +44,9 @@ def _information(optimum: Optimum, block: Block) -> Array:
 
 def spans_constant(rows: Rows) -> bool:
     """Whether some combination of the columns is constant, as an intercept or a full set of indicators is."""
-    if len(rows.layout.constant) or not rows.width:
+    if len(rows.info.constant) or not rows.width:
         return bool(rows.width)
-    return len(condition(rows.under(rows.layout.with_intercept)).kept) <= rows.width
+    return len(condition(rows.under(rows.info.with_intercept)).kept) <= rows.width
 
 
 def measures(sample: Sample, optimum: Optimum) -> Callable[[Block], Array]:

@@ -13,11 +13,11 @@ import pandas as pd
 
 from glmkit import limits
 from glmkit.arrays import Array
-from glmkit.design.labels import in_order
-from glmkit.design.parts import Parts
-from glmkit.design.recipe import Recipe, columns_used
+from glmkit.core.estimates import Estimates
+from glmkit.data.labels import in_order
+from glmkit.data.parts import Parts
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.formula.contrasts import Treatment
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time, typed
@@ -41,9 +41,9 @@ class Effect(NamedTuple):
         return [code for code in range(len(self.levels)) if code != self.base]
 
 
-def effects(recipe: Recipe, scenarios: Parts[Scenario]) -> list[Effect]:
+def effects(design: DesignSpec, scenarios: Parts[Scenario]) -> list[Effect]:
     """The effects that a model has, in the order written."""
-    variables, found = explanatory(recipe), dict[str, Effect]()
+    variables, found = explanatory(design), dict[str, Effect]()
     factors = {}
     for key, variable in variables.items():
         if variable.levels is not None:
@@ -87,9 +87,9 @@ def distinct(scenarios: Parts[Scenario], column: str) -> list[Any]:
     return in_order(list(values))
 
 
-def column_means(recipe: Recipe, scenarios: Parts[Scenario]) -> dict[str, float]:
+def column_means(design: DesignSpec, scenarios: Parts[Scenario]) -> dict[str, float]:
     """The mean of each column that has a slope, dates apart."""
-    columns = [effect.name for effect in effects(recipe, scenarios) if not effect.levels]
+    columns = [effect.name for effect in effects(design, scenarios) if not effect.levels]
     dates = scenarios.first(lambda each: {name for name in columns if is_time(each.table.columns[name])})
     columns = [name for name in columns if name not in dates]
 
@@ -122,8 +122,8 @@ def _averaged(scenarios: Parts[Scenario], total: Callable[[Scenario], Array]) ->
 
 def _set(scenario: Scenario, at: Mapping[str, Any]) -> Scenario:
     changed = scenario.setting({name: _like(scenario.table.columns[name], value) for name, value in at.items()})
-    for key, variable in readers(scenario.recipe, at).items():
-        values = changed.part.values.get(key, changed.part.sides.get(key[1:], 0.0))
+    for key, variable in readers(scenario.design, at).items():
+        values = changed.part.values.get(key, changed.part.auxiliary.get(key[1:], 0.0))
         if not np.isfinite(values).all():
             raise GlmkitError(f"{variable.name} is undefined at {dict(at)}. Choose other values.")
     return changed
@@ -155,11 +155,11 @@ def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[s
 
 def _at_level(scenario: Scenario, effect: Effect, code: int) -> Scenario:
     if effect.column is None or (
-        list(readers(scenario.recipe, [effect.column])) == [effect.name] and _is_factor(scenario, effect)
+        list(readers(scenario.design, [effect.column])) == [effect.name] and _is_factor(scenario, effect)
     ):
         return scenario.at_level(effect.name, code)
     return scenario.setting({effect.column: effect.levels[code]})
 
 
 def _is_factor(scenario: Scenario, effect: Effect) -> bool:
-    return scenario.recipe.regressors[effect.name].levels is not None
+    return scenario.design.regressors[effect.name].levels is not None

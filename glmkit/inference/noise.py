@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
-from glmkit.design.cross_row import cross_row_terms
-from glmkit.design.recipe import Recipe, columns_used
+from glmkit.core.estimates import Estimates
+from glmkit.data.cross_row import cross_row_terms
+from glmkit.data.sources import Source
+from glmkit.data.tables import TimeSpec, Variable
 from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
-from glmkit.design.sources import Source
-from glmkit.design.tables import Clock, Variable
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import DataError, GlmkitError, listing, real_number, where
-from glmkit.estimates import Estimates
 from glmkit.formula.binding import Binder
-from glmkit.formula.expression import Call, Column, Constant, Unlearnt, contains
+from glmkit.formula.expression import Call, Column, Constant, StatefulCall, contains
 from glmkit.formula.scope import caller_scope
 from glmkit.formula.text import translate
 
@@ -47,7 +47,7 @@ def variance(estimates: Estimates) -> float:
             f"A {estimates.model} model has no normal errors to make a prediction interval from. "
             "Use interval='confidence' for the mean."
         )
-    return float(estimates.statistics["rmse"] ** 2 / (estimates.recipe.weight_scale * mean_weight(estimates)))
+    return float(estimates.statistics["rmse"] ** 2 / (estimates.design.weight_scale * mean_weight(estimates)))
 
 
 def needs_weights(estimates: Estimates, given: Any, with_noise: bool) -> bool:
@@ -64,7 +64,7 @@ def needs_weights(estimates: Estimates, given: Any, with_noise: bool) -> bool:
 
 def own_weights(estimates: Estimates, sample: Sample | None) -> Variable | None:
     """The weights of the fit, if they set the variance and would mean the same on other rows."""
-    weights = estimates.recipe.weights
+    weights = estimates.design.weights
     if weights is None or not follows_weights(estimates):
         return None
     return None if sample and sample.tables.in_memory and cross_row_terms([weights], sample.tables) else weights
@@ -101,29 +101,29 @@ def _written(source: Source, text: str) -> Variable:
     if source.has(text):
         return Variable(text, Column(text))
     expression, _ = Binder(source, caller_scope()).variable(translate(text))
-    if contains(expression, Unlearnt):
+    if contains(expression, StatefulCall):
         raise GlmkitError(f"weights={text!r} would take its scale from the new rows. Give it as a column or a vector.")
     return Variable(text, expression)
 
 
-def with_weights(recipe: Recipe, weights: Variable) -> Recipe:
+def with_weights(design: DesignSpec, weights: Variable) -> DesignSpec:
     """The recipe whose rows carry these relative weights."""
-    return replace(recipe, sides={**recipe.sides, RELATIVE: weights})
+    return replace(design, auxiliary={**design.auxiliary, RELATIVE: weights})
 
 
 def values_of(weights: Variable | float, source: Source) -> Array | float:
     """The weight of each row of data in memory, NaN where it is missing."""
     if not isinstance(weights, Variable):
         return weights
-    table = source.tables(columns_used([weights]), Clock(), None, {}).only("a vector of weights")
+    table = source.tables(columns_used([weights]), TimeSpec(), None, {}).only("a vector of weights")
     values, missing, _ = weights.read(table)
     return np.asarray(values if missing is None else np.where(missing, np.nan, values), float)
 
 
 def rows_of_fit(estimates: Estimates, rows: Rows) -> Rows:
     """The rows of a weighted fit, carrying their own relative weights."""
-    mean = estimates.recipe.weight_scale * mean_weight(estimates)
-    return rows.with_side(RELATIVE, lambda block: block.sides["weights"] / mean)
+    mean = estimates.design.weight_scale * mean_weight(estimates)
+    return rows.with_auxiliary(RELATIVE, lambda block: block.auxiliary["weights"] / mean)
 
 
 def carrying(rows: Rows, weights: Array | float | None) -> Rows:
@@ -132,8 +132,8 @@ def carrying(rows: Rows, weights: Array | float | None) -> Rows:
 
 
 def _carrying(weights: Array | float | None, part: Part) -> Part:
-    values = np.broadcast_to(part.sides[RELATIVE] if weights is None else weights, len(part.index))
+    values = np.broadcast_to(part.auxiliary[RELATIVE] if weights is None else weights, len(part.index))
     if (negative := values[part.positions] < 0).any():
         place = where(part.index[part.positions], negative)
         raise DataError(f"The weight is negative {place}. Correct those rows, or leave them out.")
-    return replace(part, sides={**part.sides, RELATIVE: values})
+    return replace(part, auxiliary={**part.auxiliary, RELATIVE: values})

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
-from glmkit.estimates import Estimates
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.noise import RELATIVE
 
@@ -29,9 +29,9 @@ def interval(estimates: Estimates, kind: str, noise: float, level: float, block:
 
 def row_noise(noise: float, block: Block) -> Array | float:
     """The variance of a new observation in each row, from that of one of mean weight."""
-    if not noise or RELATIVE not in block.sides:
+    if not noise or RELATIVE not in block.auxiliary:
         return noise
-    return np.where(block.sides[RELATIVE] < 0, np.nan, noise / block.sides[RELATIVE])
+    return np.where(block.auxiliary[RELATIVE] < 0, np.nan, noise / block.auxiliary[RELATIVE])
 
 
 def interval_with(estimates: Estimates, kind: str, variance: Array | float, level: float, block: Block) -> Array:
@@ -48,12 +48,12 @@ def interval_with(estimates: Estimates, kind: str, variance: Array | float, leve
 
 def estimable(rows: Rows) -> Rows:
     """The rows whose prediction does not hang on which of some collinear columns was omitted."""
-    blind_spot = rows.basis.blind_spot
-    if blind_spot is None:
+    null_vector = rows.basis.null_vector
+    if null_vector is None:
         return rows
-    kept = rows.rebase(rows.basis.shifted(rows.basis.shift)).where(partial(_clear_of, blind_spot))
+    kept = rows.rebase(rows.basis.shifted(rows.basis.shift)).where(partial(_clear_of, null_vector))
     return replace(rows, parts=kept.parts, size=kept.size)
 
 
-def _clear_of(blind_spot: Array, block: Block) -> Any:
-    return np.abs(block.dot(blind_spot)) < 1e-5
+def _clear_of(null_vector: Array, block: Block) -> Any:
+    return np.abs(block.dot(null_vector)) < 1e-5

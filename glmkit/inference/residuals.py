@@ -15,8 +15,8 @@ from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
 from glmkit.inference.hypotheses import Statistic
+from glmkit.solvers.cholesky import solve_lower, strong_columns
 from glmkit.solvers.contract import Optimum
-from glmkit.solvers.triangular import solve_lower, strong_columns
 
 # An auxiliary column is left out if the earlier ones leave less than this share of its sum of squares.
 _COLLINEAR = 1e-11
@@ -85,7 +85,7 @@ class Residuals:
 
     def _variance_columns(self, on: str) -> Callable[[Array, Jacobian], Array]:
         """What makes the auxiliary columns, with a spare row before and after them."""
-        first = int(self.optimum.rows.layout.has_intercept)
+        first = int(self.optimum.rows.info.has_intercept)
         if on == "products" and len(self.optimum.theta) - first > limits.WHITE_COLUMNS:
             raise GlmkitError(
                 f"White's test takes at most {limits.WHITE_COLUMNS} regressors. Use hettest(rhs=True, iid=True)."
@@ -127,14 +127,14 @@ class Residuals:
     def _earlier(self, steps: int) -> Positions:
         """For each row of the fit, the one `steps` periods before it, or -1."""
         table, part = self.sample.tables.only("a lag"), self.optimum.rows.parts.only("a lag")
-        if table.clock.variables:
+        if table.time_spec.variables:
             return table.timeline.take(part.positions).earlier(steps)
         return np.maximum(np.arange(-steps, part.size - steps), -1)
 
     def durbin_watson(self) -> float:
         """The sum of squared changes in the residual, over its sum of squares."""
         series = self._series("dwatson()")
-        if self.sample.recipe.clock.variables:
+        if self.sample.design.time_spec.variables:
             earlier = self._earlier(1)
             changes = (series - series[earlier])[earlier >= 0]
         else:
@@ -152,7 +152,7 @@ class Residuals:
             rows = rows.with_vector(f"lag{lag}", series[self._earlier(lag + 1)], "bgodfrey()")
 
         def lagged(eta: Array, block: Block) -> Array:
-            columns = [block.sides[f"lag{lag}"] for lag in range(lags)]
+            columns = [block.auxiliary[f"lag{lag}"] for lag in range(lags)]
             return np.asarray(columns / self._evened(np.ones(len(eta)), block))
 
         explained, df, total = self._added(replace(self.optimum, rows=rows), lagged)

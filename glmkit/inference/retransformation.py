@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.formula.expression import Call, Column, Constant, Node, columns_of
 from glmkit.inference import prediction
 from glmkit.inference.distributions import critical_value
@@ -64,7 +64,7 @@ def _is_affine(node: Node) -> bool:
 
 def _logged_response(estimates: Estimates) -> Node:
     """The response on the scale of the linear predictor. A curve with multiplicative error logs it itself."""
-    node = estimates.recipe.response.expression
+    node = estimates.design.response.expression
     return Call(np.log, (node,)) if estimates.statistics.get("error") == "multiplicative" else node
 
 
@@ -86,9 +86,9 @@ class Smearing(NamedTuple):
 
     def at(self, block: Block) -> tuple[Any, Any]:
         """Both in each row. With normal errors they are inverse to the weight and to its square."""
-        if RELATIVE not in block.sides:
+        if RELATIVE not in block.auxiliary:
             return self.shift, self.variance
-        weights, known = block.sides[RELATIVE], np.atleast_1d(self.weights)
+        weights, known = block.auxiliary[RELATIVE], np.atleast_1d(self.weights)
         shift = np.interp(np.log(weights), np.log(known), self.shift * known) / weights
         return shift, np.interp(np.log(weights), np.log(known), self.variance * known**2) / weights**2
 
@@ -101,7 +101,7 @@ def smearing(estimates: Estimates, optimum: Optimum) -> Smearing:
     if not follows_weights(estimates):
         return Smearing(*_smeared(estimates, optimum, optimum.rows, None))
     rows = rows_of_fit(estimates, optimum.rows)
-    extremes = rows.reduce(lambda b: np.array([-b.sides[RELATIVE].min(), b.sides[RELATIVE].max()]), np.maximum)
+    extremes = rows.reduce(lambda b: np.array([-b.auxiliary[RELATIVE].min(), b.auxiliary[RELATIVE].max()]), np.maximum)
     weights = np.unique(np.geomspace(-extremes[0], extremes[1], _SMEARED_WEIGHTS))
     shifts, variances = np.transpose([_smeared(estimates, optimum, rows, weight) for weight in weights])
     return Smearing(shifts, variances, weights)
@@ -113,7 +113,7 @@ def _smeared(estimates: Estimates, optimum: Optimum, rows: Rows, weight: float |
     def sums(block: Block) -> Array:
         residuals = unit * optimum.derivatives(block)[0].score
         if weight is not None:
-            residuals = residuals * np.sqrt(block.sides[RELATIVE] / weight)
+            residuals = residuals * np.sqrt(block.auxiliary[RELATIVE] / weight)
         ratios = np.exp(residuals)
         terms = np.array([np.ones(block.size), ratios, ratios**2, residuals**2])
         return np.asarray((block.weigh(terms) if weight is None else terms).sum(axis=1))

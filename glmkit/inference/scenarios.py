@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Positions
-from glmkit.design.column_types import conformed
-from glmkit.design.labels import Labels, refuse_unknown, stripped
-from glmkit.design.parts import InMemory, Parts
-from glmkit.design.reading import SIDE, Reading
-from glmkit.design.recipe import Recipe, columns_used
+from glmkit.data.column_types import conformed
+from glmkit.data.labels import Labels, refuse_unknown, stripped
+from glmkit.data.model_frame import AUXILIARY, ModelFrame
+from glmkit.data.parts import InMemory, Parts
+from glmkit.data.tables import Table, Variable
 from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
-from glmkit.design.tables import Table, Variable
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, did_you_mean, listing
 from glmkit.formula.expression import Call, Column, Lag, Node, columns_of
 
@@ -25,7 +25,7 @@ from glmkit.formula.expression import Call, Column, Lag, Node, columns_of
 _FIXED_ROLES = ("offset", "exposure", "trials")
 
 
-def without_lags(recipe: Recipe) -> tuple[Recipe, dict[str, tuple[str, int]]]:
+def without_lags(design: DesignSpec) -> tuple[DesignSpec, dict[str, tuple[str, int]]]:
     """The recipe with each lag of a column as a column of its own, and the column and steps behind each such name.
 
     Every variable then depends on its own row alone, and x can change while L(x) does not.
@@ -46,13 +46,15 @@ def without_lags(recipe: Recipe) -> tuple[Recipe, dict[str, tuple[str, int]]]:
     def plain(variable: Variable) -> Variable:
         return replace(variable, expression=lowered(variable.expression, 0))
 
-    regressors, sides = ({key: plain(v) for key, v in group.items()} for group in (recipe.regressors, recipe.sides))
-    return replace(recipe, response=plain(recipe.response), regressors=regressors, sides=sides), lags
+    regressors, auxiliary = (
+        {key: plain(v) for key, v in group.items()} for group in (design.regressors, design.auxiliary)
+    )
+    return replace(design, response=plain(design.response), regressors=regressors, auxiliary=auxiliary), lags
 
 
-def lags_response(recipe: Recipe) -> bool:
+def lags_response(design: DesignSpec) -> bool:
     """Whether a regressor is made from earlier values of the response's column."""
-    plain, lags = without_lags(recipe)
+    plain, lags = without_lags(design)
     lagged = {lags[name][0] for name in columns_used(plain.predictors.values()) if name in lags}
     return not lagged.isdisjoint(columns_used([plain.response]))
 
@@ -62,23 +64,23 @@ def shifted(column: pd.Series, positions: Positions) -> Any:
     return column.array.take(positions, allow_fill=True)
 
 
-def explanatory(recipe: Recipe) -> dict[str, Variable]:
+def explanatory(design: DesignSpec) -> dict[str, Variable]:
     """The variables whose effects the model estimates, under their keys."""
-    fixed = [SIDE + role for role in _FIXED_ROLES]
-    return {key: variable for key, variable in recipe.predictors.items() if key not in fixed}
+    fixed = [AUXILIARY + role for role in _FIXED_ROLES]
+    return {key: variable for key, variable in design.predictors.items() if key not in fixed}
 
 
-def readers(recipe: Recipe, columns: Iterable[str]) -> dict[str, Variable]:
+def readers(design: DesignSpec, columns: Iterable[str]) -> dict[str, Variable]:
     """The variables that read any of these columns, under their keys."""
     wanted = set(columns)
-    return {key: v for key, v in recipe.predictors.items() if wanted.intersection(columns_of(v.expression))}
+    return {key: v for key, v in design.predictors.items() if wanted.intersection(columns_of(v.expression))}
 
 
-def column_named(recipe: Recipe, name: str) -> str:
+def column_named(design: DesignSpec, name: str) -> str:
     """The column that a user means by a name, which may be that of its factor."""
     if not isinstance(name, str):
         raise GlmkitError(f"A column is named by text, not by {name!r}.")
-    variable, columns = recipe.regressors.get(name), columns_used(recipe.predictors.values())
+    variable, columns = design.regressors.get(name), columns_used(design.predictors.values())
     if variable and isinstance(variable.expression, Column):
         return variable.expression.name
     if name not in columns:
@@ -87,22 +89,22 @@ def column_named(recipe: Recipe, name: str) -> str:
     return name
 
 
-def settings(recipe: Recipe, at: Mapping[str, Any] | None) -> dict[str, Any]:
+def settings(design: DesignSpec, at: Mapping[str, Any] | None) -> dict[str, Any]:
     """The option `at`, by column."""
     if not isinstance(at, Mapping | None):
         raise GlmkitError(f"at= takes values by column, as in at={{'age': 40}}, not {at!r}.")
-    given = {column_named(recipe, name): value for name, value in (at or {}).items()}
-    return {name: _setting(recipe, name, value) for name, value in given.items()}
+    given = {column_named(design, name): value for name, value in (at or {}).items()}
+    return {name: _setting(design, name, value) for name, value in given.items()}
 
 
-def _setting(recipe: Recipe, name: str, given: Any) -> Any:
+def _setting(design: DesignSpec, name: str, given: Any) -> Any:
     """A value or a list of them, read as new data would be."""
     is_list = pd.api.types.is_list_like(given)
     values = list(given) if is_list else [given]
     if isinstance(given, Mapping) or any(map(pd.api.types.is_list_like, values)):
         raise GlmkitError(f"at= takes one value for {name}, or a plain list of values, not {given!r}.")
     column = pd.Series(values)
-    read = conformed(recipe.types, Table(column.index, {name: column})).columns[name]
+    read = conformed(design.types, Table(column.index, {name: column})).columns[name]
     values = values if read is column else read.tolist()
     return values if is_list else values[0]
 
@@ -111,15 +113,15 @@ def _setting(recipe: Recipe, name: str, given: Any) -> Any:
 class Scenario:
     """Some rows, all of them in use: their columns, and the variables that a recipe without lags makes of them."""
 
-    recipe: Recipe
+    design: DesignSpec
     table: Table
     part: Part
 
     @classmethod
-    def of(cls, recipe: Recipe, columns: Mapping[str, Any], size: int) -> "Scenario":
+    def of(cls, design: DesignSpec, columns: Mapping[str, Any], size: int) -> "Scenario":
         """Rows made up from a value, or an array of them, for each column."""
         index = pd.RangeIndex(size)
-        return cls(recipe, Table(index, {}), Part(index, {}, {}, {})).setting(columns)
+        return cls(design, Table(index, {}), Part(index, {}, {}, {})).setting(columns)
 
     @property
     def size(self) -> int:
@@ -127,25 +129,29 @@ class Scenario:
 
     @property
     def rows(self) -> Rows:
-        return Rows(InMemory(self.part), self.recipe.layout, self.recipe.basis, self.size)
+        return Rows(InMemory(self.part), self.design.info, self.design.basis, self.size)
 
     @property
     def weights(self) -> Array:
-        return np.asarray(self.part.sides["weights"], float) if "weights" in self.part.sides else np.ones(self.size)
+        return (
+            np.asarray(self.part.auxiliary["weights"], float)
+            if "weights" in self.part.auxiliary
+            else np.ones(self.size)
+        )
 
     def take(self, positions: Positions) -> "Scenario":
         """Some of the rows."""
-        return Scenario(self.recipe, self.table.take(positions), self.part.compact(positions))
+        return Scenario(self.design, self.table.take(positions), self.part.compact(positions))
 
     def setting(self, changes: Mapping[str, Any], hold_factors: bool = False) -> "Scenario":
         """The rows with some columns changed. A variable is NaN where that leaves it undefined."""
-        table, variables = self.table.with_columns(changes), readers(self.recipe, changes)
+        table, variables = self.table.with_columns(changes), readers(self.design, changes)
         if hold_factors:
             variables = {key: variable for key, variable in variables.items() if variable.levels is None}
         data = {key: _read(variable, table) for key, variable in variables.items()}
-        new, old = Reading(table.index, data, None, Counter()).part(variables), self.part
-        groups = {**old.values, **new.values}, {**old.sides, **new.sides}, {**old.labels, **new.labels}
-        return Scenario(self.recipe, table, Part(old.index, *groups))
+        new, old = ModelFrame(table.index, data, None, Counter()).part(variables), self.part
+        groups = {**old.values, **new.values}, {**old.auxiliary, **new.auxiliary}, {**old.labels, **new.labels}
+        return Scenario(self.design, table, Part(old.index, *groups))
 
     def at_level(self, factor: str, code: int) -> "Scenario":
         """The rows with a factor at one of its levels, and the columns behind it as they were."""
@@ -163,16 +169,16 @@ def _read(variable: Variable, table: Table) -> Any:
     return data
 
 
-def observed(recipe: Recipe, sample: Sample, rows: Rows) -> Parts[Scenario]:
+def observed(design: DesignSpec, sample: Sample, rows: Rows) -> Parts[Scenario]:
     """The rows of a fit as they were, in each partition."""
-    return sample.tables.zip(rows.parts).map(partial(_observed, *without_lags(recipe)))
+    return sample.tables.zip(rows.parts).map(partial(_observed, *without_lags(design)))
 
 
-def _observed(recipe: Recipe, lags: Mapping[str, tuple[str, int]], pair: tuple[Table, Part]) -> Scenario:
+def _observed(design: DesignSpec, lags: Mapping[str, tuple[str, int]], pair: tuple[Table, Part]) -> Scenario:
     table, part = pair
     table = table.with_columns({name: shifted(table.columns[x], table.earlier(k)) for name, (x, k) in lags.items()})
     index = pd.RangeIndex(len(table.index))
     # A plain index, so that no step aligns on the user's.
-    columns = {name: table.columns[name].set_axis(index) for name in columns_used(recipe.predictors.values())}
-    scenario = Scenario(recipe, Table(index, columns), replace(part, used=None))
+    columns = {name: table.columns[name].set_axis(index) for name in columns_used(design.predictors.values())}
+    scenario = Scenario(design, Table(index, columns), replace(part, used=None))
     return scenario if part.used is None else scenario.take(part.used)

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block, Jacobian, Restricted, Stacked
-from glmkit.design.recipe import Recipe
-from glmkit.estimates import Estimates
+from glmkit.design.spec import DesignSpec
 from glmkit.formula.expression import Column
 from glmkit.inference import prediction
 from glmkit.inference.combinations import Coefficients
 from glmkit.inference.scenarios import Scenario, readers
-from glmkit.inference.steps import moved, prediction_steps
+from glmkit.inference.step_sizes import moved, prediction_steps
 from glmkit.inference.tangents import Tangent
 from glmkit.solvers.contract import Linear
 
@@ -65,17 +65,17 @@ def slope_totals(estimates: Estimates, scenario: Scenario, columns: Mapping[str,
             total = rows.reduce(partial(_exact_slope, estimates, tangent))
         else:
             total = _numerical_slope(estimates, scenario, column, actual)
-        totals[column] = total * np.nan if _is_omitted(scenario.recipe, column) else total
+        totals[column] = total * np.nan if _is_omitted(scenario.design, column) else total
     return totals
 
 
 def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
     """The slope of the mean is its slope in the predictors times theirs in the column. Both move with theta."""
-    predictor, theta, first = estimates.predictor, estimates.theta, int(block.sides["position"][0])
+    predictor, theta, first = estimates.predictor, estimates.theta, int(block.auxiliary["position"][0])
     rows = slice(first, first + block.size)
     eta, jacobian = predictor.linearise(block, theta)
     # What a predictor has at a design of zeros, such as an offset, is no part of its slope in the design.
-    zeros = Block(np.empty((0, block.size)), (), np.empty((0, block.width)), block.sides)
+    zeros = Block(np.empty((0, block.size)), (), np.empty((0, block.width)), block.auxiliary)
     (moving, own), (fixed, other) = (predictor.linearise(each, theta) for each in (tangent.block(rows, block), zeros))
     change = np.atleast_2d(moving - fixed + tangent.offset[rows])
     slopes = _by_outcome(estimates, eta, block)[1]
@@ -92,11 +92,11 @@ def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actu
     return prediction_total(estimates, above, weights) - prediction_total(estimates, below, weights)
 
 
-def _is_omitted(recipe: Recipe, column: str) -> bool:
+def _is_omitted(design: DesignSpec, column: str) -> bool:
     """Whether a column is in the design, but only in columns that were left out."""
-    names = readers(recipe, [column])
-    marked = recipe.layout.marks([p for p in recipe.layout.pieces if any(f.name in names for f in p.factors)])
-    return bool(marked.any() and not recipe.basis.mask[marked].any())
+    names = readers(design, [column])
+    marked = design.info.marks([p for p in design.info.subterms if any(f.name in names for f in p.factors)])
+    return bool(marked.any() and not design.basis.mask[marked].any())
 
 
 def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[str]) -> dict[str, Array]:
@@ -104,11 +104,11 @@ def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[st
 
     Where the predictors are linear in the design, each is its coefficient times the slope of the mean.
     """
-    recipe, coefficients = scenario.recipe, Coefficients(estimates)
-    uses = [factor.name for piece in recipe.layout.pieces for factor in piece.factors]
+    design, coefficients = scenario.design, Coefficients(estimates)
+    uses = [factor.name for subterm in design.info.subterms for factor in subterm.factors]
     positions = {}
     for column in columns:
-        (key, variable), *others = readers(recipe, [column]).items()
+        (key, variable), *others = readers(design, [column]).items()
         if not others and variable.expression == Column(column) and uses.count(key) == 1 and key in coefficients.terms:
             positions[column] = coefficients.terms[key]
     if not positions:

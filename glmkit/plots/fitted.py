@@ -60,7 +60,7 @@ def plot_fit(
 
 
 def _no_curve(seen: Observations) -> str:
-    if seen.others and seen.numeric and not seen.recipe.has_lags:
+    if seen.others and seen.numeric and not seen.design.has_lags:
         return (
             f"There is no one curve along {seen.x_title}. Hold {listing(seen.others)} with at=, or use kind='margins'."
         )
@@ -120,7 +120,7 @@ def _curve(
 def _fitted_values(seen: Observations, across: Array, ax: Axes) -> None:
     fitted = seen.per_unit(seen.fit.fittedvalues)
     points(ax, across, seen.y, GREY, "Observed")
-    is_series = seen.recipe.has_lags and not (seen.asked or seen.recipe.clock.panel) and len(across) <= MOST_POINTS
+    is_series = seen.design.has_lags and not (seen.asked or seen.design.time_spec.panel) and len(across) <= MOST_POINTS
     if is_series:
         order = np.argsort(across)
         ax.plot(across[order], fitted[order], label="Fitted")
@@ -139,7 +139,7 @@ def _probabilities(seen: Observations, ax: Axes) -> Axes:
         ax.fill_between(
             across, found["lower", outcome], found["upper", outcome], facecolor=(f"C{number}", _OVERLAPPING)
         )
-    return finish(ax, seen.x_title, "Probability", _legend_title(seen, [seen.recipe.response.title]))
+    return finish(ax, seen.x_title, "Probability", _legend_title(seen, [seen.design.response.title]))
 
 
 def plot_control(

@@ -31,7 +31,7 @@ def suited(fit: Fit) -> str:
     seen = Observations(fit)
     if fit._has_outcomes:
         return "fit" if not seen.others and seen.has_curves else "coefficients"
-    return "fit" if seen.has_curves or seen.recipe.has_lags or "by" in seen.recipe.sides else "coefficients"
+    return "fit" if seen.has_curves or seen.design.has_lags or "by" in seen.design.auxiliary else "coefficients"
 
 
 def draw(fit: Fit, kind: str, ax: Axes, options: Mapping[str, Any]) -> Axes:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Mask, spread
-from glmkit.design.recipe import Recipe, columns_used
-from glmkit.design.tables import Table, Variable
+from glmkit.data.tables import Table, Variable
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
-from glmkit.inference.calibration import held_columns
+from glmkit.inference.inverse_prediction import held_columns
 from glmkit.plots.canvas import MOST_POINTS, MOST_SERIES, Fit
 from glmkit.report.captions import event_text
 
@@ -38,7 +38,7 @@ def row_weights(fit: Fit) -> Array:
 
 def mean_title(fit: Fit) -> str:
     """What the model's mean is of. A response in words is a probability of one of them."""
-    response, found = fit.estimates.recipe.response, fit.estimates.statistics
+    response, found = fit.estimates.design.response, fit.estimates.statistics
     return f"Pr({event_text(response.title, found)})" if "event" in found or fit._has_outcomes else str(response.title)
 
 
@@ -59,7 +59,7 @@ class Observations:
     """
 
     def __init__(self, fit: Fit, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
-        self.recipe: Recipe = fit.estimates.recipe
+        self.design: DesignSpec = fit.estimates.design
         self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, held_columns(fit.estimates, at)
         if not isinstance(asked, str | None):
             raise GlmkitError(f"x= takes the name of a numeric regressor, not {asked!r}.")
@@ -69,7 +69,9 @@ class Observations:
     @cached_property
     def _table(self) -> Table:
         frame = self.fit.augment()
-        return Table(frame.index, {str(name): column for name, column in frame.items()}, clock=self.recipe.clock)
+        return Table(
+            frame.index, {str(name): column for name, column in frame.items()}, time_spec=self.design.time_spec
+        )
 
     def values(self, variable: Variable) -> pd.Series:
         """A variable in the rows that were used."""
@@ -78,18 +80,18 @@ class Observations:
     @cached_property
     def units(self) -> dict[str, Variable]:
         """The column of trials or of exposure, if the model has one."""
-        sides = [self.recipe.sides[role] for role in _UNITS if role in self.recipe.sides]
-        return {side.expression.name: side for side in sides if isinstance(side.expression, Column)}
+        auxiliary = [self.design.auxiliary[role] for role in _UNITS if role in self.design.auxiliary]
+        return {side.expression.name: side for side in auxiliary if isinstance(side.expression, Column)}
 
     @cached_property
     def columns(self) -> list[str]:
         """The other columns that the model predicts from."""
-        return [name for name in columns_used(self.recipe.predictors.values()) if name not in {*self.units, *self.held}]
+        return [name for name in columns_used(self.design.predictors.values()) if name not in {*self.units, *self.held}]
 
     @cached_property
     def numeric(self) -> list[str]:
         """The columns that could lie along an axis. A 0/1 number is better shown as two groups."""
-        factors = [v.expression for v in self.recipe.regressors.values() if v.levels is not None]
+        factors = [v.expression for v in self.design.regressors.values() if v.levels is not None]
         return [name for name in self.columns if Column(name) not in factors and self._is_numeric(name)]
 
     def _is_numeric(self, name: str) -> bool:
@@ -105,10 +107,10 @@ class Observations:
             if self.asked not in self.numeric:
                 raise GlmkitError(f"x={self.asked!r} is not among the numeric regressors: {listing(self.numeric)}.")
             return Variable(self.asked, Column(self.asked))
-        if "by" in self.recipe.sides:
-            return self.recipe.sides["by"]
-        if self.recipe.has_lags or not self.numeric:
-            return self.recipe.clock.time
+        if "by" in self.design.auxiliary:
+            return self.design.auxiliary["by"]
+        if self.design.has_lags or not self.numeric:
+            return self.design.time_spec.time
         return Variable(self.numeric[0], Column(self.numeric[0]))
 
     @cached_property
@@ -151,7 +153,7 @@ class Observations:
     @cached_property
     def has_curves(self) -> bool:
         """Whether the fit is one curve along the axis, or one for each of a few groups."""
-        if self.recipe.has_lags or not self.axis or len(self.others) != len(self.columns) - 1:
+        if self.design.has_lags or not self.axis or len(self.others) != len(self.columns) - 1:
             return False
         lone_factor = len(self.others) == 1 and self.others[0] not in self.numeric
         if self.others and not (lone_factor and len(self.groups[1]) <= MOST_SERIES):

@@ -39,7 +39,7 @@ def plot_profile(fit: Fit, ax: Axes) -> Axes:
         label = "" if number else f"{coverage(fit)} interval"
         ax.axvspan(*drawable(intervals.iloc[number]), color=GREY, alpha=0.2, linewidth=0, label=label)
     guides(ax.axvline, drawable(fit.breakpoints), "Breakpoint")
-    return finish(ax, f"Breakpoint in {fit.estimates.recipe.sides['by'].name}", "Residual sum of squares")
+    return finish(ax, f"Breakpoint in {fit.estimates.design.auxiliary['by'].name}", "Residual sum of squares")
 
 
 def plot_trace(fit: Fit, ax: Axes) -> Axes:

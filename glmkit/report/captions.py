@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from glmkit.design.layout import Factor, Piece
-from glmkit.design.recipe import Recipe
+from glmkit.design.info import Factor, Subterm
+from glmkit.design.spec import DesignSpec
 
 
 class Caption(NamedTuple):
@@ -18,12 +18,12 @@ class Caption(NamedTuple):
     apart: bool = False
 
 
-def captions(recipe: Recipe) -> dict[str, Caption]:
+def captions(design: DesignSpec) -> dict[str, Caption]:
     """The caption of each column by its name, in the order written, with the constant last."""
     found: dict[str, Caption] = {}
-    for piece in sorted(recipe.layout.pieces, key=lambda piece: not piece.factors):
-        names = [recipe.layout.names[column] for column in piece.grid().ravel()]
-        found |= dict(zip(names, _captions(piece, recipe), strict=True))
+    for subterm in sorted(design.info.subterms, key=lambda subterm: not subterm.factors):
+        names = [design.info.names[column] for column in subterm.grid().ravel()]
+        found |= dict(zip(names, _captions(subterm, design), strict=True))
     return found
 
 
@@ -45,23 +45,23 @@ def described(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {level_text(value)}" for name, value in shown.items())
 
 
-def _captions(piece: Piece, recipe: Recipe) -> list[Caption]:
-    if not piece.factors:
+def _captions(subterm: Subterm, design: DesignSpec) -> list[Caption]:
+    if not subterm.factors:
         return [Caption("_cons")]
-    factors, product = piece.factors, len(piece.factors) > 1
-    choices = itertools.product(*(_labels(factor, recipe) for factor in factors))
-    if not piece.categorical:
+    factors, product = subterm.factors, len(subterm.factors) > 1
+    choices = itertools.product(*(_labels(factor, design) for factor in factors))
+    if not subterm.categorical:
         names = [
             [f"{'c.' * product}{f.name}{label}" for f, label in zip(factors, choice, strict=True)] for choice in choices
         ]
         return [Caption("#".join(name), apart=product) for name in names]
-    titles = [recipe.regressors[f.name].title for f in factors if f.levels]
+    titles = [design.regressors[f.name].title for f in factors if f.levels]
     group = "#".join([*titles, *(f"c.{f.name}" for f in factors if not f.levels)])
     return [Caption("#".join(filter(None, choice)), group) for choice in choices]
 
 
-def _labels(factor: Factor, recipe: Recipe) -> list[str]:
-    levels = recipe.regressors[factor.name].levels
+def _labels(factor: Factor, design: DesignSpec) -> list[str]:
+    levels = design.regressors[factor.name].levels
     if levels is None:
         return list(factor.suffixes)
     if factor.indicated is None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.estimates import Errors
+from glmkit.core.estimates import CovarianceInfo
 from glmkit.report.captions import Caption, level_text
 from glmkit.report.elements import Cell, Grid, Row
 from glmkit.report.numbers import fixed, general
@@ -44,7 +44,7 @@ def interval_heading(level: float) -> Cell:
     return Cell(f"[{100 * level:.10g}% conf. interval]", span=2)
 
 
-def head(stub: str, errors: Errors, level: float, estimate: str = "Coefficient", last: str = "") -> list[Row]:
+def head(stub: str, errors: CovarianceInfo, level: float, estimate: str = "Coefficient", last: str = "") -> list[Row]:
     """The heading rows. `last` names a column that takes the place of the interval."""
     letter = "z" if errors.df is None else "t"
     cells = [
@@ -91,6 +91,6 @@ def sections(
     return found
 
 
-def grid(heading: list[Row], body: Sequence[Sequence[Row]], errors: Errors) -> Grid:
+def grid(heading: list[Row], body: Sequence[Sequence[Row]], errors: CovarianceInfo) -> Grid:
     """The framed table."""
     return Grid(WIDTHS, heading, body, remark=errors.remark)

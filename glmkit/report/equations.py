@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from glmkit.design.recipe import Recipe
+from glmkit.design.spec import DesignSpec
 from glmkit.formula.expression import Call, Constant
 from glmkit.formula.transforms import orthogonal_polynomials, powers, recurrence
 from glmkit.report import mathematics
@@ -27,22 +27,22 @@ class Equation(str):
         return rf"$\displaystyle {self.to_latex()}$"
 
 
-def linear_sum(recipe: Recipe, coefficients: Mapping[str, float], digits: int) -> str:
+def linear_sum(design: DesignSpec, coefficients: Mapping[str, float], digits: int) -> str:
     """The sum of each column times its coefficient, with polynomials in plain powers."""
     text = ""
-    for name, value in _plain_terms(recipe, coefficients).items():
+    for name, value in _plain_terms(design, coefficients).items():
         product = f"{abs(value):.{digits}g}" + ("" if name == "Intercept" else f" * {name}")
         text += f" {'-' if value < 0 else '+'} {product}" if text else "-" * int(value < 0) + product
     return text or "0"
 
 
-def _plain_terms(recipe: Recipe, coefficients: Mapping[str, float]) -> dict[str, float]:
+def _plain_terms(design: DesignSpec, coefficients: Mapping[str, float]) -> dict[str, float]:
     terms: dict[str, float] = {}
-    layout = recipe.layout
-    for piece in layout.pieces:
-        names = [layout.names[column] for column in piece.grid().ravel()]
+    info = design.info
+    for subterm in info.subterms:
+        names = [info.names[column] for column in subterm.grid().ravel()]
         found = {name: coefficients[name] for name in names if np.isfinite(coefficients.get(name, np.nan))}
-        variable = recipe.regressors[piece.factors[0].name] if len(piece.factors) == 1 else None
+        variable = design.regressors[subterm.factors[0].name] if len(subterm.factors) == 1 else None
         if variable and found and (basis := _polynomials(variable.expression)):
             total = sum((found.get(name, 0.0) * p for name, p in zip(names, basis, strict=True)), Polynomial([0.0]))
             x = _first_argument(variable.name)

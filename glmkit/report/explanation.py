@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.design.layout import Factor, Piece
-from glmkit.design.recipe import columns_used
+from glmkit.core.estimates import Estimates
+from glmkit.design.info import Factor, Subterm
+from glmkit.design.spec import columns_used
 from glmkit.errors import listing
-from glmkit.estimates import Estimates
 from glmkit.inference.classification import BINOMIAL
 from glmkit.inference.retransformation import log_unit
 from glmkit.inference.scenarios import explanatory, without_lags
@@ -47,7 +47,7 @@ def explanation(estimates: Estimates, p_values: Array, captions: Mapping[str, Ca
         label = column if equation is None else f"[{equation}]{column}"
         lines.append(f"{label}: {said}{_significance(p_value, 1 - level)}")
     opening = [
-        f"{estimates.title}: {estimates.recipe.response.title}, on {estimates.statistics['nobs']:,} observations.",
+        f"{estimates.title}: {estimates.design.response.title}, on {estimates.statistics['nobs']:,} observations.",
         "Each coefficient compares observations that are alike in the other regressors. " * (len(meanings) > 2)
         + "These are associations: they do not show what changing a regressor would do.",
     ]
@@ -77,7 +77,7 @@ def _exp(value: float) -> float:
 
 
 def _scale(estimates: Estimates, equation: Any) -> _Scale:
-    response, found = estimates.recipe.response, estimates.statistics
+    response, found = estimates.design.response, estimates.statistics
     y, link = response.title, found.get("link", "identity" if "rmse" in found else None)
     if equation is not None and response.levels:
         return _Scale(f"the odds of {y} = {level_text(equation)} against the base outcome", 1.0)
@@ -87,7 +87,7 @@ def _scale(estimates: Estimates, equation: Any) -> _Scale:
         return _Scale(f"the geometric mean of {_logged(y)}", unit)
     scales = {
         "identity": _Scale(mean),
-        "log": _Scale(mean + " per unit of exposure" * ("exposure" in estimates.recipe.sides), 1.0),
+        "log": _Scale(mean + " per unit of exposure" * ("exposure" in estimates.design.auxiliary), 1.0),
         "logit": _Scale(f"the odds of {event}", 1.0),
         "cloglog": _Scale(f"the hazard of {event}", 1.0),
         None: _Scale("the linear predictor"),
@@ -128,17 +128,17 @@ class _Reader:
     captions: Mapping[str, Caption]
 
     def meanings(self) -> Iterator[tuple[str, _Meaning]]:
-        layout = self.estimates.recipe.layout
-        for piece in layout.pieces:
-            positions = itertools.product(*(range(factor.width) for factor in piece.factors))
-            for column, position in zip(piece.grid().ravel(), positions, strict=True):
-                yield layout.names[column], self._meaning(piece, position, layout.names[column])
+        info = self.estimates.design.info
+        for subterm in info.subterms:
+            positions = itertools.product(*(range(factor.width) for factor in subterm.factors))
+            for column, position in zip(subterm.grid().ravel(), positions, strict=True):
+                yield info.names[column], self._meaning(subterm, position, info.names[column])
 
     @cached_property
     def _columns(self) -> dict[str, set[str]]:
         """The columns behind each variable of the design. Segments and knots have none: they say where."""
-        variables = explanatory(without_lags(self.estimates.recipe)[0])
-        used = {factor.name for piece in self.estimates.recipe.layout.pieces for factor in piece.factors}
+        variables = explanatory(without_lags(self.estimates.design)[0])
+        used = {factor.name for subterm in self.estimates.design.info.subterms for factor in subterm.factors}
         own = {name for name in used if not self._is_segment(name) and name not in self._knots}
         return {name: set(columns_used([variables[name]])) if name in own else set() for name in used}
 
@@ -158,12 +158,12 @@ class _Reader:
     def _is_segment(self, name: str) -> bool:
         return name in self._made[0]
 
-    def _meaning(self, piece: Piece, position: tuple[int, ...], name: str) -> _Meaning:
+    def _meaning(self, subterm: Subterm, position: tuple[int, ...], name: str) -> _Meaning:
         if name in self._knots:
             return _Meaning("", f"the change in the slope {self.captions[name].label}")
         places, changes, step = list[str](), list[str](), 1.0
-        for factor, i in zip(piece.factors, position, strict=True):
-            variable = self.estimates.recipe.regressors[factor.name]
+        for factor, i in zip(subterm.factors, position, strict=True):
+            variable = self.estimates.design.regressors[factor.name]
             if self._is_segment(factor.name):
                 places.append(self.captions[name].group)
             elif variable.levels and factor.indicated is not None:
@@ -184,7 +184,7 @@ class _Reader:
             places.append("it is below the first knot")
         if not changes:
             return _Meaning("baseline", " and ".join([*places, "every other column is 0 or at its base level"]))
-        where = "".join(f", given that {place}" for place in [*places, *self._partners(piece)])
+        where = "".join(f", given that {place}" for place in [*places, *self._partners(subterm)])
         if len(changes) == 1:
             return _Meaning("difference", changes[0] + where, step)
         if len(changes) == 2:
@@ -195,12 +195,12 @@ class _Reader:
         own = self._columns[factor.name]
         return factor.width > 1 or any(own & columns for name, columns in self._columns.items() if name != factor.name)
 
-    def _partners(self, piece: Piece) -> list[str]:
+    def _partners(self, subterm: Subterm) -> list[str]:
         """Where the variables that interact with a piece must be, for its coefficient to be the whole difference."""
-        recipe, own = self.estimates.recipe, {factor.name for factor in piece.factors}
-        larger = [other.factors for other in recipe.layout.pieces if own < {factor.name for factor in other.factors}]
+        design, own = self.estimates.design, {factor.name for factor in subterm.factors}
+        larger = [other.factors for other in design.info.subterms if own < {factor.name for factor in other.factors}]
         partners = {factor.name: factor for factors in larger for factor in factors if factor.name not in own}
-        return [f"{recipe.regressors[name].title} is {_origin(factor)}" for name, factor in partners.items()]
+        return [f"{design.regressors[name].title} is {_origin(factor)}" for name, factor in partners.items()]
 
 
 def _origin(factor: Factor) -> str:
@@ -220,10 +220,10 @@ def _significance(p_value: float, alpha: float) -> str:
 
 
 def _quality(estimates: Estimates, alpha: float) -> list[str]:
-    found, y, lines = estimates.statistics, estimates.recipe.response.title, []
+    found, y, lines = estimates.statistics, estimates.design.response.title, []
     if "rsquared" in found:
         logs = " on the log scale" * (found.get("error") == "multiplicative")
-        centred = estimates.recipe.layout.has_intercept or "f_pvalue" not in found
+        centred = estimates.design.info.has_intercept or "f_pvalue" not in found
         lines.append(
             f"The model accounts for {found['rsquared']:.2%} of the variation in {y}{' about 0' * (not centred)}{logs} "
             f"(R-squared), and its typical error is {found['rmse']:.4g}."

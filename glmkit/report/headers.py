@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.estimates import Estimates
+from glmkit.core.estimates import Estimates
 from glmkit.inference.distributions import chi2_tail
 from glmkit.report.elements import Beside, Cell, Facts, Grid, Row
 from glmkit.report.numbers import count, fixed, general

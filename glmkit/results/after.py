@@ -2,8 +2,8 @@
 
 from glmkit.report.explanation import Explanation, explanation
 from glmkit.results.diagnosis import Diagnosis
-from glmkit.results.effects import Effects
-from glmkit.results.inversion import Inversion
+from glmkit.results.inverse_prediction import Inversion
+from glmkit.results.margins import Effects
 from glmkit.results.predictions import Predictions
 
 

@@ -9,8 +9,8 @@ from glmkit.errors import GlmkitError, real_number, whole_number
 from glmkit.inference.classification import BINOMIAL, Tally, confusion, predicts_probability
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts, Grid, Row
-from glmkit.report.findings import Test
 from glmkit.report.numbers import count, fixed, general
+from glmkit.report.outputs import Test
 from glmkit.report.report import Report
 from glmkit.results.hypotheses import Hypotheses
 from glmkit.solvers.contract import Optimum
@@ -47,7 +47,7 @@ class Binary(Hypotheses):
             return False
         if "family" not in found and not predicts_probability(self._data("A diagnostic")[1]):
             return False
-        if "trials" in self.estimates.recipe.sides:
+        if "trials" in self.estimates.design.auxiliary:
             return True
         # A proportion under weights is a count of events in that many trials.
         if "family" in found and found.get("weight_type") in ("importance", "frequency"):

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
+from glmkit.core.options import confidence_level
+from glmkit.data.sources import Source, source_of
+from glmkit.data.tables import Table
 from glmkit.design.blocks import Block
-from glmkit.design.recipe import Recipe
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.design.sources import Source, source_of
-from glmkit.design.tables import Table
+from glmkit.design.spec import DesignSpec
 from glmkit.errors import GlmkitError, choose, did_you_mean
-from glmkit.estimates import Estimates
 from glmkit.inference import noise, prediction
 from glmkit.inference.distributions import wald_columns
 from glmkit.inference.retransformation import can_undo
-from glmkit.options import confidence_level
 from glmkit.solvers.contract import Optimum
 
 # What other packages call the parts of a result.
@@ -245,7 +245,7 @@ class Core:
         weights = noise.relative_weights(self.estimates, self._sample, source, given)
         if new is None or source.adopted or isinstance(weights, float):
             return noise.carrying(self._rows(new), noise.values_of(weights, source))
-        return noise.carrying(self.revised(recipe=noise.with_weights(self.estimates.recipe, weights))._rows(new), None)
+        return noise.carrying(self.revised(design=noise.with_weights(self.estimates.design, weights))._rows(new), None)
 
     def _kinds(self) -> tuple[str, ...]:
         return ("mean", "link")
@@ -256,14 +256,14 @@ class Core:
             return self._data("predict() without new data")[1].rows
         if self._fitted_to:
             self._fitted_to[0].refuse_cross_row_terms("on new data")
-        recipe = self._recipe_for(source := source_of(new))
-        return prediction.estimable(recipe.rows(recipe.tables(source)))
+        design = self._recipe_for(source := source_of(new))
+        return prediction.estimable(design.rows(design.tables(source)))
 
-    def _recipe_for(self, source: Source) -> Recipe:
-        return self.estimates.recipe
+    def _recipe_for(self, source: Source) -> DesignSpec:
+        return self.estimates.design
 
     def _points(self, rows: Rows, kind: str) -> Any:
-        return rows.map(partial(prediction.point, self.estimates, kind), self.estimates.recipe.response.name)
+        return rows.map(partial(prediction.point, self.estimates, kind), self.estimates.design.response.name)
 
     def _intervals(self, rows: Rows, kind: str, noise: float, level: float) -> Any:
         return rows.map(partial(prediction.interval, self.estimates, kind, noise, level), prediction.INTERVAL_COLUMNS)

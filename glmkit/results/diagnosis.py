@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from glmkit.design.blocks import Block
-from glmkit.design.recipe import Recipe, columns_used
+from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, counted
 from glmkit.inference import influence
 from glmkit.inference.scenarios import lags_response, without_lags
 from glmkit.report.elements import Grid, Notes, Row
-from glmkit.report.findings import Frame, Test
 from glmkit.report.numbers import fixed
+from glmkit.report.outputs import Frame, Test
 from glmkit.results.binary import Binary
 from glmkit.results.diagnostics import Diagnostics
 
@@ -65,7 +65,7 @@ class Diagnosis(Diagnostics, Binary):
 
         errors, allowed = self.estimates.errors, "the standard errors allow for it"
         robust = "use vce='robust'" if errors.model_based else allowed
-        lagged, family = lags_response(self.estimates.recipe), self.estimates.statistics.get("family")
+        lagged, family = lags_response(self.estimates.design), self.estimates.statistics.get("family")
         serial = {"hac": f"{allowed}, up to lags=", "cluster": f"{allowed} within a cluster"}.get(errors.kind)
         if lagged:
             serial = "with a lagged response it biases the estimates, so add lags"
@@ -91,15 +91,15 @@ class Diagnosis(Diagnostics, Binary):
     @property
     def _is_in_time_order(self) -> bool:
         """A cross section is often sorted, by the response or by group, which would pass for serial correlation."""
-        recipe = self.estimates.recipe
-        return bool(recipe.clock.variables) or recipe.has_lags or self.estimates.errors.kind == "hac"
+        design = self.estimates.design
+        return bool(design.time_spec.variables) or design.has_lags or self.estimates.errors.kind == "hac"
 
     def _collinearity(self) -> _Finding:
         factors = self.vif()
         most = float(factors.iloc[0])
         if most <= 10:
             return _Finding(most, math.nan, False, "no factor is above 10.")
-        if set(high := factors.index[factors > 10]) <= (entangled := _entangled(self.estimates.recipe)):
+        if set(high := factors.index[factors > 10]) <= (entangled := _entangled(self.estimates.design)):
             return _Finding(most, math.nan, False, "above 10 only in powers and products, where centring may lower it.")
         name = next(name for name in high if name not in entangled)
         reading = f"{name} is nearly a combination of the other columns, so its coefficient is imprecise."
@@ -132,10 +132,10 @@ class Diagnosis(Diagnostics, Binary):
         return _Finding(area, math.nan, area < 0.6, reading)
 
 
-def _entangled(recipe: Recipe) -> set[str]:
+def _entangled(design: DesignSpec) -> set[str]:
     """The columns of terms that share a variable with another term, as x and its square do."""
-    layout, regressors = recipe.layout, without_lags(recipe)[0].regressors
-    used = {piece.term: columns_used(regressors[f.name] for f in piece.factors) for piece in layout.pieces}
+    info, regressors = design.info, without_lags(design)[0].regressors
+    used = {subterm.term: columns_used(regressors[f.name] for f in subterm.factors) for subterm in info.subterms}
     counts = Counter(name for names in used.values() for name in names)
     shared = (term for term, names in used.items() if any(counts[name] > 1 for name in names))
-    return {layout.names[column] for term in shared for column in layout.terms[term]}
+    return {info.names[column] for term in shared for column in info.terms[term]}

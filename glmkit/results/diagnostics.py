@@ -10,10 +10,10 @@ from glmkit.inference import influence
 from glmkit.inference.hypotheses import Statistic
 from glmkit.inference.residuals import Residuals
 from glmkit.inference.scenarios import lags_response
-from glmkit.report import findings
+from glmkit.report import outputs
 from glmkit.report.elements import Facts, Grid, Row
-from glmkit.report.findings import Test
 from glmkit.report.numbers import fixed, general
+from glmkit.report.outputs import Test
 from glmkit.results.arguments import flag
 from glmkit.results.hypotheses import Hypotheses
 from glmkit.solvers.contract import Optimum
@@ -71,7 +71,7 @@ class Diagnostics(Hypotheses):
         value = self._residuals("dwatson()").durbin_watson()
         line = f"Durbin-Watson d-statistic({len(self.estimates.theta):3}, {self.nobs:5}) = {general(value):>9}"
         caution = "With a lagged response among the regressors, d is biased towards 2. Use bgodfrey()."
-        return findings.Number(value).showing(Facts([line, *[caution] * lags_response(self.estimates.recipe)]))
+        return outputs.Number(value).showing(Facts([line, *[caution] * lags_response(self.estimates.design)]))
 
     def bgodfrey(self, lags: int = 1) -> Test:
         """Breusch and Godfrey's test of serial correlation up to `lags` periods apart. It allows a lagged response."""
@@ -89,7 +89,7 @@ class Diagnostics(Hypotheses):
     def vif(self) -> pd.Series:
         """Each column's variance inflation factor, 1 / (1 - R²) from its regression on the others, greatest first."""
         factors = influence.variance_inflation(self._data("vif()")[1])
-        series = findings.Series(pd.Series(factors, name="vif").rename_axis("term").sort_values(ascending=False))
+        series = outputs.Series(pd.Series(factors, name="vif").rename_axis("term").sort_values(ascending=False))
         rows = [Row(str(name), [fixed(value, 2), fixed(1 / value, 6)]) for name, value in series.items()]
         mean = Row("Mean VIF", [fixed(series.mean(), 2)])
         return series.showing(Grid((10, 12), [Row("Variable", ["VIF", "1/VIF"])], [rows, [mean]], framed=False))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Errors
 from glmkit.report import coefficients, headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Cell, Element, Notes, Row
@@ -41,7 +41,7 @@ class Display(Core):
                 line[4:] = [Cell(general(value), span=2)] if len(line) > 4 else []
         title = self._eform_title() if eform else "Coefficient"
         head = coefficients.head(
-            found.recipe.response.title, self._errors(), self._level(level), title, "Beta" if beta else ""
+            found.design.response.title, self._errors(), self._level(level), title, "Beta" if beta else ""
         )
         body = self._sections(coefficients.sections(found.names, cells, self._captions()), eform, self._level(level))
         grid = coefficients.grid(head, body, found.errors)
@@ -59,14 +59,14 @@ class Display(Core):
             f"beta=True is for linear regression, not for {self.model}. Use margins() to compare effects."
         )
 
-    def _errors(self) -> Errors:
+    def _errors(self) -> CovarianceInfo:
         return self.estimates.errors
 
     def _eform_title(self) -> str:
         return "exp(b)"
 
     def _captions(self) -> Mapping[str, Caption]:
-        return captions(self.estimates.recipe)
+        return captions(self.estimates.design)
 
     def _header(self) -> list[Element]:
         return [headers.likelihood(self.estimates)]
@@ -87,13 +87,13 @@ class Display(Core):
             equations.setdefault(equation, {})[str(column)] = value
         return Equation(
             "\n".join(
-                f"{self._left_side(equation)} = {linear_sum(found.recipe, values, digits)}{self._fixed_terms()}"
+                f"{self._left_side(equation)} = {linear_sum(found.design, values, digits)}{self._fixed_terms()}"
                 for equation, values in equations.items()
             )
         )
 
     def _left_side(self, equation: Any) -> str:
-        return self.estimates.recipe.response.name
+        return self.estimates.design.response.name
 
     def _fixed_terms(self) -> str:
         """What the equation adds that has no coefficient, such as an offset."""

@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo, Estimates
 from glmkit.errors import FormulaError, GlmkitError, choose
-from glmkit.estimates import Errors, Estimates
 from glmkit.inference import hypotheses
 from glmkit.inference.combinations import Coefficients, Combination
 from glmkit.inference.distributions import critical_value, f_tail, two_sided, wald_columns
 from glmkit.inference.held import profile_ends
-from glmkit.report import coefficients, findings
+from glmkit.report import coefficients, outputs
 from glmkit.report.captions import Caption
 from glmkit.report.elements import Cell, Facts, Grid, Notes, Row
-from glmkit.report.findings import Estimate, Frame, Test
 from glmkit.report.numbers import count, fixed, general
+from glmkit.report.outputs import Estimate, Frame, Test
 from glmkit.results.arguments import flag
 from glmkit.results.display import Display
 from glmkit.solvers.contract import Optimum
-from glmkit.solvers.newton import Summed, Surface
+from glmkit.solvers.newton import Criterion, SummedCriterion
 
 
 class Hypotheses(Display):
@@ -29,7 +29,7 @@ class Hypotheses(Display):
 
     @property
     def _response(self) -> str:
-        return self.estimates.recipe.response.title
+        return self.estimates.design.response.title
 
     @property
     def _has_covariance(self) -> bool:
@@ -42,11 +42,11 @@ class Hypotheses(Display):
     @property
     def _has_outcomes(self) -> bool:
         """Whether the model predicts a probability for each of several outcomes."""
-        return isinstance(self.estimates.names[0], tuple) and self.estimates.recipe.response.levels is not None
+        return isinstance(self.estimates.names[0], tuple) and self.estimates.design.response.levels is not None
 
-    def _refuse_outcomes(self, purpose: str, way_out: str) -> None:
+    def _refuse_outcomes(self, purpose: str, remedy: str) -> None:
         if self._has_outcomes:
-            raise GlmkitError(f"{purpose} needs one response, and this {self.model} model has several. {way_out}")
+            raise GlmkitError(f"{purpose} needs one response, and this {self.model} model has several. {remedy}")
 
     def _with_noise(self, interval: str | None) -> bool:
         """Whether an interval is for a new observation, as it is by default where the errors are normal."""
@@ -79,11 +79,11 @@ class Hypotheses(Display):
         if self.estimates.statistics.get("breaks"):
             raise GlmkitError("A profile would have to search for the breaks again at each step. Use method='wald'.")
         optimum = self._data("method='profile'")[1]
-        return profile_ends(self.estimates, optimum, self._surface(optimum), level)
+        return profile_ends(self.estimates, optimum, self._criterion(optimum), level)
 
-    def _surface(self, optimum: Optimum) -> Surface:
+    def _criterion(self, optimum: Optimum) -> Criterion:
         """What the fit maximised."""
-        return Summed(optimum.rows, optimum.predictor, optimum.objective)
+        return SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
 
     def test(self, equations: str | Sequence[str], /, *more: str) -> Test:
         """The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.
@@ -113,7 +113,7 @@ class Hypotheses(Display):
                 "Test fewer at once."
             )
         dropped = [f"       Constraint {i + 1} dropped" for i in sorted(set(range(len(stated))) - set(kept))]
-        heading = [*findings.numbered([shown for shown, _ in stated]), *dropped]
+        heading = [*outputs.numbered([shown for shown, _ in stated]), *dropped]
         return Test.of(hypotheses.scaled(found, chi2, len(kept)), heading, padded=True)
 
     def lincom(self, expression: str, *, eform: bool = False, level: float | None = None) -> Estimate:
@@ -122,7 +122,7 @@ class Hypotheses(Display):
         if combination.constant is None:
             raise FormulaError(f"{expression} is not linear in the coefficients. Use nlcom().")
         return self._estimate(
-            combination, findings.numbered([f"{expression} = 0"])[0], "(1)", flag("eform", eform), level
+            combination, outputs.numbered([f"{expression} = 0"])[0], "(1)", flag("eform", eform), level
         )
 
     def nlcom(self, expression: str, *, level: float | None = None) -> Estimate:
@@ -143,8 +143,8 @@ class Hypotheses(Display):
         columns, title = (
             (coefficients.exponentiated(columns), self._eform_title()) if eform else (columns, "Coefficient")
         )
-        errors = Errors(found.errors.kind, found.errors.df)
-        grid = findings.estimates_grid(columns, [Caption(label)], errors, level, found.recipe.response.title, title)
+        errors = CovarianceInfo(found.errors.kind, found.errors.df)
+        grid = outputs.estimates_grid(columns, [Caption(label)], errors, level, found.design.response.title, title)
         return Estimate([Facts([heading]), grid], **{name: float(values[0]) for name, values in columns.items()})
 
     def anova(self) -> pd.DataFrame:
@@ -170,7 +170,7 @@ class Hypotheses(Display):
     @property
     def _is_simple(self) -> bool:
         found = self.estimates
-        line = "r" in found.statistics and len(found.theta) == 2 and found.recipe.layout.has_intercept
+        line = "r" in found.statistics and len(found.theta) == 2 and found.design.info.has_intercept
         return line and found.errors.model_based and self.rmse > 0
 
     def linearity(self, *, level: float | None = None) -> pd.DataFrame:

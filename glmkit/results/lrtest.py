@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
 from glmkit.design.rows import Part, Rows
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.inference import prediction
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts
-from glmkit.report.findings import Test, aligned
 from glmkit.report.numbers import fixed
+from glmkit.report.outputs import Test, aligned
 from glmkit.results.hypotheses import Hypotheses
 from glmkit.solvers.least_squares import least_squares
 
@@ -95,9 +95,9 @@ def _refuse_without_likelihood(fit: Hypotheses) -> None:
 
 
 def _refuse_other_rows(small: Hypotheses, big: Hypotheses) -> None:
-    way_out = "Fit the smaller model with subset=big.sample, and the same response and weights."
+    remedy = "Fit the smaller model with subset=big.sample, and the same response and weights."
     if small.nobs != big.nobs:
-        raise GlmkitError(f"The fits use different rows: {small.nobs:,} and {big.nobs:,}. {way_out}")
+        raise GlmkitError(f"The fits use different rows: {small.nobs:,} and {big.nobs:,}. {remedy}")
     if small._fitted_to and big._fitted_to:
         ours, theirs = (fitted[1].rows.parts.reduce(_fingerprint) for fitted in (small._fitted_to, big._fitted_to))
         # Labels tell rows apart only within one frame.
@@ -105,13 +105,15 @@ def _refuse_other_rows(small: Hypotheses, big: Hypotheses) -> None:
     else:
         differ = small._response != big._response
     if differ:
-        raise GlmkitError(f"The fits use different rows, responses or weights. {way_out}")
+        raise GlmkitError(f"The fits use different rows, responses or weights. {remedy}")
 
 
 def _fingerprint(part: Part) -> Array:
     """Hashes, in which order does not count, of the used responses and weights, all the labels, and the used labels."""
-    sides = {**part.sides, **part.labels}
-    values = pd.DataFrame({role: sides[role][part.positions] for role in ("y", "weights", "trials") if role in sides})
+    auxiliary = {**part.auxiliary, **part.labels}
+    values = pd.DataFrame(
+        {role: auxiliary[role][part.positions] for role in ("y", "weights", "trials") if role in auxiliary}
+    )
     labels = pd.util.hash_pandas_object(part.index).to_numpy()
     hashes = pd.util.hash_pandas_object(values.astype(float), index=False).to_numpy(), labels, labels[part.positions]
     return np.array([each.sum() for each in hashes])

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.core.estimates import Estimates
+from glmkit.data.sources import source_of
+from glmkit.data.tables import Variable
 from glmkit.design.rows import Rows
-from glmkit.design.sources import source_of
-from glmkit.design.tables import Variable
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.formula.expression import Column, columns_of
 from glmkit.inference import forecast, noise, retransformation
 from glmkit.inference.band import spans
@@ -44,7 +44,7 @@ class Predictions(Hypotheses):
         if pd.api.types.is_integer(new):
             new = forecast.periods_ahead(int(new))
         source = source_of(new)
-        future = forecast.Future.of(found.recipe, sample, optimum.rows.parts.only("forecast()").positions, source)
+        future = forecast.Future.of(found.design, sample, optimum.rows.parts.only("forecast()").positions, source)
         if not self._is_least_squares and any((feed >= 0).any() for feed in future.feeds.values()):
             raise GlmkitError(
                 f"In this {self.model} model, a predicted mean cannot stand in for the lagged response. "
@@ -73,11 +73,11 @@ class Predictions(Hypotheses):
 
     @property
     def _original_name(self) -> str:
-        return columns_of(self.estimates.recipe.response.expression)[0]
+        return columns_of(self.estimates.design.response.expression)[0]
 
     @property
     def _is_untransformed(self) -> bool:
-        plain = isinstance(self.estimates.recipe.response.expression, Column)
+        plain = isinstance(self.estimates.design.response.expression, Column)
         return plain and not retransformation.can_undo(self.estimates)
 
     @cached_property
@@ -94,13 +94,13 @@ class Predictions(Hypotheses):
     def _self_contained(self) -> Estimates:
         """The estimates, with all that a prediction takes from the rows."""
         weights = noise.own_weights(self.estimates, self._sample)
-        recipe = replace(self.estimates.recipe, weights=weights if _can_be_saved(weights) else None)
+        design = replace(self.estimates.design, weights=weights if _can_be_saved(weights) else None)
         statistics = dict(self.estimates.statistics)
         if self._fitted_to:
-            statistics["spans"] = spans(recipe, self._fitted_to[0], self._fitted_to[1].rows)
+            statistics["spans"] = spans(design, self._fitted_to[0], self._fitted_to[1].rows)
         if retransformation.can_undo(self.estimates):
             statistics["smearing"] = tuple(self._smearing)
-        return replace(self.estimates, recipe=recipe, statistics=statistics)
+        return replace(self.estimates, design=design, statistics=statistics)
 
 
 def _can_be_saved(weights: Variable | None) -> bool:

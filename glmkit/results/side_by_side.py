@@ -101,9 +101,9 @@ class _Model:
         # A fit made through smf holds ours.
         if not isinstance(fit := getattr(fit, "result", fit), Display):
             raise GlmkitError(_USAGE)
-        found, layout = fit.estimates, fit.estimates.recipe.layout
-        terms = {layout.names[column]: term for term, columns in layout.terms.items() for column in columns}
-        response = found.recipe.response.title
+        found, info = fit.estimates, fit.estimates.design.info
+        terms = {info.names[column]: term for term, columns in info.terms.items() for column in columns}
+        response = found.design.response.title
         return cls(found.names, fit._columns(), response, found.level, fit._captions(), terms, found.scalars)
 
 

@@ -10,10 +10,10 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 import pandas as pd
 
-from glmkit.design.parts import InMemory
+from glmkit.core.estimates import Estimates
+from glmkit.data.parts import InMemory
 from glmkit.design.rows import Part, Rows
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.inference import prediction
 
 _annotations = cache(get_type_hints)
@@ -47,16 +47,16 @@ def _conforms(value: Any, annotation: Any) -> bool:
 
 def check_shapes(estimates: Estimates) -> None:
     """Raise unless the arrays agree in size. numpy would broadcast some that do not."""
-    recipe, size = estimates.recipe, len(estimates.theta)
-    by_column = [recipe.basis.shift, recipe.basis.blind_spot, recipe.basis.aliases]
+    design, size = estimates.design, len(estimates.theta)
+    by_column = [design.basis.shift, design.basis.null_vector, design.basis.aliases]
     matrices = [estimates.covariance, *estimates.one_way_covariances, estimates.unit_leverage]
     agreements = [
         estimates.params.shape == estimates.expand(estimates.theta).shape == (len(estimates.names),),
         all(matrix.shape == (size, size) for matrix in matrices if matrix is not None)
         or estimates.errors.kind == "none",
         len(estimates.one_way_covariances) in (0, 2),
-        all(len(array) == recipe.layout.width for array in by_column if array is not None),
-        sum(piece.width for piece in recipe.layout.pieces) == recipe.layout.width,
+        all(len(array) == design.info.width for array in by_column if array is not None),
+        sum(subterm.width for subterm in design.info.subterms) == design.info.width,
     ]
     if not all(agreements):
         raise GlmkitError("its arrays do not agree in size")
@@ -64,15 +64,15 @@ def check_shapes(estimates: Estimates) -> None:
 
 def try_prediction(estimates: Estimates) -> None:
     """Predict two rows, which hold the first and the last level of each factor, and 1 for each number."""
-    recipe, values = estimates.recipe, {}
-    for factor in (factor for piece in recipe.layout.pieces for factor in piece.factors):
-        if len(set(recipe.regressors[factor.name].levels or ())) != factor.levels:
+    design, values = estimates.design, {}
+    for factor in (factor for subterm in design.info.subterms for factor in subterm.factors):
+        if len(set(design.regressors[factor.name].levels or ())) != factor.levels:
             raise GlmkitError(f"it gives {factor.name} two counts of levels")
         values[factor.name] = (
             np.array([0, factor.levels - 1]) if factor.levels else np.ones((2, factor.width)).squeeze()
         )
-    part = Part(pd.RangeIndex(2), values, dict.fromkeys(recipe.sides, np.ones(2)), {})
-    rows = Rows(InMemory(part), recipe.layout, recipe.basis, part.size)
+    part = Part(pd.RangeIndex(2), values, dict.fromkeys(design.auxiliary, np.ones(2)), {})
+    rows = Rows(InMemory(part), design.info, design.basis, part.size)
     rows.collect(partial(prediction.point, estimates, "mean"), "load")
 
 

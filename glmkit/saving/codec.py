@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.design.tables import Variable
+from glmkit.data.tables import Variable
 from glmkit.errors import FormulaError, GlmkitError
 from glmkit.formula.expression import Call, Constant, Method
 from glmkit.formula.scope import Snippet

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from glmkit.core.estimates import Estimates
 from glmkit.errors import GlmkitError, listing
-from glmkit.estimates import Estimates
 from glmkit.formula.scope import caller_scope
 from glmkit.saving import checks
 from glmkit.saving.codec import Decoder, Encoder

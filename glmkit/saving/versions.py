@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from glmkit.estimates import Estimates
+from glmkit.core.estimates import Estimates
 
 
 def up_to_date(estimates: Estimates, version: int) -> Estimates:
@@ -16,5 +16,5 @@ def _with_weight_scale(estimates: Estimates) -> Estimates:
     # A likelihood keeps the scale of probability weights.
     if kind == "analytic" or (kind == "probability" and "family" not in statistics):
         scale = statistics["nobs"] / statistics["sum_of_weights"]
-        return replace(estimates, recipe=replace(estimates.recipe, weight_scale=scale))
+        return replace(estimates, design=replace(estimates.design, weight_scale=scale))
     return estimates

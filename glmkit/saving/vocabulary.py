@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from glmkit.core.estimates import CovarianceInfo, Estimates
+from glmkit.data.tables import TimeSpec, Variable
+from glmkit.data.timeline import Frequency
 from glmkit.design.basis import Basis
-from glmkit.design.layout import Factor, Layout, Piece
-from glmkit.design.recipe import Recipe
-from glmkit.design.tables import Clock, Variable
-from glmkit.design.timeline import Frequency
-from glmkit.estimates import Errors, Estimates
+from glmkit.design.info import DesignInfo, Factor, Subterm
+from glmkit.design.spec import DesignSpec
 from glmkit.formula import expression, transforms
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.operators import listed
@@ -49,22 +49,28 @@ RESULTS: dict[str, type] = {}
 RECORDS = {
     "estimates": record(
         Estimates,
-        "model title formula names params errors level statistics notes recipe predictor bases "
-        "one_way_covariances unit_leverage",
+        "model title formula names params errors level statistics notes predictor bases",
+        recipe="designone_way_covariances unit_leverage",
         working_params="theta",
         working_covariance="covariance",
     ),
-    "errors": record(Errors, "kind df heading remark"),
-    "recipe": record(Recipe, "response regressors sides clock layout basis weights weight_scale types"),
+    "errors": record(CovarianceInfo, "kind df heading remark"),
+    "recipe": record(
+        DesignSpec,
+        "response regressors basis weights weight_scale types",
+        sides="auxiliary",
+        clock="time_spec",
+        layout="info",
+    ),
     "variable": record(Variable, "name expression kind declared levels"),
     # Its contrast may be any object, and has already done its work: the layout holds the matrix.
     "declared": record(Declared, "title"),
-    "clock": record(Clock, "time panel frequency"),
+    "clock": record(TimeSpec, "time panel frequency"),
     "frequency": record(Frequency, "unit step anchor"),
-    "layout": record(Layout, "names pieces"),
-    "piece": record(Piece, "term factors start"),
+    "layout": record(DesignInfo, "names", pieces="subterms"),
+    "piece": record(Subterm, "term factors start"),
     "factor": record(Factor, "name suffixes levels indicated contrast"),
-    "basis": record(Basis, "shift kept replaced combinations blind_spot aliases"),
+    "basis": record(Basis, "shift kept replaced combinations aliases", blind_spot="null_vector"),
     "column": record(expression.Column, "name"),
     "constant": record(expression.Constant, "value"),
     "parameter": record(expression.Parameter, "name"),

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glmkit.api.registry import SHARED, specify
 from glmkit.arrays import Array, Mask
+from glmkit.core.call import ModelCall
 from glmkit.design.sample import Sample
 from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean
-from glmkit.estimators.nls import nls
-from glmkit.estimators.nls_model import ERRORS
+from glmkit.estimators.nls.model import nls
+from glmkit.estimators.nls.specification import ERRORS
 from glmkit.estimators.ols import ols
 from glmkit.formula.nonlinear import substituted
 from glmkit.formula.terms import Formula
 from glmkit.formula.text import backticked, has_parameters
-from glmkit.problem import Problem
-from glmkit.registry import SHARED, pose
 from glmkit.results.result import Result
 from glmkit.selection.curves_ranking import Candidate, Ranking
 
@@ -76,16 +76,16 @@ def curves(
         hint = did_you_mean(option, [*SHARED, "forms", "extra", "error"])
         raise GlmkitError(f"curves has no option {option}=.{hint} Its own options are forms, extra and error.")
     errors = ERRORS if error is None else (choose("error", error, ERRORS),)
-    chosen, problem = _chosen(forms, extra), pose(formula, data, options)
-    problem.model = "curves"
-    y, x = _variables(problem)
-    sample = problem.sample(Formula(y, ()), sides={"x": problem.variable(x, "number")})
+    chosen, call = _chosen(forms, extra), specify(formula, data, options)
+    call.model = "curves"
+    y, x = _variables(call)
+    sample = call.sample(Formula(y, ()), auxiliary={"x": call.variable(x, "number")})
     if "exponential" in chosen.keys() - (extra or {}).keys() and (origin := _far_origin(sample)):
         chosen["exponential"] = _Form(f"{{a}} * exp({{b}} * (x {'-' if origin > 0 else '+'} {abs(origin):.15g}))")
 
     def candidate(name: str, error: str) -> Candidate:
         try:
-            return Candidate(name, error, _fit(problem, sample, y, x, chosen[name], error))
+            return Candidate(name, error, _fit(call, sample, y, x, chosen[name], error))
         except GlmkitError as fault:
             # A fault in the user's own formula is theirs to mend, and no verdict on the form.
             if isinstance(fault, FormulaError) and name in (extra or ()):
@@ -116,34 +116,36 @@ def _chosen(forms: Any, extra: Any) -> dict[str, _Form]:
     return chosen
 
 
-def _variables(problem: Problem) -> tuple[str, str]:
-    formula = problem.parse(problem.formula)
+def _variables(call: ModelCall) -> tuple[str, str]:
+    formula = call.parse(call.formula)
     if len(formula.variables) != 1 or () not in formula.terms:
-        raise FormulaError(f"curves takes one response and one regressor, as in 'y ~ x', not {problem.formula!r}.")
+        raise FormulaError(f"curves takes one response and one regressor, as in 'y ~ x', not {call.formula!r}.")
     if formula.response in formula.variables:
-        raise FormulaError(f"{problem.formula!r} has its response on both sides. Put the regressor on the right.")
+        raise FormulaError(f"{call.formula!r} has its response on both sides. Put the regressor on the right.")
     return formula.response, formula.variables[0]
 
 
 def _far_origin(sample: Sample) -> float:
     """A round number at the start of x if that lies far from 0, as years do. From 0, exp(b x) could overflow."""
-    least, negated = sample.rows.reduce(lambda b: np.array([b.sides["x"].min(), -b.sides["x"].max()]), np.minimum)
+    least, negated = sample.rows.reduce(
+        lambda b: np.array([b.auxiliary["x"].min(), -b.auxiliary["x"].max()]), np.minimum
+    )
     span = -negated - least
     return float(round(least, 1 - math.floor(math.log10(span)))) if 0 < 10 * span < max(least, negated) else 0.0
 
 
-def _fit(problem: Problem, sample: Sample, y: str, x: str, form: _Form, error: str) -> Result:
+def _fit(call: ModelCall, sample: Sample, y: str, x: str, form: _Form, error: str) -> Result:
     if form.excluded:
-        excluded, name = _EXCLUDED[form.excluded], sample.recipe.sides["x"].name
-        sample.refuse(lambda block: excluded(block.sides["x"]), f"{name} is {form.excluded}", "")
+        excluded, name = _EXCLUDED[form.excluded], sample.design.auxiliary["x"].name
+        sample.refuse(lambda block: excluded(block.auxiliary["x"]), f"{name} is {form.excluded}", "")
     linear = form.terms and error == "additive"
     right = substituted(form.terms if linear else form.curve, "x", backticked(x))
-    posed = replace(problem, formula=f"{backticked(y)} ~ {right}", notes=[])
+    posed = replace(call, formula=f"{backticked(y)} ~ {right}", notes=[])
     fit: Result = ols.fit(posed, {}) if linear else nls.fit(posed, {"error": error})
     if fit.nobs != sample.nobs:
         raise GlmkitError(f"The curve has no value in some of the {counted(sample.nobs, 'row')} that the others use.")
     if fit.omitted:
-        raise GlmkitError(f"{sample.recipe.sides['x'].name} varies too little to identify every coefficient.")
+        raise GlmkitError(f"{sample.design.auxiliary['x'].name} varies too little to identify every coefficient.")
     if not fit.df_resid or math.isnan(fit.aic):
         raise GlmkitError("The curve has as many parameters as there are rows.")
     return fit

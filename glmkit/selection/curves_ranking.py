@@ -96,7 +96,7 @@ class Ranking:
             for each, equation, rsquared, aic, behind, _ in fitted
         ]
         head = Row("Form", ["Error", "R-squared", "AIC", "Delta", padded("Equation")])
-        y = self.best.estimates.recipe.response.name
+        y = self.best.estimates.design.response.name
         notes = [*self._notes, f"R-squared and AIC are on the scale of {y}.", *_exclusions(self._candidates)]
         return Report(
             [

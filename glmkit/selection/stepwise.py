@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from glmkit.api.routing import prepare
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, FormulaError, GlmkitError, choose, counted, did_you_mean, listing
 from glmkit.formula.terms import Formula, Term, parse
 from glmkit.formula.text import backticked, unquote
 from glmkit.progress import progress
 from glmkit.results.result import Result
-from glmkit.routing import prepare
 from glmkit.selection.stepwise_rules import ByCriterion, ByTests, Scope, Step, search
 from glmkit.selection.stepwise_trials import UNFIT, LeastSquaresRefits, Narrowed, Refits, Terms, name_of
 
@@ -51,7 +51,7 @@ def stepwise(
     by_tests = _thresholds(criterion, direction, p_enter, p_remove)
     refits = _posed(formula, data, model, options)
     probe = refits.fit(None)
-    whole, written = refits.problem.drawn[0]
+    whole, written = refits.call.drawn[0]
     if not by_tests:
         _refuse_without_likelihood(probe, whole)
     scope = Scope(written.terms, frozenset(), direction)
@@ -90,10 +90,10 @@ def _posed(formula: str, data: Any, name: Any, options: Mapping[str, Any]) -> Re
         raise GlmkitError(
             "start= cannot suit models of different sizes. To name the terms to start from, use initial=."
         )
-    model, problem = prepare(formula, data, name, options)
+    model, call = prepare(formula, data, name, options)
     if model.__name__ in _NOT_BY_TERMS:
         raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.__name__}.")
-    return Refits(model, Narrowed(**vars(problem)), options)
+    return Refits(model, Narrowed(**vars(call)), options)
 
 
 def _refuse_without_likelihood(probe: Result, whole: Sample) -> None:
@@ -105,7 +105,7 @@ def _refuse_without_likelihood(probe: Result, whole: Sample) -> None:
 
 def _named(option: str, given: Any, written: Formula, whole: Sample) -> Terms:
     """The terms that an option names, one by one or as in a formula. A factor needs no C() around it."""
-    titles = {term: [whole.recipe.regressors[unquote(code)].title for code in term] for term in written.terms}
+    titles = {term: [whole.design.regressors[unquote(code)].title for code in term] for term in written.terms}
     known = {frozenset(names): term for term, names in titles.items()}
     known |= {frozenset(map(unquote, term)): term for term in written.terms}
     found = set()
@@ -120,14 +120,14 @@ def _named(option: str, given: Any, written: Formula, whole: Sample) -> Terms:
 
 def _quickest(refits: Refits, written: Formula, tests: bool) -> Refits:
     """What tries the models: without a covariance unless tests need it, and for OLS without a pass over the rows."""
-    problem, variables = refits.problem, refits.whole.recipe.regressors
+    call, variables = refits.call, refits.whole.design.regressors
     if not tests:
-        classical = replace(problem.options, vce=None, cluster=None, lags=None, reps=None, seed=None)
-        problem = replace(problem, options=classical)
+        classical = replace(call.options, vce=None, cluster=None, lags=None, reps=None, seed=None)
+        call = replace(call, options=classical)
     present = set(map(frozenset, written.named_terms))
     margins = {term - {name} for term in present for name in term if variables[name].levels is not None}
-    linear = refits.model.__name__ == "ols" and problem.options.vce == "classical" and margins <= present
-    return (LeastSquaresRefits if linear else Refits)(refits.model, problem, refits.options)
+    linear = refits.model.__name__ == "ols" and call.options.vce == "classical" and margins <= present
+    return (LeastSquaresRefits if linear else Refits)(refits.model, call, refits.options)
 
 
 def _start(trials: Refits, scope: Scope, initial: Terms | None) -> Terms:
@@ -135,11 +135,11 @@ def _start(trials: Refits, scope: Scope, initial: Terms | None) -> Terms:
         initial = frozenset(() if scope.direction == "forward" else scope.terms)
     start = scope.with_margins(initial | scope.kept)
     if start and trials.trial(start) == UNFIT:
-        widest, columns = max(trials.whole.rows.layout.terms.items(), key=lambda term: len(term[1]))
+        widest, columns = max(trials.whole.rows.info.terms.items(), key=lambda term: len(term[1]))
         share = f", and {widest} alone has {len(columns):,}" * (len(columns) > 1)
         error = trials.failures.get(start) or DataError(f"It has as many coefficients as there are rows{share}.")
-        way_out = "Use direction='forward', or name fewer terms in initial= and keep=."
-        raise type(error)(f"The model to start from cannot be fitted. {error} {way_out}")
+        remedy = "Use direction='forward', or name fewer terms in initial= and keep=."
+        raise type(error)(f"The model to start from cannot be fitted. {error} {remedy}")
     return start
 
 

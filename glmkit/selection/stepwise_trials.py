@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
+from glmkit.api.registry import Model
 from glmkit.arrays import Array, Positions
+from glmkit.core.call import ModelCall
+from glmkit.core.estimates import Estimates
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
-from glmkit.estimates import Estimates
 from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.formula.terms import Formula, Term
 from glmkit.formula.text import unquote
 from glmkit.inference.distributions import f_tail
 from glmkit.inference.hypotheses import term_test
-from glmkit.problem import Problem
 from glmkit.progress import progress
-from glmkit.registry import Model
 from glmkit.results.result import Result
 from glmkit.solvers.conditioning import condition
-from glmkit.solvers.roots import root
+from glmkit.solvers.qr import root
 
 Terms = frozenset[Term]
 
@@ -47,7 +47,7 @@ UNFIT = Trial(0, -math.inf)
 
 
 @dataclass
-class Narrowed(Problem):
+class Narrowed(ModelCall):
     """A problem that draws the sample of its whole formula, once, but gives a model only some `terms`.
 
     With None it gives the first term alone, which is the cheapest way to have a model draw the sample.
@@ -60,7 +60,7 @@ class Narrowed(Problem):
         if not self.drawn:
             whole, written = super().sample(*formula, **how), self.parse(self.formula)
             # The layout knows which columns the model took out of a `.`, such as its offset.
-            terms = tuple(term for term in written.terms if name_of(term) in whole.rows.layout.terms)
+            terms = tuple(term for term in written.terms if name_of(term) in whole.rows.info.terms)
             self.drawn.append((whole, replace(written, terms=terms)))
         whole, written = self.drawn[0]
         terms = written.terms[:1] if self.terms is None else tuple(t for t in written.terms if t in self.terms)
@@ -72,18 +72,18 @@ class Refits:
     """Fits each model in full. `failures` holds the reason for each that could not be fitted."""
 
     model: Model[Any]
-    problem: Narrowed
+    call: Narrowed
     options: Mapping[str, Any]
     failures: dict[Terms, GlmkitError] = field(default_factory=dict)
     known: dict[Terms, tuple[Trial, dict[Term, float]]] = field(default_factory=dict)
 
     @property
     def whole(self) -> Sample:
-        return self.problem.drawn[0][0]
+        return self.call.drawn[0][0]
 
     def fit(self, terms: Terms | None) -> Result:
-        problem = replace(self.problem, terms=terms, notes=list(self.problem.notes))
-        return self.model.fit(problem, self.options)  # type: ignore[no-any-return]
+        call = replace(self.call, terms=terms, notes=list(self.call.notes))
+        return self.model.fit(call, self.options)  # type: ignore[no-any-return]
 
     def trial(self, terms: Terms) -> Trial:
         return self._summary(terms)[0]
@@ -116,14 +116,14 @@ class Refits:
         size, nobs = len(found.theta) + ("alpha_se" in found.statistics), found.statistics["nobs"]
         if nobs < self.whole.nobs:
             # Perfectly predicted rows add 0 to the log likelihood, but the columns that predict them still count.
-            rows = replace(self.problem, terms=terms).sample().rows
-            size += len(condition(rows.under(rows.layout)).kept) - len(found.bases[0].kept)
+            rows = replace(self.call, terms=terms).sample().rows
+            size += len(condition(rows.under(rows.info)).kept) - len(found.bases[0].kept)
         return Trial(size, found.statistics["llf"]) if size < self.whole.nobs else UNFIT
 
 
 def _wald(found: Estimates, term: Term) -> float:
-    layout = found.recipe.layout
-    own = layout.marks([piece for piece in layout.pieces if piece.term == name_of(term)])
+    info = found.design.info
+    own = info.marks([subterm for subterm in info.subterms if subterm.term == name_of(term)])
     test = term_test(found, np.flatnonzero(np.resize(own, len(found.params))).tolist())
     return test.p_value if test.df else 1.0
 
@@ -137,7 +137,7 @@ class LeastSquaresRefits(Refits):
     @cached_property
     def _root(self) -> Array:
         """The regressors scaled to unit length, and the response."""
-        matrix = root(self.whole.rows.under(self.whole.rows.layout.with_response), self.whole.precision)
+        matrix = root(self.whole.rows.under(self.whole.rows.info.with_response), self.whole.precision)
         norms = np.linalg.norm(matrix[:, :-1], axis=0)
         return np.asarray(matrix / np.append(np.where(norms > 0, norms, 1.0), 1.0))
 
@@ -159,7 +159,7 @@ class LeastSquaresRefits(Refits):
         return f_tail((smaller[1] / larger[1] - 1) * df_resid / df, df, df_resid) if df else 1.0
 
     def _columns(self, *terms: Term) -> Positions:
-        return np.sort(np.concatenate([np.arange(0), *(self.whole.rows.layout.terms[name_of(t)] for t in terms)]))
+        return np.sort(np.concatenate([np.arange(0), *(self.whole.rows.info.terms[name_of(t)] for t in terms)]))
 
     def _squares(self, current: Terms, changes: Sequence[Term]) -> list[tuple[int, float]]:
         """The rank and the sum of squared residuals of the current model, and then after each change."""

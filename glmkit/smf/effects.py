@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo, Estimates
+from glmkit.core.options import confidence_level
 from glmkit.errors import GlmkitError, choose
-from glmkit.estimates import Errors, Estimates
 from glmkit.families.links import Link
 from glmkit.inference import hypotheses
 from glmkit.inference.distributions import wald_columns
-from glmkit.options import confidence_level
 from glmkit.report.captions import Caption
-from glmkit.report.findings import Frame, estimates_grid
+from glmkit.report.outputs import Frame, estimates_grid
 from glmkit.smf.refusals import Translated, only_these_arguments
 
 _TITLES = {"dydx": "dy/dx", "eyex": "d(lny)/d(lnx)", "dyex": "dy/d(lnx)", "eydx": "d(lny)/dx"}
@@ -42,7 +42,7 @@ class MarginalEffects(Translated):
     @only_these_arguments
     def summary(self, alpha: float = 0.05) -> pd.DataFrame:
         """A frame that prints as Stata's table."""
-        columns, errors = self._columns(alpha), Errors("classical", None, "Delta-method")
+        columns, errors = self._columns(alpha), CovarianceInfo("classical", None, "Delta-method")
         grid = estimates_grid(columns, list(map(Caption, self.names)), errors, 1 - alpha, "", self.title)
         return Frame(columns, pd.Index(self.names, name="term")).showing(grid)
 

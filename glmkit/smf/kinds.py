@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from glmkit.accessor import NotOffered
+from glmkit.api.accessor import NotOffered
+from glmkit.core.estimates import Estimates
 from glmkit.design.basis import Basis
 from glmkit.errors import GlmkitError, choose
-from glmkit.estimates import Estimates
 from glmkit.inference.distributions import chi2_tail, f_tail
 from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
-from glmkit.smf.findings import LinearPrediction, MeanPrediction, Prediction
+from glmkit.smf.outputs import LinearPrediction, MeanPrediction, Prediction
 from glmkit.smf.refusals import only_these_arguments
 from glmkit.smf.results import Results
 
@@ -96,7 +96,7 @@ class GLMResults(LikelihoodResults):
 
     @property
     def null_deviance(self) -> float:
-        has_intercept = self.result.estimates.recipe.layout.has_intercept
+        has_intercept = self.result.estimates.design.info.has_intercept
         return float(self.result.null_deviance if has_intercept else self._null.deviance)
 
     @cached_property
@@ -143,7 +143,7 @@ class DiscreteResults(LikelihoodResults):
 
     @property
     def llnull(self) -> float:
-        return float(self.result.llnull if self.result.estimates.recipe.layout.has_intercept else self._null.llf)
+        return float(self.result.llnull if self.result.estimates.design.info.has_intercept else self._null.llf)
 
     @property
     def fittedvalues(self) -> Any:
@@ -215,7 +215,7 @@ class MultinomialResults(DiscreteResults):
 
     def _predicted(self, exog: Any, kind: str, offset: Any, exposure: Any) -> Any:
         predictions = self.result.predict(self._new_rows(exog, offset, exposure), kind)
-        outcomes = self.result.estimates.recipe.response.levels or []
+        outcomes = self.result.estimates.design.response.levels or []
         return predictions.reindex(columns=outcomes, fill_value=0.0).set_axis(range(len(outcomes)), axis="columns")
 
 

@@ -8,18 +8,18 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from glmkit.api.registry import lookup, specify
 from glmkit.arrays import Array, Mask
+from glmkit.core.call import ModelCall
+from glmkit.data.learning import learn
+from glmkit.data.tables import Kind, TimeSpec, Variable
 from glmkit.design.blocks import Block
-from glmkit.design.learning import learn
-from glmkit.design.recipe import columns_used
 from glmkit.design.sample import Sample
-from glmkit.design.tables import Clock, Kind, Variable
+from glmkit.design.spec import columns_used
 from glmkit.errors import DataError, GlmkitError, listing
 from glmkit.formula.scope import caller_scope
 from glmkit.formula.terms import Formula
 from glmkit.inference.influence import spans_constant
-from glmkit.problem import Problem
-from glmkit.registry import lookup, pose
 from glmkit.results.result import Result
 from glmkit.smf.covariances import Covariance
 from glmkit.smf.kinds import KINDS
@@ -31,7 +31,7 @@ from glmkit.smf.results import Results
 _SEARCH = {"method", "start_params", "maxiter", "maxfun", "tol", "atol", "rtol", "gtol", "disp", "full_output"}
 
 
-class _AsPatsy(Problem):
+class _AsPatsy(ModelCall):
     """patsy takes a mean or knots from all the rows, even those that another variable will drop."""
 
     drawn: Sample | None = None
@@ -44,7 +44,7 @@ class _AsPatsy(Problem):
 
     def variable(self, code: str, kind: Kind = "any") -> Variable:
         variable = super().variable(code, kind)
-        return learn([variable], self.source.tables(columns_used([variable]), Clock(), None, self.scope), None)[0]
+        return learn([variable], self.source.tables(columns_used([variable]), TimeSpec(), None, self.scope), None)[0]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,15 +103,15 @@ class Model(Translated):
             )
         return np.array(np.broadcast_to(given, len(self.frame)), float)
 
-    def posed(self, formula: str) -> Problem:
+    def posed(self, formula: str) -> ModelCall:
         """Another formula on the same data, with no options."""
-        return replace(pose(formula, self.frame, {}), scope=self.scope)
+        return replace(specify(formula, self.frame, {}), scope=self.scope)
 
     def response_levels(self, kind: Kind) -> list[Any] | None:
         """The response's labels in patsy's order, or None for numbers."""
-        problem = self.posed(self.formula)
-        only_response = Formula(problem.response_code(self.formula), ())
-        return problem.sample(only_response, response=kind).recipe.response.levels
+        call = self.posed(self.formula)
+        only_response = Formula(call.response_code(self.formula), ())
+        return call.sample(only_response, response=kind).design.response.levels
 
     def fit(
         self,
@@ -142,7 +142,7 @@ class Model(Translated):
         uses_t = (self.name == "ols" and covariance.kind == "nonrobust") if use_t is None else use_t
         model, df = replace(self, drawn=sample), covariance.degrees_of_freedom(fit, sample)
         fit = restated(fit, sample, covariance, scale, uses_t)
-        if self.name == "ols" and not sample.recipe.layout.has_intercept and model.k_constant:
+        if self.name == "ols" and not sample.design.info.has_intercept and model.k_constant:
             fit = about_the_mean(fit, sample, model.total_squares(centred=True), df)
         return KINDS[self.name](fit, model, cov_type, df)
 
@@ -150,20 +150,20 @@ class Model(Translated):
         raise GlmkitError("fit_regularized has no translation. See gk.ridge, or gk.logit(..., firth=True).")
 
     def _problem(self, options: Mapping[str, Any]) -> _AsPatsy:
-        problem = lookup(self.name).pose(self.translation or self.formula, self.frame, options)
-        return _AsPatsy(**vars(replace(problem, scope=self.scope)))
+        call = lookup(self.name).specify(self.translation or self.formula, self.frame, options)
+        return _AsPatsy(**vars(replace(call, scope=self.scope)))
 
     def _fitted(self, **more: Any) -> tuple[Result, Sample]:
         options = {**self.options, **more}
-        problem = self._problem(options)
-        fit: Result = lookup(self.name).fit(problem, options)
+        call = self._problem(options)
+        fit: Result = lookup(self.name).fit(call, options)
         if fit.omitted:
             raise DataError(
                 f"{listing(fit.omitted)} cannot be estimated, being collinear or a perfect predictor, so statsmodels' "
                 f"figures would be arbitrary. Leave it out, or use gk.{self.name}, which omits it and says why."
             )
-        assert problem.drawn
-        return fit, problem.drawn
+        assert call.drawn
+        return fit, call.drawn
 
     def _clusters(self, covariance: Covariance) -> list[Any] | None:
         """statsmodels takes a group for each row that was used, and glmkit one for each row of the data."""
@@ -177,8 +177,8 @@ class Model(Translated):
 
     @cached_property
     def _sample(self) -> Sample:
-        sides = {role: self.options.get(role) for role in ("offset", "exposure", "trials")}
-        return self.drawn or self._problem(self.options).sample(response="any", sides=sides)
+        auxiliary = {role: self.options.get(role) for role in ("offset", "exposure", "trials")}
+        return self.drawn or self._problem(self.options).sample(response="any", auxiliary=auxiliary)
 
     @cached_property
     def _used(self) -> Mask:
@@ -214,7 +214,7 @@ class Model(Translated):
     def response(self) -> Array:
         """The response as numbers: the successes of a binomial, or the positions of the outcomes."""
         values = self._sample.rows.bare.collect(lambda block: block.y, "endog")
-        levels = self._sample.recipe.response.levels
+        levels = self._sample.design.response.levels
         if levels and "event" in self.options:
             values = values == levels.index(self.options["event"])
         return np.array(values, float)
@@ -251,10 +251,10 @@ class Model(Translated):
     def endog_names(self) -> str:
         if self.translation or "event" in self.options:
             raise GlmkitError("endog_names has no translation for a response of two columns. Use formula.")
-        return self._sample.recipe.response.name
+        return self._sample.design.response.name
 
     @property
     def exog_names(self) -> list[str]:
         """statsmodels adds alpha to them when it fits a negative binomial."""
-        names = list(self._sample.recipe.layout.names)
+        names = list(self._sample.design.info.names)
         return [*names, "alpha"] if self.name == "nbreg" and self.drawn else names

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import NoReturn, ParamSpec, TypeVar
 
-from glmkit.accessor import NotOffered
+from glmkit.api.accessor import NotOffered
 from glmkit.errors import GlmkitError, listing
 
 P = ParamSpec("P")

@@ -7,23 +7,23 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from glmkit.accessor import NotOffered
+from glmkit.api.accessor import NotOffered
 from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo, Estimates
+from glmkit.core.options import confidence_level
 from glmkit.errors import GlmkitError, choose, listing
-from glmkit.estimates import Errors, Estimates
 from glmkit.families.links import LINKS, Link
 from glmkit.formula.expression import Column
 from glmkit.inference import hypotheses
 from glmkit.inference.combinations import Combination
 from glmkit.inference.distributions import wald_columns
 from glmkit.inference.hypotheses import Statistic
-from glmkit.options import confidence_level
 from glmkit.report.captions import Caption
-from glmkit.report.findings import estimates_grid
+from glmkit.report.outputs import estimates_grid
 from glmkit.report.report import Report
 from glmkit.results.result import Result
 from glmkit.smf.effects import MarginalEffects, marginal_effects
-from glmkit.smf.findings import Contrasts, FTest, WaldTest
+from glmkit.smf.outputs import Contrasts, FTest, WaldTest
 from glmkit.smf.refusals import only_these_arguments
 
 if TYPE_CHECKING:
@@ -171,7 +171,7 @@ class Results:
         tests = wald_columns(effects - constants, std_errors, df, 0.95)
         shown = wald_columns(effects, std_errors, df, 0.95) | {name: tests[name] for name in ("statistic", "p_value")}
         captions = [Caption(f"c{i}") for i in range(len(effects))]
-        grid = estimates_grid(shown, captions, Errors(self.cov_type, df), 0.95, "", "Coefficient")
+        grid = estimates_grid(shown, captions, CovarianceInfo(self.cov_type, df), 0.95, "", "Coefficient")
         return Contrasts([grid], effects, std_errors, constants, df)
 
     # Predictions
@@ -193,12 +193,12 @@ class Results:
 
     def _new_rows(self, exog: Any, offset: Any, exposure: Any) -> Any:
         """New rows have no offset or exposure but the one given with them."""
-        sides = self.result.estimates.recipe.sides
+        auxiliary = self.result.estimates.design.auxiliary
         for role, given in [("offset", offset), ("exposure", exposure)]:
-            if given is not None and (exog is None or role not in sides):
+            if given is not None and (exog is None or role not in auxiliary):
                 raise GlmkitError(f"{role}= needs new data, and a model that was fitted with {role}=.")
         fixed = {"offset": 0 if offset is None else offset, "exposure": 1 if exposure is None else exposure}
-        extra = {sides[role].name: np.asarray(fixed[role]) for role in fixed.keys() & sides}
+        extra = {auxiliary[role].name: np.asarray(fixed[role]) for role in fixed.keys() & auxiliary}
         return {**exog, **extra} if exog is not None and extra else exog
 
     def _linear_predictions(
@@ -220,10 +220,10 @@ class Results:
         self, at: str = "overall", method: str = "dydx", atexog: Any = None, dummy: bool = False
     ) -> MarginalEffects:
         """Marginal effects, where each term is a plain column of numbers, so that statsmodels' are the true ones."""
-        estimates, recipe = self.result.estimates, self.result.estimates.recipe
-        plain = all(isinstance(v.expression, Column) and v.levels is None for v in recipe.regressors.values())
-        products = any(len(piece.factors) > 1 for piece in recipe.layout.pieces)
-        if not plain or products or recipe.sides or isinstance(estimates.names[0], tuple):
+        estimates, design = self.result.estimates, self.result.estimates.design
+        plain = all(isinstance(v.expression, Column) and v.levels is None for v in design.regressors.values())
+        products = any(len(subterm.factors) > 1 for subterm in design.info.subterms)
+        if not plain or products or design.auxiliary or isinstance(estimates.names[0], tuple):
             raise NotOffered(
                 "get_margeff has no translation here: statsmodels moves each column of the design alone, even a "
                 "level, a square or a product. Use margins(), which moves each variable through all its terms."

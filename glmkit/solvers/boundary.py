@@ -13,13 +13,13 @@ from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.solvers.contract import Derivatives, Linear, Objective
-from glmkit.solvers.newton import Summed, Summit, climb
+from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton
 
 _WIDTHS = 10.0 ** -np.arange(1, 10)
 
 
 @dataclass(frozen=True)
-class Walled:
+class Constrained:
     """An objective that pushes a row back with about `force` once its first predictor is within `width` of a bound."""
 
     objective: Objective
@@ -45,11 +45,11 @@ def _room(eta: Array, bounds: tuple[float, float]) -> tuple[Array, Array]:
     return np.minimum(below, above), np.where(below < above, 1.0, -1.0)
 
 
-def climb_within(
-    surface: Summed, expected: Objective, bounds: tuple[float, float], theta: Array, units: Array
-) -> tuple[Summit, Walled, int]:
+def newton_within(
+    criterion: SummedCriterion, expected: Objective, bounds: tuple[float, float], theta: Array, units: Array
+) -> tuple[OptimizeResult, Constrained, int]:
     """The summit, the walled objective that it maximises, and the count of rows on the boundary."""
-    rows, predictor, objective = surface.rows, surface.predictor, surface.objective
+    rows, predictor, objective = criterion.rows, criterion.predictor, criterion.objective
 
     def scales(block: Block) -> Array:
         eta = predictor.linearise(block, theta)[0]
@@ -60,18 +60,20 @@ def climb_within(
         return np.asarray((_room(predictor.linearise(block, theta)[0], bounds)[0] < limits[:, None]).sum(axis=1))
 
     room, force = rows.reduce(scales) / rows.size
-    before, wall = theta, Walled(objective, bounds, np.inf, force * np.sqrt(rows.size))
+    before, wall = theta, Constrained(objective, bounds, np.inf, force * np.sqrt(rows.size))
     for width in _WIDTHS * room:
         wall = replace(wall, width=width)
-        walled, fallback = (Summed(rows, predictor, replace(wall, objective=o)) for o in (objective, expected))
-        summit = climb(walled, theta, units, fallback=fallback, tolerance=1e-11)
-        touching, arrived = rows.reduce(partial(nearer_than, np.array([width, _WIDTHS[-1] * room]), summit.theta))
-        if touching == arrived and summit.bread is not None:
+        constrained, fallback = (
+            SummedCriterion(rows, predictor, replace(wall, objective=o)) for o in (objective, expected)
+        )
+        result = newton(constrained, theta, units, fallback=fallback, tolerance=1e-11)
+        touching, arrived = rows.reduce(partial(nearer_than, np.array([width, _WIDTHS[-1] * room]), result.theta))
+        if touching == arrived and result.bread is not None:
             break
         # The optimum moves in step with the width, so its next place can be foreseen.
-        foreseen, before = summit.theta + (summit.theta - before) / 10, summit.theta
-        theta = foreseen if np.isfinite(walled(foreseen, False).value) else summit.theta
-    return summit, wall, int(touching)
+        foreseen, before = result.theta + (result.theta - before) / 10, result.theta
+        theta = foreseen if np.isfinite(constrained(foreseen, False).value) else result.theta
+    return result, wall, int(touching)
 
 
 def find_inside(rows: Rows, bounds: tuple[float, float], target: float, units: Array) -> Array | None:
@@ -80,7 +82,7 @@ def find_inside(rows: Rows, bounds: tuple[float, float], target: float, units: A
     for pull, margin in [(1.0, 1.0), (1e-4, 0.3), (1e-8, 1e-2), (1e-12, 1e-4)]:
         low, high = (bound + margin * (target - bound) if np.isfinite(bound) else bound for bound in bounds)
         draw = _Drawn(low, high, target, pull)
-        theta = climb(Summed(rows, Linear(), draw), theta, units, steps=30, tolerance=1e-6).theta
+        theta = newton(SummedCriterion(rows, Linear(), draw), theta, units, steps=30, tolerance=1e-6).theta
         if not rows.reduce(partial(_outside, bounds, theta)):
             return theta
     return None

@@ -15,10 +15,10 @@ import numpy as np
 from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.layout import RESPONSE
+from glmkit.design.info import RESPONSE
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError
-from glmkit.solvers.triangular import inverse_norm, solve_lower, strong_columns
+from glmkit.solvers.cholesky import inverse_norm, solve_lower, strong_columns
 
 # A column is weak if the earlier ones leave less than this share of its sum of squares.
 WEAK = 1e-4
@@ -60,7 +60,7 @@ class Conditioned:
         basis = Basis(self.shift[:width], kept, np.array(replaced, np.intp), columns.T)
         if len(kept) == width:
             return basis
-        return replace(basis, blind_spot=self._blind_spot(kept, width), aliases=self._aliases(kept, width))
+        return replace(basis, null_vector=self._blind_spot(kept, width), aliases=self._aliases(kept, width))
 
     def _aliases(self, kept: Positions, width: int) -> Array:
         """The dependencies among the columns, cleared of rounding error. A column of zeros needs none."""
@@ -86,19 +86,19 @@ def condition(
     `spread_share` is how little of a column's spread may be its own, where the rest is a distant origin times a dummy.
     `known` is X'WX, if an earlier pass has taken it.
     """
-    layout, shift = rows.layout, rows.basis.shift
+    info, shift = rows.info, rows.basis.shift
     with np.errstate(over="ignore", invalid="ignore"):
         first = rows.reduce(Block.weighted_gram) if known is None else known
         squares = first.diagonal()
         sizes = np.sqrt(np.abs(squares + shift * (2 * first[0] + shift * first[0, 0])))
     if not np.isfinite(sizes.sum()):
-        name = layout.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
+        name = info.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
     rounding = _rounding(rows, single)
-    floors, alive = rounding * sizes, layout.precedence
+    floors, alive = rounding * sizes, info.precedence
     gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
     # Each round settles at least the first weak column, and a handful of rounds settle nearly any design.
-    for _ in range(100 + 10 * layout.width):
+    for _ in range(100 + 10 * info.width):
         norms = np.sqrt(gram.diagonal())
         if (noise := norms[alive] <= floors[alive]).any():
             lost, alive = alive[noise], alive[~noise]
@@ -109,9 +109,9 @@ def condition(
                 continue
         correlations = gram.take(alive, 0).take(alive, 1) / norms[alive]
         correlations /= norms[alive, None]
-        strong, lower = _well_conditioned(correlations, layout.indicators[alive])
+        strong, lower = _well_conditioned(correlations, info.indicators[alive])
         pivots, residuals = _residuals(correlations, strong, lower, alive, norms, combinations)
-        exact = [j for j, pivot in pivots.items() if pivot < _EXACT and layout.indicators[j]]
+        exact = [j for j, pivot in pivots.items() if pivot < _EXACT and info.indicators[j]]
         omitted |= {j: residuals.pop(j) for j in exact}
         if not residuals:
             kept = alive[strong]
@@ -138,7 +138,7 @@ def _rounding(rows: Rows, single: Mask | None) -> Array:
     rounding = np.full(rows.width, _DOUBLE)
     if single is not None:
         rounding[: len(single)][single] = _SINGLE
-    if rows.layout.names[-1] == RESPONSE:
+    if rows.info.names[-1] == RESPONSE:
         rounding[-1] = _RESPONSE
     return rounding
 
@@ -146,9 +146,9 @@ def _rounding(rows: Rows, single: Mask | None) -> Array:
 def _bounds_on_noise(rows: Rows, gram: Array, sizes: Array, spread_share: float) -> tuple[Array, Array]:
     """For each column, the residual below which it is always noise, and that above which it never is."""
     # About the means, since the shift comes from a few rows and must not decide what is negligible.
-    spreads = np.sqrt(centred_squares(gram, rows.layout.constant))
+    spreads = np.sqrt(centred_squares(gram, rows.info.constant))
     least, most = _NEGLIGIBLE * spread_share * spreads, np.full(rows.width, np.inf)
-    if rows.layout.names[-1] == RESPONSE:
+    if rows.info.names[-1] == RESPONSE:
         least[-1], most[-1] = 0.0, _INEXACT * spreads[-1] + _DOUBLE * sizes[-1]
     return least, most
 

@@ -47,11 +47,11 @@ class Predictor(Protocol):
 
 def fixed_part(block: Block) -> Any:
     """What each row's predictor has that no coefficient multiplies: any offset, and the log of any exposure."""
-    offset = block.sides.get("offset", 0.0)
-    if "exposure" not in block.sides:
+    offset = block.auxiliary.get("offset", 0.0)
+    if "exposure" not in block.auxiliary:
         return offset
     with np.errstate(divide="ignore", invalid="ignore"):
-        return offset + np.log(block.sides["exposure"])
+        return offset + np.log(block.auxiliary["exposure"])
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Linear:
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
         eta = block.dot(theta)
-        if "offset" in block.sides or "exposure" in block.sides:
+        if "offset" in block.auxiliary or "exposure" in block.auxiliary:
             eta += fixed_part(block)
         return eta, block
 

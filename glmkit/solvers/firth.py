@@ -8,9 +8,9 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
+from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.contract import Derivatives, Linear, Objective
-from glmkit.solvers.newton import Point, Summed
-from glmkit.solvers.triangular import cholesky, inverse
+from glmkit.solvers.newton import Evaluation, SummedCriterion
 
 # Up to this many columns the penalty's own curvature is exact, at a cost in their cube. It matters where rows are few.
 _EXACT_COLUMNS, _EXACT_ROWS = 60, 20_000
@@ -27,12 +27,12 @@ class Penalised:
 
     def information(self, theta: Array) -> Array | None:
         """The Cholesky factor of the information."""
-        curvature = Summed(self.rows, Linear(), self.expected)(theta, True).curvature
+        curvature = SummedCriterion(self.rows, Linear(), self.expected)(theta, True).curvature
         return None if curvature is None else cholesky(curvature)
 
-    def __call__(self, theta: Array, curved: bool) -> Point:
+    def __call__(self, theta: Array, curved: bool) -> Evaluation:
         if (lower := self.information(theta)) is None:
-            return Point(-np.inf, theta * np.nan, None)
+            return Evaluation(-np.inf, theta * np.nan, None)
         bread, objective, expected, growth = inverse(lower), self.objective, self.expected, self.growth
 
         def adjusted(eta: Array, block: Block) -> Derivatives:
@@ -42,10 +42,10 @@ class Penalised:
             return Derivatives(value, score + half_hat * rate, curvature - half_hat * (bend + exact * rate**2))
 
         exact = self.rows.width <= _EXACT_COLUMNS and self.rows.size <= _EXACT_ROWS
-        value, gradient, curvature = Summed(self.rows, Linear(), adjusted)(theta, curved)
+        value, gradient, curvature = SummedCriterion(self.rows, Linear(), adjusted)(theta, curved)
         if curvature is not None and exact:
             curvature = curvature + self._interplay(theta, bread)
-        return Point(value + float(np.log(lower.diagonal()).sum()), gradient, curvature)
+        return Evaluation(value + float(np.log(lower.diagonal()).sum()), gradient, curvature)
 
     def _interplay(self, theta: Array, bread: Array) -> Array:
         """The part of the curvature that comes of each coefficient changing the inverse of the information."""

@@ -14,8 +14,8 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
-from glmkit.solvers.roots import is_wide, root_of_gram, weighted_rows
-from glmkit.solvers.spectrum import Spectrum
+from glmkit.solvers.qr import is_wide, root_of_gram, weighted_rows
+from glmkit.solvers.svd import Spectrum
 
 _FEW_KEYS = 5_000
 # Wrapping this often parts close neighbours, yet leaves a key's first nine digits clear of rounding error.
@@ -48,7 +48,7 @@ def _keys(direction: Array, block: Block) -> Array:
 def _tally(direction: Array, repeats: bool, blocks: Iterator[Block]) -> Tally:
     tally = np.empty(0), np.empty(0)
     for block in blocks:
-        counts = block.sides["weights"] if repeats else np.ones(block.size)
+        counts = block.auxiliary["weights"] if repeats else np.ones(block.size)
         tally = _merged(tally, (_keys(direction, block), counts))
         if len(tally[0]) > _FEW_KEYS:
             break
@@ -78,4 +78,4 @@ def _each_fold(summarise: Callable[[Block], Array], shares: Shares, block: Block
 
 def _weighted_part(block: Block, weights: Array) -> Block:
     used = np.flatnonzero(weights)
-    return replace(block.take(used), sides={"weights": weights[used].astype(float)})
+    return replace(block.take(used), auxiliary={"weights": weights[used].astype(float)})

@@ -7,12 +7,12 @@ import numpy as np
 
 from glmkit.arrays import Array, Mask
 from glmkit.design.basis import Basis
-from glmkit.design.head_start import HeadStart
+from glmkit.design.cached_gram import CachedGram
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError
 from glmkit.solvers import compensated
+from glmkit.solvers.cholesky import cholesky, inverse, solve, solve_lower
 from glmkit.solvers.conditioning import Conditioned, centred_squares, condition
-from glmkit.solvers.triangular import cholesky, inverse, solve, solve_lower
 
 # Designs up to this many entries are refined in extra precision if a pivot is below the other figure. Larger ones
 # keep the accuracy of a QR factorisation, which is as much as the rounding of their data allows.
@@ -37,21 +37,21 @@ class LeastSquares:
 
     def sums_of_squares(self) -> Array:
         """Those of each column and of the response: about their means if there is an intercept."""
-        return self.centred_squares if self.rows.layout.has_intercept else self.gram.diagonal()
+        return self.centred_squares if self.rows.info.has_intercept else self.gram.diagonal()
 
     @cached_property
     def centred_squares(self) -> Array:
         """The same about their means if the design has a constant, be it a full set of indicators."""
-        return centred_squares(self.gram, self.rows.layout.constant)
+        return centred_squares(self.gram, self.rows.info.constant)
 
 
 def least_squares(
-    rows: Rows, single: Mask | None = None, spread_share: float = 1.0, head_start: HeadStart | None = None
+    rows: Rows, single: Mask | None = None, spread_share: float = 1.0, cached_gram: CachedGram | None = None
 ) -> LeastSquares:
     """Minimise the weighted sum of squared residuals. Of collinear columns, the later is omitted."""
-    width, layout = rows.layout.width, rows.layout.with_response
-    both = Rows(rows.parts, layout, Basis.shifted(head_start.shift), rows.size) if head_start else rows.under(layout)
-    found = condition(both, single, spread_share, head_start.gram if head_start else None)
+    width, info = rows.info.width, rows.info.with_response
+    both = Rows(rows.parts, info, Basis.shifted(cached_gram.shift), rows.size) if cached_gram else rows.under(info)
+    found = condition(both, single, spread_share, cached_gram.gram if cached_gram else None)
     basis = found.basis(width)
     rank = len(basis.kept)
     lower, norms, order = found.lower[:rank, :rank], found.norms[:rank], found.kept[:rank].argsort()
@@ -62,7 +62,7 @@ def least_squares(
         ssr = (found.lower[rank, rank] * found.norms[rank]) ** 2
     if width in found.combinations:
         theta -= basis.working(found.combinations[width][:width])
-    if rows.layout.has_intercept:
+    if rows.info.has_intercept:
         theta[0] += found.shift[width]
     solution = LeastSquares(rows.rebase(basis), theta, bread, basis.expand(theta), float(ssr), found.gram, found.shift)
     return _refined(solution) if _worth_refining(rows, found) else solution

@@ -11,7 +11,7 @@ from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Objective, Predictor
-from glmkit.solvers.newton import Point, Summed, Summit, Surface, climb
+from glmkit.solvers.newton import Criterion, Evaluation, OptimizeResult, SummedCriterion, newton
 
 # The pilot has this many rows, and this many more for each column. It pays if the whole is three times its size.
 _PILOT_ROWS, _PILOT_ROWS_A_COLUMN = 8000, 60
@@ -20,7 +20,7 @@ _PILOT_SHARE, _PILOT_ENTRIES = 20, 2_000_000
 
 
 @dataclass(frozen=True)
-class Ground:
+class ConditionedDesign:
     """Rows in a well-conditioned basis, with a `pilot` subsample if they are many. It gives only a start.
 
     `units` are the changes in the coefficients that move a typical row's predictor by about 1. `squares` are the
@@ -33,22 +33,22 @@ class Ground:
     squares: Array
 
     @classmethod
-    def of(cls, sample: Sample) -> "Ground":
+    def of(cls, sample: Sample) -> "ConditionedDesign":
         sample.refuse_surplus_columns()
         rows, gram = sample.rows, None
-        if sample.head_start:
+        if sample.cached_gram:
             # Its last column is the response.
-            rows, gram = rows.rebase(Basis.shifted(sample.head_start.shift[:-1])), sample.head_start.gram[:-1, :-1]
+            rows, gram = rows.rebase(Basis.shifted(sample.cached_gram.shift[:-1])), sample.cached_gram.gram[:-1, :-1]
         else:
-            rows = rows.under(rows.layout)
+            rows = rows.under(rows.info)
         conditioned = condition(rows, sample.precision, known=gram)
         basis = conditioned.basis(rows.width)
         sizes = conditioned.norms[conditioned.kept.argsort()] / np.sqrt(sample.total_weight)
-        units = np.where(rows.layout.indicators[basis.kept], 1.0, 1 / sizes)
+        units = np.where(rows.info.indicators[basis.kept], 1.0, 1 / sizes)
         rows = rows.rebase(basis)
         return cls(rows, _pilot(rows), units, conditioned.gram.diagonal())
 
-    def in_blocks_of(self, most_rows: int) -> "Ground":
+    def in_blocks_of(self, most_rows: int) -> "ConditionedDesign":
         pilot = self.pilot and replace(self.pilot, most_rows=most_rows)
         return replace(self, rows=replace(self.rows, most_rows=most_rows), pilot=pilot)
 
@@ -60,20 +60,23 @@ class Ground:
         units: Array,
         expected: Objective | None = None,
         **limits: Any,
-    ) -> Summit:
-        """`climb` from a start that is in range. `expected` gives the curvature where the observed is not definite."""
+    ) -> OptimizeResult:
+        """`newton` from a start that is in range. `expected` gives the curvature where the observed is not definite."""
 
-        whole, fallback = Summed(self.rows, predictor, objective), expected and Summed(self.rows, predictor, expected)
+        whole, fallback = (
+            SummedCriterion(self.rows, predictor, objective),
+            expected and SummedCriterion(self.rows, predictor, expected),
+        )
         if self.pilot:
-            surface = _tethered(Summed(self.pilot, predictor, objective), start, units, self.pilot.size)
-            rough = climb(surface, start, units, steps=20, shortest=1e-3, tolerance=3e-3)
+            criterion = _penalised(SummedCriterion(self.pilot, predictor, objective), start, units, self.pilot.size)
+            rough = newton(criterion, start, units, steps=20, shortest=1e-3, tolerance=3e-3)
             if rough.bread is not None:
                 guide = rough.bread * (self.pilot.size / self.rows.size)
-                summit = climb(whole, rough.theta + rough.step, units, guide=guide, fallback=fallback, **limits)
+                result = newton(whole, rough.theta + rough.step, units, guide=guide, fallback=fallback, **limits)
                 # A row that the pilot missed can make its estimates a far worse place to set out from.
-                if summit.bread is not None or summit.value > whole(start, False).value:
-                    return summit
-        return climb(whole, start, units, fallback=fallback, **limits)
+                if result.bread is not None or result.value > whole(start, False).value:
+                    return result
+        return newton(whole, start, units, fallback=fallback, **limits)
 
 
 def _pilot(rows: Rows) -> Rows | None:
@@ -82,15 +85,15 @@ def _pilot(rows: Rows) -> Rows | None:
     return rows.thin(count) if rows.size > 3 * count else None
 
 
-def _tethered(surface: Surface, start: Array, units: Array, rows: int) -> Surface:
+def _penalised(criterion: Criterion, start: Array, units: Array, rows: int) -> Criterion:
     """A surface pulled towards the start by about one row's worth, since a pilot may miss a level or be separated."""
-    first = surface(start, True)
+    first = criterion(start, True)
     assert first.curvature is not None
     pull = np.abs(first.curvature.diagonal() * units**2).max(initial=0.0) / rows / units**2
 
-    def tethered(theta: Array, curved: bool) -> Point:
-        value, gradient, curvature = first if theta is start else surface(theta, True)
+    def tethered(theta: Array, curved: bool) -> Evaluation:
+        value, gradient, curvature = first if theta is start else criterion(theta, True)
         away = theta - start
-        return Point(value - pull @ away**2 / 2, gradient - pull * away, curvature + np.diag(pull))
+        return Evaluation(value - pull @ away**2 / 2, gradient - pull * away, curvature + np.diag(pull))
 
     return tethered

@@ -9,8 +9,8 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
+from glmkit.solvers.cholesky import cholesky, inverse, solve
 from glmkit.solvers.contract import Objective, Predictor
-from glmkit.solvers.triangular import cholesky, inverse, solve
 
 # Steps are measured in each parameter's own unit. Below `_ROUNDING`, the value can no longer tell up from down.
 TOLERANCE, _ROUNDING = 1e-9, 1e-6
@@ -18,7 +18,7 @@ TOLERANCE, _ROUNDING = 1e-9, 1e-6
 _STALE = 0.02
 
 
-class Point(NamedTuple):
+class Evaluation(NamedTuple):
     """`curvature` is minus the Hessian, or None if not asked for. Out of the model's range, `value` is not finite."""
 
     value: float
@@ -26,19 +26,19 @@ class Point(NamedTuple):
     curvature: Array | None
 
 
-Surface = Callable[[Array, bool], Point]
+Criterion = Callable[[Array, bool], Evaluation]
 """A function of theta, and of whether the curvature is wanted."""
 
 
 @dataclass(frozen=True)
-class Summed:
+class SummedCriterion:
     """The surface that an objective makes when it is added up over rows. Each point takes one pass."""
 
     rows: Rows
     predictor: Predictor
     objective: Objective
 
-    def __call__(self, theta: Array, curved: bool) -> Point:
+    def __call__(self, theta: Array, curved: bool) -> Evaluation:
         predictor, objective = self.predictor, self.objective
 
         def sums(block: Block) -> tuple[float, Array, Array | float]:
@@ -48,10 +48,10 @@ class Summed:
             return block.total(value), jacobian.tdot(block.weigh(score)), gram
 
         value, gradient, curvature = self.rows.reduce(sums)
-        return Point(float(value), gradient, curvature if curved else None)
+        return Evaluation(float(value), gradient, curvature if curved else None)
 
 
-class Summit(NamedTuple):
+class OptimizeResult(NamedTuple):
     """Where a climb ended. `bread`, the inverse of the curvature, is None unless it converged."""
 
     theta: Array
@@ -60,8 +60,8 @@ class Summit(NamedTuple):
     step: Array  # the one that would come next
 
 
-def climb(
-    surface: Surface,
+def newton(
+    criterion: Criterion,
     theta: Array,
     units: Array,
     *,
@@ -69,15 +69,15 @@ def climb(
     shortest: float = 1e-12,
     tolerance: float = TOLERANCE,
     guide: Array | None = None,
-    fallback: Surface | None = None,
-) -> Summit:
+    fallback: Criterion | None = None,
+) -> OptimizeResult:
     """Climb until no parameter would move by more than `tolerance` of its unit, plus as much of itself.
 
     It gives up after `steps`, or when a step must be cut below `shortest` of its length. `guide` is a rough inverse
     curvature to set out with; it also says that curvatures are dear, so that they are taken only where they pay.
     `fallback` supplies the curvature where the surface's own is not positive definite.
     """
-    point, last, stale = surface(theta, guide is None), np.inf, np.inf
+    point, last, stale = criterion(theta, guide is None), np.inf, np.inf
     step, lower = np.zeros(len(theta)), None
     for _ in range(steps if np.isfinite(point.value) else 0):
         exact = False
@@ -90,24 +90,24 @@ def climb(
         step = guide @ point.gradient if lower is None else solve(lower, point.gradient)
         size = float((np.abs(step) / (units + np.abs(theta))).max(initial=0.0))
         if exact and lower is not None and (size <= tolerance or last <= size < _ROUNDING):
-            return Summit(theta, point.value, inverse(lower), step)
+            return OptimizeResult(theta, point.value, inverse(lower), step)
         stale += size
         curved = guide is None or stale > _STALE or size > last / 10 or size * stale < 2 * tolerance
-        if (advanced := _advance(surface, theta, point, step, size, curved, shortest)) is None:
+        if (advanced := _advance(criterion, theta, point, step, size, curved, shortest)) is None:
             break
         (theta, point), last = advanced, size if exact else np.inf if point.curvature is not None else size
-    return Summit(theta, point.value, None, step)
+    return OptimizeResult(theta, point.value, None, step)
 
 
 def _advance(
-    surface: Surface, theta: Array, point: Point, step: Array, size: float, curved: bool, shortest: float
-) -> tuple[Array, Point] | None:
+    criterion: Criterion, theta: Array, point: Evaluation, step: Array, size: float, curved: bool, shortest: float
+) -> tuple[Array, Evaluation] | None:
     """The first point along the step, from its far end, that is in range and no lower."""
     length, floor = 1.0, point.value - 1e-13 * abs(point.value)
     # A vast step comes of a nearly flat surface, and says no more than which way to go.
     shortest *= min(1.0, 1 / size) if size else 1.0
     while length >= shortest:
-        trial = surface(theta + length * step, curved or length < 1)
+        trial = criterion(theta + length * step, curved or length < 1)
         in_range = np.isfinite(trial.value + trial.gradient.sum())
         if in_range and (trial.value >= floor or size < _ROUNDING):
             return theta + length * step, trial

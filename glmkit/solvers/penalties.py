@@ -12,7 +12,7 @@ from numpy.polynomial import Chebyshev
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
-from glmkit.solvers.spectrum import Spectrum
+from glmkit.solvers.svd import Spectrum
 
 _GRID_SIZE, _DEGREE = 60, 10
 

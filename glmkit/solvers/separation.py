@@ -113,7 +113,7 @@ def _lengths(block: Block, units: Array) -> Array:
 
 def typical_units(rows: Rows, units: Array) -> Array:
     """Units from each numeric column's median size, since one wild value would make all the others look like 0."""
-    numeric = np.flatnonzero(~rows.layout.indicators[rows.basis.kept])
+    numeric = np.flatnonzero(~rows.info.indicators[rows.basis.kept])
     # A value is rounding noise only if it is tiny beside its column and tiny in itself.
     noise = 1e-13 * np.minimum(1 / units, 1 + np.abs(rows.basis.shift[rows.basis.kept]))
 

@@ -4,18 +4,18 @@ from typing import Any
 
 import pandas as pd
 
+from glmkit.api.registry import Model, register
+from glmkit.core.call import ModelCall
 from glmkit.errors import GlmkitError
 from glmkit.estimators.glm.choices import likelihood_named
+from glmkit.estimators.glm.details import GeneralisedResult
 from glmkit.estimators.glm.fitting import fit_generalised
-from glmkit.estimators.glm.result import GeneralisedResult
-from glmkit.estimators.glm.sampling import draw_sample
-from glmkit.problem import Problem
-from glmkit.registry import Model, register
+from glmkit.estimators.glm.sampling import build_sample
 
 
 @register
 def glm(
-    problem: Problem,
+    call: ModelCall,
     family: str = "gaussian",
     link: str | float | None = None,
     alpha: float | None = None,
@@ -40,13 +40,13 @@ def glm(
     resid_deviance.
     """
     likelihood = likelihood_named(family, link, alpha, var_power)
-    drawn = draw_sample(problem, likelihood, offset, exposure, trials, event, fractions=True)
-    return fit_generalised(problem, drawn, likelihood, "Generalized linear models", start)
+    drawn = build_sample(call, likelihood, offset, exposure, trials, event, fractions=True)
+    return fit_generalised(call, drawn, likelihood, "Generalized linear models", start)
 
 
 def _binary(name: str, title: str) -> Model[GeneralisedResult]:
     def estimator(
-        problem: Problem,
+        call: ModelCall,
         event: Any = None,
         firth: bool = False,
         offset: Any = None,
@@ -57,8 +57,8 @@ def _binary(name: str, title: str) -> Model[GeneralisedResult]:
         if not pd.api.types.is_bool(firth):
             raise GlmkitError(f"firth= is True or False, not {firth!r}.")
         likelihood = likelihood_named("binomial", name)
-        drawn = draw_sample(problem, likelihood, offset, exposure, trials, event, penalised=firth)
-        return fit_generalised(problem, drawn, likelihood, title, start, bool(firth))
+        drawn = build_sample(call, likelihood, offset, exposure, trials, event, penalised=firth)
+        return fit_generalised(call, drawn, likelihood, title, start, bool(firth))
 
     estimator.__doc__ = f"""{title} of a response that is 0 or 1, true or false, or one of two labels.
 
@@ -78,22 +78,22 @@ cloglog = _binary("cloglog", "Complementary log-log regression")
 
 
 @register
-def poisson(problem: Problem, offset: Any = None, exposure: Any = None, start: Any = None) -> GeneralisedResult:
+def poisson(call: ModelCall, offset: Any = None, exposure: Any = None, start: Any = None) -> GeneralisedResult:
     """Poisson regression of a count. `exposure` is the time or population at risk.
 
     Besides what `glm` gives: llnull, llr, llr_pvalue and prsquared.
     """
     likelihood = likelihood_named("poisson")
-    drawn = draw_sample(problem, likelihood, offset, exposure)
-    return fit_generalised(problem, drawn, likelihood, "Poisson regression", start)
+    drawn = build_sample(call, likelihood, offset, exposure)
+    return fit_generalised(call, drawn, likelihood, "Poisson regression", start)
 
 
 @register
-def nbreg(problem: Problem, offset: Any = None, exposure: Any = None, start: Any = None) -> GeneralisedResult:
+def nbreg(call: ModelCall, offset: Any = None, exposure: Any = None, start: Any = None) -> GeneralisedResult:
     """Negative binomial regression of a count whose variance is mean + alpha * mean^2.
 
     Besides what `poisson` gives: alpha, alpha_se, and the test of alpha = 0 as chibar2 and chibar2_pvalue.
     """
     likelihood = likelihood_named("negative_binomial")
-    drawn = draw_sample(problem, likelihood, offset, exposure)
-    return fit_generalised(problem, drawn, likelihood, "Negative binomial regression", start)
+    drawn = build_sample(call, likelihood, offset, exposure)
+    return fit_generalised(call, drawn, likelihood, "Negative binomial regression", start)

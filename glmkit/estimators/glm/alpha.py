@@ -17,10 +17,10 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.errors import ConvergenceError
-from glmkit.estimators.glm.solving import Ascent, Setting, Solution
+from glmkit.estimators.glm.solving import Setting, Solution, Solver
 from glmkit.families.distributions import Likelihood, NegativeBinomial
 from glmkit.families.overdispersion import JointLikelihood, WithAlpha, saturated_sums
-from glmkit.solvers.newton import Summed, climb
+from glmkit.solvers.newton import SummedCriterion, newton
 
 # An alpha that adds less than this share to the variance is 0.
 _NEGLIGIBLE = 1e-6
@@ -54,7 +54,7 @@ def with_alpha(poisson: Solution) -> Solution:
     if excess > _NEGLIGIBLE * total:
         with suppress(ConvergenceError):
             best = _higher(best, _joint(setting, np.append(theta, math.log(excess / squares))))
-    one_mean = setting.rows.width == 1 and setting.rows.layout.has_intercept and not setting.sample.recipe.sides
+    one_mean = setting.rows.width == 1 and setting.rows.info.has_intercept and not setting.sample.design.auxiliary
     if one_mean and best is not poisson:
         # The profile then has one peak.
         return best
@@ -83,8 +83,8 @@ def _joint(setting: Setting, start: Array) -> Solution:
     """The peak that is reached from this start."""
     linked = setting.predictor
     objective, units = JointLikelihood(linked.link), np.append(setting.units, 1.0)
-    ascent = Ascent(WithAlpha(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units)
-    joint = ascent.solution(setting, start, ascent.first_try(setting.ground.in_blocks_of(_BLOCK_ROWS), start))
+    solver = Solver(WithAlpha(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units)
+    joint = solver.solution(setting, start, solver.first_try(setting.conditioned.in_blocks_of(_BLOCK_ROWS), start))
     return replace(joint, setting=replace(setting, likelihood=_likelihood(setting, joint.optimum.theta[-1])))
 
 
@@ -119,9 +119,11 @@ def _downwards(setting: Setting, origin: _Point, least: float) -> Iterator[_Poin
 def _profiled(setting: Setting, near: _Point, log_alpha: float, rising: float) -> _Point:
     """The coefficients need only be rough, since the value is level around them."""
     likelihood = _likelihood(setting, log_alpha)
-    surface, fallback = (Summed(setting.rows, setting.predictor, each) for each in (likelihood, likelihood.expected))
-    summit = climb(surface, near.theta[:-1], setting.units, steps=50, tolerance=3e-3, fallback=fallback)
-    return _Point(np.append(summit.theta, log_alpha), summit.value + rising)
+    criterion, fallback = (
+        SummedCriterion(setting.rows, setting.predictor, each) for each in (likelihood, likelihood.expected)
+    )
+    result = newton(criterion, near.theta[:-1], setting.units, steps=50, tolerance=3e-3, fallback=fallback)
+    return _Point(np.append(result.theta, log_alpha), result.value + rising)
 
 
 def _saturated(setting: Setting, log_alpha: float) -> Array:

@@ -4,10 +4,10 @@ import itertools
 import unicodedata
 from typing import Any
 
-from glmkit.design.labels import level_named
-from glmkit.design.reading import SIDE
+from glmkit.data.labels import level_named
+from glmkit.data.model_frame import AUXILIARY
+from glmkit.data.tables import Variable
 from glmkit.design.sample import Sample
-from glmkit.design.tables import Variable
 from glmkit.errors import DataError, listing
 from glmkit.formula.expression import columns_of
 from glmkit.formula.text import as_typed
@@ -38,7 +38,7 @@ _PAIRS = {pair for yes, no in _ANSWERS.values() for pair in itertools.product(ye
 
 def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
     """The event's position among the levels: the one given, or else the one that says yes or comes last."""
-    response, shown = sample.recipe.response, listing(map(repr, levels))
+    response, shown = sample.design.response, listing(map(repr, levels))
     if len(levels) == 1:
         raise DataError(f"{response.name} is {shown} in every row of the sample, so there is nothing to explain.")
     if len(levels) > 2:
@@ -52,7 +52,7 @@ def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
     for position in (0, 1):
         if (words[position], words[1 - position]) in _PAIRS:
             return position
-    if sample.census.found[SIDE + "y"].categories is not None or levels == [0, 1]:
+    if sample.summary.found[AUXILIARY + "y"].categories is not None or levels == [0, 1]:
         return 1
     raise DataError(f"{response.name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
 

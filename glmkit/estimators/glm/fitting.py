@@ -4,24 +4,24 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from glmkit.conclusion import against_null, conclude, omissions
+from glmkit.core.call import ModelCall
+from glmkit.core.estimates import Estimates
 from glmkit.errors import counted
-from glmkit.estimates import Estimates
-from glmkit.estimators.climbing import separation_note
+from glmkit.estimators.convergence import separation_note
 from glmkit.estimators.glm.alpha import with_alpha
 from glmkit.estimators.glm.choices import FAMILIES
+from glmkit.estimators.glm.details import GeneralisedResult
 from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
-from glmkit.estimators.glm.result import GeneralisedResult
 from glmkit.estimators.glm.sampling import Drawn
 from glmkit.estimators.glm.solving import Solution, solve
 from glmkit.families.distributions import Likelihood, NegativeBinomial, PowerVariance
 from glmkit.families.overdispersion import WithAlpha
 from glmkit.inference.distributions import chi2_tail
-from glmkit.problem import Problem
+from glmkit.results.building import against_null, build_estimates, omissions
 
 
 def fit_generalised(
-    problem: Problem, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: bool = False
+    call: ModelCall, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: bool = False
 ) -> GeneralisedResult:
     finds_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
     plain = Likelihood(FAMILIES["poisson"], likelihood.link) if finds_alpha else likelihood
@@ -34,8 +34,8 @@ def fit_generalised(
     if drawn.event is not None:
         statistics["event"] = drawn.event
     optimum = replace(solution.optimum, dispersion=statistics["scale"])
-    estimates = conclude(
-        problem,
+    estimates = build_estimates(
+        call,
         setting.sample,
         optimum,
         title=title,
@@ -48,7 +48,7 @@ def fit_generalised(
     llnull = null + measures.constant
     if finds_alpha:
         estimates = _with_alpha_apart(estimates, first, solution)
-    if problem.model != "glm" and setting.rows.layout.has_intercept:
+    if call.model != "glm" and setting.rows.info.has_intercept:
         if finds_alpha:
             # The null model has its own alpha. Every one of these objectives leaves out the same sum of log(y!).
             llnull = with_alpha(null_solution(first.setting)).value + (
@@ -86,9 +86,9 @@ def _notes(drawn: Drawn, solution: Solution, no_alpha: bool) -> tuple[list[str],
     before, rows = setting.before.rows, setting.rows
     notes, empty = omissions(before, setting.before.squares)
     if drawn.event is not None:
-        notes.insert(0, f"The event is {setting.sample.recipe.response.title} = {drawn.event}.")
+        notes.insert(0, f"The event is {setting.sample.design.response.title} = {drawn.event}.")
     if rows.size < before.size:
-        lost = [rows.layout.names[j] for j in rows.layout.written_order if before.basis.mask[j] > rows.basis.mask[j]]
+        lost = [rows.info.names[j] for j in rows.info.written_order if before.basis.mask[j] > rows.basis.mask[j]]
         notes.append(separation_note(setting.sample, lost))
     if solution.on_boundary:
         notes.append(

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy import special
 
 from glmkit.arrays import Array
+from glmkit.data.parts import InMemory
+from glmkit.data.weights import Weighting
 from glmkit.design.blocks import Block
-from glmkit.design.parts import InMemory
 from glmkit.design.rows import Part
 from glmkit.design.sample import Sample
-from glmkit.design.weights import Weighting
 from glmkit.errors import GlmkitError
 from glmkit.estimators.glm.solving import Setting, Solution, solve
 from glmkit.families.distributions import Likelihood, PowerVariance, trials
@@ -55,7 +55,7 @@ def pearson_squares(likelihood: Likelihood, eta: Array, block: Block) -> Array:
     """Unweighted. A row whose mean has reached its response has 0, even where its variance is 0 too."""
     mean = likelihood.link.mean(eta)
     variance = likelihood.family.variance(mean)
-    if "trials" in block.sides:
+    if "trials" in block.auxiliary:
         mean, variance = mean * trials(block), variance * trials(block)
     return np.asarray((block.y - mean) ** 2 / (variance + 1e-300))
 
@@ -67,7 +67,7 @@ def null_solution(setting: Setting) -> Solution:
 
 def _tabulated(sample: Sample) -> Sample:
     """If its rows differ in nothing but a count, the sample as one weighted row for each count."""
-    if sample.recipe.sides or sample.rows.size < _MANY_ROWS:
+    if sample.design.auxiliary or sample.rows.size < _MANY_ROWS:
         return sample
 
     def tally(block: Block) -> Array:
@@ -85,8 +85,8 @@ def _tabulated(sample: Sample) -> Sample:
 
 def null_kernel(setting: Setting) -> float:
     """The kernel of the null model. As in R, that has no intercept if the model has none."""
-    sample, intercept = setting.sample, setting.rows.layout.has_intercept
-    if intercept and sample.recipe.sides.keys() & {"offset", "exposure"}:
+    sample, intercept = setting.sample, setting.rows.info.has_intercept
+    if intercept and sample.design.auxiliary.keys() & {"offset", "exposure"}:
         try:
             return null_solution(setting).value
         except GlmkitError:
@@ -137,7 +137,7 @@ def _gamma_likelihood(sample: Sample, count: float, deviance: float, precisions:
 
 
 def _weighted_shape_terms(shape: float, block: Block) -> Array:
-    return _shape_terms(shape * block.sides["weights"])
+    return _shape_terms(shape * block.auxiliary["weights"])
 
 
 def _shape_terms(k: Array) -> Array:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array, Mask
+from glmkit.core.call import KINDS_OF_WEIGHT, ModelCall
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing
 from glmkit.estimators.glm.events import as_written, event_position
 from glmkit.families.distributions import Binomial, Family, Likelihood, log_factorial, trials
 from glmkit.families.links import Power
-from glmkit.problem import KINDS_OF_WEIGHT, Problem
 
 _SIZES = ("exposure", "trials")
 
@@ -31,8 +31,8 @@ class Drawn(NamedTuple):
     constant: float
 
 
-def draw_sample(
-    problem: Problem,
+def build_sample(
+    call: ModelCall,
     likelihood: Likelihood,
     offset: Any = None,
     exposure: Any = None,
@@ -54,15 +54,15 @@ def draw_sample(
     if exposure is not None and isinstance(likelihood.link, Power):
         raise GlmkitError("exposure= adds a log, which suits link='log'. Use that link, or offset=.")
     if binomial and not family.dispersed and totals is None and event is None:
-        _refuse_unstated_weights(problem)
-    sample = problem.sample(
+        _refuse_unstated_weights(call)
+    sample = call.sample(
         response="label" if event is not None else "any" if binomial and totals is None else "number",
-        sides={"offset": offset, "exposure": exposure, "trials": totals},
+        auxiliary={"offset": offset, "exposure": exposure, "trials": totals},
         estimates_dispersion=family.dispersed,
         likelihood=not penalised,
         wants_gram=not binomial,
     )
-    if (levels := sample.recipe.response.levels) is not None:
+    if (levels := sample.design.response.levels) is not None:
         position = event_position(sample, list(levels), event)
         sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
         event = levels[position]
@@ -76,9 +76,9 @@ def draw_sample(
     )
 
 
-def _refuse_unstated_weights(problem: Problem) -> None:
+def _refuse_unstated_weights(call: ModelCall) -> None:
     """R's users pass a proportion's totals as its weights."""
-    if (weights := problem.options.weights) is not None and problem.options.weight_type is None:
+    if (weights := call.options.weights) is not None and call.options.weight_type is None:
         totals = f"trials={weights!r}" if isinstance(weights, str) else "trials="
         raise GlmkitError(
             f"If the weights are the totals of which the response is a proportion, write {totals} in place of "
@@ -91,7 +91,7 @@ def _as_counts(sample: Sample) -> Sample:
     fractional, above_one = sample.rows.bare.reduce(lambda b: np.array([_fractional(b).any(), (b.y > 1).any()]))
     if above_one or not fractional:
         return sample
-    name, totals = sample.recipe.response.name, sample.recipe.sides["trials"].name
+    name, totals = sample.design.response.name, sample.design.auxiliary["trials"].name
     note = f"{name} is taken as a proportion of {totals}, so fitted values and residuals are counts."
     sample = _with_response(sample, lambda block: _snapped(block.y * trials(block)))
     return replace(sample, notes=(*sample.notes, note))
@@ -104,16 +104,16 @@ def _snapped(counts: Array) -> Array:
 
 
 def _with_response(sample: Sample, response: Callable[[Block], Array]) -> Sample:
-    return replace(sample, rows=replace(sample.rows, parts=sample.rows.bare.with_side("y", response).parts))
+    return replace(sample, rows=replace(sample.rows, parts=sample.rows.bare.with_auxiliary("y", response).parts))
 
 
 def _log_choices(sample: Sample) -> float:
     """The sum of the log binomial coefficients if the weights are the totals of the proportions, as in R; else 0."""
-    if not sample.weighting or sample.weighting.kind != "importance" or "trials" in sample.recipe.sides:
+    if not sample.weighting or sample.weighting.kind != "importance" or "trials" in sample.design.auxiliary:
         return 0.0
 
     def total(block: Block) -> float:
-        size, successes = block.sides["weights"], _snapped(block.weigh(block.y))
+        size, successes = block.auxiliary["weights"], _snapped(block.weigh(block.y))
         if (size % 1).any() or (successes % 1).any():
             return math.nan
         return float((log_factorial(size) - log_factorial(successes) - log_factorial(size - successes)).sum())
@@ -122,23 +122,23 @@ def _log_choices(sample: Sample) -> float:
 
 
 def _checked(sample: Sample, family: Family, whole: bool, counted_exactly: bool) -> Sample:
-    name = sample.recipe.response.name
-    sizes = {role: side.name for role, side in sample.recipe.sides.items() if role in _SIZES}
+    name = sample.design.response.name
+    sizes = {role: side.name for role, side in sample.design.auxiliary.items() if role in _SIZES}
     impossible, fractional, void = sample.rows.bare.reduce(partial(_faults, family))
     if impossible:
         for role, size in sizes.items():
-            way_out = f"It must be above 0 wherever {name} is. Correct those rows, or leave them out."
-            sample.refuse(partial(_unexposed, role), f"{size}, given as {role}=, is negative or 0", way_out)
-        way_out = f"The {family.name} family needs values {family.allows}. Correct them, or use another model."
+            remedy = f"It must be above 0 wherever {name} is. Correct those rows, or leave them out."
+            sample.refuse(partial(_unexposed, role), f"{size}, given as {role}=, is negative or 0", remedy)
+        remedy = f"The {family.name} family needs values {family.allows}. Correct them, or use another model."
         if isinstance(family, Binomial) and "trials" not in sizes:
-            positive = f"I({as_written(sample.recipe.response)} > 0)"
-            way_out += f" To model one of two codes, pass it as event=, or use {positive}."
-        sample.refuse(family.impossible, f"{name} is out of range", way_out)
+            positive = f"I({as_written(sample.design.response)} > 0)"
+            remedy += f" To model one of two codes, pass it as event=, or use {positive}."
+        sample.refuse(family.impossible, f"{name} is out of range", remedy)
     if fractional and whole:
-        way_out = "Use glm with family='binomial' and vce='robust'."
+        remedy = "Use glm with family='binomial' and vce='robust'."
         if "trials" not in sizes:
-            way_out += " Or, for a proportion of known totals, pass them as trials=."
-        sample.refuse(_fractional, f"{name} is not a whole number", way_out)
+            remedy += " Or, for a proportion of known totals, pass them as trials=."
+        sample.refuse(_fractional, f"{name} is not a whole number", remedy)
     if fractional and not counted_exactly:
         note = f"{name} is not always a whole number, so the likelihood is a quasi-likelihood; consider vce='robust'."
         sample = replace(sample, notes=(*sample.notes, note))
@@ -152,19 +152,19 @@ def _checked(sample: Sample, family: Family, whole: bool, counted_exactly: bool)
 
 def _faults(family: Family, block: Block) -> Array:
     impossible, void = family.impossible(block), 0
-    for role in block.sides.keys() & _SIZES:
+    for role in block.auxiliary.keys() & _SIZES:
         impossible, void = impossible | _unexposed(role, block), int(np.count_nonzero(_void(block)))
     counts = family.takes_zero and not family.dispersed
     return np.array([impossible.any(), counts and _fractional(block).any(), void])
 
 
 def _unexposed(role: str, block: Block) -> Mask:
-    return np.asarray((block.sides[role] < 0) | ((block.sides[role] == 0) & (block.y != 0)))
+    return np.asarray((block.auxiliary[role] < 0) | ((block.auxiliary[role] == 0) & (block.y != 0)))
 
 
 def _void(block: Block) -> Mask:
     """The rows in which nothing could have happened."""
-    return np.asarray(trials(block) * block.sides.get("exposure", 1.0) == 0)
+    return np.asarray(trials(block) * block.auxiliary.get("exposure", 1.0) == 0)
 
 
 def _fractional(block: Block) -> Mask:

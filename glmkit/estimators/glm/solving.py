@@ -13,17 +13,17 @@ from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, GlmkitError
-from glmkit.estimators.climbing import FIRST_TRY, FIRTH_ADVICE, is_sound, nothing_left, peak
+from glmkit.estimators.convergence import FIRST_TRY, FIRTH_ADVICE, converged, is_sound, nothing_left
 from glmkit.estimators.glm.starting import Centre, given_start, own_start
 from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
-from glmkit.solvers.boundary import climb_within
+from glmkit.solvers.boundary import newton_within
+from glmkit.solvers.cholesky import inverse
 from glmkit.solvers.contract import Objective, Optimum, Predictor
 from glmkit.solvers.firth import Penalised
-from glmkit.solvers.likelihood import Ground
-from glmkit.solvers.newton import Summed, Summit, climb
+from glmkit.solvers.likelihood import ConditionedDesign
+from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton
 from glmkit.solvers.separation import Direction, find_direction
-from glmkit.solvers.triangular import inverse
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,22 @@ class Setting:
 
     sample: Sample
     likelihood: Likelihood
-    ground: Ground
-    before: Ground
+    conditioned: ConditionedDesign
+    before: ConditionedDesign
     centre: Centre
 
     @classmethod
-    def of(cls, sample: Sample, likelihood: Likelihood, before: Ground | None = None) -> "Setting":
-        ground = Ground.of(sample)
-        return cls(sample, likelihood, ground, before or ground, Centre.of(sample.rows, likelihood))
+    def of(cls, sample: Sample, likelihood: Likelihood, before: ConditionedDesign | None = None) -> "Setting":
+        conditioned = ConditionedDesign.of(sample)
+        return cls(sample, likelihood, conditioned, before or conditioned, Centre.of(sample.rows, likelihood))
 
     @property
     def rows(self) -> Rows:
-        return self.ground.rows
+        return self.conditioned.rows
 
     @property
     def units(self) -> Array:
-        return self.ground.units * self.centre.unit
+        return self.conditioned.units * self.centre.unit
 
     @property
     def predictor(self) -> Linked:
@@ -68,7 +68,7 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Ascent:
+class Solver:
     """A climb whose first predictor must stay within `bounds`."""
 
     predictor: Predictor
@@ -77,32 +77,32 @@ class Ascent:
     bounds: tuple[float, float]
     units: Array
 
-    def first_try(self, ground: Ground, start: Array) -> Summit:
-        return ground.maximise(self.predictor, self.objective, start, self.units, self.expected, **FIRST_TRY)
+    def first_try(self, conditioned: ConditionedDesign, start: Array) -> OptimizeResult:
+        return conditioned.maximise(self.predictor, self.objective, start, self.units, self.expected, **FIRST_TRY)
 
-    def solution(self, setting: Setting, start: Array, summit: Summit) -> Solution:
+    def solution(self, setting: Setting, start: Array, result: OptimizeResult) -> Solution:
         """That of a problem which is not separated, from wherever the first try ended."""
-        optimum, value, touching = self._finish(setting.rows, start, summit)
+        optimum, value, touching = self._finish(setting.rows, start, result)
         return Solution(setting, optimum, value, partial(self._refit, optimum.theta), touching)
 
-    def _finish(self, rows: Rows, start: Array, summit: Summit) -> tuple[Optimum, float, int]:
-        surface = Summed(rows, self.predictor, self.objective)
-        if summit.bread is None and any(map(math.isfinite, self.bounds)):
-            summit, walled, touching = climb_within(surface, self.expected, self.bounds, start, self.units)
+    def _finish(self, rows: Rows, start: Array, result: OptimizeResult) -> tuple[Optimum, float, int]:
+        criterion = SummedCriterion(rows, self.predictor, self.objective)
+        if result.bread is None and any(map(math.isfinite, self.bounds)):
+            result, constrained, touching = newton_within(criterion, self.expected, self.bounds, start, self.units)
             if touching:
-                bread, expected = peak(rows, summit, self.units)[1], replace(walled, objective=self.expected)
-                optimum = Optimum(rows, self.predictor, walled, summit.theta, bread, expected=expected)
-                return optimum, surface(summit.theta, False).value, touching
-        elif summit.bread is None:
-            summit = climb(surface, summit.theta, self.units, fallback=replace(surface, objective=self.expected))
-        theta, bread = peak(rows, summit, self.units)
-        return Optimum(rows, self.predictor, self.objective, theta, bread, expected=self.expected), summit.value, 0
+                bread, expected = converged(rows, result, self.units)[1], replace(constrained, objective=self.expected)
+                optimum = Optimum(rows, self.predictor, constrained, result.theta, bread, expected=expected)
+                return optimum, criterion(result.theta, False).value, touching
+        elif result.bread is None:
+            result = newton(criterion, result.theta, self.units, fallback=replace(criterion, objective=self.expected))
+        theta, bread = converged(rows, result, self.units)
+        return Optimum(rows, self.predictor, self.objective, theta, bread, expected=self.expected), result.value, 0
 
     def _refit(self, theta: Array, rows: Rows) -> Array:
-        summit = climb(Summed(rows, self.predictor, self.objective), theta, self.units, **FIRST_TRY)
+        result = newton(SummedCriterion(rows, self.predictor, self.objective), theta, self.units, **FIRST_TRY)
         if any(map(math.isfinite, self.bounds)):
-            return self._finish(rows, theta, summit)[0].theta
-        return peak(rows, summit, self.units)[0]
+            return self._finish(rows, theta, result)[0].theta
+        return converged(rows, result, self.units)[0]
 
 
 def solve(sample: Sample, likelihood: Likelihood, start: Any = None, firth: bool = False) -> Solution:
@@ -116,13 +116,13 @@ def solve(sample: Sample, likelihood: Likelihood, start: Any = None, firth: bool
         theta = own_start(rows, likelihood, setting.centre, units) if start is None else given_start(rows, start)
         if firth:
             return _firth(setting, theta)
-        ascent = Ascent(setting.predictor, likelihood, likelihood.expected, likelihood.bounds, units)
-        summit = ascent.first_try(setting.ground, theta)
-        if not np.isfinite(summit.value):
+        solver = Solver(setting.predictor, likelihood, likelihood.expected, likelihood.bounds, units)
+        result = solver.first_try(setting.conditioned, theta)
+        if not np.isfinite(result.value):
             raise ConvergenceError("At the start some means are out of range. Change start=, or check any offset=.")
-        suspect = likelihood.separable and not is_sound(summit, units, sample)
+        suspect = likelihood.separable and not is_sound(result, units, sample)
         if not suspect or not (direction := find_direction(rows, likelihood.signs, 1, units)):
-            return ascent.solution(setting, theta, summit)
+            return solver.solution(setting, theta, result)
         first, start = first or (rows, direction), None
         if not (left := rows.where(partial(_unmoved, direction, likelihood))).size:
             break
@@ -142,17 +142,17 @@ def penalised(rows: Rows, likelihood: Likelihood) -> Penalised:
 
 def _firth(setting: Setting, start: Array) -> Solution:
     rows, units, likelihood = setting.rows, setting.units, setting.likelihood
-    surface = penalised(rows, likelihood)
-    summit = climb(surface, start, units, steps=1000)
-    theta = peak(rows, summit, units)[0]
-    lower = surface.information(theta)
+    criterion = penalised(rows, likelihood)
+    result = newton(criterion, start, units, steps=1000)
+    theta = converged(rows, result, units)[0]
+    lower = criterion.information(theta)
     assert lower is not None
 
     def refit(other: Rows) -> Array:
-        return peak(other, climb(penalised(other, likelihood), theta, units), units)[0]
+        return converged(other, newton(penalised(other, likelihood), theta, units), units)[0]
 
     optimum = Optimum(rows, setting.predictor, likelihood.expected, theta, inverse(lower))
-    return Solution(setting, optimum, summit.value, refit, firth=True)
+    return Solution(setting, optimum, result.value, refit, firth=True)
 
 
 def _unmoved(direction: Direction, likelihood: Likelihood, block: Block) -> Mask:

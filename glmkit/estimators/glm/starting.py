@@ -49,7 +49,7 @@ class Centre(NamedTuple):
 def own_start(rows: Rows, likelihood: Likelihood, centre: Centre, units: Array) -> Array:
     """Coefficients that give every row about the mean response, and none a mean that is out of range."""
     theta, bounds = np.zeros(rows.width), likelihood.bounds
-    if rows.layout.has_intercept and not (centre.offset and likelihood.is_bounded):
+    if rows.info.has_intercept and not (centre.offset and likelihood.is_bounded):
         theta[0] = centre.eta - centre.offset
         return theta
     if (inside := find_inside(rows, bounds, centre.eta, units)) is None:
@@ -59,7 +59,7 @@ def own_start(rows: Rows, likelihood: Likelihood, centre: Centre, units: Array) 
 
 def given_start(rows: Rows, start: Any) -> Array:
     """The working coefficients for a user's `start=`."""
-    names = rows.layout.names
+    names = rows.info.names
     if isinstance(start, Mapping | pd.Series):
         for name in set(start.keys()) - set(names):
             raise GlmkitError(f"start= names {name!r}, which is not a coefficient.{did_you_mean(name, names)}")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from glmkit.estimates import Estimates
+from glmkit.core.estimates import Estimates
 from glmkit.families.distributions import Likelihood
 from glmkit.inference.distributions import wald_columns
 from glmkit.report import coefficients, headers
@@ -24,7 +24,7 @@ def glm_header(estimates: Estimates, likelihood: Likelihood) -> list[Element]:
         ("Scale parameter", general(statistics["scale"])),
         *((f"(1/df) {name}", general(value / df)) for name, value in sums),
     ]
-    counts = "trials" in estimates.recipe.sides
+    counts = "trials" in estimates.design.auxiliary
     variance = family.variance_formula.replace("1-u", "1-u/n" if counts else "1-u")
     odds = counts and link.name == "logit"
     function = link.formula.format(u="u/n" if counts and not odds else "u", q="(n-u)" if odds else "(1-u)")
@@ -46,12 +46,12 @@ def _titled(name: str) -> str:
 
 def fixed_rows(estimates: Estimates) -> list[Row]:
     """The terms whose coefficient is 1."""
-    sides = estimates.recipe.sides
+    auxiliary = estimates.design.auxiliary
     captions = {"offset": "{}", "exposure": "ln({})"}
     return [
-        Row(caption.format(sides[role].name), coefficients.remarked("1", role))
+        Row(caption.format(auxiliary[role].name), coefficients.remarked("1", role))
         for role, caption in captions.items()
-        if role in sides
+        if role in auxiliary
     ]
 
 

@@ -12,18 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.conclusion import omissions
+from glmkit.core.estimates import Estimates
+from glmkit.data.tables import Variable
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Jacobian
-from glmkit.design.layout import Factor, Layout, Piece
+from glmkit.design.info import DesignInfo, Factor, Subterm
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.design.tables import Variable
-from glmkit.estimates import Estimates
 from glmkit.estimators.piecewise.nonlinear import minimum, whole_curve
-from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_pieces
+from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_subterms
 from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.expression import Call, Constant, Node
+from glmkit.results.building import omissions
 from glmkit.solvers.breaks.axis import Breaks
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Linear, Optimum, squared_error
@@ -50,14 +50,14 @@ def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
         return Solved(sample, optimum, point.ssr, curve.names, Basis.unshifted(len(point.theta)), point.theta, [])
     unbroken, sample = sample, _broken(sample, plan, breaks.points)
     found = least_squares(sample.rows, sample.precision)
-    if found.rows.width < found.rows.layout.width:
+    if found.rows.width < found.rows.info.width:
         # Within a segment, a column that lies far from zero, such as a time in seconds, can pass for a constant.
-        whole = condition(unbroken.rows.under(unbroken.rows.layout))
+        whole = condition(unbroken.rows.under(unbroken.rows.info))
         shares = np.sqrt(whole.gram.diagonal()[whole.kept]) / whole.sizes[whole.kept]
         found = least_squares(sample.rows, sample.precision, shares.min(initial=1.0))
     optimum = Optimum(found.rows, Linear(), squared_error, found.theta, found.bread)
     notes, _ = omissions(found.rows, found.gram.diagonal())
-    return Solved(sample, optimum, found.ssr, found.rows.layout.names, found.rows.basis, found.coefficients, notes)
+    return Solved(sample, optimum, found.ssr, found.rows.info.names, found.rows.basis, found.coefficients, notes)
 
 
 def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Array) -> Optimum:
@@ -73,36 +73,38 @@ def with_jumps_moved(estimates: Estimates, plan: Plan, points: Array) -> Estimat
     """The same estimates, predicting with the jumps elsewhere."""
     if plan.nonlinear:
         return replace(estimates, predictor=whole_curve(plan, points))
-    recipe = estimates.recipe
-    indicators = _variables(plan, recipe.sides["by"].expression, points.tolist())
-    return replace(estimates, recipe=replace(recipe, regressors={**recipe.regressors, **indicators}))
+    design = estimates.design
+    indicators = _variables(plan, design.auxiliary["by"].expression, points.tolist())
+    return replace(estimates, design=replace(design, regressors={**design.regressors, **indicators}))
 
 
 def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
     """The sample under the design that has breaks at these points."""
-    layout, table = _layout(plan, len(points)), sample.tables.only(PURPOSE)
-    added = _variables(plan, sample.recipe.sides["by"].expression, points.tolist())
+    info, table = _layout(plan, len(points)), sample.tables.only(PURPOSE)
+    added = _variables(plan, sample.design.auxiliary["by"].expression, points.tolist())
     values = {name: np.asarray(variable.read(table).data, float) for name, variable in added.items()}
     parts = sample.rows.parts.map(lambda part: replace(part, values={**part.values, **values}))
-    rows = Rows(parts, layout, Basis.unshifted(layout.width), sample.rows.size)
-    recipe = replace(sample.recipe, regressors={**sample.recipe.regressors, **added}, layout=layout, basis=rows.basis)
-    return replace(sample, rows=rows, recipe=recipe)
+    rows = Rows(parts, info, Basis.unshifted(info.width), sample.rows.size)
+    design = replace(sample.design, regressors={**sample.design.regressors, **added}, info=info, basis=rows.basis)
+    return replace(sample, rows=rows, design=design)
 
 
-def _layout(plan: Plan, count: int) -> Layout:
-    common = named_pieces(plan.common)
+def _layout(plan: Plan, count: int) -> DesignInfo:
+    common = named_subterms(plan.common)
     if plan.bending:
         names = plan.changes(count)
-        return joined([*common, *((Piece(name, (Factor(name, ("",)),), 0), [name]) for name in names)])
+        return joined([*common, *((Subterm(name, (Factor(name, ("",)),), 0), [name]) for name in names)])
     if not count:
-        return joined(sorted([*named_pieces(plan.curves[0]), *common], key=lambda named: bool(named[0].factors)))
+        return joined(sorted([*named_subterms(plan.curves[0]), *common], key=lambda named: bool(named[0].factors)))
     own = [
         (
-            Piece(plan.coefficient(segment, piece.term), (Factor(plan.indicator(segment), ("",)), *piece.factors), 0),
+            Subterm(
+                plan.coefficient(segment, subterm.term), (Factor(plan.indicator(segment), ("",)), *subterm.factors), 0
+            ),
             [plan.coefficient(segment, name) for name in names],
         )
         for segment in range(count + 1)
-        for piece, names in named_pieces(plan.curve(segment))
+        for subterm, names in named_subterms(plan.curve(segment))
     ]
     return joined([*own, *common])
 
@@ -137,7 +139,7 @@ class Knotted(Linear):
     knots: tuple[float, ...]
 
     def steps(self, block: Block) -> Array:
-        return np.asarray(block.sides["by"] > np.array(self.knots)[:, None], float)
+        return np.asarray(block.auxiliary["by"] > np.array(self.knots)[:, None], float)
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
         return block.dot(theta[: block.width]), Block(np.concatenate([block.matrix(), self.steps(block)]))

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Positions
+from glmkit.core.estimates import CovarianceInfo, Estimates
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError
-from glmkit.estimates import Errors, Estimates
 from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
 from glmkit.estimators.piecewise.search import Ordered, given_breaks
@@ -22,8 +22,8 @@ from glmkit.solvers.breaks.algebra import residualise
 from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.breaks.jumps import Jumps
 from glmkit.solvers.breaks.knots import Hinges
+from glmkit.solvers.cholesky import solve_lower
 from glmkit.solvers.contract import Optimum
-from glmkit.solvers.triangular import solve_lower
 
 _MOST_CANDIDATES = 1000
 _MOST_REPEATS = 10_000_000
@@ -39,7 +39,7 @@ class Criteria(NamedTuple):
 def criteria(sample: Sample, ordered: Ordered, plan: Plan, candidates: list[Breaks]) -> Criteria:
     """The place of a jump counts as two parameters, since a search over it gains about as much as two would."""
     roots = sample.rows.collect(lambda block: np.sqrt(block.weigh(np.ones(block.size))), PURPOSE)
-    in_time = _time_order(sample) if sample.recipe.clock.variables else None
+    in_time = _time_order(sample) if sample.design.time_spec.variables else None
     scores, floor = np.full((len(candidates), 2), np.inf), float(np.finfo(float).tiny)
     surcharge = 0.0
     for count, breaks in enumerate(candidates):
@@ -103,7 +103,7 @@ def variances(
         difference = np.nan_to_num(_fitted(with_breaks_moved(sample, plan, optimum, moved)) - fitted)
         rows = optimum.rows.with_vector("gap", difference, PURPOSE)
         return np.asarray(
-            rows.reduce(lambda block: optimum.derivatives(block)[1].tdot(block.weigh(block.sides["gap"])))
+            rows.reduce(lambda block: optimum.derivatives(block)[1].tdot(block.weigh(block.auxiliary["gap"])))
         )
 
     fitted, ends = _fitted(optimum), np.concatenate([[-np.inf], points, [np.inf]])
@@ -152,7 +152,7 @@ def chow(sample: Sample, ordered: Ordered, plan: Plan, optimum: Optimum, estimat
 
 
 def sup_f(
-    sample: Sample, ordered: Ordered, cuts: Positions, plan: Plan, errors: Errors, lags: int | None
+    sample: Sample, ordered: Ordered, cuts: Positions, plan: Plan, errors: CovarianceInfo, lags: int | None
 ) -> tuple[float, tuple[int, int], float]:
     """The largest F for one break over these cuts, its degrees of freedom and its p-value."""
     if sample.nobs > max(_MOST_REPEATS, len(ordered.order)):
@@ -202,8 +202,8 @@ def _denser_at_ends(first: int, last: int, count: int, end: int) -> Array:
 
 
 def _null_errors(
-    sample: Sample, ordered: Ordered, rows: Positions, errors: Errors, lags: int | None
-) -> list[theory.Errors]:
+    sample: Sample, ordered: Ordered, rows: Positions, errors: CovarianceInfo, lags: int | None
+) -> list[theory.ErrorSampler]:
     if sample.clusters:
         groups = (ordered.side(f"cluster{way}")[rows] for way in range(len(sample.clusters)))
         return [theory.wild_errors(pd.factorize(codes)[0]) for codes in groups]

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from glmkit import limits
+from glmkit.api.registry import register
 from glmkit.arrays import Array
-from glmkit.conclusion import conclude
+from glmkit.core.call import ModelCall
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
-from glmkit.estimators.nls import at_bounds
+from glmkit.estimators.nls.model import at_bounds
 from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
+from glmkit.estimators.piecewise.details import Partition, PiecewiseResult
 from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
-from glmkit.estimators.piecewise.plan import Plan, draw_sample, make_plan, with_unused_names
+from glmkit.estimators.piecewise.plan import Plan, build_sample, make_plan, with_unused_names
 from glmkit.estimators.piecewise.points import calendar_of, read_points
-from glmkit.estimators.piecewise.result import Partition, PiecewiseResult
 from glmkit.estimators.piecewise.rivals import Jumped
 from glmkit.estimators.piecewise.search import (
     Ordered,
@@ -34,8 +35,7 @@ from glmkit.estimators.piecewise.search import (
 )
 from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.text import has_parameters
-from glmkit.problem import Problem
-from glmkit.registry import register
+from glmkit.results.building import build_estimates
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.least_squares import reweighted_solution
 
@@ -44,7 +44,7 @@ _FIRST_TRIED = 5
 
 @register
 def piecewise(
-    problem: Problem,
+    call: ModelCall,
     by: Any = None,
     breaks: int | str | None = None,
     at: Any = None,
@@ -75,42 +75,42 @@ def piecewise(
     >>> gk.piecewise("y ~ x", line, continuous=True).breakpoints.round(2)
     array([3.92])
     """
-    texts = [problem.formula] if isinstance(problem.formula, str) else list(problem.formula)
+    texts = [call.formula] if isinstance(call.formula, str) else list(call.formula)
     if not isinstance(continuous, bool | np.bool_):
         raise GlmkitError(f"continuous must be True or False, not {continuous!r}.")
     if start is not None or any(map(has_parameters, texts)):
         if continuous or common is not None:
             raise GlmkitError("Nonlinear segments are separate curves, so they take neither continuous= nor common=.")
-        sample, plan = read_curves(problem, texts, by, start, bounds)
+        sample, plan = read_curves(call, texts, by, start, bounds)
     elif bounds is not None:
         raise GlmkitError("bounds= is for parameters in braces, as in 'y ~ {a} + {b} * x'. Write the curves that way.")
     else:
-        sample, layouts = draw_sample(problem, texts, by, bool(continuous))
-        plan = make_plan(sample, layouts, common, bool(continuous))
-    return _fit(problem, sample, plan, breaks, at, min_size)
+        sample, infos = build_sample(call, texts, by, bool(continuous))
+        plan = make_plan(sample, infos, common, bool(continuous))
+    return _fit(call, sample, plan, breaks, at, min_size)
 
 
-def _fit(problem: Problem, sample: Sample, plan: Plan, breaks: Any, at: Any, min_size: Any) -> PiecewiseResult:
-    by = sample.recipe.sides["by"].name
+def _fit(call: ModelCall, sample: Sample, plan: Plan, breaks: Any, at: Any, min_size: Any) -> PiecewiseResult:
+    by = sample.design.auxiliary["by"].name
     ordered, calendar = Ordered.of(sample.rows, sample.counts_weights), calendar_of(sample)
     if ordered.y.min() == ordered.y.max():
         raise sample.nothing_to_explain()
     points = None if at is None else read_points(at, calendar)
-    count = _count(breaks, points, None if isinstance(problem.formula, str) else len(problem.formula), plan)
+    count = _count(breaks, points, None if isinstance(call.formula, str) else len(call.formula), plan)
     plan = with_unused_names(plan, sample, _most_breaks(plan) if count is None else count)
     if points is not None:
         least = 1 if min_size is None else least_rows(min_size, plan.coefficients, sample.nobs, choosing=False)
         refuse_thin_segments(admissible(ordered, plan, least), points, bool(plan.bending), by)
-        return _result(problem, sample, plan, ordered, given_breaks(ordered, plan, points), None, calendar)
+        return _result(call, sample, plan, ordered, given_breaks(ordered, plan, points), None, calendar)
     least = least_rows(min_size, plan.coefficients, sample.nobs, choosing=count is None)
     axis = admissible(ordered, plan, least)
     refuse_crowding(axis, plan, 1 if count is None else count, by)
     if count is None:
-        found, search = _choose(problem, sample, plan, ordered, axis)
+        found, search = _choose(call, sample, plan, ordered, axis)
     else:
         search = search_of(ordered, plan, count, least)
         found = search.best(range(count, count + 1))[0] if count else given_breaks(ordered, plan, np.empty(0))
-    return _result(problem, sample, plan, ordered, found, search, calendar)
+    return _result(call, sample, plan, ordered, found, search, calendar)
 
 
 def _most_breaks(plan: Plan) -> int:
@@ -136,7 +136,7 @@ def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) 
     return count
 
 
-def _choose(problem: Problem, sample: Sample, plan: Plan, ordered: Ordered, axis: Axis) -> tuple[Breaks, Search]:
+def _choose(call: ModelCall, sample: Sample, plan: Plan, ordered: Ordered, axis: Axis) -> tuple[Breaks, Search]:
     """The breaks with the least BIC. More are tried for as long as a BIC without serial correlation wants them."""
     room, most = len(axis.packed(_most_breaks(plan))), _FIRST_TRIED
     found = [given_breaks(ordered, plan, np.empty(0))]
@@ -150,12 +150,12 @@ def _choose(problem: Problem, sample: Sample, plan: Plan, ordered: Ordered, axis
         # Dynamic programming starts afresh, while the other searches pay only for the counts that are new.
         most += most if plan.separable else 2
     count = int(criteria.serial.argmin())
-    problem.notes.append(f"BIC, allowing for serial correlation, chose {counted(count, 'break')} out of 0 to {most}.")
+    call.notes.append(f"BIC, allowing for serial correlation, chose {counted(count, 'break')} out of 0 to {most}.")
     return found[count], search
 
 
 def _result(
-    problem: Problem,
+    call: ModelCall,
     sample: Sample,
     plan: Plan,
     ordered: Ordered,
@@ -172,8 +172,8 @@ def _result(
     optimum = replace(solved.optimum, dispersion=statistics["scale"], lost_df=size)
     if estimated and plan.bending:
         optimum = with_knots(optimum, breaks.points)
-    estimates = conclude(
-        problem,
+    estimates = build_estimates(
+        call,
         solved.sample,
         optimum,
         title="Piecewise regression",
@@ -188,13 +188,13 @@ def _result(
         params=solved.params,
     )
     axis = search.axis if search else ordered.axis
-    partition = Partition.of(axis, breaks, calendar, problem.options.lags)
+    partition = Partition.of(axis, breaks, calendar, call.options.lags)
     if search and estimated:
         variances = evidence.variances(solved.sample, plan, optimum, estimates, breaks.points, partition.lags)
         intervals = evidence.intervals(search, breaks, plan, estimates, variances, estimates.level)
         partition = replace(partition, variances=variances, intervals=intervals)
         # The bootstrap has searched again in each resample.
-        if not plan.bending and problem.options.vce != "bootstrap":
+        if not plan.bending and call.options.vce != "bootstrap":
             jumped = Jumped(solved.sample, ordered, plan, search, breaks, optimum, variances)
             estimates, rivals = jumped.allow_for_search(estimates)
             partition = replace(partition, rivals=rivals)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.design.layout import Layout
+from glmkit.core.call import ModelCall
+from glmkit.data.tables import Variable
+from glmkit.design.info import DesignInfo
 from glmkit.design.sample import Sample
-from glmkit.design.tables import Variable
 from glmkit.errors import FormulaError, GlmkitError, listing
-from glmkit.estimators.nls_model import NonlinearModel, by_name, defined_rows, read_model
+from glmkit.estimators.nls.specification import NonlinearModel, by_name, defined_rows, read_model
 from glmkit.estimators.piecewise.plan import (
     NO_COLUMNS,
     PURPOSE,
@@ -26,17 +27,16 @@ from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, r
 from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula
 from glmkit.formula.text import backticked, has_parameters
-from glmkit.problem import Problem
 from glmkit.solvers.breaks.curves import Nonlinear
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
-from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.solution import minimise
 
 
-def read_curves(problem: Problem, texts: list[str], by: Any, start: Any, bounds: Any) -> tuple[Sample, Plan]:
+def read_curves(call: ModelCall, texts: list[str], by: Any, start: Any, bounds: Any) -> tuple[Sample, Plan]:
     """The sample and the plan of formulas of which at least one is nonlinear."""
     start, bounds = by_name("start", start, "{'b': 0.5}"), by_name("bounds", bounds, "{'b': (0, None)}")
-    models = [_model(problem, text, start, bounds) for text in (texts if len(set(texts)) > 1 else texts[:1])]
+    models = [_model(call, text, start, bounds) for text in (texts if len(set(texts)) > 1 else texts[:1])]
     refuse_several_responses([model.response for model in models])
     names = dict.fromkeys(name for model in models for name in model.curve.names)
     if unknown := [name for name in start | bounds if name not in names]:
@@ -46,34 +46,34 @@ def read_curves(problem: Problem, texts: list[str], by: Any, start: Any, bounds:
         roles = {role: f"{role} of curve {index}" for role in model.inputs}
         inputs |= {roles[role]: variable for role, variable in model.inputs.items()}
         models[index] = replace(model, curve=_renamed(model.curve, roles, {}))
-    sample = problem.sample(Formula(models[0].response, ()), sides={**inputs, "by": by})
+    sample = call.sample(Formula(models[0].response, ()), auxiliary={**inputs, "by": by})
     sample.tables.only(PURPOSE)
     for model in models:
-        sample = defined_rows(problem, sample, model)
+        sample = defined_rows(call, sample, model)
     curves = tuple(Nonlinear(model.curve, model.start, model.bounds, model.template) for model in models)
-    plan = Plan(tuple(Layout(each.curve.names, ()) for each in curves), NO_COLUMNS, nonlinear=curves)
+    plan = Plan(tuple(DesignInfo(each.curve.names, ()) for each in curves), NO_COLUMNS, nonlinear=curves)
     return sample if by is not None else with_default_by(sample, continuous=False), plan
 
 
-def _model(problem: Problem, text: str, start: dict[str, Any], bounds: dict[str, Any]) -> NonlinearModel:
+def _model(call: ModelCall, text: str, start: dict[str, Any], bounds: dict[str, Any]) -> NonlinearModel:
     """One curve, with the starts and bounds of the names that it holds."""
     words = set(re.findall(r"\w+", text.partition("~")[2]))
     start, bounds = ({name: given[name] for name in given if name in words} for given in (start, bounds))
     if start or has_parameters(text):
-        return read_model(problem, text, start, bounds, "additive")
-    formula, layout = problem.parse(text), problem.sample(text).recipe.layout
-    if wide := [piece.term for piece in layout.pieces if piece.categorical or piece.width > 1]:
+        return read_model(call, text, start, bounds, "additive")
+    formula, info = call.parse(text), call.sample(text).design.info
+    if wide := [subterm.term for subterm in info.subterms if subterm.categorical or subterm.width > 1]:
         raise FormulaError(
             f"Beside a nonlinear curve, each term must be one column of numbers, and {wide[0]} is not. Write it out "
             "with parameters, as in {a} + {b} * x + {c} * x^2 or {a} + {b} * (g == 'north')."
         )
     # A linear formula becomes the sum of its terms, each with a parameter that is named for it.
     products = [" * ".join([f"{{b{at}}}", *map(_operand, term)]) for at, term in enumerate(formula.terms)]
-    model = read_model(problem, f"{backticked(formula.response)} ~ {' + '.join(products)}", None, None, "additive")
+    model = read_model(call, f"{backticked(formula.response)} ~ {' + '.join(products)}", None, None, "additive")
     names = {f"b{at}": ":".join(term) or "Intercept" for at, term in enumerate(formula.named_terms)}
     if bounded := [name for name in bounds if name in names.values()]:
         raise GlmkitError(f"bounds= names {bounded[0]}, a term of a linear formula. Give it a parameter in braces.")
-    template = tuple(names[piece] if at % 2 else piece for at, piece in enumerate(model.template))
+    template = tuple(names[subterm] if at % 2 else subterm for at, subterm in enumerate(model.template))
     return replace(model, curve=_renamed(model.curve, {}, names), template=template)
 
 
@@ -82,10 +82,10 @@ def _operand(code: str) -> str:
     return text if isinstance(syntax_of(code), ast.Name | ast.Call) else f"({text})"
 
 
-def minimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Point]:
+def minimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Iterate]:
     """The curve with breaks at these points, and the minimum that `theta` leads to."""
     curve = whole_curve(plan, points)
-    point = minimise(Surface.of(sample.rows, curve, whole_bounds(plan, points)), theta)
+    point = minimise(SumOfSquares.of(sample.rows, curve, whole_bounds(plan, points)), theta)
     if not curve.exact and sample.rows.reduce(partial(curve.looks_across_rows, point.theta)):
         raise FormulaError("A curve's value in one row depends on other rows, so it cannot be cut up. Fit it by nls.")
     return curve, point

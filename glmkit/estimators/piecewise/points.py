@@ -15,7 +15,7 @@ from glmkit.report.captions import level_text
 
 def calendar_of(sample: Sample) -> str | None:
     """The dtype of the break variable, if it holds dates, periods or durations."""
-    data = sample.recipe.sides["by"].evaluate(sample.tables.only(PURPOSE)).data
+    data = sample.design.auxiliary["by"].evaluate(sample.tables.only(PURPOSE)).data
     return str(data.dtype) if is_time(data) else None
 
 

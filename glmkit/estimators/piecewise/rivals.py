@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array, Positions
+from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError
-from glmkit.estimates import Estimates
 from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import Plan
 from glmkit.estimators.piecewise.search import Ordered

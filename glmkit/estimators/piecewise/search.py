@@ -10,10 +10,10 @@ import numpy as np
 
 from glmkit import limits
 from glmkit.arrays import Array, Positions
+from glmkit.data.parts import InMemory
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.layout import Layout
-from glmkit.design.parts import InMemory
+from glmkit.design.info import DesignInfo
 from glmkit.design.rows import Rows
 from glmkit.errors import DataError, GlmkitError, counted
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
@@ -32,27 +32,29 @@ class Ordered:
     rows: Rows
     order: Positions
     counts_weights: bool
-    _made: dict[Layout, Array] = field(default_factory=dict)
+    _made: dict[DesignInfo, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, rows: Rows, counts_weights: bool) -> "Ordered":
         part = rows.parts.only(PURPOSE)
-        order = part.sides["by"][part.positions].argsort()
-        if "weights" in part.sides:
-            order = order[part.sides["weights"][part.positions[order]] > 0]
+        order = part.auxiliary["by"][part.positions].argsort()
+        if "weights" in part.auxiliary:
+            order = order[part.auxiliary["weights"][part.positions[order]] > 0]
         return cls(rows, order, counts_weights)
 
     def side(self, role: str) -> Array:
         part = self.rows.parts.only(PURPOSE)
-        values = {**part.sides, **part.labels}[role].take(self.order if part.used is None else part.used[self.order])
+        values = {**part.auxiliary, **part.labels}[role].take(
+            self.order if part.used is None else part.used[self.order]
+        )
         return values if role in part.labels else values.astype(float, copy=False)
 
-    def columns(self, layout: Layout) -> Array:
+    def columns(self, info: DesignInfo) -> Array:
         """The design of a layout. Each is made once, so segments with the same curve get the same array."""
-        if layout not in self._made:
-            rows = Rows(self.rows.parts, layout, Basis.unshifted(layout.width), self.rows.size)
-            self._made[layout] = rows.collect(Block.matrix, PURPOSE).take(self.order, axis=1)
-        return self._made[layout]
+        if info not in self._made:
+            rows = Rows(self.rows.parts, info, Basis.unshifted(info.width), self.rows.size)
+            self._made[info] = rows.collect(Block.matrix, PURPOSE).take(self.order, axis=1)
+        return self._made[info]
 
     def along(self, plan: Plan) -> Array:
         """The rising variable in which a broken line is straight between its knots."""
@@ -74,7 +76,7 @@ class Ordered:
 
     @cached_property
     def weights(self) -> Array | None:
-        return self.side("weights") if "weights" in self.rows.parts.only(PURPOSE).sides else None
+        return self.side("weights") if "weights" in self.rows.parts.only(PURPOSE).auxiliary else None
 
     @property
     def total_squares(self) -> float:

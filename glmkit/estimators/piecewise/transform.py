@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
-from glmkit.design.tables import Table, Variable
+from glmkit.data.tables import Table, Variable
 from glmkit.estimators.piecewise.plan import Plan
 from glmkit.formula.expression import columns_of
 from glmkit.solvers.breaks.axis import Axis, Breaks

@@ -96,8 +96,8 @@ def coefficients(triangle: Triangle) -> Array:
 def in_batches(function: Callable[..., Array], width: int, *arguments: Array) -> Array:
     """A function over pieces of its arguments' last axis, when it needs `width` numbers for each entry."""
     size, step = arguments[0].shape[-1], max(_BATCH // width, 256)
-    pieces = [function(*(each[..., at : at + step] for each in arguments)) for at in range(0, size or 1, step)]
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=-1)
+    subterms = [function(*(each[..., at : at + step] for each in arguments)) for at in range(0, size or 1, step)]
+    return subterms[0] if len(subterms) == 1 else np.concatenate(subterms, axis=-1)
 
 
 def settled(shares: Array) -> Array:

@@ -21,7 +21,7 @@ from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.jumps import Jumps
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
-from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.search import search
 
 _EFFORT = Effort(exhaustive=200, grid=60, beam=3, places=12)
@@ -48,7 +48,7 @@ class Curves:
     axis: Axis
     rows: Callable[[slice], Rows]  # of a stretch of the sorted data
     curves: Sequence[Nonlinear]
-    _fitted: dict[int, dict[tuple[int, int], Point]] = field(default_factory=dict)
+    _fitted: dict[int, dict[tuple[int, int], Iterate]] = field(default_factory=dict)
 
     def best(self, counts: range) -> list[Breaks]:
         lattice = Lattice(self._ssr, self.axis.after(0), self.axis.before(self.axis.end), _EFFORT)
@@ -123,22 +123,22 @@ class Curves:
             totals[column] = sum(fit.ssr for fit in self._segments(batch[:, column]))
         return totals
 
-    def _segments(self, cuts: Positions) -> list[Point]:
+    def _segments(self, cuts: Positions) -> list[Iterate]:
         ends = pairwise(self.axis.bounded(cuts).tolist())
         return [self._fit(segment % len(self.curves), *pair) for segment, pair in enumerate(ends)]
 
-    def _fit(self, which: int, start: int, stop: int) -> Point:
+    def _fit(self, which: int, start: int, stop: int) -> Iterate:
         fitted = self._fitted.setdefault(which, {})
         if (start, stop) not in fitted:
             own = self.curves[which]
-            surface = Surface.of(self.rows(slice(*self.axis.edges[[start, stop]])), own.curve, own.bounds)
+            criterion = SumOfSquares.of(self.rows(slice(*self.axis.edges[[start, stop]])), own.curve, own.bounds)
             unlike = {(i, j): (abs(i - start) + abs(j - stop)) / max(j - i, stop - start) for i, j in fitted}
             alike = [fitted[ends] for ends in sorted(unlike, key=unlike.__getitem__) if unlike[ends] < _ALIKE]
             # A fit that ran off towards infinity is a poor start, so the nearest that settled is tried too.
             guides = [fit for fit in alike if fit.converged][:1] + [fit for fit in alike[:1] if not fit.converged]
-            found = [surface.descend(guide.theta, _TOLERANCE, _STEPS) for guide in guides]
+            found = [criterion.descend(guide.theta, _TOLERANCE, _STEPS) for guide in guides]
             if not any(np.isfinite(fit.ssr) for fit in found):
-                found = [surface.descend(search(surface, own.start)[0].theta, _TOLERANCE, _STEPS)]
+                found = [criterion.descend(search(criterion, own.start)[0].theta, _TOLERANCE, _STEPS)]
             fitted[start, stop] = min(found, key=lambda fit: fit.ssr)
         return fitted[start, stop]
 

@@ -65,8 +65,8 @@ class _Stage:
             if width == 1:
                 self._offer(*pairs)
             elif pairs.size and (pairs := self._promising(pairs, width)).size:
-                pieces = _pieces(pairs, _BOUNDS_HELD * self.axis.end // width)
-                pending += [(piece, width // _SPLIT) for piece in pieces]
+                subterms = _pieces(pairs, _BOUNDS_HELD * self.axis.end // width)
+                pending += [(subterm, width // _SPLIT) for subterm in subterms]
 
     def _split(self, pairs: Positions, width: int) -> Positions:
         """The pairs of narrower blocks, by their first cuts, that hold an admissible segment."""

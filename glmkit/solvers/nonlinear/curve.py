@@ -79,17 +79,17 @@ class Curve:
     def undefined(self, theta: Array, block: Block) -> Mask:
         """The rows in which the predictor is not finite."""
         with np.errstate(all="ignore"):
-            return np.asarray(~np.isfinite(self.tape.value(theta, block.sides) + np.zeros(block.size)))
+            return np.asarray(~np.isfinite(self.tape.value(theta, block.auxiliary) + np.zeros(block.size)))
 
     def looks_across_rows(self, theta: Array, block: Block) -> bool:
         """Whether a function that we cannot see into gives some of the rows other values when the rest are absent."""
         middle = np.zeros(block.size, bool)
         middle[block.size // 4 : 3 * block.size // 4 : 2] = True
         with np.errstate(all="ignore"):
-            whole = self.tape.value(theta, block.sides) + np.zeros(block.size)
+            whole = self.tape.value(theta, block.auxiliary) + np.zeros(block.size)
 
             def differs(some: Mask) -> bool:
-                part = self.tape.value(theta, {role: side[some] for role, side in block.sides.items()})
+                part = self.tape.value(theta, {role: side[some] for role, side in block.auxiliary.items()})
                 # The margin is for an adaptive integrator, whose steps depend on the span that it is asked for.
                 return not np.allclose(part, whole[some], rtol=1e-6, atol=1e-4 * np.ptp(whole))
 
@@ -100,7 +100,7 @@ class Curve:
 
     def differentiate(self, theta: Array, block: Block, jacobian: Array) -> Any:
         """Fill in the Jacobian and return the predictor. A row on the edge of the domain has no slope to count."""
-        value = self.tape.differentiate(theta, block.sides, jacobian)
+        value = self.tape.differentiate(theta, block.auxiliary, jacobian)
         if self.radicands and not all_finite(jacobian.ravel()):
             jacobian[np.isinf(jacobian)] = 0.0
         return value

@@ -15,26 +15,26 @@ from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.formula.derivatives import Tape, degree, parameters_of
 from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, rewrite
-from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 
 # A root is at its edge if its argument is this share of its greatest.
 _NEAR = 1e-4
 _SECANTS = 3
 
 
-def along_edge(surface: Surface, point: Point) -> Point:
+def along_edge(criterion: SumOfSquares, point: Iterate) -> Iterate:
     """The minimum on the edge at which a descent stalled. If there is none, the point itself."""
     if point.converged or math.isinf(point.length):
         return point
-    names = surface.curve.names
-    for argument in surface.curve.radicands:
-        least, row, most = surface.rows.reduce(partial(_extremes, Tape(argument, names, ()), point.theta), _wider)
-        movable = [n for n, low, high in zip(names, *surface.bounds, strict=True) if low < high]
+    names = criterion.curve.names
+    for argument in criterion.curve.radicands:
+        least, row, most = criterion.rows.reduce(partial(_extremes, Tape(argument, names, ()), point.theta), _wider)
+        movable = [n for n, low, high in zip(names, *criterion.bounds, strict=True) if low < high]
         movable = [name for name in movable if name in parameters_of(argument)]
         if movable and abs(least) <= _NEAR * most:
             name = min(movable, key=lambda name: degree(argument, [name]))
             with np.errstate(all="ignore"):
-                edge = _on_edge(surface, point.theta, argument, row, name)
+                edge = _on_edge(criterion, point.theta, argument, row, name)
             if edge.converged and edge.length <= point.length * (1 + 1e-7):
                 return edge
     return point
@@ -53,13 +53,13 @@ def _wider(one: _Extremes, other: _Extremes) -> _Extremes:
 
 
 def _extremes(argument: Tape, theta: Array, block: Block) -> _Extremes:
-    values = argument.value(theta, block.sides) + np.zeros(block.size)
+    values = argument.value(theta, block.auxiliary) + np.zeros(block.size)
     least = values.argmin()
-    return _Extremes(values[least], {role: side[least] for role, side in block.sides.items()}, values.max())
+    return _Extremes(values[least], {role: side[least] for role, side in block.auxiliary.items()}, values.max())
 
 
-def _on_edge(surface: Surface, theta: Array, argument: Node, row: dict[str, float], name: str) -> Point:
-    curve, theta = surface.curve, theta.copy()
+def _on_edge(criterion: SumOfSquares, theta: Array, argument: Node, row: dict[str, float], name: str) -> Iterate:
+    curve, theta = criterion.curve, theta.copy()
     position, rest = curve.names.index(name), np.array(curve.names) != name
     in_row = rewrite(argument, lambda node: Constant(row[node.name]) if isinstance(node, Column) else node)
     # Rounding may leave the argument just below zero.
@@ -70,7 +70,7 @@ def _on_edge(surface: Surface, theta: Array, argument: Node, row: dict[str, floa
     for _ in range(_SECANTS):
         root = _root(in_row, name, theta[position])
         if rest.any():
-            reduced = surface.over(_with(tree, name, root), rest)
+            reduced = criterion.over(_with(tree, name, root), rest)
             inner = along_edge(reduced, reduced.descend(theta[rest], tolerance=1e-10, most=100))
             theta[rest], converged, edges = inner.theta, inner.converged, inner.edges
         theta[position] = Tape(root, curve.names, ()).value(theta, {})
@@ -78,9 +78,9 @@ def _on_edge(surface: Surface, theta: Array, argument: Node, row: dict[str, floa
     Tape(in_row, curve.names, curve.names).differentiate(theta, {}, slopes)
     inward = np.where(rest, 0.0, np.sign(slopes) * np.spacing(np.abs(theta)))
     for steps in (0, 1, 4, 64, 4096):
-        if math.isfinite((point := surface.at(theta + steps * inward)).length):
+        if math.isfinite((point := criterion.at(theta + steps * inward)).length):
             break
-    inside = surface.at(point.theta + 1e5 * inward)
+    inside = criterion.at(point.theta + 1e5 * inward)
     converged = converged and inside.length >= point.length - point.rounding
     return replace(point, converged=converged, edges=(name, *edges))
 

@@ -11,9 +11,9 @@ import numpy as np
 from glmkit.arrays import Array, Mask, Positions
 from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Constant
-from glmkit.solvers.nonlinear.descent import Point, Surface
 from glmkit.solvers.nonlinear.features import Feature, Peak, Wave, exchanged, shape, values_of, without
 from glmkit.solvers.nonlinear.guesses import guess
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.scans import Signal, bumps, frequencies
 from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, leader, search
 from glmkit.solvers.nonlinear.terms import unlike_pairs
@@ -35,9 +35,9 @@ class _Move(NamedTuple):
 
 @dataclass
 class Placing:
-    """`surface` has all the rows, in memory. A parameter is NaN while its term is left out of the curve."""
+    """`criterion` has all the rows, in memory. A parameter is NaN while its term is left out of the curve."""
 
-    surface: Surface
+    criterion: SumOfSquares
     features: list[Feature]
     start: Array
     _random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
@@ -48,9 +48,9 @@ class Placing:
 
     @cached_property
     def _columns(self) -> dict[str, Array]:
-        return columns(self.surface)
+        return columns(self.criterion)
 
-    def best(self) -> Point:
+    def best(self) -> Iterate:
         """The least minimum found, on all the rows."""
         with np.errstate(all="ignore"):
             theta = np.full(len(self.start), np.nan)
@@ -60,8 +60,8 @@ class Placing:
             # One that the user has bounded goes first, so that no other takes its place.
             theta = self._joined(theta, sorted(self.features, key=self._is_free))
             known = None if np.isnan(theta).any() else theta
-            rivals = [p.theta for p in search(self._trial(self.surface), self.start, known, len(self.features))[:2]]
-            point = self._decided(self.surface, rivals if known is None else [known, *rivals])
+            rivals = [p.theta for p in search(self._trial(self.criterion), self.start, known, len(self.features))[:2]]
+            point = self._decided(self.criterion, rivals if known is None else [known, *rivals])
             for _ in range(_MOST_ROUNDS + len(self.features)):
                 if (better := self._improved(point) or self._exchanged(point)) is None:
                     break
@@ -80,7 +80,7 @@ class Placing:
             theta[kept] = self._with_baseline_refitted(part, point.theta)
         return theta
 
-    def _with_baseline_refitted(self, part: Surface, theta: Array) -> Array:
+    def _with_baseline_refitted(self, part: SumOfSquares, theta: Array) -> Array:
         """The rest of the curve was fitted with a peak still in the data, which may have misled it."""
         baseline = self._part(self.features)[0].curve
         if len(baseline.linear) == len(baseline.names):
@@ -90,11 +90,11 @@ class Placing:
         ends = [trial.descend(leader(trial, group), tolerance=1e-3, most=15).theta for group in np.split(guesses, 2)]
         return self._decided(part, [theta, *ends]).theta
 
-    def _improved(self, point: Point) -> Point | None:
+    def _improved(self, point: Iterate) -> Iterate | None:
         """A better minimum, if some feature is of more use where the residuals still show a signal."""
         if not point.length > 1e4 * point.rounding:
             return None
-        errors, size = residuals(self.surface, point.theta), self.surface.rows.size
+        errors, size = residuals(self.criterion, point.theta), self.criterion.rows.size
         # The greatest of many signals in pure noise gains about 2 log(n) variances.
         noise = 2 * math.log(size) * point.ssr / size
         least = noise if size <= SEARCHED_ROWS else 1.5 * noise
@@ -108,7 +108,7 @@ class Placing:
                 scans[kind] = [signal for signal in self._signals(feature, errors)[:2] if signal.gain > least]
             moves += [_Move(feature, self._less(point.theta, feature), signal) for signal in scans[kind]]
         goal = point.length * (1 - 1e-5)
-        if (moved := self._tried(self.surface, moves, goal)) or not any(m.signal.gain > 2 * noise for m in moves):
+        if (moved := self._tried(self.criterion, moves, goal)) or not any(m.signal.gain > 2 * noise for m in moves):
             return moved
         # A feature may be doing the work of another part of the curve, which must take it over first.
         for feature in self.features:
@@ -116,25 +116,25 @@ class Placing:
             if kept.any() and len(self.features) > 1:
                 rest = self._trial(part).descend(theta[kept], tolerance=1e-3, most=15)
                 theta[kept] = self._with_baseline_refitted(part, rest.theta)
-                if (rejoined := self.surface.at(self._joined(theta, [feature]))).length < goal:
-                    return self._decided(self.surface, [rejoined.theta])
+                if (rejoined := self.criterion.at(self._joined(theta, [feature]))).length < goal:
+                    return self._decided(self.criterion, [rejoined.theta])
         return None
 
-    def _exchanged(self, point: Point) -> Point | None:
+    def _exchanged(self, point: Iterate) -> Iterate | None:
         """A better minimum, if two features of different shapes suit each other's signal better than their own."""
-        curve = self.surface.curve
+        curve = self.criterion.curve
         pairs = unlike_pairs(curve, self.features)
         if not pairs or not point.length > 1e4 * point.rounding:
             return None
-        trial = self._trial(self.surface)
+        trial = self._trial(self.criterion)
         starts = [leader(trial, exchanged(*pair, point.theta, curve.names)[None]) for pair in pairs]
-        best = self._decided(self.surface, [trial.descend(theta, tolerance=1e-3, most=30).theta for theta in starts])
+        best = self._decided(self.criterion, [trial.descend(theta, tolerance=1e-3, most=30).theta for theta in starts])
         return best if best.length < point.length * (1 - 1e-5) else None
 
     def _less(self, theta: Array, feature: Feature) -> Array:
         return np.where(self._part([feature])[1], theta, np.nan)
 
-    def _tried(self, part: Surface, moves: list[_Move], goal: float = math.inf) -> Point | None:
+    def _tried(self, part: SumOfSquares, moves: list[_Move], goal: float = math.inf) -> Iterate | None:
         """The best minimum that comes of some moves, if its residuals are shorter than `goal`."""
         if not moves:
             return None
@@ -151,13 +151,13 @@ class Placing:
         self._trial_rows = max(self._trial_rows, rows)
         return point
 
-    def _decided(self, part: Surface, rivals: list[Array]) -> Point:
+    def _decided(self, part: SumOfSquares, rivals: list[Array]) -> Iterate:
         """The least of some minima on all the rows. Of those that tie, it is the first."""
         sums = np.array([np.sum(self._columns.get("weights", 1.0) * residuals(part, t) ** 2) for t in rivals])
         first = np.argmax(sums <= np.fmin.reduce(sums) * (1 + 1e-7))
         return part.descend(rivals[first], tolerance=1e-4, most=15, damping=1e-6)
 
-    def _leader(self, trial: Surface, feature: Feature, held: Array, signal: Signal, window: Positions) -> Array:
+    def _leader(self, trial: SumOfSquares, feature: Feature, held: Array, signal: Signal, window: Positions) -> Array:
         """The best of some guesses at the feature's other parameters, such as a peak's width or a wave's phase."""
         curve, held = trial.curve, np.tile(held, (_DRAWS, 1))
         values = np.full(_DRAWS, signal.value)
@@ -165,7 +165,7 @@ class Placing:
             # The strongest frequency may be a harmonic, as it is in a squared sine.
             values[::3] /= 2
         held[:, curve.names.index(feature.name)] = self._parameter(feature, values)
-        some = self._random.choice(window if len(window) else self.surface.rows.size, _ROWS_IN_A_PEAK)
+        some = self._random.choice(window if len(window) else self.criterion.rows.size, _ROWS_IN_A_PEAK)
         guesses = guess(curve, {r: c[some] for r, c in self._columns.items()}, trial.bounds, held, self._random)
         return leader(trial, guesses)
 
@@ -173,10 +173,10 @@ class Placing:
         axis, codes = self._axis(feature)
         weights = np.where(np.isfinite(errors), self._columns.get("weights", 1.0), 0.0)
         errors = np.where(weights > 0, errors, 0.0)
-        finite, position = np.isfinite(axis), self.surface.curve.names.index(feature.name)
+        finite, position = np.isfinite(axis), self.criterion.curve.names.index(feature.name)
         if finite.sum() < 4:
             return []
-        lower, upper = (limit[position] for limit in self.surface.bounds)
+        lower, upper = (limit[position] for limit in self.criterion.bounds)
 
         def allowed(values: Array) -> Mask:
             if math.isinf(lower) and math.isinf(upper):
@@ -192,7 +192,7 @@ class Placing:
     def _parameter(self, feature: Feature, values: Array) -> Array:
         if isinstance(feature, Peak):
             return feature.parameter(values)
-        return feature.parameter(values, self.surface.curve.names)
+        return feature.parameter(values, self.criterion.curve.names)
 
     def _axis(self, feature: Feature) -> tuple[Array, Positions]:
         """The distinct values of a feature's axis, and which of them each row has."""
@@ -206,19 +206,19 @@ class Placing:
         axis, codes = self._axis(feature)
         return np.flatnonzero((np.abs(axis - signal.value) < 2 * signal.width)[codes])
 
-    def _trial(self, part: Surface, windows: Sequence[Positions] = (), rows: float = 0) -> Surface:
+    def _trial(self, part: SumOfSquares, windows: Sequence[Positions] = (), rows: float = 0) -> SumOfSquares:
         chances = np.full(part.rows.size, max(rows, self._trial_rows, 20 * len(self.start)) / part.rows.size)
         for window in (*self._windows, *windows):
             chances[window] = np.maximum(chances[window], _ROWS_IN_A_PEAK / max(len(window), 1))
         return sampled(part, chances)
 
-    def _part(self, absent: list[Feature]) -> tuple[Surface, Mask]:
+    def _part(self, absent: list[Feature]) -> tuple[SumOfSquares, Mask]:
         """The surface of the curve without some features, and which parameters are left in it."""
-        curve = self.surface.curve
+        curve = self.criterion.curve
         tree = without(curve.tree, {feature.name for feature in absent}) or Constant(float(curve.logged))
         kept = np.isin(curve.names, list(parameters_of(tree)))
-        return (self.surface.over(tree, kept) if absent else self.surface), kept
+        return (self.criterion.over(tree, kept) if absent else self.criterion), kept
 
     def _is_free(self, feature: Feature) -> bool:
-        position = self.surface.curve.names.index(feature.name)
-        return all(math.isinf(limit[position]) for limit in self.surface.bounds)
+        position = self.criterion.curve.names.index(feature.name)
+        return all(math.isinf(limit[position]) for limit in self.criterion.bounds)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from glmkit.arrays import Array
-from glmkit.solvers.nonlinear.descent import Point, Surface
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.solution import settled
 
 
@@ -12,8 +12,8 @@ from glmkit.solvers.nonlinear.solution import settled
 class Profile:
     """Of the parameter at `position`, out to a `distance` of `critical`. `scale` is the residual variance."""
 
-    surface: Surface
-    best: Point
+    criterion: SumOfSquares
+    best: Iterate
     position: int
     scale: float
     critical: float
@@ -31,11 +31,11 @@ class Profile:
         return end if converged and math.isclose(distance, self.critical, rel_tol=1e-3) else math.nan
 
     def _fitted(self, value: float) -> tuple[float, bool]:
-        j, bounds = self.position, self.surface.bounds
+        j, bounds = self.position, self.criterion.bounds
         value = min(max(value, bounds.lower[j]), bounds.upper[j])
         # Starting from the nearest fit inside the interval keeps to one valley.
         nearest = min([self.best.theta, *self._path], key=lambda theta: abs(theta[j] - value))
-        point = settled(replace(self.surface, bounds=bounds.holding(j, value)), nearest, tolerance=1e-7, most=100)
+        point = settled(replace(self.criterion, bounds=bounds.holding(j, value)), nearest, tolerance=1e-7, most=100)
         distance = math.sqrt(max(point.ssr - self.best.ssr, 0.0) / self.scale)
         if distance < self.critical:
             self._path.append(point.theta)

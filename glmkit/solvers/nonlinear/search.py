@@ -15,9 +15,9 @@ from glmkit.arrays import Array, spread
 from glmkit.design.blocks import Block
 from glmkit.formula.derivatives import KINKS, Tape
 from glmkit.solvers.nonlinear.curve import Curve
-from glmkit.solvers.nonlinear.descent import BLOCK_ROWS, Point, Surface
 from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.guesses import PERIODIC, guess
+from glmkit.solvers.nonlinear.levenberg_marquardt import BLOCK_ROWS, Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.trials import columns
 
 _GROUPS, _GUESSES_IN_A_GROUP, _MOST_ROUNDS = 6, 48, 40
@@ -26,19 +26,19 @@ _SCREENED_ROWS, _ORDINARY_ROWS = 250, 23
 SEARCHED_ROWS = 1000
 
 
-def search(surface: Surface, start: Array, known: Array | None = None, placed: int = 0) -> list[Point]:
+def search(criterion: SumOfSquares, start: Array, known: Array | None = None, placed: int = 0) -> list[Iterate]:
     """The distinct points that descents reached on a subsample, best first. `start` is NaN where nothing is given.
 
     `known` is a good point found by other means, which has `placed` the waves and peaks and so shortens the search.
     """
-    surface = replace(surface, rows=surface.rows.thin(max(SEARCHED_ROWS, 20 * len(start))))
-    curve, random = surface.curve, np.random.default_rng(0)
+    criterion = replace(criterion, rows=criterion.rows.thin(max(SEARCHED_ROWS, 20 * len(start))))
+    curve, random = criterion.curve, np.random.default_rng(0)
     unknowns = len(start) - len(curve.linear)
     if not unknowns and not curve.logged:
-        return [surface.descend(np.zeros(len(start)), tolerance=1e-5, damping=1e-12)]
-    screen = replace(surface, rows=surface.rows.thin(max(_SCREENED_ROWS, 10 * len(start))))
+        return [criterion.descend(np.zeros(len(start)), tolerance=1e-5, damping=1e-12)]
+    screen = replace(criterion, rows=criterion.rows.thin(max(_SCREENED_ROWS, 10 * len(start))))
     (block,) = screen.rows.fold(list)
-    ends = _with_extremes(surface, block)
+    ends = _with_extremes(criterion, block)
     # The minima of a wave are many and narrow.
     blind_wave = known is None and bool(curve.functions & PERIODIC)
     guesses = _GUESSES_IN_A_GROUP * (8 if blind_wave else 1)
@@ -47,16 +47,16 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
     if known is None and unknowns > _MANY_UNKNOWNS:
         # Random guesses at a long index, as in exp(b1 x1 + b2 x2 + ...), add up to an overflow.
         known = np.nan_to_num(start)
-    points = [] if known is None else [surface.descend(known, tolerance=1e-5, most=30)]
+    points = [] if known is None else [criterion.descend(known, tolerance=1e-5, most=30)]
     last_gain = -len(points)
     with np.errstate(all="ignore"):
         for turn in range(_MOST_ROUNDS):
             best = points[0] if points else None
             held = np.repeat(_held(start, best, turn, random), guesses, axis=0)
             # The guesses at a frequency go by the number of rows, so a wave needs them all.
-            sides, judge = (ends, surface) if turn == 1 and not blind_wave else (block.sides, screen)
-            groups = np.split(guess(curve, sides, surface.bounds, held, random), _GROUPS)
-            points += [surface.descend(leader(judge, group), tolerance=1e-5, most=30) for group in groups]
+            auxiliary, judge = (ends, criterion) if turn == 1 and not blind_wave else (block.auxiliary, screen)
+            groups = np.split(guess(curve, auxiliary, criterion.bounds, held, random), _GROUPS)
+            points += [criterion.descend(leader(judge, group), tolerance=1e-5, most=30) for group in groups]
             points.sort(key=lambda point: point.length)
             if best is None or math.isinf(best.length) or not _ties(best, points[0]):
                 last_gain = turn
@@ -64,18 +64,18 @@ def search(surface: Surface, start: Array, known: Array | None = None, placed: i
             wait = patience if curve.exact or points[0].converged else 3 * patience
             if turn - last_gain >= wait and math.isfinite(points[0].length):
                 break
-        return _finalists(surface, points)
+        return _finalists(criterion, points)
 
 
-def _with_extremes(surface: Surface, block: Block) -> dict[str, Array]:
+def _with_extremes(criterion: SumOfSquares, block: Block) -> dict[str, Array]:
     """A few rows, among them the farthest from zero in each input. One wild value can set the size of a rate."""
-    whole = columns(surface)
-    farthest = [np.abs(whole[role]).argmax() for role in surface.curve.inputs]
+    whole = columns(criterion)
+    farthest = [np.abs(whole[role]).argmax() for role in criterion.curve.inputs]
     some = spread(block.size, _ORDINARY_ROWS)
-    return {role: np.append(block.sides[role][some], values[farthest]) for role, values in whole.items()}
+    return {role: np.append(block.auxiliary[role][some], values[farthest]) for role, values in whole.items()}
 
 
-def _held(start: Array, best: Point | None, turn: int, random: np.random.Generator) -> Array:
+def _held(start: Array, best: Iterate | None, turn: int, random: np.random.Generator) -> Array:
     """For each group, the parameters that it keeps, and NaN for those that it draws."""
     held = np.full((_GROUPS, len(start)), np.nan)
     if turn == 0:
@@ -88,17 +88,17 @@ def _held(start: Array, best: Point | None, turn: int, random: np.random.Generat
     return held
 
 
-def leader(surface: Surface, guesses: Array) -> Array:
+def leader(criterion: SumOfSquares, guesses: Array) -> Array:
     """The best of some guesses, once their linear parameters are solved."""
-    curve, block = surface.curve, surface.rows.thin(BLOCK_ROWS).fold(list)[0]
-    guesses = surface.bounds.clip(with_linear_solved(curve, block, guesses))
+    curve, block = criterion.curve, criterion.rows.thin(BLOCK_ROWS).fold(list)[0]
+    guesses = criterion.bounds.clip(with_linear_solved(curve, block, guesses))
     if curve.logged:
         guesses = np.vstack([guesses, np.abs(guesses)])
     return np.asarray(guesses[np.argmin(_sums_of_squares(curve, block, guesses))])
 
 
 def _sums_of_squares(curve: Curve, block: Block, guesses: Array) -> Array:
-    residuals = block.y - curve.tape.value(guesses.T[:, :, None], block.sides)
+    residuals = block.y - curve.tape.value(guesses.T[:, :, None], block.auxiliary)
     sums = np.einsum("ij,ij->i", block.weigh(residuals), residuals)
     return np.where(np.isnan(sums), np.inf, sums)
 
@@ -111,7 +111,7 @@ def with_linear_solved(curve: Curve, block: Block, guesses: Array) -> Array:
     guesses[:, linear] = 0.0
     columns = np.zeros((len(linear), len(guesses), block.size))
     tape = Tape(curve.tree, curve.names, [curve.names[j] for j in linear])
-    rest = tape.differentiate(guesses.T[:, :, None], block.sides, columns)
+    rest = tape.differentiate(guesses.T[:, :, None], block.auxiliary, columns)
     # To first order, an error in log y is an error in y over y.
     y = np.exp(block.y) if curve.logged else block.y
     columns = columns.transpose(1, 0, 2)
@@ -123,13 +123,13 @@ def with_linear_solved(curve: Curve, block: Block, guesses: Array) -> Array:
     return guesses
 
 
-def _ties(point: Point, best: Point) -> bool:
+def _ties(point: Iterate, best: Iterate) -> bool:
     return point.length <= best.length * (1 + 1e-4) + 100 * best.rounding
 
 
-def _finalists(surface: Surface, points: list[Point]) -> list[Point]:
+def _finalists(criterion: SumOfSquares, points: list[Iterate]) -> list[Iterate]:
     """The distinct minima, with the best few followed to their ends."""
-    ends = [p if p.converged else along_edge(surface, surface.descend(p.theta, 1e-5, 200)) for p in points[:3]]
+    ends = [p if p.converged else along_edge(criterion, criterion.descend(p.theta, 1e-5, 200)) for p in points[:3]]
     best, *others = sorted(ends + points[3:], key=lambda point: point.length)
     distinct = [best]
     for point in others:

@@ -11,10 +11,10 @@ import numpy as np
 from glmkit.arrays import Array, Mask
 from glmkit.errors import ConvergenceError, GlmkitError, listing
 from glmkit.solvers.nonlinear.curve import Curve
-from glmkit.solvers.nonlinear.descent import Point, Surface
 from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.features import features
 from glmkit.solvers.nonlinear.guesses import guess
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.placing import Placing
 from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, search
 from glmkit.solvers.nonlinear.symmetry import canonical
@@ -24,123 +24,125 @@ from glmkit.solvers.nonlinear.trials import columns, gathered, in_order, residua
 _PILOT_ROWS = 8192
 
 
-def solve(surface: Surface, start: Array) -> tuple[Point, list[str]]:
+def solve(criterion: SumOfSquares, start: Array) -> tuple[Iterate, list[str]]:
     """The minimum, chosen by a fixed rule if other parameters give the same curve, and notes that say so."""
-    started = _started(surface, start)
-    point = started or _least(surface, start)
-    theta, notes = canonical(surface, point.theta, start, searched=started is None)
+    started = _started(criterion, start)
+    point = started or _least(criterion, start)
+    theta, notes = canonical(criterion, point.theta, start, searched=started is None)
     if theta is point.theta:
         return point, notes
-    equal = _reached(surface, replace(point, theta=theta))
-    return equal if is_solution(equal, surface.curve) else point, notes
+    equal = _reached(criterion, replace(point, theta=theta))
+    return equal if is_solution(equal, criterion.curve) else point, notes
 
 
-def minimise(surface: Surface, start: Array) -> Point:
+def minimise(criterion: SumOfSquares, start: Array) -> Iterate:
     """The minimum that `start` leads to. If it has a NaN, or leads nowhere, the least minimum that a search finds."""
-    return _started(surface, start) or _least(surface, start)
+    return _started(criterion, start) or _least(criterion, start)
 
 
-def _started(surface: Surface, start: Array) -> Point | None:
+def _started(criterion: SumOfSquares, start: Array) -> Iterate | None:
     if np.isnan(start).any():
         return None
-    if _is_large(surface):
-        point = _reached(surface, _piloted(_pilot(surface), start))
-        if is_solution(point, surface.curve):
+    if _is_large(criterion):
+        point = _reached(criterion, _piloted(_pilot(criterion), start))
+        if is_solution(point, criterion.curve):
             return point
     # A pilot leads astray if it has no row in a narrow peak.
-    point = settled(surface, start, tolerance=1e-8, most=50) if _is_large(surface) else settled(surface, start)
-    return point if is_solution(point, surface.curve) else None
+    point = settled(criterion, start, tolerance=1e-8, most=50) if _is_large(criterion) else settled(criterion, start)
+    return point if is_solution(point, criterion.curve) else None
 
 
-def _least(surface: Surface, start: Array) -> Point:
-    pilot = _pilot(surface)
-    if parts := features(surface.curve):
-        whole = gathered(surface) if _is_large(surface) else in_order(pilot)
-        point = _reached(surface, Placing(whole, parts, start).best())
+def _least(criterion: SumOfSquares, start: Array) -> Iterate:
+    pilot = _pilot(criterion)
+    if parts := features(criterion.curve):
+        whole = gathered(criterion) if _is_large(criterion) else in_order(pilot)
+        point = _reached(criterion, Placing(whole, parts, start).best())
     else:
-        point = _searched(surface, in_order(pilot), start)
-    thinned = surface.rows.size > SEARCHED_ROWS and math.isfinite(point.length)
-    if thinned and (not is_solution(point, surface.curve) or (not parts and _rests_on_few_rows(point, pilot))):
-        again = _searched(surface, _worst_fitted(gathered(surface), point.theta), start)
+        point = _searched(criterion, in_order(pilot), start)
+    thinned = criterion.rows.size > SEARCHED_ROWS and math.isfinite(point.length)
+    if thinned and (not is_solution(point, criterion.curve) or (not parts and _rests_on_few_rows(point, pilot))):
+        again = _searched(criterion, _worst_fitted(gathered(criterion), point.theta), start)
         point = again if again.length < point.length * (1 - 1e-9) else point
-    if not is_solution(point, surface.curve):
+    if not is_solution(point, criterion.curve):
         raise _failure(point, pilot)
     return point
 
 
-def settled(surface: Surface, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Point:
+def settled(
+    criterion: SumOfSquares, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4
+) -> Iterate:
     """The minimum below `theta`, which may lie in a crease or on the edge of the curve's domain."""
-    return along_edge(surface, surface.settle(theta, tolerance, most, damping))
+    return along_edge(criterion, criterion.settle(theta, tolerance, most, damping))
 
 
-def _pilot(surface: Surface) -> Surface:
-    return replace(surface, rows=surface.rows.thin(_PILOT_ROWS))
+def _pilot(criterion: SumOfSquares) -> SumOfSquares:
+    return replace(criterion, rows=criterion.rows.thin(_PILOT_ROWS))
 
 
-def _is_large(surface: Surface) -> bool:
-    return surface.rows.size > _PILOT_ROWS
+def _is_large(criterion: SumOfSquares) -> bool:
+    return criterion.rows.size > _PILOT_ROWS
 
 
-def _searched(surface: Surface, pilot: Surface, start: Array) -> Point:
+def _searched(criterion: SumOfSquares, pilot: SumOfSquares, start: Array) -> Iterate:
     """The rivals that a search finds on some rows are ranked on the pilot's, and then on all."""
     rivals = search(pilot, start)[:3]
-    if surface.rows.size <= SEARCHED_ROWS:
-        return _reached(surface, rivals[0])
+    if criterion.rows.size <= SEARCHED_ROWS:
+        return _reached(criterion, rivals[0])
     rivals = sorted((_carried(pilot, rival, _piloted) for rival in rivals), key=lambda point: point.length)
-    best = _reached(surface, rivals[0])
+    best = _reached(criterion, rivals[0])
     for better, rival in pairwise(rivals):
         distinct = rival.length > better.length * (1 + 1e-6)
-        hopeful = rival.converged or not is_solution(best, surface.curve)
-        if _is_large(surface) and distinct and hopeful and surface.at(rival.theta).promised < best.length:
-            best = min(best, _reached(surface, rival), key=lambda point: point.length)
+        hopeful = rival.converged or not is_solution(best, criterion.curve)
+        if _is_large(criterion) and distinct and hopeful and criterion.at(rival.theta).promised < best.length:
+            best = min(best, _reached(criterion, rival), key=lambda point: point.length)
     return best
 
 
-def _rests_on_few_rows(point: Point, pilot: Surface) -> bool:
+def _rests_on_few_rows(point: Iterate, pilot: SumOfSquares) -> bool:
     """Whether the searched rows hold too little of what the data says of a parameter, as they may of a rare group."""
     searched = replace(pilot, rows=pilot.rows.thin(SEARCHED_ROWS)).at(point.theta)
     shares = np.append(searched.norms, searched.length) / (np.append(point.norms, point.length) + 1e-300)
     return bool(shares.min() < 0.3 * np.median(shares) and point.length > 1e4 * point.rounding)
 
 
-def _worst_fitted(surface: Surface, theta: Array) -> Surface:
+def _worst_fitted(criterion: SumOfSquares, theta: Array) -> SumOfSquares:
     """Trial rows, half of them drawn in proportion to their squared residuals."""
-    squares = residuals(surface, theta) ** 2 * columns(surface).get("weights", 1.0)
-    return sampled(surface, 0.45 * SEARCHED_ROWS * (1 / len(squares) + squares / (squares.sum() or 1.0)))
+    squares = residuals(criterion, theta) ** 2 * columns(criterion).get("weights", 1.0)
+    return sampled(criterion, 0.45 * SEARCHED_ROWS * (1 / len(squares) + squares / (squares.sum() or 1.0)))
 
 
-def _piloted(pilot: Surface, theta: Array) -> Point:
+def _piloted(pilot: SumOfSquares, theta: Array) -> Iterate:
     return pilot.descend(theta, tolerance=1e-6, most=200)
 
 
-def _reached(surface: Surface, piloted: Point) -> Point:
-    if not _is_large(surface):
-        return _carried(surface, piloted, settled)
+def _reached(criterion: SumOfSquares, piloted: Iterate) -> Iterate:
+    if not _is_large(criterion):
+        return _carried(criterion, piloted, settled)
     # The last step, which is free, adds some four digits to this tolerance.
     damping = 1e-12 if piloted.converged else 1e-4
-    return _carried(surface, piloted, partial(settled, tolerance=1e-8, most=100, damping=damping))
+    return _carried(criterion, piloted, partial(settled, tolerance=1e-8, most=100, damping=damping))
 
 
-def _carried(surface: Surface, point: Point, descend: Callable[[Surface, Array], Point]) -> Point:
+def _carried(criterion: SumOfSquares, point: Iterate, descend: Callable[[SumOfSquares, Array], Iterate]) -> Iterate:
     """Descend from a point found on fewer rows. It may leave some of these undefined, as c may in log(x - c)."""
-    reached = descend(surface, point.theta)
+    reached = descend(criterion, point.theta)
     if math.isfinite(reached.length) or math.isinf(point.length):
         return reached
-    outside = surface.rows.where(partial(surface.curve.undefined, point.theta))
+    outside = criterion.rows.where(partial(criterion.curve.undefined, point.theta))
     if outside.size:
-        edge, moves = replace(surface, rows=outside.thin(_PILOT_ROWS)), np.diag(point.theta)
+        edge, moves = replace(criterion, rows=outside.thin(_PILOT_ROWS)), np.diag(point.theta)
         for share, move in product(4.0 ** np.arange(-10, 3), [*moves, *-moves]):
             if math.isfinite(edge.at(point.theta + share * move).length):
-                return descend(surface, point.theta + 2 * share * move)
+                return descend(criterion, point.theta + 2 * share * move)
     return reached
 
 
-def is_solution(point: Point, curve: Curve) -> bool:
+def is_solution(point: Iterate, curve: Curve) -> bool:
     """Whether the point is a minimum, and the only one in its neighbourhood."""
     return point.converged and point.spectrum()[0][-1] >= _least_singular_value(curve) and not _extreme(point).any()
 
 
-def _extreme(point: Point) -> Mask:
+def _extreme(point: Iterate) -> Mask:
     """The parameters so large or small that their variance could overflow or underflow."""
     return np.asarray((point.norms > 1e140) | ((point.norms < 1e-140) & (np.abs(point.theta) > 1e100)))
 
@@ -150,13 +152,13 @@ def _least_singular_value(curve: Curve) -> float:
     return 1e-11 if curve.exact else 1e-8
 
 
-def _entangled(point: Point, least: float) -> Mask:
+def _entangled(point: Iterate, least: float) -> Mask:
     """The parameters that can move, alone or together, with next to no effect on the curve."""
     singular, vectors = point.spectrum()
     return np.asarray((np.abs(vectors[singular < least]) > 1e-4).any(axis=0))
 
 
-def _failure(point: Point, pilot: Surface) -> GlmkitError:
+def _failure(point: Iterate, pilot: SumOfSquares) -> GlmkitError:
     curve = pilot.curve
     if math.isinf(point.length):
         return ConvergenceError(
@@ -186,7 +188,7 @@ def _failure(point: Point, pilot: Surface) -> GlmkitError:
     )
 
 
-def _never_identified(pilot: Surface) -> Mask:
+def _never_identified(pilot: SumOfSquares) -> Mask:
     """The parameters that are entangled at each of many random points. Only then is the formula at fault."""
     curve, random = pilot.curve, np.random.default_rng(0)
     entangled = np.ones(len(curve.names), bool)

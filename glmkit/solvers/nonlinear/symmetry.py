@@ -22,8 +22,8 @@ from glmkit.errors import listing
 from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Call, Column, Node, contains, walk
 from glmkit.solvers.nonlinear.curve import Bounds
-from glmkit.solvers.nonlinear.descent import Surface
 from glmkit.solvers.nonlinear.features import Angle, Wave, angles, exchanged, origin, values_of
+from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
 from glmkit.solvers.nonlinear.search import with_linear_solved
 from glmkit.solvers.nonlinear.terms import Term, like_terms, unlike_pairs
 
@@ -45,20 +45,20 @@ class _Change(NamedTuple):
     fixed: tuple[int, ...] = ()
 
 
-def canonical(surface: Surface, theta: Array, start: Array, searched: bool) -> tuple[Array, list[str]]:
+def canonical(criterion: SumOfSquares, theta: Array, start: Array, searched: bool) -> tuple[Array, list[str]]:
     """The parameters that the rule chooses among the equals of a minimum, and notes on those that it passes over.
 
     Unless the minimum was `searched` for, each wave keeps the phase that its start led to.
     """
     with np.errstate(all="ignore"):
-        return _Choice(surface, start, angles(surface.curve) if searched else [], reached=theta, theta=theta).made()
+        return _Choice(criterion, start, angles(criterion.curve) if searched else [], reached=theta, theta=theta).made()
 
 
 @dataclass
 class _Choice:
     """`reached` is the minimum as it was found, and `theta` the best of its equals so far."""
 
-    surface: Surface
+    criterion: SumOfSquares
     start: Array
     angles: list[Angle]
     reached: Array
@@ -87,7 +87,7 @@ class _Choice:
             "sign": "the opposite sign of {}",
             "turn": "{} moved by whole cycles",
         }
-        names = self.surface.curve.names
+        names = self.criterion.curve.names
         ways = [text.format(listing(names[j] for j in sorted(noted[k]))) for k, text in wording.items() if noted[k]]
         if not ways:
             return []
@@ -95,17 +95,17 @@ class _Choice:
 
     @cached_property
     def _terms(self) -> list[tuple[Term, Term]]:
-        return like_terms(self.surface.curve)
+        return like_terms(self.criterion.curve)
 
     @cached_property
     def _unlike_waves(self) -> list[tuple[Wave, Wave]]:
         """Waves that are written differently, as a sine and a cosine are, may still change places."""
         distinct = {angle.name: angle for angle in self.angles if isinstance(angle, Wave)}
-        return unlike_pairs(self.surface.curve, list(distinct.values()))
+        return unlike_pairs(self.criterion.curve, list(distinct.values()))
 
     @cached_property
     def _rows(self) -> Rows:
-        return self.surface.rows.thin(max(_SCREENED_ROWS, 5 * len(self.start)))
+        return self.criterion.rows.thin(max(_SCREENED_ROWS, 5 * len(self.start)))
 
     @cached_property
     def _observed(self) -> Block:
@@ -115,7 +115,9 @@ class _Choice:
     @cached_property
     def _block(self) -> Block:
         """The screened rows, with the fitted curve as their response."""
-        return replace(self._observed, sides={**self._observed.sides, "y": self._value(self.reached, self._observed)})
+        return replace(
+            self._observed, auxiliary={**self._observed.auxiliary, "y": self._value(self.reached, self._observed)}
+        )
 
     @cached_property
     def _tolerance(self) -> float:
@@ -123,7 +125,7 @@ class _Choice:
         return float(_SAME * np.abs(self._observed.y - fitted).mean() + 1e-9 * np.ptp(fitted) + 1e-14 * abs(fitted[0]))
 
     def _value(self, theta: Array, block: Block) -> Array:
-        return np.asarray(self.surface.curve.tape.value(theta, block.sides) + np.zeros(block.size))
+        return np.asarray(self.criterion.curve.tape.value(theta, block.auxiliary) + np.zeros(block.size))
 
     def _looks_same(self, theta: Array) -> bool:
         return bool(np.abs(self._value(theta, self._block) - self._block.y).max() <= self._tolerance)
@@ -132,16 +134,18 @@ class _Choice:
         def gap(block: Block) -> Array:
             return np.asarray(np.abs(self._value(theta, block) - self._value(self.reached, block)).max())
 
-        return bool(self.surface.rows.reduce(gap, np.maximum) <= self._tolerance)
+        return bool(self.criterion.rows.reduce(gap, np.maximum) <= self._tolerance)
 
     def _screened(self, change: _Change) -> Array | None:
-        theta, bounds = change.theta, self.surface.bounds
+        theta, bounds = change.theta, self.criterion.bounds
         if not self._looks_same(theta):
             if not change.fixed or self._misses >= _MOST_MISSES:
                 return None
             fixed = np.isin(np.arange(len(theta)), change.fixed)
             held = Bounds(np.where(fixed, theta, bounds.lower), np.where(fixed, theta, bounds.upper))
-            exact = Surface(self._rows.with_side("y", partial(self._value, self.reached)), self.surface.curve, held)
+            exact = SumOfSquares(
+                self._rows.with_auxiliary("y", partial(self._value, self.reached)), self.criterion.curve, held
+            )
             theta = exact.descend(theta, tolerance=1e-3, most=30, damping=1e-8).theta
             if not self._looks_same(theta):
                 self._misses += change.kind == "swap"
@@ -153,21 +157,21 @@ class _Choice:
             if isinstance(angle, Wave):
                 yield from self._other_rates(angle, self.theta)
             if angle.phase:
-                yield from self._other_phases(angle, self.surface.curve.names.index(angle.phase))
+                yield from self._other_phases(angle, self.criterion.curve.names.index(angle.phase))
         yield from self._signs(self.theta)
         for first, second in self._terms:
             swapped = self.theta.copy()
             swapped[[*first.positions, *second.positions]] = self.theta[[*second.positions, *first.positions]]
-            fixed = tuple(j for j in (*first.positions, *second.positions) if j not in self.surface.curve.linear)
+            fixed = tuple(j for j in (*first.positions, *second.positions) if j not in self.criterion.curve.linear)
             yield _Change("swap", (first.key, second.key), swapped, fixed)
-        names = self.surface.curve.names
+        names = self.criterion.curve.names
         for one, other in self._unlike_waves:
             swapped, rates = exchanged(one, other, self.theta, names), (names.index(one.name), names.index(other.name))
             swapped = self._turned(one, swapped, other.line(self.theta)[0])
             yield _Change("swap", rates, self._turned(other, swapped, one.line(self.theta)[0]), rates)
 
     def _signs(self, theta: Array) -> Iterator[_Change]:
-        curve, single = self.surface.curve, np.eye(len(theta), dtype=bool)
+        curve, single = self.criterion.curve, np.eye(len(theta), dtype=bool)
         # A start of the same sign has already made the choice.
         undecided = ~(theta * self.start > 0) & (theta != 0) & self._nonlinear
         if not undecided.any():
@@ -177,7 +181,7 @@ class _Choice:
         flips = np.vstack([single[undecided], *pairs[:_MOST_PAIRS], nonlinear, theta < 0])
         flipped = np.where(flips, -theta, theta)
         others = np.vstack([flipped, with_linear_solved(curve, self._block, flipped)])
-        gaps = np.abs(curve.tape.value(others.T[:, :, None], self._block.sides) - self._block.y).max(axis=-1)
+        gaps = np.abs(curve.tape.value(others.T[:, :, None], self._block.auxiliary) - self._block.y).max(axis=-1)
         for i in np.flatnonzero(gaps <= self._tolerance):
             flip = flips[i % len(flips)] & nonlinear
             # A value that is zero but for rounding has no sign to speak of.
@@ -187,9 +191,9 @@ class _Choice:
 
     def _other_rates(self, wave: Wave, theta: Array) -> Iterator[_Change]:
         """The wave as its slowest alias, and run backwards."""
-        names = self.surface.curve.names
+        names = self.criterion.curve.names
         rate, (intercept, slope) = names.index(wave.name), wave.line(theta)
-        axis = np.unique(values_of(wave.axis, self._block.sides))
+        axis = np.unique(values_of(wave.axis, self._block.auxiliary))
         sampling = 2 * math.pi / np.diff(axis).min(initial=math.inf)
         if 0 < sampling < 2 * abs(slope):
             folded, alias = slope - sampling * np.round(slope / sampling), theta.copy()
@@ -212,12 +216,12 @@ class _Choice:
         """The parameters with the angle's intercept at this value, give or take the whole cycles that suit best."""
         if angle.phase is None:
             return theta
-        phase, theta = self.surface.curve.names.index(angle.phase), theta.copy()
+        phase, theta = self.criterion.curve.names.index(angle.phase), theta.copy()
         now, step = angle.line(theta)[0], 1 + abs(theta[phase])
         theta[phase] += step
         gain = np.divide(angle.line(theta)[0] - now, step)
         value, cycle = theta[phase] - step + (intercept - now) / gain, 2 * math.pi / abs(gain)
-        lower, upper = (limit[phase] for limit in self.surface.bounds)
+        lower, upper = (limit[phase] for limit in self.criterion.bounds)
         turns = np.round((self._homes[phase] - value) / cycle)
         turns = np.clip(turns, np.ceil((lower - value) / cycle), np.floor((upper - value) / cycle))
         theta[phase] = value + cycle * turns
@@ -226,18 +230,18 @@ class _Choice:
     @cached_property
     def _homes(self) -> dict[int, float]:
         """What each phase should be near: its start, or else zero. A time, as in t - t0, stays near the data."""
-        curve = self.surface.curve
+        curve = self.criterion.curve
         homes = {curve.names.index(angle.phase): 0.0 for angle in self.angles if angle.phase}
         for node in walk(curve.tree) if homes else ():
             if (place := origin(node)) and (position := curve.names.index(place.name)) in homes:
-                ends = self.surface.rows.reduce(partial(_ends, place.axis), np.maximum)
+                ends = self.criterion.rows.reduce(partial(_ends, place.axis), np.maximum)
                 homes[position] = float(np.clip(0.0, -ends[0], ends[1]))
         return {j: home if math.isnan(self.start[j]) else self.start[j] for j, home in homes.items()}
 
     @cached_property
     def _slopes(self) -> Mask:
         """The nonlinear parameters that scale the data, as b does in a + b x."""
-        curve = self.surface.curve
+        curve = self.criterion.curve
         products = [node for node in walk(curve.tree) if isinstance(node, Call) and node.function in _SCALINGS]
         operands = [operand for node in products if contains(node, Column) for operand in node.operands]
         names = [name for operand in operands if not contains(operand, Column) for name in parameters_of(operand)]
@@ -245,12 +249,12 @@ class _Choice:
 
     @cached_property
     def _nonlinear(self) -> Mask:
-        return np.isin(np.arange(len(self.start)), self.surface.curve.linear, invert=True)
+        return np.isin(np.arange(len(self.start)), self.criterion.curve.linear, invert=True)
 
     @cached_property
     def _keys(self) -> list[int]:
         """The parameters by which terms are sorted, in the order of the terms."""
-        rates = [self.surface.curve.names.index(wave.name) for pair in self._unlike_waves for wave in pair]
+        rates = [self.criterion.curve.names.index(wave.name) for pair in self._unlike_waves for wave in pair]
         return list(dict.fromkeys([*rates, *(term.key for pair in self._terms for term in pair)]))
 
     def _rank(self, theta: Array) -> tuple[float, ...]:
@@ -272,5 +276,5 @@ class _Choice:
 
 
 def _ends(axis: Node, block: Block) -> Array:
-    values = values_of(axis, block.sides)
+    values = values_of(axis, block.auxiliary)
     return np.array([-values.min(), values.max()])

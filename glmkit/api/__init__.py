@@ -1,0 +1,1 @@
+"""How a model is called: the registry, routing, the accessor and fits by group."""

@@ -1,0 +1,1 @@
+"""What every model shares: its call, its specification and its estimates."""

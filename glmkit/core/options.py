@@ -1,0 +1,135 @@
+"""The options that all models share, checked once."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from glmkit.data.weights import KINDS
+from glmkit.errors import GlmkitError, choose, whole_number
+
+_VCE = ("classical", "oim", "eim", "robust", "hc0", "hc1", "hc2", "hc3", "hac", "cluster", "bootstrap")
+_OTHER_VCE = {"r": "robust", "boot": "bootstrap", "ols": "classical", "nonrobust": "classical", "iid": "classical"}
+
+# Stata's names for the kinds of weight, such as aweight and aw.
+_STATA_WEIGHTS = {kind[0] + ending: kind for kind in KINDS for ending in ("w", "weight", "weights")}
+
+# Options of Stata, R, statsmodels and scikit-learn, with what to write in their place.
+_FOREIGN = {
+    "robust cov_type cov_kwds vcov se se_type": "Write vce='robust' or vce='hc3', or cluster='id'.",
+    "clusters groups": "Write cluster='id'.",
+    "strata psu fpc": "Survey strata are not supported. For sampling units, write cluster='id'.",
+    "maxlags lag": "Write vce='hac' with lags=.",
+    "absorb fe fixef fixed_effects entity_effects": "For fixed effects, start the formula's terms with C(id).",
+    "noconstant nocons intercept fit_intercept": "To leave out the intercept, add - 1 to the formula.",
+    "aweight fweight pweight iweight freq_weights var_weights sample_weight": "Write weights= with weight_type=.",
+    "where query": "Write subset='age > 30'.",
+    "na_action dropna": "Rows with a missing value are dropped, unless missing='raise'.",
+    "by group groupby": "For a fit in each group, write df.groupby('g').regress(...).",
+    "eform irr rrr beta": "It is the table's option: write fit.summary(eform=True) or fit.summary(beta=True).",
+    "alpha lambda_ lam": "The confidence level is level=0.95, and ridge's penalty is penalty=.",
+    "ncomp n_components": "Write components=.",
+    "pr pe": "In stepwise, write criterion='p' with p_remove= and p_enter=.",
+    "psi npsi n_breakpoints": "Write breaks= for a count of breakpoints, or at= for known ones.",
+    "baseoutcome ref": "Write base= for an outcome, and C(g, Treatment('level')) for a regressor.",
+}
+
+DOCUMENTATION = """
+Options of every model (a column may be given by name, as an expression, as a Series or as an array):
+
+vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" with lags=,
+             or "bootstrap" with reps= (500) and seed= (0)
+cluster      a column, or two as a list or as "firm + year"
+weights      a column, whose weight_type= is "analytic", "frequency", "probability" or "importance"
+subset       a query string or a boolean mask; lags are taken before it applies
+missing      "drop" (default) or "raise"
+time         the column that orders lags, within panel=, in steps of freq=
+level        the confidence level, 0.95 by default
+"""
+
+
+@dataclass(slots=True)
+class Options:
+    """After checking, `vce` and `weight_type` hold what was implied, and `cluster` is a list."""
+
+    vce: Any = None
+    cluster: Any = None
+    lags: Any = None
+    reps: Any = None
+    seed: Any = None
+    weights: Any = None
+    weight_type: Any = None
+    subset: Any = None
+    missing: str = "drop"
+    time: Any = None
+    panel: Any = None
+    freq: Any = None
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        self.missing = choose("missing", self.missing, ("drop", "raise"))
+        self.level = confidence_level(self.level)
+        self.cluster = _clusters(self.cluster)
+        if self.weight_type is not None:
+            self.weight_type = choose("weight_type", self.weight_type, KINDS, _STATA_WEIGHTS)
+        self.vce = self._implied_vce()
+        for option, needs, met in [
+            ("weight_type", "weights=", self.weights is not None),
+            ("freq", "time=", self.time is not None),
+            ("lags", "vce='hac'", self.vce == "hac"),
+            ("reps", "vce='bootstrap'", self.vce == "bootstrap"),
+            ("seed", "vce='bootstrap'", self.vce == "bootstrap"),
+        ]:
+            if not met and getattr(self, option) is not None:
+                raise GlmkitError(f"{option}= has no effect without {needs}. Add that, or leave {option}= out.")
+        if self.vce == "hac":
+            self._check_hac()
+        if self.vce == "bootstrap":
+            self.reps = whole_number("reps", 500 if self.reps is None else self.reps, least=2)
+            self.seed = whole_number("seed", self.seed or 0, least=0)
+
+    def _implied_vce(self) -> str:
+        if self.vce is None:
+            return "cluster" if self.cluster else "robust" if self.weight_type == "probability" else "classical"
+        if stata := re.fullmatch(r"cl(?:uster)?[ (]\s*(.+?)\)?", str(self.vce)):
+            raise GlmkitError(f"Write cluster={stata[1]!r} in place of vce={self.vce!r}.")
+        vce = choose("vce", self.vce, _VCE, _OTHER_VCE).replace("oim", "classical")
+        if self.cluster and vce in ("robust", "cluster"):
+            return "cluster"
+        if vce == "cluster":
+            raise GlmkitError("vce='cluster' needs cluster=, the column that holds the groups.")
+        if self.cluster and (vce != "bootstrap" or len(self.cluster) > 1):
+            raise GlmkitError(f"vce={self.vce!r} cannot be combined with this cluster=. Leave one of them out.")
+        if self.weight_type == "probability" and vce in ("classical", "eim"):
+            raise GlmkitError(f"Probability weights need robust errors, not vce={self.vce!r}. Leave vce= out.")
+        return vce
+
+    def _check_hac(self) -> None:
+        if self.lags is None:
+            raise GlmkitError("vce='hac' needs lags=, the longest lag at which errors are correlated.")
+        self.lags = whole_number("lags", self.lags, least=0)
+        if self.weight_type == "frequency":
+            raise GlmkitError("Repeated rows have no order in time, so vce='hac' takes no frequency weights.")
+
+
+def translation(option: str) -> str:
+    """A sentence on what to write in place of another package's option, or nothing."""
+    return next((f" {advice}" for names, advice in _FOREIGN.items() if option in names.split()), "")
+
+
+def _clusters(cluster: Any) -> list[Any]:
+    if cluster is None:
+        return []
+    if not isinstance(cluster, list | tuple):
+        return [cluster]
+    if len(cluster) in (1, 2):
+        return list(cluster)
+    if len(cluster) < 10 and all(isinstance(name, str) for name in cluster):
+        raise GlmkitError(f"cluster= takes one column or two, not {len(cluster)}.")
+    return [cluster]
+
+
+def confidence_level(level: Any) -> float:
+    """A level that lies strictly between 0 and 1."""
+    if not isinstance(level, float) or not 0 < level < 1:
+        raise GlmkitError(f"level must lie between 0 and 1, as in level=0.95, not {level!r}.")
+    return level

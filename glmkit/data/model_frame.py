@@ -1,0 +1,144 @@
+"""Reads a partition's variables, and finds which of its rows can be used and why the others cannot."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array, Mask, Positions, union
+from glmkit.data.labels import Labels, stripped
+from glmkit.data.tables import Table, Variable
+from glmkit.design.info import RESPONSE
+from glmkit.design.rows import Part
+from glmkit.errors import DataError, where
+from glmkit.formula.expression import Column, Lag, Node, children, columns_of, contains
+from glmkit.formula.values import Value, marked, typed
+
+
+class Cause(NamedTuple):
+    """Why rows were left out: "subset", "missing", "undefined", "lag", "lead" or "zero", and the variable concerned."""
+
+    kind: str
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class ModelFrame:
+    """The numbers or `Labels` of each variable under its key, and the rows in which all are present."""
+
+    index: pd.Index
+    data: Mapping[str, Any]
+    used: Positions | None
+    dropped: Counter[Cause]
+    columns: Mapping[str, pd.Series] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return len(self.index if self.used is None else self.used)
+
+    def among_used(self, values: Array) -> Array:
+        return values if self.used is None else values[self.used]
+
+    def refuse(self, bad: Mask, fault: str, remedy: str) -> None:
+        """Raise if any used row is marked."""
+        if (bad := self.among_used(bad)).any():
+            index = self.index if self.used is None else self.index[self.used]
+            raise DataError(f"{fault} {where(index, bad)}. {remedy}")
+
+    def part(self, variables: Mapping[str, Variable]) -> Part:
+        """The reading in the form that blocks are filled from, with codes that refer to the variables' levels."""
+        values, auxiliary, labels = dict[str, Any](), dict[str, Array](), dict[str, Array]()
+        for key, variable in variables.items():
+            data, coded = self.data[key], isinstance(self.data[key], Labels)
+            if coded:
+                verbatim = variable.declared or variable.kind == "group"
+                data = data if verbatim else Labels(data.codes, stripped(data.levels))
+                data = data.recode(variable.levels or []).codes
+            if not key.startswith(AUXILIARY):
+                values[key] = data
+            else:
+                (labels if coded else auxiliary)[key.removeprefix(AUXILIARY)] = data
+        if "y" in auxiliary or "y" in labels:
+            values[RESPONSE] = auxiliary.get("y", labels.get("y"))
+        return Part(self.index, values, auxiliary, labels, self.used)
+
+
+AUXILIARY = "`"
+"""Starts the key of a variable that is not in the design, before its role. A regressor's key is its name."""
+
+
+def read(variables: Mapping[str, Variable], table: Table, strict: bool = False) -> ModelFrame:
+    """Read the variables. If `strict`, a missing value is an error."""
+    data, dropped = {}, Counter[Cause]()
+    excluded: Mask | None = None
+    infinite = []
+
+    def drop(cause: Cause, rows: Mask | None) -> None:
+        nonlocal excluded
+        if rows is None:
+            return
+        fresh = rows if excluded is None else rows > excluded
+        if count := np.count_nonzero(fresh):
+            if strict and cause.kind in ("missing", "undefined"):
+                raise DataError(
+                    f"{cause.name} is {cause.kind} {where(table.index, fresh)}. "
+                    "Fill those rows, or use missing='drop' to leave them out."
+                )
+            dropped[cause] += int(count)
+            excluded = union(excluded, rows)
+
+    drop(Cause("subset"), None if table.chosen is None else ~table.chosen)
+    for key, variable in variables.items():
+        value = variable.read(table)
+        data[key] = value.data
+        if value.missing is not None:
+            for cause, rows in _causes(variable, value.missing, table):
+                drop(cause, rows)
+        if not isinstance(value.data, Labels) and (overflows := _infinite(value)) is not None:
+            infinite.append((variable, overflows))
+    if AUXILIARY + "weights" in data:
+        drop(Cause("zero", variables[AUXILIARY + "weights"].name), marked(data[AUXILIARY + "weights"] == 0))
+    used = None if excluded is None else np.flatnonzero(~excluded)
+    frame = ModelFrame(table.index, data, used, dropped, table.columns)
+    for variable, rows in infinite:
+        columns = [
+            name for name in columns_of(variable.expression) if table.columns[name].isin([np.inf, -np.inf]).any()
+        ]
+        if columns:
+            frame.refuse(rows, f"{variable.name} is infinite", f"Make the infinities in {columns[0]} missing.")
+        frame.refuse(rows, f"{variable.name} is infinite (it overflows)", "Rescale its variable.")
+    return frame
+
+
+def _infinite(value: Value) -> Mask | None:
+    if value.finite or value.data.dtype.kind != "f":
+        return None
+    return marked(np.isinf(value.data))
+
+
+def _causes(variable: Variable, missing: Mask, table: Table) -> list[tuple[Cause, Mask]]:
+    """Why the variable has no value in these rows. A row counts under the first cause that marks it."""
+    node = variable.expression
+    if isinstance(node, Column):
+        return [(Cause("missing", node.name), missing)]
+    shifts = _lags(node) - {0}
+    causes = [(Cause("lag" if steps > 0 else "lead", variable.name), table.earlier(steps) < 0) for steps in shifts]
+    for name in columns_of(node):
+        if (absent := typed(table.columns[name]).missing) is not None:
+            reached = [absent[table.earlier(steps)] if steps else absent for steps in _lags(node)]
+            causes.append((Cause("missing", name), np.any(reached, axis=0)))
+    return [
+        *((cause, rows & missing) for cause, rows in causes),
+        (Cause("undefined", variable.name), missing),
+    ]
+
+
+def _lags(node: Node) -> set[int]:
+    """How many periods back the expression reads its columns."""
+    if not contains(node, Lag):
+        return {0} if contains(node, Column) else set()
+    own = node.steps if isinstance(node, Lag) else 0
+    return {own + steps for child in children(node) for steps in _lags(child)}

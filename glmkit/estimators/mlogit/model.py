@@ -1,0 +1,146 @@
+"""The multinomial logit: Stata's `mlogit`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit import limits
+from glmkit.api.registry import register
+from glmkit.arrays import Array, Mask
+from glmkit.core.call import ModelCall
+from glmkit.core.estimates import expand
+from glmkit.data.labels import level_named
+from glmkit.design.blocks import Block
+from glmkit.design.rows import Rows
+from glmkit.design.sample import Sample
+from glmkit.errors import DataError, SeparationError, listing
+from glmkit.estimators.convergence import FIRST_TRY, converged, is_sound, nothing_left, separation_note
+from glmkit.estimators.mlogit.details import MultinomialResult
+from glmkit.estimators.mlogit.separation import identify
+from glmkit.families.multinomial import Multinomial
+from glmkit.results.building import against_null, build_estimates, omissions
+from glmkit.solvers.contract import Optimum
+from glmkit.solvers.likelihood import ConditionedDesign
+from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton
+from glmkit.solvers.separation import find_direction
+
+
+@register
+def mlogit(call: ModelCall, base: Any = None) -> MultinomialResult:
+    """Multinomial logistic regression of a response with several outcomes.
+
+    base       the outcome that the others are compared with; by default the most frequent
+               that separation does not rule out
+
+    `params` is indexed by (outcome, term), and `predict` gives a frame of probabilities.
+    Besides what every result has: llnull, llr, llr_pvalue, prsquared, base and separated.
+    """
+    sample = call.sample(response="label", estimates_dispersion=False, likelihood=True)
+    name, outcomes = sample.design.response.name, list(sample.design.response.levels or [])
+    _refuse_unsuited(name, outcomes, sample.rows.width)
+    totals = _totals(sample.rows, len(outcomes))
+    model = Multinomial(
+        len(outcomes), _most_frequent(totals) if base is None else level_named("base", base, outcomes, name)
+    )
+    # A row's curvature has an entry for each pair of outcomes.
+    conditioned = ConditionedDesign.of(sample).in_blocks_of(max(2**16 // model.outcomes**2, 256))
+    start = np.zeros((model.outcomes - 1, conditioned.rows.width))
+    if conditioned.rows.info.has_intercept:
+        start[:, 0] = np.log(totals[model.others] / totals[model.base])
+    sample, rows, model, result, units = _solve(sample, conditioned, model, start.ravel())
+    if model.limits and not (everywhere := _always_possible(rows, model))[model.base]:
+        # Where the base cannot occur, the coefficients would compare the others with some other outcome.
+        if everywhere.any() and base is None:
+            return mlogit.estimator(call, outcomes[_most_frequent(totals * everywhere)])
+        if everywhere.any():
+            sound = listing((f"base={outcomes[k]!r}" for k in np.flatnonzero(everywhere)), last="or")
+            raise SeparationError(
+                f"The regressors rule out {name} = {outcomes[model.base]!r} in some rows, so no finite estimates "
+                f"compare the other outcomes with it. Use {sound}."
+            )
+    theta, bread = converged(rows, result, units)
+
+    notes, empty = omissions(rows, conditioned.squares)
+    names = [(outcomes[k], column) for k in model.others for column in rows.info.names]
+    bases, params = (rows.basis,) * len(model.others), None
+    if model.limits:
+        _, bases, shown = identify(rows, model)
+        params = np.where(shown, expand(bases, theta), np.nan)
+        lost = np.tile(rows.basis.mask, len(bases)) & ~shown
+        omitted = [f"{column} for {outcome}" for (outcome, column), gone in zip(names, lost, strict=True) if gone]
+        notes.append(separation_note(sample, omitted, "cannot take some of its values"))
+        if shown.sum() < len(theta):
+            notes.append(
+                "Every outcome is ruled out in some rows, so some coefficients have no finite comparison with the base."
+            )
+        totals = _totals(rows, len(outcomes))
+    optimum = Optimum(rows, model, model, theta, bread)
+    estimates = build_estimates(
+        call,
+        sample,
+        optimum,
+        title="Multinomial logistic regression",
+        refit=lambda other: converged(
+            other, newton(SummedCriterion(other, model, model), theta, units, **FIRST_TRY), units
+        )[0],
+        llf=result.value,
+        statistics={"base": outcomes[model.base], "empty": empty},
+        notes=notes,
+        names=names,
+        bases=bases,
+        params=params,
+    )
+    if rows.info.has_intercept:
+        seen = totals[totals > 0]
+        estimates = against_null(estimates, float(seen @ np.log(seen / seen.sum())))
+    return MultinomialResult(estimates, sample, optimum)
+
+
+def _refuse_unsuited(name: str, outcomes: list[Any], width: int) -> None:
+    if len(outcomes) < 2:
+        raise DataError(f"{name} is {outcomes[0]!r} in every row of the sample, so there is nothing to explain.")
+    if len(outcomes) > limits.OUTCOMES or (len(outcomes) - 1) * width > limits.COLUMNS:
+        raise DataError(
+            f"{name} has {len(outcomes):,} outcomes, each with {width:,} coefficients. The limits are "
+            f"{limits.OUTCOMES} outcomes and {limits.COLUMNS:,} coefficients in all. Group them, or use another model."
+        )
+
+
+def _totals(rows: Rows, outcomes: int) -> Array:
+    return np.asarray(rows.bare.reduce(lambda block: np.bincount(block.y, block.weights, outcomes)), float)
+
+
+def _most_frequent(totals: Array) -> int:
+    """The first of those that tie. Sums of weights can differ by rounding alone."""
+    return int((totals >= totals.max() * (1 - 1e-10)).argmax())
+
+
+def _solve(
+    sample: Sample, conditioned: ConditionedDesign, model: Multinomial, start: Array
+) -> tuple[Sample, Rows, Multinomial, OptimizeResult, Array]:
+    """Under separation, some outcomes are ruled out in some rows. A row that is left with one is dropped."""
+    rows, every = conditioned.rows, np.tile(conditioned.units, model.outcomes - 1)
+    result, units = conditioned.maximise(model, model, start, every, **FIRST_TRY), every
+    # Each separating direction costs the model a coefficient.
+    for _ in range(len(start)):
+        if is_sound(result, units, sample):
+            break
+        if not (direction := find_direction(rows, model.signs, model.outcomes - 1, conditioned.units)):
+            return sample, rows, model, newton(SummedCriterion(rows, model, model), result.theta, units), units
+        model = replace(model, limits=(*model.limits, direction))
+        if not (rows := rows.where(partial(_undecided, model))).size:
+            raise nothing_left(sample, rows, model.limits[0])
+        free = identify(rows, model).free
+        sample, model, units = sample.separated(rows), replace(model, free=free), every[free]
+        result = newton(SummedCriterion(rows, model, model), np.zeros(len(free)), units, **FIRST_TRY)
+    return sample, rows, model, result, units
+
+
+def _always_possible(rows: Rows, model: Multinomial) -> Mask:
+    return np.asarray(rows.reduce(lambda block: model.possible(block).all(axis=1), np.logical_and))
+
+
+def _undecided(model: Multinomial, block: Block) -> Array:
+    return np.asarray(model.possible(block).sum(axis=0) > 1)

@@ -1,0 +1,134 @@
+"""How far to move a column in each row, so that a difference is a derivative, where no rule gives the exact one.
+
+No one step suits all rows: log(1 + income) bends a million times faster at 0 than at the mean, and a threshold or a
+breakpoint may lie exactly on a row. So the step shrinks wherever the slopes on the two sides disagree, and where they
+never agree, one side is used: the lower, unless it has the jump.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
+from glmkit.design.blocks import Block
+from glmkit.formula.values import as_numbers, is_time, typed
+from glmkit.inference import prediction
+from glmkit.inference.scenarios import Scenario
+
+Measure = Callable[[Scenario], Array]
+"""One or more values for each row, with the rows along the last axis."""
+
+# Steps are powers of two, which add to a number without rounding. The first is about 3e-5 standard deviations.
+_FIRST, _SHRINK, _ROUNDS = -15, 32, 4
+# Slopes that agree this well on the two sides leave an error of about 1e-8 in their mean.
+_AGREEMENT = 1e-4
+
+
+class Steps(NamedTuple):
+    """The steps in each row, and the slopes of the measured values over them. All are NaN where a slope is infinite."""
+
+    up: Array
+    down: Array
+    slopes: Array
+
+
+class _Slopes(NamedTuple):
+    """The slopes of each measured value on either side of each row, and the rounding error in them."""
+
+    forward: Array
+    backward: Array
+    noise: Array
+
+    @property
+    def rough(self) -> Array:
+        """The positions of the rows where the sides disagree, or one is undefined."""
+        allowed = _AGREEMENT * np.abs(self.forward + self.backward).max(axis=0) + self.noise
+        return np.flatnonzero(~(np.abs(self.forward - self.backward).max(axis=0) <= allowed))
+
+    @property
+    def sizes(self) -> Array:
+        """How steep each side is, with shape (2, rows)."""
+        steepest: Array = np.abs([self.forward, self.backward]).max(axis=1)
+        return np.nan_to_num(steepest, nan=np.inf)
+
+
+def numbers(column: pd.Series) -> Array:
+    """The column as doubles, in which a date counts in days."""
+    return np.asarray(as_numbers(typed(column), str(column.name)), float)
+
+
+def moved(scenario: Scenario, name: str, step: Array) -> Scenario:
+    """The rows with a column moved a little. Factors that are made from it stay as they are."""
+    column = scenario.table.columns[name]
+    if not is_time(column):
+        return scenario.setting({name: numbers(column) + step}, hold_factors=True)
+    times = column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
+    return scenario.setting({name: (times + pd.to_timedelta(step, unit="D")).array}, hold_factors=True)
+
+
+def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, actual: pd.Series) -> Steps:
+    """The steps that suit each row. `actual` gives the column's scale.
+
+    Where the two sides of the `measure` never agree, `at_edges` shows which of them has a jump. It gives the same
+    values, and may add others after them.
+    """
+    values = numbers(actual)
+    first = 2.0 ** (np.round(np.log2(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)) + _FIRST)
+    least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
+    up, some, rough = np.maximum(first, least), scenario, np.arange(scenario.size)
+    auxiliary = _slopes(measure, scenario, name, up)
+    slopes, still = (auxiliary.forward + auxiliary.backward) / 2, auxiliary.rough
+    for _ in range(_ROUNDS):
+        if not len(still):
+            break
+        some, rough = some.take(still), rough[still]
+        up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
+        auxiliary = _slopes(measure, some, name, up[rough])
+        slopes[:, rough], still = (auxiliary.forward + auxiliary.backward) / 2, auxiliary.rough
+    if not len(still):
+        return Steps(up, up, slopes)
+    some, rough = some.take(still), rough[still]
+    step = np.maximum(first / _SHRINK, least[rough])
+    fine, coarse = (_slopes(at_edges, some, name, h) for h in (step, step * _SHRINK))
+    # A slope that grows as the step shrinks has no limit: there is a jump on that side, or a root at 0.
+    forward, backward = np.isfinite(fine.sizes) & (fine.sizes <= 1.1 * coarse.sizes + fine.noise)
+    step[~forward & ~backward] = np.nan
+    down = up.copy()
+    up[rough], down[rough] = step * ~backward, step * backward
+    slopes[:, rough] = (np.where(backward, fine.backward, fine.forward) + 0 * step)[: len(slopes)]
+    return Steps(up, down, slopes)
+
+
+def prediction_steps(estimates: Estimates, scenario: Scenario, name: str, actual: pd.Series) -> Steps:
+    """The `steps` that suit the predicted mean."""
+
+    def by_row(function: Callable[[Block], Array]) -> Measure:
+        return lambda each: each.rows.collect(function, "margins")
+
+    means, with_spread = partial(prediction.point, estimates, "mean"), partial(_with_spread, estimates)
+    return steps(by_row(means), by_row(with_spread), scenario, name, actual)
+
+
+def _with_spread(estimates: Estimates, block: Block) -> Array:
+    """The means, and the predictor's standard error, which jumps at a knot that was estimated."""
+    means, jacobian = (
+        prediction.point(estimates, "mean", block),
+        estimates.predictor.linearise(block, estimates.theta)[1],
+    )
+    if means.ndim > 1 or not estimates.covariance.size:
+        return means
+    return np.vstack([means, np.sqrt(np.abs(jacobian.quadratic(estimates.covariance))).reshape(-1, block.size)])
+
+
+def _slopes(measure: Measure, scenario: Scenario, name: str, step: Array) -> _Slopes:
+    with np.errstate(all="ignore"):
+        middle, above, below = (
+            np.atleast_2d(measure(each))
+            for each in (scenario, moved(scenario, name, step), moved(scenario, name, -step))
+        )
+        size = np.abs(middle).max(axis=0)
+        return _Slopes((above - middle) / step, (middle - below) / step, 1e-14 * (size + np.median(size)) / step)

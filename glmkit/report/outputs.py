@@ -1,0 +1,177 @@
+"""What post-estimation returns: plain numbers, tuples and pandas objects that also print as Stata prints them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.core.estimates import CovarianceInfo
+from glmkit.inference.hypotheses import Statistic
+from glmkit.report import coefficients
+from glmkit.report.captions import Caption
+from glmkit.report.elements import Element, Facts, Grid
+from glmkit.report.numbers import fixed
+from glmkit.report.report import Report
+
+
+@dataclass(frozen=True, repr=False)
+class Test(Report):
+    """A test. Its statistic is F(`df`, `df_resid`), or chi2(`df`) if `df_resid` is None."""
+
+    __test__ = False
+
+    statistic: float
+    df: int
+    df_resid: int | None
+    p_value: float
+
+    @classmethod
+    def of(
+        cls,
+        found: Statistic,
+        heading: Sequence[str],
+        prefix: str = "",
+        padded: bool = False,
+        first: Sequence[tuple[str, str]] = (),
+    ) -> Self:
+        """The test under its heading and some `first` facts. Stata's `test` has its degrees of freedom `padded`."""
+        value, df, df_resid = found
+        if df_resid is None:
+            name, label = "chi2", f"chi2({df:{3 * padded}})"
+        else:
+            name, label = "F", f"F({df:{3 * padded}}, {df_resid:{5 * padded}})"
+        pairs = [*first, (prefix + label, fixed(value, 2) + "  " * padded), (f"Prob > {name}", fixed(found.p_value, 4))]
+        facts = aligned(pairs, 20, 10) if padded else aligned(pairs)
+        return cls([Facts(heading), facts], float(value), df, df_resid, found.p_value)
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Report):
+    """One quantity, with its test against 0 and its interval."""
+
+    estimate: float
+    std_error: float
+    statistic: float
+    p_value: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, repr=False)
+class Inverse(Report):
+    """The x behind a y. The standard error is the delta method's."""
+
+    estimate: float
+    std_error: float
+    lower: float
+    upper: float
+
+
+class _Shown:
+    """Data that shows itself as its `report`."""
+
+    report: Report
+
+    def showing(self, *elements: Element) -> Self:
+        object.__setattr__(self, "report", Report(elements))
+        return self
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        return str(self.to_html())
+
+    def _exporter(self, has_options: bool) -> Any:
+        return self.report
+
+    def to_html(self, *arguments: Any, **options: Any) -> Any:
+        """The table as it prints."""
+        return self._exporter(bool(arguments or options)).to_html(*arguments, **options)
+
+    def to_latex(self, *arguments: Any, **options: Any) -> Any:
+        """The table as it prints."""
+        return self._exporter(bool(arguments or options)).to_latex(*arguments, **options)
+
+    def to_markdown(self, *arguments: Any, **options: Any) -> Any:
+        """The table as it prints."""
+        return self._exporter(bool(arguments or options)).to_markdown(*arguments, **options)
+
+
+class Number(_Shown, float):
+    """A float, which prints as one inside other text."""
+
+    __str__ = float.__repr__
+
+
+class Range(_Shown, tuple[float, float]):
+    """A pair, whose ends are also `lower` and `upper`."""
+
+    @property
+    def lower(self) -> float:
+        return self[0]
+
+    @property
+    def upper(self) -> float:
+        return self[1]
+
+
+class _ShownUntilChanged(_Shown):
+    """A pandas object. Once it is changed in place, it prints as any other does, and so does all made from it."""
+
+    _metadata: Any = ["_name", "report", "_original"]  # noqa: RUF012
+    _original: Any = None
+
+    def showing(self, *elements: Element) -> Self:
+        object.__setattr__(self, "_original", self._plain().copy())
+        return super().showing(*elements)
+
+    def _plain(self) -> Any:
+        return pd.DataFrame(self) if isinstance(self, pd.DataFrame) else pd.Series(self)
+
+    def _exporter(self, has_options: bool) -> Any:
+        """Options, such as a path, are pandas' and get its export."""
+        plain = self._plain()
+        return self.report if plain.equals(self._original) and not has_options else pd.DataFrame(plain)
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self._plain().equals(self._original) else repr(self._plain())
+
+
+class Frame(_ShownUntilChanged, pd.DataFrame):
+    """A frame that prints as Stata's table."""
+
+
+class Series(_ShownUntilChanged, pd.Series):
+    """A Series that prints as Stata's table."""
+
+
+def aligned(pairs: Sequence[tuple[str, str]], label_width: int = 0, value_width: int = 0) -> Facts:
+    """Lines of `label = value` with the labels against the signs."""
+    width = max(label_width, *(len(label) for label, _ in pairs))
+    return Facts([(label.rjust(width), value) for label, value in pairs], value_width=value_width)
+
+
+def numbered(lines: Sequence[str]) -> list[str]:
+    """Hypotheses as Stata lists them."""
+    return [f" ({i:2})  {line}" for i, line in enumerate(lines, 1)]
+
+
+def estimates_grid(
+    columns: Mapping[str, Array],
+    captions: Sequence[Caption],
+    errors: CovarianceInfo,
+    level: float,
+    stub: str,
+    title: str,
+) -> Grid:
+    """Estimates in the layout of a table of coefficients."""
+    entries = (
+        coefficients.Entry(
+            caption, coefficients.figures(columns, i) if known else coefficients.remarked(".", "not estimable")
+        )
+        for i, (caption, known) in enumerate(zip(captions, pd.notna(columns["estimate"]), strict=True))
+    )
+    return coefficients.grid(coefficients.head(stub, errors, level, title), [coefficients.grouped(entries)], errors)
