@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Mask
@@ -15,6 +16,10 @@ _OTHER_TERMS = frozenset(["aicc", "bicc", "gam", "glmm", "gls", "gmm", "logc", "
 
 class GlmkitError(ValueError):
     """A request that cannot be met. The message names the cause and the way out."""
+
+
+class NotOffered(GlmkitError, AttributeError):
+    """A model or a result has no such attribute. It is also an AttributeError, as `hasattr` and completion expect."""
 
 
 class FormulaError(GlmkitError):
@@ -106,6 +111,23 @@ def choose(option: str, value: object, choices: Sequence[str], aliases: Mapping[
                 return choice
     valid = listing(map(repr, choices), most=len(choices), last="or")
     raise GlmkitError(f"{option}={value!r} is not known.{did_you_mean(value, choices)} Use {valid}.")
+
+
+def flag(option: str, value: object) -> bool:
+    """The value of an option that is on or off."""
+    if value is not None and not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
+        raise GlmkitError(f"{option} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def names_in(option: str, value: object) -> list[str]:
+    """The value of an option that names one variable, several or none."""
+    if value is None:
+        return []
+    names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(name, str) for name in names):
+        raise GlmkitError(f"{option}= takes the name of a variable as text, or a list of names, not {value!r}.")
+    return names
 
 
 def whole_number(option: str, value: Any, least: int) -> int:

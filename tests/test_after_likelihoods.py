@@ -8,7 +8,10 @@ from pytest import approx
 from scipy import stats
 
 import glmkit as gk
+from glmkit.core.spec import ModelSpec
+from glmkit.core.statistics import Statistics
 from glmkit.results.building import build_estimates
+from glmkit.results.details import Details
 from glmkit.solvers.contract import Derivatives, Linear, Optimum
 from glmkit.solvers.newton import SummedCriterion, newton
 
@@ -131,9 +134,9 @@ def test_diagnose_and_explain_suit_the_family():
         (lambda: gk.lrtest(gk.probit("low ~ lwt", BIRTHS), LOGIT), "not nested"),
         (lambda: gk.lrtest(gk.glm("low ~ lwt", BIRTHS, family="quasibinomial"), LOGIT), "quasi"),
         (lambda: gk.lrtest(gk.logit("low ~ lwt", BIRTHS, firth=True), LOGIT), "penalised"),
-        (lambda: gk.poisson("ftv ~ L(ftv)", BIRTHS).forecast(2, interval="confidence"), "cannot stand in"),
+        (lambda: gk.poisson("ftv ~ L(ftv)", BIRTHS).forecast(2, interval="confidence"), "cannot replace"),
         (lambda: gk.mlogit("party ~ age", ELECTION).roc(), "one event"),
-        (lambda: gk.mlogit("party ~ age", ELECTION).influence(), "several"),
+        (lambda: gk.mlogit("party ~ age", ELECTION).inverse(0.5), "several"),
     ],
 )
 def test_what_does_not_apply_says_why(call, message):
@@ -156,9 +159,9 @@ def test_a_registered_model_gets_it_all(own_registry):
         sample = call.sample()
         result = newton(SummedCriterion(sample.rows, Logistic(), objective), np.zeros(3), np.ones(3))
         optimum = Optimum(sample.rows, Logistic(), objective, result.theta, result.bread)
-        return gk.Result(
-            build_estimates(call, sample, optimum, title="Own", refit=None, llf=result.value), sample, optimum
-        )
+        spec = ModelSpec("Own", "likelihood", "binomial", link=None)
+        estimates = build_estimates(call, sample, optimum, spec, Statistics(llf=result.value), refit=np.zeros_like)
+        return gk.Result(estimates, Details(), sample, optimum)
 
     fit = own(LOGIT.formula, BIRTHS)
     for ask in (gk.Result.margins, gk.Result.influence, gk.Result.anova, lambda each: each.conf_int(method="profile")):

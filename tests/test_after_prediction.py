@@ -215,7 +215,7 @@ def test_a_saved_cubic_in_the_year_has_the_solution_inside_its_data(tmp_path):
     loaded = gk.load(tmp_path / "fit.json")
     assert loaded.inverse(0).estimate == approx(fit.inverse(0).estimate, abs=1e-6)
     # A file of version 1 does not say where the data lay.
-    older = loaded.revised(statistics={**loaded.estimates.statistics, "spans": {}})
+    older = loaded.revised(spans={})
     with pytest.raises(gk.GlmkitError, match=r"at 199\S+, 200\S+ and 201"):
         older.inverse(0)
 

@@ -8,6 +8,7 @@ from enrolled import CALLS, generated
 from numpy.testing import assert_allclose
 
 import glmkit as gk
+from glmkit.api.registry import MODELS
 
 pytestmark = pytest.mark.parametrize("model", gk.models())
 
@@ -75,7 +76,7 @@ def test_the_frame_and_the_result_leave_each_other_alone(model, df):
 
 
 def test_clusters_of_one_row_are_robust_errors(model, df):
-    if "cluster" not in getattr(gk, model).options:
+    if "cluster" not in MODELS[model].options:
         with pytest.raises(gk.GlmkitError, match="no option cluster="):
             fit(model, df, cluster="w")
         return

@@ -12,6 +12,7 @@ from enrolled import CALLS, generated
 from numpy.testing import assert_allclose
 
 import glmkit as gk
+from glmkit.api.registry import MODELS
 
 pytestmark = pytest.mark.parametrize("model", gk.models())
 
@@ -135,7 +136,7 @@ def test_row_order(model):
 
 
 def test_row_order_and_base_level_under_two_way_clusters(model):
-    if "cluster" not in getattr(gk, model).options:
+    if "cluster" not in MODELS[model].options:
         pytest.skip("has no standard errors")
     changed = DATA.assign(g=DATA.g.replace("a", "d")).sample(frac=1, random_state=0)
     one, other = (

@@ -38,7 +38,7 @@ def test_tests_and_bands_after_a_searched_jump_keep_their_size():
 def test_rivals_are_the_fits_at_other_known_points(data, formula, options):
     frame = data.assign(e=data.e + 2 * data.z)
     fit = gk.piecewise(formula, frame, by="x", weights="w", **options)
-    others = fit.partition.rivals[1:]
+    others = fit.details.partition.rivals[1:]
     assert others
     for rival in others[::4]:
         known = gk.piecewise(formula, frame, by="x", weights="w", at=rival.points, **options)

@@ -18,6 +18,9 @@ from glmkit.saving.vocabulary import ATTRIBUTES, FUNCTIONS, METHODS, RECORDS, RE
 SAVED = Path(__file__).parent / "saved"
 CURRENT = SAVED / str(VERSION)
 FILES = sorted(SAVED.glob("*/models/*.json"))
+# What version 1 has, and the migration replaces.
+KINDS_OF_RESULT = ["linear", "generalised", "multinomial", "nonlinear", "piecewise", "ridge", "pcr"]
+MIGRATED = {"estimates.title", "estimates.names", *(f"{kind} result" for kind in KINDS_OF_RESULT)}
 
 
 def vocabulary():
@@ -31,7 +34,7 @@ def figures(fit, name):
     data = data_of(name)
     new = data.iloc[:4] if fit.estimates.design.has_lags else data.iloc[:: len(data) // 4]
     # Version 1 does not hold the weights of a fit. Its intervals are those of a row of mean weight.
-    lacks_weights = fit.estimates.statistics.get("weight_type") == "analytic" and not fit.estimates.design.weights
+    lacks_weights = fit.estimates.statistics.weight_type == "analytic" and not fit.estimates.design.weights
     weights = fit.sum_of_weights / fit.nobs if lacks_weights else None
     questions = {
         "tidy": fit.tidy,
@@ -106,7 +109,7 @@ def test_no_file_holds_the_rows(name, tmp_path):
 @pytest.mark.parametrize("folder", sorted(SAVED.glob("*/")), ids=lambda folder: folder.name)
 def test_no_name_leaves_the_vocabulary_and_none_joins_it_without_a_new_version(folder):
     for kind, names in recorded(folder / "vocabulary.json").items():
-        assert set(names) <= set(vocabulary()[kind])
+        assert set(names) - MIGRATED <= set(vocabulary()[kind])
         assert folder != CURRENT or names == vocabulary()[kind]
 
 

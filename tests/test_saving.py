@@ -18,7 +18,7 @@ from specimens import data_of, fitted
 
 import glmkit as gk
 from glmkit import load
-from glmkit.estimators.ols import LinearResult, fit_linear
+from glmkit.estimators.ols import fit_linear
 from glmkit.formula.expression import Column, Lag
 from glmkit.saving.codec import Decoder, Encoder
 from glmkit.saving.files import VERSION, checksum
@@ -106,7 +106,7 @@ def test_plain_values_keep_their_types(value):
 def test_a_file_holds_no_rows(path):
     data, outside = generated(5000), np.arange(5000.0) ** 0.5
     data.regress("y ~ x + g + outside", cluster="day", weights="z").save(path)
-    assert path.stat().st_size < 6000 < outside.nbytes
+    assert path.stat().st_size < 7000 < outside.nbytes
     with pytest.raises(gk.GlmkitError, match="a saved model has none"):
         load(path).predict()
 
@@ -132,11 +132,12 @@ def test_a_model_of_the_users_is_passed_to_load(path, own_registry):
         def mean(self, eta, block):
             return eta + self.shift, 1.0
 
-    class ShiftedResult(LinearResult):
+    class ShiftedResult(gk.Result):
         pass
 
     def shifted(call):
-        return ShiftedResult(replace(fit_linear(call, call.sample()).estimates, predictor=Shifted(3.0)))
+        fit = fit_linear(call, call.sample())
+        return ShiftedResult(replace(fit.estimates, predictor=Shifted(3.0)), fit.details)
 
     fit = gk.register(shifted)("y ~ x", DATA)
     fit.save(path)
@@ -172,7 +173,7 @@ def test_what_a_file_cannot_hold_is_refused_with_the_way_out(term, reason, path)
         ('"name": "clip"', '"name": "apply"'),
         ('"name": "dt"', '"name": "__class__"'),
         ('"$": "column"', '"$": "glmkit.formula.scope.Snippet"'),
-        ('"linear result"', '"pathlib.Path"'),
+        ('"result": "result"', '"result": "pathlib.Path"'),
     ],
 )
 def test_a_file_can_name_only_the_vocabulary(old, new, path):
@@ -199,7 +200,7 @@ def test_the_text_of_a_loaded_formula_is_never_run(path):
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"a": 1}', "not a file that"),
-        (lambda text: text.replace('"nobs", 90', '"nobs", 91'), "damaged or edited"),
+        (lambda text: text.replace('"nobs": 90', '"nobs": 91'), "damaged or edited"),
         (lambda text: text.replace(f'"version": {VERSION}', '"version": 99'), "newer.*Upgrade"),
     ],
 )

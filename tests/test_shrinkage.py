@@ -100,7 +100,7 @@ def test_frequency_weights_are_repeated_rows(options):
     counts = np.arange(len(TALL)) % 3 + 1
     weighted = TALL.regress("y ~ .", weights=counts, weight_type="frequency", **options)
     repeated = TALL.loc[TALL.index.repeat(counts)].regress("y ~ .", **options)
-    pd.testing.assert_frame_equal(weighted.glance(), repeated.glance())
+    pd.testing.assert_frame_equal(weighted.glance().drop(columns=["weight_type", "sum_of_weights"]), repeated.glance())
     assert_series_equal(weighted.params, repeated.params)
 
 

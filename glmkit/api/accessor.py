@@ -8,8 +8,8 @@ import pandas as pd
 
 from glmkit.api.hooks import when_imported
 from glmkit.api.registry import MODELS, lookup
-from glmkit.api.routing import regress
-from glmkit.errors import GlmkitError
+from glmkit.api.routing import describe_regress, regress
+from glmkit.errors import GlmkitError, NotOffered
 from glmkit.results.result import Result
 
 
@@ -20,10 +20,8 @@ class Regress:
     def __init__(self, data: Any) -> None:
         self._data = data
 
-    def __call__(self, formula: Any, model: Any = None, **options: Any) -> Result:
+    def __call__(self, formula: str | list[str], model: object = None, **options: object) -> Result:
         return regress(formula, self._data, model, **options)
-
-    __call__.__doc__ = regress.__doc__
 
     def __dir__(self) -> list[str]:
         return list(MODELS)
@@ -34,17 +32,19 @@ class Regress:
         except GlmkitError as error:
             raise NotOffered(*error.args) from None
 
-        def fit(formula: Any, **options: Any) -> Result:
-            return self(formula, model, **options)
+        def fit(formula: str | list[str], **options: object) -> Result:
+            return self(formula, model.function, **options)
 
-        formula, _, *options = model.__signature__.parameters.values()
+        formula, _, *options = inspect.signature(model.function).parameters.values()
         vars(fit)["__signature__"] = inspect.Signature([formula, *options])
-        fit.__name__, fit.__doc__ = name, model.__doc__
+        fit.__name__, fit.__doc__ = name, model.function.__doc__
         return fit
 
 
+def describe() -> None:
+    """Bring the help of `regress` and of the accessor up to date with the registry."""
+    regress.__doc__ = Regress.__doc__ = Regress.__call__.__doc__ = describe_regress()
+
+
+# Dask does not forward pandas' accessors, and importing it here would double the time of `import glmkit`.
 when_imported("dask.dataframe", lambda dd: dd.extensions.register_dataframe_accessor("regress")(Regress))
-
-
-class NotOffered(GlmkitError, AttributeError):
-    """Also an AttributeError, as `hasattr` and tab completion expect."""

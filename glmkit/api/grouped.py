@@ -33,7 +33,7 @@ class GroupedFits(pd.DataFrame):
 
     def glance(self) -> pd.DataFrame:
         """A row of statistics for each group."""
-        scalars = pd.DataFrame([self.fits[key].estimates.scalars if key in self.fits else {} for key in self._groups])
+        scalars = pd.DataFrame([self.fits[key].scalars if key in self.fits else {} for key in self._groups])
         scalars["error"] = pd.Series([self.failures.get(key) for key in self._groups], dtype="str")
         return _beside(self._groups, scalars)
 
@@ -150,8 +150,10 @@ def _figures(outcome: Result | GlmkitError, levels: int) -> tuple[list[tuple[Any
     """A group's names and rows of numbers. Building a frame for each group would cost as much as its fit."""
     if isinstance(outcome, GlmkitError):
         return [(None,) * levels], np.full((1, len(COLUMNS) + 1), np.nan)
-    names = [name if isinstance(name, tuple) else (name,) for name in outcome.estimates.names]
-    return names, np.column_stack([*outcome._columns().values(), np.full(len(names), outcome.nobs)])
+    names = [coefficient[-levels:] for coefficient in outcome.estimates.coefficients]
+    return names, np.column_stack(
+        [*outcome.wald_columns().values(), np.full(len(names), outcome.estimates.statistics.nobs)]
+    )
 
 
 def _beside(keys: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,19 +1,20 @@
 """The models by name. Registering a function gives it the shared options, a signature and a place on the accessor."""
 
-import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar, overload
+from typing import TypedDict, Unpack, overload
 
+from glmkit.api.routes import Route
 from glmkit.core.call import ModelCall
-from glmkit.core.options import DOCUMENTATION, Options, translation
+from glmkit.core.options import SHARED, Options, describe_options, translation
 from glmkit.data.sources import source_of
 from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
 from glmkit.formula.scope import caller_scope
+from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.threads import with_borrowed_threads
 
-R = TypeVar("R", bound=Result)
+Estimator = Callable[..., Result]
 
 # Models of Stata, R and statsmodels, with the arguments that fit them.
 _FOREIGN = {
@@ -25,39 +26,54 @@ _FOREIGN = {
     "negbin negativebinomial glm.nb": "model='nbreg'",
     "segmented": "model='piecewise', continuous=True",
 }
+_LEADING = [
+    inspect.Parameter("formula", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=str | list[str]),
+    inspect.Parameter("data", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=object),
+]
 
-SHARED = {
-    option.name: inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-    for option in dataclasses.fields(Options)
-}
 
+class Model:
+    """A registered model. Users call its `function`, as `function(formula, data, **options)`."""
 
-class Model(Generic[R]):
-    """A registered model, called as `model(formula, data, **options)`."""
-
-    def __init__(self, name: str, estimator: Callable[..., R], refuses: tuple[str, ...]) -> None:
-        self.__name__, self.estimator = name, estimator
+    def __init__(
+        self,
+        name: str,
+        estimator: Estimator,
+        refuses: tuple[str, ...] = (),
+        route: Route | None = None,
+        details: type[Details] = Details,
+        by_terms: bool = True,
+    ) -> None:
         _, *own = inspect.signature(estimator).parameters.values()
         if any(option.kind in (option.VAR_POSITIONAL, option.VAR_KEYWORD) for option in own):
             raise GlmkitError(f"The estimator {name} must name each of its options, so that none is ignored.")
+        self.name = name
+        self.estimator = estimator
+        self.route = route
+        self.details = details
+        self.by_terms = by_terms
         self.own = {option.name: option.replace(kind=option.KEYWORD_ONLY) for option in own}
-        self.options = self.own | {k: v for k, v in SHARED.items() if k not in refuses and k not in self.own}
-        leading = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in ("formula", "data")]
-        self.__signature__ = inspect.Signature([*leading, *self.options.values()])
-        self.__doc__ = f"{inspect.getdoc(estimator) or name}\n{DOCUMENTATION}"
+        self.shared = {name: option for name, option in SHARED.items() if name not in (*refuses, *self.own)}
+        self.options = self.own | self.shared
+        self.function = self._function()
 
-    def __repr__(self) -> str:
-        return f"<glmkit model {self.__name__}>"
+    def _function(self) -> Estimator:
+        def function(formula: object, data: object, **options: object) -> Result:
+            return self.fit(self.specify(formula, data, options), options)
 
-    def __call__(self, formula: Any, data: Any, **options: Any) -> R:
-        return self.fit(self.specify(formula, data, options), options)
+        function.__name__ = function.__qualname__ = self.name
+        function.__module__ = "glmkit"
+        function.__doc__ = f"{inspect.getdoc(self.estimator) or self.name}\n\n{describe_options(self.shared)}"
+        signature = inspect.Signature([*_LEADING, *self.options.values()], return_annotation=Result)
+        vars(function).update(__signature__=signature, model=self)
+        return function
 
-    def specify(self, formula: Any, data: Any, options: Mapping[str, Any]) -> ModelCall:
-        """The problem that a call of this model states."""
+    def specify(self, formula: object, data: object, options: Mapping[str, object]) -> ModelCall:
+        """A call of this model, with its options checked."""
         self.check(options)
-        return specify(formula, data, {k: v for k, v in options.items() if k not in self.own})
+        return specify(formula, data, {name: value for name, value in options.items() if name not in self.own})
 
-    def check(self, options: Mapping[str, Any]) -> None:
+    def check(self, options: Mapping[str, object]) -> None:
         """Raise if an option is not one of this model's, or if one that it needs is absent."""
         for option in options:
             if option not in self.options:
@@ -65,55 +81,71 @@ class Model(Generic[R]):
                 hint = f" It belongs to {listing(others)}." if others else ""
                 hint = hint + translation(option) or did_you_mean(option, self.options)
                 valid = listing(self.options, most=len(self.options))
-                raise GlmkitError(f"{self.__name__} has no option {option}=.{hint} Its options are {valid}.")
+                raise GlmkitError(f"{self.name} has no option {option}=.{hint} Its options are {valid}.")
         for name, parameter in self.own.items():
             if parameter.default is parameter.empty and name not in options:
-                raise GlmkitError(f"{self.__name__} needs the option {name}=.")
+                raise GlmkitError(f"{self.name} needs the option {name}=.")
 
-    def fit(self, call: ModelCall, options: Mapping[str, Any]) -> R:
-        """Fit a problem that is already posed, with those of the options that are this model's own."""
-        call.model = self.__name__
+    def fit(self, call: ModelCall, options: Mapping[str, object]) -> Result:
+        """Fit a call, with those of the options that are this model's own."""
+        call.model = self.name
         own = {name: value for name, value in options.items() if name in self.own}
         return with_borrowed_threads(lambda: self.estimator(call, **own))
 
 
-MODELS: dict[str, Model[Any]] = {}
+MODELS: dict[str, Model] = {}
 
 
-def specify(formula: Any, data: Any, options: Mapping[str, Any]) -> ModelCall:
-    """The problem that a user's call states, with the caller's variables in scope."""
+def specify(formula: object, data: object, options: Mapping[str, object]) -> ModelCall:
+    """What a user's call asks for, with the caller's variables in scope."""
     several = isinstance(formula, list | tuple) and formula and all(isinstance(text, str) for text in formula)
     if not isinstance(formula, str) and not several:
         raise FormulaError(f"The formula comes first, as text such as 'y ~ x', not a {type(formula).__name__}.")
-    shared = Options(**{name: value for name, value in options.items() if name in SHARED})
+    shared = Options(**{name: value for name, value in options.items() if name in SHARED})  # type: ignore[arg-type]
     return ModelCall(formula, source_of(data), caller_scope(), shared)
 
 
+class Registration(TypedDict, total=False):
+    """The keywords of `register`."""
+
+    name: str
+    refuses: tuple[str, ...]
+    route: Route | None
+    details: type[Details]
+    by_terms: bool
+
+
 @overload
-def register(estimator: Callable[..., R], /, *, name: str | None = None, refuses: tuple[str, ...] = ()) -> Model[R]: ...
+def register(estimator: Estimator, /, **keywords: Unpack[Registration]) -> Estimator: ...
 @overload
-def register(*, name: str | None = None, refuses: tuple[str, ...] = ()) -> Callable[[Callable[..., R]], Model[R]]: ...
-def register(estimator: Any = None, /, *, name: str | None = None, refuses: tuple[str, ...] = ()) -> Any:
+def register(**keywords: Unpack[Registration]) -> Callable[[Estimator], Estimator]: ...
+def register(estimator: Estimator | None = None, /, **keywords: Unpack[Registration]) -> Callable[..., object]:
     """Add a model: a function of a `ModelCall` and its own keyword options, which returns a `Result`.
 
-    It becomes `gk.NAME`, `df.regress.NAME` and `model="NAME"`. `refuses` names shared options that it cannot honour.
+    It becomes `gk.NAME`, `df.regress.NAME` and `model="NAME"`.
+
+    name     by default, the function's
+    refuses  the shared options that it cannot honour
+    route    which calls of `regress` should pick it
+    details  the record of its own statistics and methods, for editors to complete
+    by_terms whether `stepwise` can compare its fits with and without a term
     """
     if estimator is None:
-        return lambda function: register(function, name=name, refuses=refuses)
-    name = name or estimator.__name__
+        return lambda function: register(function, **keywords)
+    name = keywords.pop("name", None) or estimator.__name__
     if not name.isidentifier() or name.startswith("_"):
         raise GlmkitError(f"{name!r} cannot be a model's name. Pass name=, with a plain identifier.")
     # A user's own model may be replaced, as happens whenever a notebook's cell runs again.
     if name in MODELS and MODELS[name].estimator.__module__.startswith("glmkit."):
         raise GlmkitError(f"{name} is one of glmkit's own models. Choose another name.")
-    MODELS[name] = Model(name, estimator, refuses)
-    return MODELS[name]
+    MODELS[name] = Model(name, estimator, **keywords)  # type: ignore[misc]
+    return MODELS[name].function
 
 
-def lookup(name: Any) -> Model[Any]:
-    """The model with this name."""
-    if isinstance(name, Model):
-        return name
+def lookup(name: object) -> Model:
+    """The model with this name, or with this function."""
+    if isinstance(model := getattr(name, "model", None), Model):
+        return model
     if isinstance(name, str) and (model := MODELS.get(name) or MODELS.get(name.lower())):
         return model
     if name in ("stepwise", "curves"):

@@ -1,88 +1,56 @@
-"""Picks the model from the options, the formula and the type of the response."""
+"""Picks the model for a call, from the routes that the models registered."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+import inspect
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from glmkit.api.registry import Model, lookup, specify
+from glmkit.api.registry import MODELS, Model, lookup, specify
+from glmkit.api.routes import Request
 from glmkit.core.call import ModelCall
-from glmkit.core.options import Options
-from glmkit.data.model_frame import AUXILIARY
-from glmkit.errors import DataError, listing
-from glmkit.formula.expression import Call, Column, columns_of
-from glmkit.formula.terms import Formula
-from glmkit.formula.text import as_typed, has_parameters
+from glmkit.core.options import SHARED, describe_options
+from glmkit.errors import listing
 from glmkit.results.result import Result
 
-_ARITHMETIC = (np.log, np.log1p, np.log10, np.exp, np.sqrt, np.multiply, np.divide, np.power, np.subtract)
-_DECISIVE = ("breaks", "at", "continuous", "family", "start", "event")
 
-
-def regress(formula: Any, data: Any, model: Any = None, **options: Any) -> Result:
+def regress(formula: str | Sequence[str], data: object, model: object = None, **options: object) -> Result:
     """Fit the model that suits the call, and return its result, which prints as Stata's table.
 
-    The first rule that holds picks the model:
-
-    model= is given                                    that one
-    breaks=, at=, continuous= or a list of formulas    piecewise
-    family=                                            glm
-    {b} in the formula, or start=                      nls
-    event=, or the response is bool or has two labels  logit
-    the response has more labels                       mlogit
-    otherwise                                          ols
-
-    Each model's own function, such as `glmkit.ols`, documents its options.
+    `model=` names the model. Each model's function, such as `glmkit.logit`, documents its own options.
     """
     chosen, call = prepare(formula, data, model, options)
-    return chosen.fit(call, options)  # type: ignore[no-any-return]
+    return chosen.fit(call, options)
 
 
-def prepare(formula: Any, data: Any, model: Any, options: Mapping[str, Any]) -> tuple[Model[Any], ModelCall]:
-    """The model that a call names or suits, and the problem that it poses."""
+_PURPOSE = inspect.getdoc(regress)
+
+
+def prepare(formula: object, data: object, model: object, options: Mapping[str, object]) -> tuple[Model, ModelCall]:
+    """The model that a call names or suits, and the call itself."""
     if model is not None:
         chosen = lookup(model)
         return chosen, chosen.specify(formula, data, options)
-    # An option that is None is not given, and must not pick the model.
-    options = {name: value for name, value in options.items() if value is not None or name not in _DECISIVE}
-    call = specify(formula, data, options)
-    call.routed = True
-    chosen = lookup(_by_options(formula, options) or _by_response(call))
+    # A model's option that is None is not given, and must not pick the model.
+    options = {name: value for name, value in options.items() if value is not None or not _is_own(name)}
+    request = Request(specify(formula, data, options), options)
+    request.call.routed = True
+    chosen = next(model for model in _routed() if model.route and model.route.suits(request))
     chosen.check(options)
-    return chosen, call
-
-
-def _by_options(formula: Any, options: Mapping[str, Any]) -> str | None:
-    if options.keys() & {"breaks", "at", "continuous"} or not isinstance(formula, str):
-        return "piecewise"
-    if "family" in options:
-        return "glm"
-    if "start" in options or has_parameters(formula):
-        return "nls"
-    return "logit" if "event" in options else None
-
-
-def _by_response(call: ModelCall) -> str:
-    code = call.response_code(call.formula)
-    response = call.variable(code)
-    node = response.expression
-    if not response.declared and (
-        (isinstance(node, Column) and call.source.holds_numbers(node.name))
-        or (isinstance(node, Call) and node.function in _ARITHMETIC)
-    ):
-        return "ols"
-    given = call.options
-    plain = Options(subset=given.subset, time=given.time, panel=given.panel, freq=given.freq)
-    sample = replace(call, options=plain).sample(Formula(code, ()), response="any")
-    levels = sample.design.response.levels
-    if levels is None:
-        return "ols"
-    if len(levels) > 2 and sample.summary.found[AUXILIARY + "y"].ranked:
-        raise DataError(
-            f"{response.name} is an ordered categorical. Say how to treat it: model='mlogit' ignores the order, "
-            f"and {as_typed(response.name, columns_of(node))}.cat.codes as the response takes its steps to be equal."
+    if labels := request.labels_read:
+        request.call.notes.append(
+            f"{chosen.name} was chosen because {labels.name} has the values {listing(labels.levels)}."
         )
-    model = "logit" if len(levels) <= 2 else "mlogit"
-    call.notes.append(f"{model} was chosen because {response.name} has the values {listing(levels)}.")
-    return model
+    return chosen, request.call
+
+
+def _is_own(option: str) -> bool:
+    return any(option in model.own for model in MODELS.values())
+
+
+def _routed() -> list[Model]:
+    return sorted((model for model in MODELS.values() if model.route), key=lambda model: model.route or ())
+
+
+def describe_regress() -> str:
+    """The help of `regress`, with the routes of the models that are registered now."""
+    routes = [f"    {model.name:<11}{model.route.when}" for model in _routed() if model.route]
+    rules = "\n".join(["Without it, the first of these that holds picks the model:", "", *routes])
+    return f"{_PURPOSE}\n{rules}\n\n{describe_options(SHARED)}"

@@ -116,13 +116,15 @@ class ModelCall:
         estimates_dispersion: bool = True,
         likelihood: bool = False,
         wants_gram: bool = False,
+        also_regressors: Collection[str] = (),
     ) -> Sample:
         """The estimation sample and its design.
 
         `auxiliary` gives the model's other columns by role, in any form that an option takes; None is passed over.
         Blocks carry them under those roles, and a prediction needs them in the new data. Where the dispersion is
         fixed, the kind of weight must be stated; under a `likelihood`, probability weights keep their scale.
-        `wants_gram` asks for the cross products too, where that saves a pass.
+        `wants_gram` asks for the cross products too, where that saves a pass. A `.` leaves out the auxiliary columns,
+        unless their roles are `also_regressors`.
         """
         options = self.options
         extras = {role: self.column(role, given) for role, given in (auxiliary or {}).items() if given is not None}
@@ -130,8 +132,7 @@ class ModelCall:
         clusters = self._clusters()
         time_spec = self._time_spec()
         if not isinstance(formula, Formula):
-            # A model's `by` is a regressor as a rule, where an offset or a count of trials is not.
-            taken = [*(v for role, v in extras.items() if role != "by"), *clusters, *time_spec.variables]
+            taken = [*(v for role, v in extras.items() if role not in also_regressors), *clusters, *time_spec.variables]
             formula = self.parse(self.formula if formula is None else formula, [*taken, *filter(None, [weights])])
         if (formula.response,) in formula.terms:
             raise FormulaError(f"{unquote(formula.response)} is on both sides of the formula. Did you mean its lag?")
@@ -175,9 +176,9 @@ class ModelCall:
         return groupings(option, given, self.source.has) if isinstance(given, str) else [given]
 
     def _clusters(self) -> list[Variable]:
-        ways = [way for given in self.options.cluster for way in self._groupings("cluster", given)]
+        ways = [way for given in self.options.clusters for way in self._groupings("cluster", given)]
         clusters = [self.column("cluster", way, "group") for way in ways]
-        if len(ways) > len(self.options.cluster):
+        if len(ways) > len(self.options.clusters):
             # The options check their count, and that the kind of errors allows two.
             replace(self.options, cluster=ways)
         return clusters

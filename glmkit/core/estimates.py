@@ -1,13 +1,15 @@
-"""What a fit leaves behind when its rows are gone: all that is printed, tested, predicted from and saved."""
+"""What remains of a fit without its rows: all that is printed, tested, predicted from and saved."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array, Mask
+from glmkit.core.spec import ModelSpec
+from glmkit.core.statistics import Statistics
 from glmkit.design.basis import Basis
 from glmkit.design.spec import DesignSpec
 from glmkit.solvers.contract import Predictor
@@ -29,16 +31,46 @@ class CovarianceInfo(NamedTuple):
 
     @property
     def model_based(self) -> bool:
-        """Whether the errors take the model's word for the variance."""
+        """Whether the errors assume that the model's variance is right."""
         return self.kind in ("classical", "eim")
+
+
+class Coefficient(NamedTuple):
+    """The coefficient of a column of the design, in one `equation` if the model has several."""
+
+    equation: Hashable | None
+    term: str
+
+    @property
+    def name(self) -> Hashable:
+        """Its label in `params`."""
+        return self.term if self.equation is None else (self.equation, self.term)
+
+    @property
+    def label(self) -> str:
+        """Its name in a test, spelt as in Stata."""
+        return self.term if self.equation is None else f"[{self.equation}]{self.term}"
+
+
+class Ancillary(NamedTuple):
+    """A parameter that multiplies no column, such as a variance or a cutpoint, with its `gradient` in theta.
+
+    It can be tested, but is no part of `params` or of the model's test. A `positive` one has the interval of its log.
+    """
+
+    name: str
+    value: float
+    gradient: Array
+    positive: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """`params` are the coefficients under their `names`, NaN where omitted. A name may be (equation, column).
+    """`params` are the values of the `coefficients`, NaN where omitted. `empty` names the cells that have no rows.
 
     `theta` and `covariance` are in the working basis, where predictions and tests lose no digits. It has one of
-    `bases` for each equation, which `expand` applies.
+    `bases` for each equation, which `expand` applies. Any `ancillary` parameters come last in theta.
+    `parameter_count` is what the information criteria count.
 
     Take variances through `variances`, since `covariance` is not always the whole answer. Under two-way clustering
     `one_way_covariances` holds that of each way alone. Under hc2 and hc3, g' `unit_leverage` g is positive if the
@@ -46,35 +78,81 @@ class Estimates:
     """
 
     model: str
-    title: str
+    spec: ModelSpec
     formula: str
     design: DesignSpec
     predictor: Predictor
     theta: Array
     covariance: Array
     bases: tuple[Basis, ...]
-    names: tuple[Hashable, ...]
+    coefficients: tuple[Coefficient, ...]
     params: Array
     errors: CovarianceInfo
     level: float
-    statistics: Mapping[str, Any]
+    statistics: Statistics
+    parameter_count: int
     notes: tuple[str, ...]
     one_way_covariances: tuple[Array, ...] = ()
     unit_leverage: Array | None = None
+    ancillary: tuple[Ancillary, ...] = ()
+    empty: tuple[str, ...] = ()
+    relative_spreads: Array | None = None  # the standard deviation of each column, over that of the response
+    smearing: tuple[object, ...] = ()  # kept for a logged response when the rows are not
+    spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # the range of each column, likewise
+    steps: Mapping[str, Sequence[object]] = field(default_factory=dict)  # of a stepwise selection
+    extras: Mapping[str, object] = field(default_factory=dict)  # further statistics of a user's own model
+
+    @property
+    def has_covariance(self) -> bool:
+        return self.errors.kind != "none"
+
+    @cached_property
+    def equations(self) -> tuple[Hashable, ...]:
+        """The labels of the equations, if the coefficients are grouped in any."""
+        return tuple(dict.fromkeys(each.equation for each in self.coefficients if each.equation is not None))
+
+    @property
+    def classes(self) -> Sequence[object]:
+        """The labels of a response that is one of several outcomes. Of two, the event is the last."""
+        if self.spec.response != "binomial":
+            return self.spec.outcomes if self.spec.response == "categories" else ()
+        event = 1 if self.spec.event is None else self.spec.event
+        return sorted(self.design.response.levels or [0, 1], key=lambda level: bool(level == event))
+
+    @property
+    def by_term(self) -> dict[str, float]:
+        """The coefficients of a model that has one equation."""
+        return {each.term: value for each, value in zip(self.coefficients, self.params.tolist(), strict=True)}
+
+    @cached_property
+    def standardised(self) -> Array:
+        """The coefficients in standard deviations."""
+        return self.params * (np.nan if self.relative_spreads is None else self.relative_spreads)
+
+    @cached_property
+    def values(self) -> Array:
+        """`params`, followed by the ancillary parameters. `expansion` has a row for each."""
+        return np.append(self.params, [parameter.value for parameter in self.ancillary])
+
+    @cached_property
+    def ancillary_errors(self) -> Array:
+        gradients = np.reshape([parameter.gradient for parameter in self.ancillary], (-1, len(self.theta)))
+        return self.delta_errors(gradients) if self.ancillary else np.empty(0)
+
+    def delta_errors(self, gradients: Array) -> Array:
+        """The delta method's standard errors, from a row of derivatives in theta for each estimate."""
+        if not self.has_covariance:
+            return np.full(gradients.shape[:-1], np.nan)
+        return np.sqrt(self.variances(lambda matrix: ((gradients @ matrix) * gradients).sum(axis=-1)))
 
     def expand(self, working: Array) -> Array:
         """Working coefficients as reported ones, for a vector or for each column of a matrix."""
         return expand(self.bases, working)
 
-    @property
-    def scalars(self) -> dict[str, Any]:
-        """The statistics that fit in one cell of a table."""
-        return {name: value for name, value in self.statistics.items() if np.isscalar(value)}
-
     @cached_property
     def expansion(self) -> Array:
-        """The derivatives of the reported coefficients in theta, with a row for each."""
-        return self.expand(np.eye(len(self.theta)))
+        """The derivatives of the reported coefficients in theta, and then of the ancillary parameters."""
+        return np.vstack([self.expand(np.eye(len(self.theta))), *(each.gradient for each in self.ancillary)])
 
     def variances(self, form: Form) -> Array:
         """The variances of some estimates, NaN where they rest on a row of leverage 1.
@@ -117,6 +195,8 @@ class Estimates:
     @cached_property
     def std_errors(self) -> Array:
         """NaN for a coefficient that is omitted."""
+        if not self.has_covariance:
+            return np.nan * self.params
         return np.asarray(np.sqrt(self._reported_variances) + 0.0 * self.params)
 
     @property

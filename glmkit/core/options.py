@@ -1,9 +1,13 @@
 """The options that all models share, checked once."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from inspect import Parameter
 
+import pandas as pd
+
+from glmkit.arrays import Array
 from glmkit.data.weights import KINDS
 from glmkit.errors import GlmkitError, choose, whole_number
 
@@ -33,42 +37,52 @@ _FOREIGN = {
     "baseoutcome ref": "Write base= for an outcome, and C(g, Treatment('level')) for a regressor.",
 }
 
-DOCUMENTATION = """
-Options of every model (a column may be given by name, as an expression, as a Series or as an array):
+_HELP = {
+    "vce": '"classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"',
+    "cluster": 'a column, or two as a list or as "firm + year"',
+    "lags": 'for vce="hac", the longest lag at which errors are correlated',
+    "reps": 'for vce="bootstrap", the number of resamples: 500 by default',
+    "seed": "the seed of the resamples: 0 by default",
+    "weights": "a column of weights",
+    "weight_type": '"analytic", "frequency", "probability" or "importance"',
+    "subset": "a query string or a boolean mask; lags are taken before it applies",
+    "missing": '"drop" (default) or "raise"',
+    "time": "the column that orders lags",
+    "panel": "the column within whose values lags are taken",
+    "freq": "the length of a period of time=",
+    "level": "the confidence level: 0.95 by default",
+}
 
-vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" with lags=,
-             or "bootstrap" with reps= (500) and seed= (0)
-cluster      a column, or two as a list or as "firm + year"
-weights      a column, whose weight_type= is "analytic", "frequency", "probability" or "importance"
-subset       a query string or a boolean mask; lags are taken before it applies
-missing      "drop" (default) or "raise"
-time         the column that orders lags, within panel=, in steps of freq=
-level        the confidence level, 0.95 by default
-"""
+ColumnLike = str | int | pd.Series | Array | Sequence[object]
+"""A column's name, an expression over the columns, or a value for each row."""
 
 
 @dataclass(slots=True)
 class Options:
-    """After checking, `vce` and `weight_type` hold what was implied, and `cluster` is a list."""
+    """After checking, `vce` and `weight_type` hold what was implied."""
 
-    vce: Any = None
-    cluster: Any = None
-    lags: Any = None
-    reps: Any = None
-    seed: Any = None
-    weights: Any = None
-    weight_type: Any = None
-    subset: Any = None
+    vce: str | None = None
+    cluster: ColumnLike | None = None
+    lags: int | None = None
+    reps: int | None = None
+    seed: int | None = None
+    weights: ColumnLike | None = None
+    weight_type: str | None = None
+    subset: ColumnLike | None = None
     missing: str = "drop"
-    time: Any = None
-    panel: Any = None
-    freq: Any = None
+    time: ColumnLike | None = None
+    panel: ColumnLike | None = None
+    freq: str | float | None = None
     level: float = 0.95
+
+    @property
+    def clusters(self) -> list[object]:
+        """Each way of clustering, as it was given."""
+        return _clusters(self.cluster)
 
     def __post_init__(self) -> None:
         self.missing = choose("missing", self.missing, ("drop", "raise"))
         self.level = confidence_level(self.level)
-        self.cluster = _clusters(self.cluster)
         if self.weight_type is not None:
             self.weight_type = choose("weight_type", self.weight_type, KINDS, _STATA_WEIGHTS)
         self.vce = self._implied_vce()
@@ -89,15 +103,15 @@ class Options:
 
     def _implied_vce(self) -> str:
         if self.vce is None:
-            return "cluster" if self.cluster else "robust" if self.weight_type == "probability" else "classical"
+            return "cluster" if self.clusters else "robust" if self.weight_type == "probability" else "classical"
         if stata := re.fullmatch(r"cl(?:uster)?[ (]\s*(.+?)\)?", str(self.vce)):
             raise GlmkitError(f"Write cluster={stata[1]!r} in place of vce={self.vce!r}.")
         vce = choose("vce", self.vce, _VCE, _OTHER_VCE).replace("oim", "classical")
-        if self.cluster and vce in ("robust", "cluster"):
+        if self.clusters and vce in ("robust", "cluster"):
             return "cluster"
         if vce == "cluster":
             raise GlmkitError("vce='cluster' needs cluster=, the column that holds the groups.")
-        if self.cluster and (vce != "bootstrap" or len(self.cluster) > 1):
+        if self.clusters and (vce != "bootstrap" or len(self.clusters) > 1):
             raise GlmkitError(f"vce={self.vce!r} cannot be combined with this cluster=. Leave one of them out.")
         if self.weight_type == "probability" and vce in ("classical", "eim"):
             raise GlmkitError(f"Probability weights need robust errors, not vce={self.vce!r}. Leave vce= out.")
@@ -111,12 +125,24 @@ class Options:
             raise GlmkitError("Repeated rows have no order in time, so vce='hac' takes no frequency weights.")
 
 
+SHARED = {
+    option.name: Parameter(option.name, Parameter.KEYWORD_ONLY, default=option.default, annotation=option.type)
+    for option in fields(Options)
+}
+
+
+def describe_options(names: Iterable[str]) -> str:
+    """The help on some of the shared options."""
+    lines = [f"    {name:<13}{_HELP[name]}" for name in names]
+    return "\n".join(["Shared options. A column may be a name, an expression, a Series or an array.", "", *lines])
+
+
 def translation(option: str) -> str:
     """A sentence on what to write in place of another package's option, or nothing."""
     return next((f" {advice}" for names, advice in _FOREIGN.items() if option in names.split()), "")
 
 
-def _clusters(cluster: Any) -> list[Any]:
+def _clusters(cluster: object) -> list[object]:
     if cluster is None:
         return []
     if not isinstance(cluster, list | tuple):
@@ -128,7 +154,7 @@ def _clusters(cluster: Any) -> list[Any]:
     return [cluster]
 
 
-def confidence_level(level: Any) -> float:
+def confidence_level(level: object) -> float:
     """A level that lies strictly between 0 and 1."""
     if not isinstance(level, float) or not 0 < level < 1:
         raise GlmkitError(f"level must lie between 0 and 1, as in level=0.95, not {level!r}.")

@@ -3,10 +3,10 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from glmkit.design.info import RESPONSE, DesignInfo
 from glmkit.threads import in_threads, with_borrowed_threads
 
 T = TypeVar("T")
+Finish = Callable[[Array], Any]
 
 _STRETCHES, _WIDE = 12, 64
 # In a pass, a row that is out of range gives NaN or infinity for the caller to find, and no warning.
@@ -168,7 +169,11 @@ class Rows:
         """A per-row result for all the rows, which run along its last axis. In memory only."""
         return self._collector(function)(self.parts.only(purpose))
 
-    def map(self, function: Callable[[Block], Array], names: str | Sequence[Hashable], finish: Any = np.asarray) -> Any:
+    @overload
+    def map(self, function: Callable[[Block], Array], names: str, finish: Finish = ...) -> pd.Series: ...
+    @overload
+    def map(self, function: Callable[[Block], Array], names: list[Any] | tuple[object, ...]) -> pd.DataFrame: ...
+    def map(self, function: Callable[[Block], Array], names: Sequence[object], finish: Finish = np.asarray) -> object:
         """A per-row result on the data's own index, NaN in unused rows: a Series for one name, else a frame.
 
         A Series holds what `finish` makes of the numbers.
@@ -186,7 +191,7 @@ class Rows:
 
         return self.parts.assemble(labelled)
 
-    def mask(self, name: str) -> Any:
+    def mask(self, name: str) -> pd.Series:
         """A Series on the data's own index, true in these rows."""
 
         def marked(part: Part) -> pd.Series:
@@ -194,7 +199,7 @@ class Rows:
             used[part.positions] = True
             return pd.Series(used, part.index, name=name)
 
-        return self.parts.assemble(marked)
+        return cast(pd.Series, self.parts.assemble(marked))
 
     def where(self, condition: Callable[[Block], Mask]) -> "Rows":
         """The rows that meet a condition."""

@@ -1,7 +1,7 @@
 """All that is needed to make a model's design again from other data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from glmkit.data.column_types import conformed
@@ -14,6 +14,10 @@ from glmkit.design.basis import Basis
 from glmkit.design.info import DesignInfo
 from glmkit.design.rows import Part, Rows
 from glmkit.formula.expression import Lag, columns_of, contains
+
+# The roles that every linear predictor and every link understands.
+_OFFSETS = {"offset": "{}", "exposure": "log({})"}
+_UNITS = ("trials", "exposure")
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,35 @@ class DesignSpec:
         return {**self.regressors, **{AUXILIARY + role: variable for role, variable in self.auxiliary.items()}}
 
     @property
+    def explanatory(self) -> dict[str, Variable]:
+        """Those of the predictors whose effects the model estimates."""
+        given = [AUXILIARY + role for role in (*_OFFSETS, *_UNITS)]
+        return {key: variable for key, variable in self.predictors.items() if key not in given}
+
+    @property
+    def offsets(self) -> dict[str, str]:
+        """The terms whose coefficient is 1, as text, by their role."""
+        return {
+            role: text.format(self.auxiliary[role].name) for role, text in _OFFSETS.items() if role in self.auxiliary
+        }
+
+    @property
+    def units(self) -> list[Variable]:
+        """The variables to which the mean is proportional. A probability or a rate is the mean where they are 1."""
+        return [self.auxiliary[role] for role in _UNITS if role in self.auxiliary]
+
+    def suited_to(self, source: Source) -> "DesignSpec":
+        """The design of some new data. Without the column of trials, a prediction is for one trial."""
+        kept = {
+            role: variable
+            for role, variable in self.auxiliary.items()
+            if role != "trials" or all(map(source.has, columns_used([variable])))
+        }
+        return replace(self, auxiliary=kept)
+
+    @property
     def has_lags(self) -> bool:
         return any(contains(variable.expression, Lag) for variable in self.predictors.values())
-
-    def columns_of_role(self, role: str) -> list[str]:
-        return columns_used([self.auxiliary[role]])
 
     def tables(self, source: Source) -> Parts[Table]:
         """The columns of new data that a prediction needs."""

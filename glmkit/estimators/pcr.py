@@ -1,5 +1,6 @@
 """Principal components regression, as R's `pls::pcr` with `scale = TRUE`."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,51 +10,65 @@ from glmkit import limits
 from glmkit.api.registry import register
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
+from glmkit.core.estimates import Estimates
 from glmkit.errors import DataError, GlmkitError, choose, counted, whole_number
-from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, ShrunkenResult
+from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, header
 from glmkit.progress import progress
+from glmkit.report.elements import Element
 from glmkit.report.numbers import fixed, general
+from glmkit.results.details import Details
+from glmkit.results.fit import Fit
+from glmkit.results.requirements import attribute
+from glmkit.results.result import Result
+from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.folds import fold_roots, fold_shares
 from glmkit.solvers.svd import Spectrum
 
+_NOT_VALIDATED = "Nothing was cross-validated, since the count was given. Fit with components='cv'."
 
-class ComponentsResult(ShrunkenResult):
-    """A fitted principal components regression."""
 
-    @property
-    def explained_variance(self) -> pd.Series:
+@dataclass(frozen=True, eq=False)
+class ComponentsDetails(Details):
+    """How many principal `components` were used."""
+
+    components: int
+    variance_shares: Array = field(repr=False)
+    directions: Array = field(repr=False)
+    cv_errors: Array | None = field(default=None, repr=False)
+
+    @attribute()
+    def explained_variance(self, fit: Fit) -> pd.Series:
         """The share of the standardised regressors' variance in each component that was used."""
         return _by_component(self.variance_shares[: self.components], "explained_variance")
 
-    @property
-    def loadings(self) -> pd.DataFrame:
+    @attribute()
+    def loadings(self, fit: Fit) -> pd.DataFrame:
         """Each component's weights on the standardised regressors, of unit length and with the largest positive."""
-        regressors = self._index[int(self.estimates.design.info.has_intercept) :]
-        return pd.DataFrame(self.directions, regressors, self.explained_variance.index)
+        regressors = fit.coefficient_index[int(fit.estimates.design.info.has_intercept) :]
+        return pd.DataFrame(self.directions, regressors, pd.RangeIndex(1, self.components + 1, name="component"))
 
-    @property
-    def cv_rmse(self) -> pd.Series:
+    @attribute(lambda fit: _NOT_VALIDATED if getattr(fit.details, "cv_errors", None) is None else None)
+    def cv_rmse(self, fit: Fit) -> pd.Series:
         """The cross-validated root mean squared error with each count of components."""
-        if "cv_errors" not in self.estimates.statistics:
-            raise GlmkitError("Nothing was cross-validated, since the count was given. Fit with components='cv'.")
-        return _by_component(np.sqrt(self.cv_errors), "cv_rmse")
+        return _by_component(np.sqrt(np.asarray(self.cv_errors)), "cv_rmse")
 
-    def _facts(self) -> list[tuple[str, str]]:
+    def header(self, estimates: Estimates) -> list[Element]:
         facts = [("Components", f"{self.components} of {len(self.variance_shares)}")]
-        facts.append(("X variance kept", fixed(self.explained_variance.sum(), 4)))
-        if "cv_errors" in self.estimates.statistics:
-            facts.append(("CV root MSE", general(self.cv_rmse[self.components], 7)))
-        return facts
+        facts.append(("X variance kept", fixed(self.variance_shares[: self.components].sum(), 4)))
+        if self.cv_errors is not None:
+            facts.append(("CV root MSE", general(np.sqrt(self.cv_errors[self.components - 1]), 7)))
+        return header(estimates, facts)
+
+
+save_as("pcr details", ComponentsDetails, "components variance_shares directions cv_errors")
 
 
 def _by_component(values: Array, name: str) -> pd.Series:
     return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="component"), name=name)
 
 
-@register(refuses=OPTIONS_OF_INFERENCE)
-def pcr(
-    call: ModelCall, components: int | str = "cv", folds: int | None = None, seed: int | None = None
-) -> ComponentsResult:
+@register(refuses=OPTIONS_OF_INFERENCE, details=ComponentsDetails, by_terms=False)
+def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None, seed: int | None = None) -> Result:
     """Least squares on the leading principal components of the standardised regressors.
 
     `components` is a count, or "cv" for the count with the least error over `folds` (10) drawn from `seed` (0).
@@ -67,11 +82,12 @@ def pcr(
     count = _count(components, folds, seed)
     folds = whole_number("folds", 10 if folds is None else folds, least=2)
     seed = whole_number("seed", 0 if seed is None else seed, least=0)
-    found = Decomposition.of(call)
-    spectrum, statistics, notes = found.spectrum, dict[str, Any](), []
+    decomposition = Decomposition.of(call)
+    spectrum = decomposition.spectrum
+    errors, notes = None, []
     if count is None:
-        folds = min(folds, found.sample.nobs)
-        errors = statistics["cv_errors"] = _validation_errors(found, folds, seed)
+        folds = min(folds, decomposition.sample.nobs)
+        errors = _validation_errors(decomposition, folds, seed)
         count = 1 + int(np.where(_ties(spectrum)[: len(errors)], np.inf, errors).argmin())
         notes.append(f"The count of components was chosen by {folds}-fold cross-validation with seed {seed}.")
     if count > spectrum.rank:
@@ -81,9 +97,9 @@ def pcr(
     if _ties(spectrum)[count - 1]:
         notes.append(f"Components {count} and {count + 1} have equal variance, so which was kept is arbitrary.")
     variances, used = spectrum.singular**2, spectrum.loadings[:, :count]
-    statistics |= {"components": count, "variance_shares": variances / variances.sum(), "directions": _signed(used)}
+    details = ComponentsDetails(count, variances / variances.sum(), _signed(used), errors)
     lost = (np.arange(spectrum.rank) >= count).astype(int)
-    return ComponentsResult(*found.build_estimates(lost, "Principal components regression", statistics, notes))
+    return decomposition.result(lost, "Principal components regression", details, notes)
 
 
 def _count(components: Any, folds: int | None, seed: int | None) -> int | None:
@@ -106,19 +122,19 @@ def _signed(loadings: Array) -> Array:
     return np.asarray(loadings * np.sign(loadings[largest, np.arange(len(largest))]))
 
 
-def _validation_errors(found: Decomposition, folds: int, seed: int) -> Array:
+def _validation_errors(decomposition: Decomposition, folds: int, seed: int) -> Array:
     """The mean squared error with 1, 2, ... components. Each fold is standardised and decomposed afresh."""
-    sample, rows = found.sample, found.rows
+    sample, rows = decomposition.sample, decomposition.rows
     if sample.nobs < 3:
         raise DataError("Cross-validation needs at least 3 rows. Give components= a count.")
     if folds > limits.FOLDS:
         raise GlmkitError(f"folds={folds:,} is past the limit of {limits.FOLDS:,}. Use fewer.")
-    roots = fold_roots(rows, fold_shares(rows, found.spectrum, sample.counts_weights, folds, seed))
+    roots = fold_roots(rows, fold_shares(rows, decomposition.spectrum, sample.counts_weights, folds, seed))
     squares = []
     for k in progress(range(folds), "Cross-validation"):
         trained = Spectrum.of(np.vstack(roots[:k] + roots[k + 1 :]), rows, sample.total_weight)
         theta = trained.coefficients(np.tri(trained.rank + 1, trained.rank, -1))
         squares.append(((roots[k][:, :-1] @ theta - roots[k][:, -1:]) ** 2).sum(axis=0))
     # A fold that lacks some components, as one without a rare level does, uses all that it has.
-    counts = np.arange(1, np.clip(max(map(len, squares)) - 1, 1, found.spectrum.rank) + 1)
+    counts = np.arange(1, np.clip(max(map(len, squares)) - 1, 1, decomposition.spectrum.rank) + 1)
     return np.asarray(np.sum([fold.take(counts, mode="clip") for fold in squares], axis=0) / sample.nobs)

@@ -1,6 +1,8 @@
 """Ridge regression, scaled as in R's `MASS::lm.ridge`."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -11,39 +13,60 @@ import pandas as pd
 from glmkit.api.registry import register
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
+from glmkit.core.estimates import Estimates
 from glmkit.errors import GlmkitError, choose
-from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, ShrunkenResult
+from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, header
+from glmkit.report.elements import Element
 from glmkit.report.numbers import general
+from glmkit.results.details import Details
+from glmkit.results.fit import Fit
+from glmkit.results.requirements import attribute
+from glmkit.results.result import Result
+from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.penalties import generalised_error, least, left_out_squares, lost_shares, penalty_grid
 
 _RULES = {"gcv": "generalised cross-validation", "loo": "leave-one-out cross-validation"}
 
 
-class RidgeResult(ShrunkenResult):
-    """A fitted ridge regression."""
+@dataclass(frozen=True, eq=False)
+class RidgeDetails(Details):
+    """The `penalty`, and the errors of generalised and of leave-one-out cross-validation there."""
 
-    @property
-    def path(self) -> pd.DataFrame:
+    penalty: float
+    gcv: float
+    path_params: Array = field(repr=False)
+    path_criteria: Mapping[str, Array] = field(repr=False)
+    loo: float | None = None
+
+    @attribute()
+    def path(self, fit: Fit) -> pd.DataFrame:
         """The coefficients on the data's scale, in a row for each of a range of penalties."""
-        return pd.DataFrame(self.path_params, self.criteria.index, self._index)
+        penalties = pd.Index(self.path_criteria["penalty"], name="penalty")
+        return pd.DataFrame(self.path_params, penalties, fit.coefficient_index)
 
-    @property
-    def standardised_path(self) -> pd.DataFrame:
+    @attribute()
+    def standardised_path(self, fit: Fit) -> pd.DataFrame:
         """The slopes of `path` in standard deviations, as a ridge trace draws them."""
-        return pd.DataFrame(self.path * self.relative_spreads).dropna(axis="columns")
+        return RidgeDetails.path.value(self, fit).mul(np.asarray(fit.estimates.relative_spreads)).dropna(axis="columns")
 
-    @property
-    def criteria(self) -> pd.DataFrame:
+    @attribute()
+    def criteria(self, fit: Fit) -> pd.DataFrame:
         """At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
-        return pd.DataFrame(self.path_criteria).set_index("penalty")
+        return pd.DataFrame(dict(self.path_criteria)).set_index("penalty")
 
-    def _facts(self) -> list[tuple[str, str]]:
-        errors = [(f"{rule.upper()} error", general(getattr(self, rule))) for rule in _RULES if hasattr(self, rule)]
-        return [("Penalty", general(self.penalty)), ("Effective df", general(self.df_model, 7)), *errors]
+    def header(self, estimates: Estimates) -> list[Element]:
+        facts = [("Penalty", general(self.penalty)), ("Effective df", general(estimates.statistics.df_model, 7))]
+        errors = {"GCV error": self.gcv, "LOO error": self.loo}
+        return header(
+            estimates, facts + [(name, general(error)) for name, error in errors.items() if error is not None]
+        )
 
 
-@register(refuses=OPTIONS_OF_INFERENCE)
-def ridge(call: ModelCall, penalty: float | str = "gcv") -> RidgeResult:
+save_as("ridge details", RidgeDetails, "penalty gcv loo path_params path_criteria")
+
+
+@register(refuses=OPTIONS_OF_INFERENCE, details=RidgeDetails, by_terms=False)
+def ridge(call: ModelCall, penalty: float | str = "gcv") -> Result:
     """Least squares plus `penalty` times the squared slopes of the regressors scaled to unit variance (divisor n).
 
     The intercept is not penalised. `penalty` is a number, or is chosen by "gcv" or by exact leave-one-out, "loo".
@@ -54,11 +77,11 @@ def ridge(call: ModelCall, penalty: float | str = "gcv") -> RidgeResult:
     0.8
     """
     rule = _rule(penalty)
-    found = Decomposition.of(call)
-    spectrum, nobs = found.spectrum, found.sample.nobs
+    decomposition = Decomposition.of(call)
+    spectrum, nobs = decomposition.spectrum, decomposition.sample.nobs
     criteria = {"gcv": partial(generalised_error, spectrum, nobs)}
     if rule == "loo":
-        criteria["loo"] = partial(_left_out_error, found)
+        criteria["loo"] = partial(_left_out_error, decomposition)
     grid = penalty_grid(spectrum, nobs)
     errors = {name: criterion(grid) for name, criterion in criteria.items()}
     chosen = least(criteria[rule], grid, errors[rule]) if rule else float(penalty)
@@ -66,16 +89,10 @@ def ridge(call: ModelCall, penalty: float | str = "gcv") -> RidgeResult:
     penalties, order = np.unique(np.append(grid, chosen), return_index=True)
     lost = lost_shares(spectrum, penalties)
     path = {name: np.append(errors[name], attained[name])[order] for name in criteria}
-    statistics = {
-        "penalty": chosen,
-        **attained,
-        "path_params": found.params(lost).T,
-        "path_criteria": {"penalty": penalties, "df": (1 - lost).sum(axis=1), **path},
-    }
+    by_penalty = {"penalty": penalties, "df": (1 - lost).sum(axis=1), **path}
+    details = RidgeDetails(chosen, attained["gcv"], decomposition.params(lost).T, by_penalty, attained.get("loo"))
     notes = [_how_chosen(rule, chosen, grid)] if rule else []
-    return RidgeResult(
-        *found.build_estimates(lost[penalties.searchsorted(chosen)], "Ridge regression", statistics, notes)
-    )
+    return decomposition.result(lost[penalties.searchsorted(chosen)], "Ridge regression", details, notes)
 
 
 def _rule(penalty: Any) -> str | None:
@@ -86,9 +103,11 @@ def _rule(penalty: Any) -> str | None:
     return None
 
 
-def _left_out_error(found: Decomposition, penalties: Array) -> Array:
-    sample = found.sample
-    squares = left_out_squares(found.spectrum, found.rows, sample.total_weight, sample.counts_weights, penalties)
+def _left_out_error(decomposition: Decomposition, penalties: Array) -> Array:
+    sample = decomposition.sample
+    squares = left_out_squares(
+        decomposition.spectrum, decomposition.rows, sample.total_weight, sample.counts_weights, penalties
+    )
     return squares / sample.nobs
 
 

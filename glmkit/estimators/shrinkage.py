@@ -1,25 +1,24 @@
-"""What ridge and principal components regression share: their first and last steps, and a result that claims less."""
+"""What ridge and principal components regression share: the decomposition of the sample, and the header."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
 
 import numpy as np
-import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
-from glmkit.core.estimates import CovarianceInfo, Estimates
+from glmkit.core.estimates import Estimates
+from glmkit.core.spec import ModelSpec
+from glmkit.core.statistics import Statistics
 from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.errors import DataError, GlmkitError, listing
-from glmkit.inference.distributions import wald_columns
-from glmkit.report import coefficients
-from glmkit.report.elements import Beside, Cell, Facts, Grid, Notes, Row
+from glmkit.errors import DataError, listing
+from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.numbers import count, fixed, general
-from glmkit.report.report import Report
+from glmkit.results.building import build_estimates
+from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.qr import root
@@ -28,53 +27,11 @@ from glmkit.solvers.svd import Spectrum
 OPTIONS_OF_INFERENCE = ("vce", "cluster", "lags", "reps", "seed", "level")
 
 
-def _refusal(what: str) -> Callable[..., NoReturn]:
-    def refuse(self: Result, *_arguments: Any, **_options: Any) -> NoReturn:
-        raise GlmkitError(
-            f"A {self.model} fit has no {what}: its coefficients are biased by an unknown amount, which standard "
-            "errors, tests and intervals would leave out. Use params and predict(), or fit ols for inference."
-        )
-
-    return refuse
-
-
-class ShrunkenResult(Result):
-    """A linear fit that accepts some bias for less variance. It gives estimates and predictions, and no inference."""
-
-    bse = property(_refusal("standard errors"))
-    tvalues = pvalues = property(_refusal("tests"))
-    cov_params = _refusal("covariance")
-    conf_int = _intervals = _noise = _refusal("intervals")
-
-    @property
-    def beta(self) -> pd.Series:
-        """The coefficients in standard deviations of the response, for one standard deviation of their column."""
-        return self._series(self.estimates.params * self.estimates.statistics["relative_spreads"])
-
-    def _columns(self, level: float | None = None) -> dict[str, Array]:
-        if level is not None:
-            self.conf_int()
-        params = self.estimates.params
-        return wald_columns(params, np.full(len(params), np.nan), None, self.estimates.level)
-
-    def summary(self, beta: bool = False, eform: bool = False, *, level: float | None = None) -> Report:
-        """The coefficients on the data's scale and, whether or not `beta` asks, standardised."""
-        found, values = self.estimates, self._columns(level)["estimate"]
-        cells: list[Sequence[Cell | str]] = [
-            coefficients.remarked(str(int(eform)), "omitted")
-            if np.isnan(value)
-            else [general(np.exp(value) if eform else value), general(standardised)]
-            for value, standardised in zip(values, self.beta, strict=True)
-        ]
-        head = Row(found.design.response.title, [self._eform_title() if eform else "Coefficient", "Beta"])
-        grid = Grid((12, 12), [head], coefficients.sections(found.names, cells, self._captions()))
-        facts = [("Number of obs", count(self.nobs)), *self._facts(), ("R-squared", fixed(self.rsquared, 4))]
-        header = Beside(Facts([found.title]), Facts([*facts, ("Root MSE", general(self.rmse, 7))], 16, 10))
-        return Report([header, grid, Notes([f"Note: {note}" for note in found.notes])])
-
-    def _facts(self) -> list[tuple[str, str]]:
-        """The lines of the header that say how much was shrunk."""
-        return []
+def header(estimates: Estimates, facts: list[tuple[str, str]]) -> list[Element]:
+    """The header of a shrunken fit, around the `facts` that say how much was shrunk."""
+    statistics = estimates.statistics
+    facts = [("Number of obs", count(statistics.nobs)), *facts, ("R-squared", fixed(statistics.rsquared, 4))]
+    return [Beside(Facts([estimates.spec.title]), Facts([*facts, ("Root MSE", general(statistics.rmse, 7))], 16, 10))]
 
 
 @dataclass(frozen=True)
@@ -112,49 +69,37 @@ class Decomposition:
         """Like `theta`, on the data's scale, and NaN for a column that does not vary."""
         return np.where(self.spectrum.varying[:, None], self.basis.expand(self.theta(lost)), np.nan)
 
-    def build_estimates(
-        self, lost: Array, title: str, statistics: Mapping[str, Any], notes: Sequence[str]
-    ) -> tuple[Estimates, Sample, Optimum]:
-        """All that a result is made from, when each component loses this share."""
-        call, sample, rows = self.call, self.sample, self.sample.rows.rebase(self.basis)
-        theta, no_covariance = self.theta(lost[None])[:, 0], np.empty((0, 0))
+    def result(self, lost: Array, title: str, details: Details, notes: Sequence[str]) -> Result:
+        """The fit in which each component loses this share."""
+        rows, spectrum = self.sample.rows.rebase(self.basis), self.spectrum
+        optimum = Optimum(rows, Linear(), squared_error, self.theta(lost[None])[:, 0], np.empty((0, 0)))
         if constant := [rows.info.names[j] for j in np.flatnonzero(~self.spectrum.varying)]:
             notes = [f"{listing(constant)} omitted for not varying in the sample.", *notes]
         caution = "The coefficients are biased by design, so they have no standard errors or tests."
         if not lost.any():
             caution = "Nothing was shrunk, so this is the least squares fit. For standard errors, use ols."
-        estimates = Estimates(
-            model=call.model,
-            title=title,
-            formula=call.formula,
-            design=replace(sample.design, basis=rows.basis),
-            predictor=Linear(),
-            theta=theta,
-            covariance=no_covariance,
-            bases=(rows.basis,),
-            names=rows.info.names,
-            params=self.params(lost[None])[:, 0],
-            errors=CovarianceInfo("none", None),
-            level=call.options.level,
-            statistics={**self._statistics(lost), **statistics},
-            notes=(*call.notes, *sample.notes, *notes, caution),
+        spreads = np.append([np.nan] if spectrum.has_intercept else [], spectrum.spreads[:-1])
+        estimates = build_estimates(
+            self.call,
+            self.sample,
+            optimum,
+            ModelSpec(title, "penalised", distribution="gaussian", normal_errors=True),
+            self._statistics(lost),
+            refit=None,
+            notes=[*notes, caution],
+            relative_spreads=spreads / spectrum.spreads[-1],
         )
-        return estimates, sample, Optimum(rows, Linear(), squared_error, theta, no_covariance)
+        return Result(estimates, details, self.sample, optimum)
 
-    def _statistics(self, lost: Array) -> dict[str, Any]:
-        spectrum, nobs = self.spectrum, self.sample.nobs
+    def _statistics(self, lost: Array) -> Statistics:
+        spectrum = self.spectrum
         ssr = float(spectrum.residual_squares(lost))
-        df_resid = (nobs - spectrum.has_intercept - spectrum.rank + lost.sum()).item()
-        return {
-            "nobs": nobs,
-            "df_model": (1 - lost).sum().item(),
-            "df_resid": df_resid,
-            # No likelihood is maximised.
-            **dict.fromkeys(("llf", "aic", "bic"), math.nan),
-            "rsquared": 1 - ssr / spectrum.tss,
-            "rmse": math.sqrt(ssr / df_resid) if df_resid > 0 else math.nan,
-            "ssr": ssr,
-            "tss": spectrum.tss,
-            "relative_spreads": np.append([np.nan] * spectrum.has_intercept, spectrum.spreads[:-1])
-            / spectrum.spreads[-1],
-        }
+        df_resid = (self.sample.nobs - spectrum.has_intercept - spectrum.rank + lost.sum()).item()
+        return Statistics(
+            df_model=(1 - lost).sum().item(),
+            df_resid=df_resid,
+            rsquared=1 - ssr / spectrum.tss,
+            rmse=math.sqrt(ssr / df_resid) if df_resid > 0 else math.nan,
+            ssr=ssr,
+            tss=spectrum.tss,
+        )

@@ -7,12 +7,12 @@ import numpy as np
 
 from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.blocks import Block, Jacobian, Restricted, Stacked
-from glmkit.solvers.contract import Derivatives
+from glmkit.solvers.contract import Derivatives, Predictor
 from glmkit.solvers.separation import Direction
 
 
 @dataclass(frozen=True, eq=False)
-class Multinomial:
+class Multinomial(Predictor):
     """The predictor, and when called the objective. A block's "y" is the position of its outcome among the `outcomes`.
 
     Under separation the coefficients are infinitely far along each of the `limits`, which rules some outcomes out in
@@ -62,8 +62,10 @@ class Multinomial:
         p = self._shares(eta, block)[0]
         return p, p[:, None] * (np.eye(self.outcomes)[:, self.others, None] - p[self.others])
 
-    def probabilities(self, theta: Array, block: Block) -> Array:
-        return self._shares(self.linearise(block, theta)[0], block)[0]
+    def links(self, eta: Array, block: Block) -> Array:
+        """Each outcome's log odds against the base, or NaN where either of the two is ruled out."""
+        possible = self.possible(block)
+        return np.where(possible[self.others] & possible[self.base], eta, np.nan)
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
         p, logs, log_total = self._shares(eta, block)

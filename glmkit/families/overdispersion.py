@@ -1,31 +1,14 @@
 """The negative binomial likelihood with log(alpha) as a second predictor, the same in every row."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.design.blocks import Block, Jacobian, Stacked
+from glmkit.design.blocks import Block
 from glmkit.families.distributions import Likelihood, NegativeBinomial, small_counts
-from glmkit.families.links import Link, Linked, Log
+from glmkit.families.links import Link, Log
 from glmkit.solvers.contract import Derivatives
-
-
-@dataclass(frozen=True)
-class WithAlpha:
-    """A predictor whose theta ends with log(alpha)."""
-
-    linked: Linked
-
-    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
-        eta = np.empty((2, block.size))
-        eta[0], eta[1] = self.linked.linearise(block, theta[:-1])[0], theta[-1]
-        return eta, Stacked(block, 1, 1)
-
-    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
-        mean, slope = self.linked.mean(eta[0], block)
-        return mean, np.array([slope * np.ones_like(mean), np.zeros_like(mean)])
 
 
 @dataclass(frozen=True)

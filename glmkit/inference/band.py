@@ -24,7 +24,7 @@ from glmkit.formula.expression import Column, Constant, walk
 from glmkit.formula.values import is_time
 from glmkit.inference import prediction
 from glmkit.inference.distributions import critical_value
-from glmkit.inference.scenarios import Scenario, explanatory, observed, readers, without_lags
+from glmkit.inference.scenarios import Scenario, observed, readers, without_lags
 from glmkit.inference.step_sizes import numbers
 from glmkit.inference.totals import slope_totals
 
@@ -192,7 +192,7 @@ def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Ar
 
 def spans(design: DesignSpec, sample: Sample, rows: Rows) -> dict[str, tuple[float, float]]:
     """The range of each numeric regressor, for a saved model. It is rounded outwards, so as to hold no row's value."""
-    names = columns_used(v for v in explanatory(without_lags(design)[0]).values() if v.levels is None)
+    names = columns_used(v for v in without_lags(design)[0].explanatory.values() if v.levels is None)
 
     def extremes(scenario: Scenario) -> Array | None:
         columns = (scenario.table.columns[name] for name in names)

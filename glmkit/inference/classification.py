@@ -11,18 +11,10 @@ from glmkit.errors import GlmkitError
 from glmkit.inference.hypotheses import Statistic
 from glmkit.solvers.contract import Optimum
 
-BINOMIAL = ("binomial", "quasibinomial")
 
-
-def predicts_probability(optimum: Optimum) -> bool:
-    """Whether the link keeps the mean between 0 and 1, however far out the linear predictor is."""
-
-    def is_bounded(block: Block) -> bool:
-        eta, trials = optimum.predictor.linearise(block, optimum.theta)[0], block.auxiliary.get("trials", 1.0)
-        means = np.array([optimum.predictor.mean(np.full_like(eta, far), block)[0] for far in (-30, -0.5, 0.5, 30)])
-        return bool(((means >= 0) & (means <= trials)).all())
-
-    return bool(optimum.rows.thin(1).reduce(is_bounded, min))
+def is_fraction(block: Block) -> bool:
+    """Whether any response is a share of no known number of trials."""
+    return "trials" not in block.auxiliary and bool((block.y * (1 - block.y)).any())
 
 
 def _outcomes(optimum: Optimum, block: Block) -> Array:

@@ -55,15 +55,20 @@ class Coefficients:
     @cached_property
     def labels(self) -> list[str]:
         """With several equations they are spelt as in Stata: [equation]column."""
-        return [f"[{name[0]}]{name[1]}" if isinstance(name, tuple) else str(name) for name in self.estimates.names]
+        return [each.label for each in self.estimates.coefficients] + [
+            f"/{each.name}" for each in self.estimates.ancillary
+        ]
 
     @cached_property
     def columns(self) -> dict[str, list[int]]:
         """The positions of the coefficients that each spelling stands for: one, or one in each equation."""
         positions: dict[str, list[int]] = {}
-        for i, (name, label) in enumerate(zip(self.estimates.names, self.labels, strict=True)):
-            for spelling in {label, str(name[-1]) if isinstance(name, tuple) else label}:
+        for i, coefficient in enumerate(self.estimates.coefficients):
+            for spelling in {coefficient.label, coefficient.term}:
                 positions.setdefault(spelling, []).append(i)
+        for i, parameter in enumerate(self.estimates.ancillary, len(self.estimates.params)):
+            # A column may have the same name, and then the parameter needs Stata's slash.
+            positions |= {f"/{parameter.name}": [i], parameter.name: positions.get(parameter.name, [i])}
         return {re.sub(r"(^|\])Intercept$", r"\1_cons", name): at for name, at in positions.items()} | positions
 
     @cached_property
@@ -107,7 +112,7 @@ class Coefficients:
 
     def each(self, positions: Sequence[int]) -> list[Combination]:
         """Those of these coefficients that were estimated, each by itself."""
-        params = self.estimates.params
+        params = self.estimates.values
         estimated = [i for i in positions if not np.isnan(params[i])]
         return [Combination(self.labels[i], params[i], np.eye(1, len(params), i)[0], 0.0) for i in estimated]
 
@@ -215,12 +220,12 @@ class Coefficients:
                 )
             hint = did_you_mean(name, self.columns) or f" They are {listing(self.labels)}."
             raise FormulaError(f"{name} is not a coefficient of the model.{hint}")
-        if np.isnan(self.estimates.params[self.columns[name]]).any():
+        if np.isnan(self.estimates.values[self.columns[name]]).any():
             raise GlmkitError(f"{name} was omitted from the fit, so it has no estimate. Leave it out.")
         return self.columns[name]
 
     def _at(self, tree: ast.expr, text: str, positions: Mapping[str, int]) -> Combination:
-        params, at = self.estimates.params, list(positions.values())
+        params, at = self.estimates.values, list(positions.values())
         stepped = params[at, None] + 1j * _STEP * np.eye(len(at))
         gradient = np.zeros(len(params))
         with np.errstate(all="ignore"):

@@ -32,17 +32,19 @@ _MOST_SCORES = 1 << 20
 class Covariance(NamedTuple):
     """The covariance of theta and how it was made. `Estimates` explains the last two fields."""
 
-    matrix: Array
+    covariance: Array
     errors: CovarianceInfo
-    one_way: tuple[Array, ...] = ()
+    one_way_covariances: tuple[Array, ...] = ()
     unit_leverage: Array | None = None
 
 
 def covariance(
-    sample: Sample, optimum: Optimum, options: Options, df: int | None, refit: Callable[[Rows], Array]
+    sample: Sample, optimum: Optimum, options: Options, df: int | None, refit: Callable[[Rows], Array] | None
 ) -> Covariance:
     """The covariance of theta that the options ask for. `df` is the residual df of a model that uses t."""
     kind, nobs = options.vce, sample.nobs
+    if refit is None:
+        return Covariance(np.empty((0, 0)), CovarianceInfo("none", None))
     if kind == "classical":
         return Covariance(optimum.dispersion * optimum.bread, CovarianceInfo(kind, df))
     if kind == "eim":

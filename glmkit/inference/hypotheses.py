@@ -13,6 +13,7 @@ from glmkit.arrays import Array, Positions
 from glmkit.core.estimates import CANCELLED, Estimates, Form
 from glmkit.errors import GlmkitError
 from glmkit.inference.combinations import Coefficients, Combination
+from glmkit.inference.covariance import Covariance
 from glmkit.inference.distributions import chi2_tail, f_tail, wald_statistic
 from glmkit.solvers.cholesky import cholesky, solve_lower, strong_columns
 
@@ -33,18 +34,11 @@ class Statistic(NamedTuple):
 
 def in_working_basis(estimates: Estimates, gradients: Array) -> Array:
     """Gradients in the reported coefficients, one in each row, as gradients in theta."""
-    used = gradients.any(axis=0)
+    used = np.flatnonzero(gradients.any(axis=0))
     return np.asarray(gradients[:, used] @ estimates.expansion[used])
 
 
-def std_errors(estimates: Estimates, gradients: Array) -> Array:
-    """The delta method's standard errors, from a row of derivatives in theta for each estimate."""
-    if not estimates.covariance.size:
-        return np.full(gradients.shape[:-1], np.nan)
-    return np.asarray(np.sqrt(estimates.variances(lambda matrix: ((gradients @ matrix) * gradients).sum(axis=-1))))
-
-
-def joint_chi2(estimates: Estimates, values: Array, form: Form) -> float:
+def joint_chi2(estimates: Estimates | Covariance, values: Array, form: Form) -> float:
     """Wald's statistic that some values are all 0. `form` gives their covariance, as in `Estimates.variances`.
 
     It is NaN if any combination of them rests on a row of leverage 1. If any has a negative two-way variance, it is
@@ -70,7 +64,7 @@ def independent(estimates: Estimates, restrictions: Sequence[Combination]) -> Po
     kept, _ = strong_columns(scaled @ scaled.T, 1e-13)
     if len(kept) < len(restrictions):
         implied = np.linalg.lstsq(scaled[kept].T, scaled.T)[0].T @ values[kept]
-        magnitude = np.abs(gradients) @ np.abs(np.nan_to_num(estimates.params)) / norms[:, 0]
+        magnitude = np.abs(gradients) @ np.abs(np.nan_to_num(estimates.values)) / norms[:, 0]
         if (np.abs(implied - values) > 1e-9 * (magnitude + np.abs(values))).any():
             raise GlmkitError("The hypotheses contradict each other, so they cannot all hold. Drop one.")
     return kept
@@ -91,7 +85,9 @@ def wald_chi2(estimates: Estimates, restrictions: Sequence[Combination]) -> floa
     # Orthonormal restrictions say the same, and their covariance is as well conditioned as theta's.
     directions, triangle = np.linalg.qr((gradients * spread).T)
     directions /= spread[:, None]
-    targets = np.array([-r.constant if r.constant is not None else np.nan for r in restrictions])
+    # A constant serves only where the restriction is linear in theta, which an ancillary parameter need not be.
+    is_linear = [r.constant is not None and not r.gradient[len(estimates.params) :].any() for r in restrictions]
+    targets = np.where(is_linear, [-(r.constant or 0.0) for r in restrictions], np.nan)
     targets = np.where(np.isnan(targets), gradients @ theta - [r.value for r in restrictions], targets)
     gaps = directions.T @ theta - solve_lower(triangle.T, targets)
     return joint_chi2(estimates, gaps, lambda matrix: directions.T @ matrix[np.ix_(used, used)] @ directions)

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
-from glmkit.inference.covariance import UNIT_LEVERAGE, leverage, with_expected_curvature
+from glmkit.inference.covariance import UNIT_LEVERAGE, with_expected_curvature
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Optimum, squared_error
 from glmkit.solvers.least_squares import least_squares
@@ -18,13 +19,13 @@ from glmkit.solvers.least_squares import least_squares
 COLUMNS = ["leverage", "rstandard", "rstudent", "cooks_d", "dffits"]
 
 
-def variance_inflation(optimum: Optimum) -> dict[str, float]:
+def variance_inflation(estimates: Estimates, optimum: Optimum) -> dict[str, float]:
     """For each column, 1 / (1 - R²) from its regression on the others, under the weights that its variance has.
 
     R² is uncentred if the columns do not span a constant.
     """
     rows = optimum.rows
-    if optimum.objective is not squared_error and rows.width == len(optimum.theta):
+    if optimum.objective is not squared_error and len(estimates.bases) == 1 and estimates.spec.curvature:
         rows = rows.with_auxiliary("weights", partial(_information, with_expected_curvature(optimum)))
     if not rows.info.has_intercept and spans_constant(rows):
         rows = rows.under(rows.info.with_intercept)
@@ -39,6 +40,7 @@ def variance_inflation(optimum: Optimum) -> dict[str, float]:
 
 def _information(optimum: Optimum, block: Block) -> Array:
     curvature = optimum.derivatives(block)[0].curvature
+    curvature = curvature[0, 0] if np.ndim(curvature) == 3 else curvature
     return block.weigh(np.maximum(curvature, np.zeros(block.size)))
 
 
@@ -49,26 +51,62 @@ def spans_constant(rows: Rows) -> bool:
     return len(condition(rows.under(rows.info.with_intercept)).kept) <= rows.width
 
 
-def measures(sample: Sample, optimum: Optimum) -> Callable[[Block], Array]:
-    """What gives the `COLUMNS`. Outside least squares they are one-step figures from Pearson residuals."""
-    expected, width = with_expected_curvature(optimum), len(optimum.theta)
-    df, counts_weights = sample.nobs - width, sample.counts_weights
+def measures(estimates: Estimates, sample: Sample, optimum: Optimum) -> Callable[[Block], Array]:
+    """What gives the `COLUMNS`. Outside least squares they are one-step figures from Pearson residuals.
+
+    Ancillary parameters are held at their estimates, as in R. With several equations a residual has no sign.
+    """
+    expected, equations = with_expected_curvature(optimum), len(estimates.bases)
+    width = len(optimum.theta) - len(estimates.ancillary)
+    bread = _holding_last(expected.bread, width)
+    df = sample.nobs - width
     is_fixed, dispersion = optimum.dispersion == 1, optimum.dispersion
     if is_fixed and sample.weighting and sample.weighting.kind == "probability":
-        # Survey weights have no scale. An estimated dispersion takes theirs up, and a fixed one must be given it.
+        # Survey weights have no scale. An estimated dispersion absorbs theirs, and a fixed one must be given it.
         dispersion = sample.total_weight / sample.nobs
 
     def of(block: Block) -> Array:
-        derivatives, _ = expected.derivatives(block)
-        hat = leverage(expected, block, counts_weights)
-        # A row with leverage 1 is fitted exactly whatever its response, so its residual says nothing.
-        room = np.where(hat > UNIT_LEVERAGE, np.nan, 1 - hat)
-        precision = (1.0 if counts_weights or block.weights is None else block.weights) / derivatives.curvature
-        # A probability that rounds to its response has no curvature left, and no residual.
-        standard = derivatives.score * np.sqrt(np.nan_to_num(precision)) / np.sqrt(dispersion * room)
+        (_, score, curvature), jacobian = expected.derivatives(block)
+        weights = 1.0 if sample.counts_weights or block.weights is None else block.weights
+        variance = jacobian.quadratic(bread)
+        own = (0,) if equations == 1 else (slice(equations),)
+        if score.ndim > 1:
+            score, curvature, variance = score[own], curvature[own + own], variance[own + own]
+        deletion = _deletion if equations == 1 else _joint_deletion
+        hat, residual, distance = deletion(weights * score, weights * curvature, variance)
+        standard = residual / np.sqrt(dispersion)
         # Leaving a row out changes the dispersion only where that is estimated.
-        student = standard if is_fixed else standard * np.sqrt((df - 1) / (df - standard**2))
-        odds = hat / room
-        return np.array([hat, standard, student, standard**2 * odds / width, student * np.sqrt(odds)])
+        factor = 1.0 if is_fixed else np.sqrt((df - 1) / (df - standard**2))
+        dffits = np.copysign(np.sqrt(distance / dispersion), standard) * factor
+        return np.array([hat, standard, standard * factor, distance / dispersion / width, dffits])
 
     return of
+
+
+def _holding_last(bread: Array, count: int) -> Array:
+    """The inverse information of the first `count` parameters when the others are known, with zeros for those."""
+    across = bread[:, count:]
+    return np.asarray(bread - across @ np.linalg.solve(across[count:], across.T))
+
+
+def _deletion(score: Array, curvature: Array, variance: Array) -> tuple[Array, Array, Array]:
+    """Each row's leverage, its standardised residual, and the squared distance that the estimates move without it."""
+    hat = variance * curvature
+    # A row with leverage 1 is fitted exactly whatever its response, so its residual says nothing.
+    one_minus_leverage = np.where(hat > UNIT_LEVERAGE, np.nan, 1 - hat)
+    # A probability that rounds to its response has no curvature left, and no residual.
+    residual = score * np.sqrt(np.nan_to_num(1 / curvature)) / np.sqrt(one_minus_leverage)
+    return hat, residual, residual**2 * hat / one_minus_leverage
+
+
+def _joint_deletion(score: Array, curvature: Array, variance: Array) -> tuple[Array, Array, Array]:
+    """The same for several predictors, from the directions in which a row's curvature and variance are diagonal."""
+    score, curvature, variance = (np.moveaxis(each, -1, 0) for each in (score[:, None], curvature, variance))
+    sizes, axes = np.linalg.eigh(variance)
+    root = axes * np.sqrt(np.maximum(sizes, 0.0))[:, None]
+    leverages, directions = np.linalg.eigh(root.mT @ curvature @ root)
+    scores = (directions.mT @ root.mT @ score)[..., 0]
+    _, residuals, distances = _deletion(
+        np.where(leverages > 1e-14, scores, 0.0), np.maximum(leverages, 0.0), np.ones(1)
+    )
+    return leverages.sum(axis=1), np.sqrt((residuals**2).sum(axis=1)), distances.sum(axis=1)

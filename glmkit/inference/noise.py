@@ -31,23 +31,23 @@ RELATIVE = "relative weight"
 
 def follows_weights(estimates: Estimates) -> bool:
     """Whether a row's variance depends on its weight."""
-    return estimates.statistics.get("weight_type") in ("analytic", "importance")
+    return estimates.statistics.weight_type in ("analytic", "importance")
 
 
 def mean_weight(estimates: Estimates) -> float:
     """The mean weight of an observation of the fit, on the scale on which the weights were given."""
     statistics = estimates.statistics
-    return float(statistics.get("sum_of_weights", statistics["nobs"]) / statistics["nobs"])
+    return float((statistics.sum_of_weights or statistics.nobs) / statistics.nobs)
 
 
 def variance(estimates: Estimates) -> float:
     """The variance of a new observation of mean weight, on the scale of the linear predictor."""
-    if "rmse" not in estimates.statistics:
+    if not estimates.spec.normal_errors or estimates.statistics.rmse is None:
         raise GlmkitError(
             f"A {estimates.model} model has no normal errors to make a prediction interval from. "
             "Use interval='confidence' for the mean."
         )
-    return float(estimates.statistics["rmse"] ** 2 / (estimates.design.weight_scale * mean_weight(estimates)))
+    return float(estimates.statistics.rmse**2 / (estimates.design.weight_scale * mean_weight(estimates)))
 
 
 def needs_weights(estimates: Estimates, given: Any, with_noise: bool) -> bool:

@@ -1,25 +1,42 @@
-"""Predictions and their intervals, by the delta method on the scale of the linear predictor."""
+"""Predictions and their intervals, by the delta method, for any number of linear predictors."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from scipy import special
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
+from glmkit.core.spec import Response
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
+from glmkit.families.distributions import trials
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.noise import RELATIVE
 
 INTERVAL_COLUMNS = ["estimate", "std_error", "lower", "upper"]
+_TINY = 1e-300
 
 
 def point(estimates: Estimates, kind: str, block: Block) -> Array:
-    """The "mean" or the "link" in each row."""
-    eta, _ = estimates.predictor.linearise(block, estimates.theta)
-    return eta if kind == "link" else estimates.predictor.mean(eta, block)[0]
+    """The "mean" or the "link" in each row, with a first axis if it has several."""
+    predictor = estimates.predictor
+    eta, _ = predictor.linearise(block, estimates.theta)
+    return predictor.links(eta, block) if kind == "link" else predictor.mean(eta, block)[0]
+
+
+def residuals(estimates: Estimates, block: Block) -> Array:
+    """The response less its mean. A response of categories counts as an indicator of each."""
+    means = point(estimates, "mean", block)
+    observed = block.y == np.arange(len(means))[:, None] if estimates.spec.response == "categories" else block.y
+    return np.asarray(observed - means)
+
+
+def likeliest(estimates: Estimates, block: Block) -> Array:
+    """The position of the likeliest of the `classes` in each row."""
+    means = point(estimates, "mean", block)
+    return np.asarray(means.argmax(axis=0) if means.ndim > 1 else means >= trials(block) / 2, float)
 
 
 def interval(estimates: Estimates, kind: str, noise: float, level: float, block: Block) -> Array:
@@ -35,25 +52,55 @@ def row_noise(noise: float, block: Block) -> Array | float:
 
 
 def interval_with(estimates: Estimates, kind: str, variance: Array | float, level: float, block: Block) -> Array:
-    """The `INTERVAL_COLUMNS` in each row, where this variance adds to that of the linear predictor."""
-    eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
-    std_error = np.sqrt(estimates.variances(jacobian.quadratic) + variance)
-    margin = critical_value(level, estimates.errors.df) * std_error
+    """The `INTERVAL_COLUMNS` in each row, where this variance adds to that of the predictor.
+
+    If a row has several predictions, each column is a run of them along the first axis.
+    """
+    predictor = estimates.predictor
+    eta, jacobian = predictor.linearise(block, estimates.theta)
+    critical = critical_value(level, estimates.errors.df)
+
+    def std_error(slopes: Array) -> Array:
+        """That of the functions which have these slopes in the predictors."""
+        if eta.ndim == 1:
+            return np.asarray(np.abs(slopes) * np.sqrt(estimates.variances(jacobian.quadratic) + variance))
+        form = partial(np.einsum, "...kn,...jn,kjn->...n", slopes, slopes)
+        return np.sqrt(estimates.variances(lambda matrix: form(jacobian.quadratic(matrix))) + variance)
+
+    units = np.eye(len(eta))[:, :, None] if eta.ndim > 1 else np.ones((1, 1))
     if kind == "link":
-        return np.array([eta, std_error, eta - margin, eta + margin])
-    mean, slope = estimates.predictor.mean(eta, block)
-    ends = [estimates.predictor.mean(end, block)[0] for end in (eta - margin, eta + margin)]
-    return np.array([mean, np.abs(slope) * std_error, np.minimum(*ends), np.maximum(*ends)])
+        links = predictor.links(eta, block)
+        error = std_error(units[: len(links)] if links.ndim > 1 else units[0]) + 0.0 * links
+        return np.vstack([links, error, links - critical * error, links + critical * error])
+    mean, slopes = predictor.mean(eta, block)
+    if mean.ndim > 1 or len(estimates.bases) > 1:
+        error = std_error(slopes)
+        return np.vstack([mean, error, *_ends_in_range(estimates.spec.response, mean, critical * error)])
+    # The mean moves one way with the first predictor, so an interval for that gives one that stays in range.
+    first = slopes if eta.ndim == 1 else slopes[0]
+    error = std_error(units[0] if eta.ndim == 1 else np.where(first == 0, units[0], slopes / first))
+    ends = [predictor.mean(eta + units[0] * margin, block)[0] for margin in (-critical * error, critical * error)]
+    return np.array([mean, np.abs(first) * error, np.minimum(*ends), np.maximum(*ends)])
+
+
+def _ends_in_range(response: Response, mean: Array, margin: Array) -> list[Array]:
+    """An interval by the delta method on the logit of a probability, or on the log of a count."""
+    if response == "continuous":
+        return [mean - margin, mean + margin]
+    if response == "count":
+        return [mean * np.exp(sign * margin / np.maximum(mean, _TINY)) for sign in (-1, 1)]
+    margin = margin / np.maximum(mean * (1 - mean), _TINY)
+    return [special.expit(special.logit(mean) + sign * margin) for sign in (-1, 1)]
 
 
 def estimable(rows: Rows) -> Rows:
-    """The rows whose prediction does not hang on which of some collinear columns was omitted."""
+    """The rows whose prediction does not depend on which of some collinear columns was omitted."""
     null_vector = rows.basis.null_vector
     if null_vector is None:
         return rows
-    kept = rows.rebase(rows.basis.shifted(rows.basis.shift)).where(partial(_clear_of, null_vector))
+    kept = rows.rebase(rows.basis.shifted(rows.basis.shift)).where(partial(_is_orthogonal, null_vector))
     return replace(rows, parts=kept.parts, size=kept.size)
 
 
-def _clear_of(null_vector: Array, block: Block) -> Any:
-    return np.abs(block.dot(null_vector)) < 1e-5
+def _is_orthogonal(null_vector: Array, block: Block) -> Array:
+    return np.asarray(np.abs(block.dot(null_vector)) < 1e-5)

@@ -65,12 +65,12 @@ def _is_affine(node: Node) -> bool:
 def _logged_response(estimates: Estimates) -> Node:
     """The response on the scale of the linear predictor. A curve with multiplicative error logs it itself."""
     node = estimates.design.response.expression
-    return Call(np.log, (node,)) if estimates.statistics.get("error") == "multiplicative" else node
+    return Call(np.log, (node,)) if estimates.spec.logs_response else node
 
 
 def can_undo(estimates: Estimates) -> bool:
     """Whether the fit is least squares on the log of one column."""
-    node, least_squares = _logged_response(estimates), "rmse" in estimates.statistics
+    node, least_squares = _logged_response(estimates), estimates.spec.normal_errors
     return least_squares and isinstance(node, Call) and log_unit(node) is not None and _is_affine(node.operands[0])
 
 
@@ -122,7 +122,7 @@ def _smeared(estimates: Estimates, optimum: Optimum, rows: Rows, weight: float |
     _, mean, mean_square, log_variance = totals / totals[0]
     # The coefficients' covariance already holds the part of the factor's variance that is linear in the residuals.
     with np.errstate(over="ignore", invalid="ignore"):
-        variance = max(mean_square / mean**2 - 1 - log_variance, 0.0) / estimates.statistics["nobs"]
+        variance = max(mean_square / mean**2 - 1 - log_variance, 0.0) / estimates.statistics.nobs
     return float(np.log(mean) / unit), float(variance / unit**2)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from glmkit.arrays import Array, Positions
 from glmkit.data.column_types import conformed
 from glmkit.data.labels import Labels, refuse_unknown, stripped
-from glmkit.data.model_frame import AUXILIARY, ModelFrame
+from glmkit.data.model_frame import ModelFrame
 from glmkit.data.parts import InMemory, Parts
 from glmkit.data.tables import Table, Variable
 from glmkit.design.rows import Part, Rows
@@ -20,9 +20,6 @@ from glmkit.design.sample import Sample
 from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, did_you_mean, listing
 from glmkit.formula.expression import Call, Column, Lag, Node, columns_of
-
-# Sides that are given, and whose effect is not estimated.
-_FIXED_ROLES = ("offset", "exposure", "trials")
 
 
 def without_lags(design: DesignSpec) -> tuple[DesignSpec, dict[str, tuple[str, int]]]:
@@ -62,12 +59,6 @@ def lags_response(design: DesignSpec) -> bool:
 def shifted(column: pd.Series, positions: Positions) -> Any:
     """The column's values at other rows. Position -1 gives a missing value."""
     return column.array.take(positions, allow_fill=True)
-
-
-def explanatory(design: DesignSpec) -> dict[str, Variable]:
-    """The variables whose effects the model estimates, under their keys."""
-    fixed = [AUXILIARY + role for role in _FIXED_ROLES]
-    return {key: variable for key, variable in design.predictors.items() if key not in fixed}
 
 
 def readers(design: DesignSpec, columns: Iterable[str]) -> dict[str, Variable]:

@@ -119,7 +119,7 @@ def _with_spread(estimates: Estimates, block: Block) -> Array:
         prediction.point(estimates, "mean", block),
         estimates.predictor.linearise(block, estimates.theta)[1],
     )
-    if means.ndim > 1 or not estimates.covariance.size:
+    if means.ndim > 1 or not estimates.has_covariance:
         return means
     return np.vstack([means, np.sqrt(np.abs(jacobian.quadratic(estimates.covariance))).reshape(-1, block.size)])
 

@@ -80,7 +80,7 @@ def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
     change = np.atleast_2d(moving - fixed + tangent.offset[rows])
     slopes = _by_outcome(estimates, eta, block)[1]
     values = (slopes.reshape(len(slopes), *change.shape) * change).sum(axis=1)
-    bend = np.asarray(sum(each * along for each, along in zip(_bends(estimates, eta, block), change, strict=True)))
+    bend = np.asarray(sum(each * along for each, along in zip(_bends(estimates, eta, block), change, strict=False)))
     through_design = _with_gradients(values, slopes, own, block) - _with_gradients(values, slopes, other, block)
     return np.asarray(_with_gradients(values, bend, jacobian, block) + through_design)
 
@@ -145,9 +145,9 @@ def _mean_slopes(estimates: Estimates, block: Block) -> Array:
 
 
 def _bends(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:
-    """The derivatives of the means' slopes in each predictor in turn."""
+    """The derivatives of the means' slopes in the predictor of each equation in turn."""
     step = _link_step(eta)
-    for unit in np.eye(len(np.atleast_2d(eta))):
+    for unit in np.eye(len(np.atleast_2d(eta)))[: len(estimates.bases)]:
         change = step * (unit[:, None] if eta.ndim > 1 else 1.0)
         above, below = (_by_outcome(estimates, eta + sign * change, block)[1] for sign in (1, -1))
         yield (above - below) / (2 * step)

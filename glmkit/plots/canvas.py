@@ -1,18 +1,20 @@
 """What the plots share: their axes, their text, and points that stay legible in any number."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from glmkit.arrays import Array, spread
 from glmkit.errors import GlmkitError
 from glmkit.report.text import printable
+from glmkit.results.result import Result
 
-Axes: TypeAlias = Any
-"""matplotlib's, which may not be installed."""
-Fit: TypeAlias = Any
-"""A `Result`, which lies above this package."""
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+else:
+    # matplotlib is optional, and slow to import.
+    Axes = object
 
 GREY = "0.5"
 MOST_POINTS = 5_000
@@ -37,7 +39,7 @@ def literal(text: object) -> str:
     return " " * shown.startswith("_") + shown
 
 
-def coverage(fit: Fit) -> str:
+def coverage(fit: Result) -> str:
     """The level of the fit's intervals, such as "95%"."""
     return f"{100 * fit.estimates.level:.10g}%"
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from itertools import islice
 
 from glmkit.errors import whole_number
-from glmkit.plots.canvas import Axes, Fit, finish, literal, new_axes, points
+from glmkit.plots.canvas import Axes, finish, literal, new_axes, points
 from glmkit.plots.observations import Observations, drawable
+from glmkit.results.result import Result
 
 _STYLES = ("-", "--", "-.", ":")
 
 
-def plot_curves(fits: Mapping[str, Fit], ax: Axes = None, top: int = 4) -> Axes:
+def plot_curves(fits: Mapping[str, Result], ax: Axes = None, top: int = 4) -> Axes:
     """The first `top` of the fits, which are given under their names, best first."""
     shown = list(islice(fits.items(), whole_number("top", top, least=1)))
     seen, ax = Observations(shown[0][1]), ax or new_axes()

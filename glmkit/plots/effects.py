@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import Axes, Fit, coverage, finish, guides, literal, new_axes
+from glmkit.plots.canvas import Axes, coverage, finish, guides, literal, new_axes
 from glmkit.plots.observations import drawable, mean_title
 from glmkit.report.captions import Caption, level_text
+from glmkit.results.result import Result
 
 _MOST_ROWS, _MOST_MARKED, _LABEL_WIDTH = 40, 12, 32
 
 
-def plot_coefficients(fit: Fit, ax: Axes) -> Axes:
+def plot_coefficients(fit: Result, ax: Axes | None) -> Axes:
     """The coefficients and their intervals. Constants have a scale of their own, and are shown only if alone."""
-    frame, captions = fit.tidy().dropna(subset="estimate"), fit._captions()
+    frame, captions = fit.tidy().dropna(subset="estimate"), fit.captions
     places = {name: place for place, name in enumerate(captions)}
     terms = frame.index.get_level_values(-1)
     equations = pd.factorize(frame.index.get_level_values(0))[0] * (frame.index.nlevels > 1)
@@ -26,7 +27,7 @@ def plot_coefficients(fit: Fit, ax: Axes) -> Axes:
     return _forest(fit, frame.iloc[slopes or order], ax, "Coefficient")
 
 
-def plot_margins(fit: Fit, ax: Axes, *, by: Any = None, at: Mapping[str, Any] | None = None) -> Axes:
+def plot_margins(fit: Result, ax: Axes | None, *, by: Any = None, at: Mapping[str, Any] | None = None) -> Axes:
     """The average marginal effects or, with `by` or `at`, the average predictions of `means`."""
     if by is None and at is None:
         return _forest(fit, fit.margins(), ax, f"Average effect on {mean_title(fit)}")
@@ -45,14 +46,14 @@ def _row_label(key: Any, captions: Mapping[str, Caption]) -> str:
     return "\n".join(map(literal, textwrap.wrap(text, _LABEL_WIDTH)))
 
 
-def _forest(fit: Fit, frame: pd.DataFrame, ax: Axes, title: str) -> Axes:
+def _forest(fit: Result, frame: pd.DataFrame, ax: Axes, title: str) -> Axes:
     if frame["lower"].notna().any():
         title += f", with {coverage(fit)} interval"
     if len(frame) > _MOST_ROWS:
         title += f" (the {_MOST_ROWS} strongest of {len(frame):,})"
         strength = frame["statistic"].fillna(frame["estimate"]).abs().to_numpy()
         frame = frame.iloc[np.sort(np.argsort(-strength)[:_MOST_ROWS])]
-    captions, rows = fit._captions(), np.arange(len(frame))
+    captions, rows = fit.captions, np.arange(len(frame))
     labels = [_row_label(key, captions) for key in frame.index]
     lines = len(rows) * max((label.count("\n") + 1 for label in labels), default=1)
     ax = ax or new_axes(height=max(lines / 22, 0.6))

@@ -13,7 +13,6 @@ from glmkit.plots.canvas import (
     GREY,
     MOST_POINTS,
     Axes,
-    Fit,
     binned_means,
     coverage,
     finish,
@@ -24,6 +23,7 @@ from glmkit.plots.canvas import (
 )
 from glmkit.plots.observations import Observations, drawable, row_weights
 from glmkit.report.captions import described, level_text
+from glmkit.results.result import Result
 
 # Each band's tint and the strength of its edge. The prediction band has edges, since dense points hide its tint.
 _BANDS = {"confidence": (0.3, 0.0), "prediction": (0.1, 0.7)}
@@ -32,7 +32,12 @@ _ROWS_FOR_A_SHARE, _MOST_SHARES = 25, 20
 
 
 def plot_fit(
-    fit: Fit, ax: Axes, *, x: str | None = None, at: Mapping[str, Any] | None = None, weights: float | str | None = None
+    fit: Result,
+    ax: Axes | None,
+    *,
+    x: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    weights: float | str | None = None,
 ) -> Axes:
     """The curve with its bands. Where other regressors or lags leave no one curve, the fitted values take its place.
 
@@ -46,7 +51,7 @@ def plot_fit(
     if weights is not None:
         # Weights that cannot be used are an error, where a band that the model lacks is only left out.
         fit.predict(seen.grid(), interval="prediction", weights=weights)
-    if fit._has_outcomes:
+    if fit.estimates.spec.outcomes:
         return _probabilities(seen, ax)
     if seen.held and not seen.has_curves:
         raise GlmkitError(_no_curve(seen))
@@ -71,8 +76,8 @@ def _legend_title(seen: Observations, names: list[str]) -> str:
     return ", ".join([*names, f"at {described(seen.held)}"] if seen.held else names)
 
 
-def _breakpoints(fit: Fit) -> Any:
-    return drawable(getattr(fit, "breakpoints", []))
+def _breakpoints(fit: Result) -> Any:
+    return drawable(fit.details.marks())
 
 
 def _curves(seen: Observations, across: Array, ax: Axes, weights: float | str | None) -> None:
@@ -97,7 +102,7 @@ def _shares(ax: Axes, x: Array, y: Array, weights: Array, colour: str, label: st
 
 
 def _curve(
-    fit: Fit, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grouped: bool, weights: float | str | None
+    fit: Result, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grouped: bool, weights: float | str | None
 ) -> None:
     across = drawable(grid.iloc[:, 0])
     # A missing value at each break lifts the pen, so that a jump is not drawn as a slope.
@@ -143,8 +148,8 @@ def _probabilities(seen: Observations, ax: Axes) -> Axes:
 
 
 def plot_control(
-    fit: Fit,
-    ax: Axes,
+    fit: Result,
+    ax: Axes | None,
     *,
     low: float | None = None,
     high: float | None = None,

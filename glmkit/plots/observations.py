@@ -14,32 +14,31 @@ from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
 from glmkit.inference.inverse_prediction import held_columns
-from glmkit.plots.canvas import MOST_POINTS, MOST_SERIES, Fit
+from glmkit.plots.canvas import MOST_POINTS, MOST_SERIES
 from glmkit.report.captions import event_text
+from glmkit.results.result import Result
 
-# A count is drawn for one unit of these: as a proportion, or as a rate.
-_UNITS = ("trials", "exposure")
 _STEPS = 300
 
 
-def used_rows(fit: Fit) -> Mask:
+def used_rows(fit: Result) -> Mask:
     """Which rows of the data the fit used."""
     if not isinstance(sample := fit.sample, pd.Series):
         raise GlmkitError("This plot needs the rows in memory. Use kind='coefficients', or fit a sample of the rows.")
     return sample.to_numpy()
 
 
-def row_weights(fit: Fit) -> Array:
+def row_weights(fit: Result) -> Array:
     """The weight of each row that was used, which is 1 if the fit has none."""
-    rows = fit._data("plot()")[1].rows
+    rows = fit.optimum.rows
     weights: Array = rows.map(lambda block: block.weigh(np.ones(block.size)), "weights").dropna().to_numpy()
     return weights
 
 
-def mean_title(fit: Fit) -> str:
+def mean_title(fit: Result) -> str:
     """What the model's mean is of. A response in words is a probability of one of them."""
-    response, found = fit.estimates.design.response, fit.estimates.statistics
-    return f"Pr({event_text(response.title, found)})" if "event" in found or fit._has_outcomes else str(response.title)
+    title, spec = fit.estimates.design.response.title, fit.estimates.spec
+    return f"Pr({event_text(title, spec.event)})" if spec.event is not None or spec.response == "categories" else title
 
 
 def drawable(values: Any) -> Any:
@@ -58,7 +57,7 @@ class Observations:
     The curve is drawn with the other columns held `at` some values.
     """
 
-    def __init__(self, fit: Fit, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, fit: Result, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
         self.design: DesignSpec = fit.estimates.design
         self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, held_columns(fit.estimates, at)
         if not isinstance(asked, str | None):
@@ -79,9 +78,8 @@ class Observations:
 
     @cached_property
     def units(self) -> dict[str, Variable]:
-        """The column of trials or of exposure, if the model has one."""
-        auxiliary = [self.design.auxiliary[role] for role in _UNITS if role in self.design.auxiliary]
-        return {side.expression.name: side for side in auxiliary if isinstance(side.expression, Column)}
+        """The column of trials or of exposure, if the model has one. A count is drawn for one unit of it."""
+        return {unit.expression.name: unit for unit in self.design.units if isinstance(unit.expression, Column)}
 
     @cached_property
     def columns(self) -> list[str]:
@@ -107,8 +105,8 @@ class Observations:
             if self.asked not in self.numeric:
                 raise GlmkitError(f"x={self.asked!r} is not among the numeric regressors: {listing(self.numeric)}.")
             return Variable(self.asked, Column(self.asked))
-        if "by" in self.design.auxiliary:
-            return self.design.auxiliary["by"]
+        if axis := self.fit.estimates.spec.axis:
+            return axis
         if self.design.has_lags or not self.numeric:
             return self.design.time_spec.time
         return Variable(self.numeric[0], Column(self.numeric[0]))

@@ -6,19 +6,20 @@ import numpy as np
 
 from glmkit.arrays import spread
 from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import GREY, MOST_POINTS, MOST_SERIES, Axes, Fit, coverage, finish, guides, literal, new_axes
+from glmkit.plots.canvas import GREY, MOST_POINTS, MOST_SERIES, Axes, coverage, finish, guides, literal, new_axes
 from glmkit.plots.observations import drawable
+from glmkit.results.result import Result
 
 
-def _member(fit: Fit, name: str, kind: str, model: str) -> Any:
-    if not hasattr(type(fit), name):
+def _member(fit: Result, name: str, kind: str, model: str) -> Any:
+    if name not in dir(fit):
         raise GlmkitError(f"kind={kind!r} is for {model}, not for {fit.model}. Leave kind= out for a plot that suits.")
     return getattr(fit, name)
 
 
-def plot_roc(fit: Fit, ax: Axes) -> Axes:
+def plot_roc(fit: Result, ax: Axes | None) -> Axes:
     """The share of events that are caught against the share of false alarms, at every cutoff."""
-    roc = _member(fit, "roc", "roc", "binary models")()
+    roc = fit.roc()
     curve, ax = roc.curve, ax or new_axes()
     curve = curve.iloc[np.r_[0, spread(len(curve), MOST_POINTS), -1]]
     ax.plot(1 - curve["specificity"], curve["sensitivity"], label=f"Area under the curve: {roc.auc:.4f}")
@@ -27,7 +28,7 @@ def plot_roc(fit: Fit, ax: Axes) -> Axes:
     return finish(ax, "1 - specificity", "Sensitivity")
 
 
-def plot_profile(fit: Fit, ax: Axes) -> Axes:
+def plot_profile(fit: Result, ax: Axes | None) -> Axes:
     """The residual sum of squares at each place of each breakpoint, with the others where they are."""
     ssr_profile = _member(fit, "ssr_profile", "profile", "piecewise")
     # Asking for a first breakpoint where there is none gets the model's own error.
@@ -42,7 +43,7 @@ def plot_profile(fit: Fit, ax: Axes) -> Axes:
     return finish(ax, f"Breakpoint in {fit.estimates.design.auxiliary['by'].name}", "Residual sum of squares")
 
 
-def plot_trace(fit: Fit, ax: Axes) -> Axes:
+def plot_trace(fit: Result, ax: Axes | None) -> Axes:
     """The standardised coefficients of a ridge regression against its penalty. The largest are named."""
     path, ax = _member(fit, "standardised_path", "trace", "ridge"), ax or new_axes()
     path = path[path.index > 0]

@@ -8,8 +8,9 @@ from scipy import special
 
 from glmkit.arrays import Array, spread
 from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import GREY, MOST_POINTS, Axes, Fit, binned_means, finish, guides, literal, new_axes, points
+from glmkit.plots.canvas import GREY, MOST_POINTS, Axes, binned_means, finish, guides, literal, new_axes, points
 from glmkit.plots.observations import row_weights, used_rows
+from glmkit.results.result import Result
 
 _TAIL = 500
 # The names of rows are staggered, so that those of neighbours stay apart.
@@ -17,25 +18,26 @@ _HEIGHTS = ("top", "center", "bottom")
 _STANDARDISED = "Standardised residual"
 
 
-def plot_residuals(fit: Fit, ax: Axes) -> Axes:
+def plot_residuals(fit: Result, ax: Axes | None) -> Axes:
     """Residuals against fitted values, their quantiles, their size and their leverage, on as many axes as are given."""
-    used, found = used_rows(fit), fit.estimates.statistics
-    if fit._has_outcomes:
+    used, statistics = used_rows(fit), fit.estimates.statistics
+    if fit.estimates.spec.outcomes:
         raise GlmkitError(f"A {fit.model} model has a residual for each outcome, and no one plot of them. Use margins.")
     if ax is not None and not 1 <= np.size(ax) <= 4:
         raise GlmkitError(f"The residuals take from one to four axes, not {np.size(ax)}.")
     # Leverage rests on the covariance, which a shrunken fit lacks.
-    has_influence = fit.estimates.covariance.size > 0
+    has_influence = fit.estimates.has_covariance
     rows = fit.influence()[used] if has_influence or np.size(ax) > 1 else pd.DataFrame()
-    counted = found.get("weight_type") == "frequency"
+    counted = statistics.weight_type == "frequency"
     rows = rows.assign(fitted=fit.fittedvalues.to_numpy()[used], count=row_weights(fit) if counted else 1.0)
     if ax is None:
         ax = new_axes(2, 2, height=1.2) if has_influence else new_axes()
     first, *others = np.ravel(ax)
     guides(first.axhline, [0])
     # Where the model expects the spread to vary, raw residuals would fan out even if it were right.
-    level = fit._is_least_squares and found.get("error") != "multiplicative" and (counted or "weight_type" not in found)
-    if level or not has_influence:
+    spec = fit.estimates.spec
+    has_one_variance = spec.normal_errors and not spec.logs_response and (counted or not statistics.weight_type)
+    if has_one_variance or not has_influence:
         _against_fitted(first, rows, fit.resid.to_numpy()[used], "Residual")
     else:
         _against_fitted(first, rows, rows["rstandard"].to_numpy(), _STANDARDISED)

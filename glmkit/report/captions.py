@@ -34,9 +34,9 @@ def level_text(level: Any) -> str:
     return str(level.date() if isinstance(level, pd.Timestamp) and level == level.normalize() else level)
 
 
-def event_text(response: str, statistics: Mapping[str, Any]) -> str:
+def event_text(response: str, event: object) -> str:
     """The response with the label that counts as its event, such as "vote = Dole", if it has one."""
-    return f"{response} = {level_text(statistics['event'])}" if "event" in statistics else response
+    return response if event is None else f"{response} = {level_text(event)}"
 
 
 def described(values: Mapping[str, Any]) -> str:

@@ -1,12 +1,14 @@
 """The table of coefficients, or of any other estimates with standard errors."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.core.estimates import CovarianceInfo
+from glmkit.core.estimates import Coefficient, CovarianceInfo, Estimates
+from glmkit.inference.distributions import wald_columns
 from glmkit.report.captions import Caption, level_text
 from glmkit.report.elements import Cell, Grid, Row
 from glmkit.report.numbers import fixed, general
@@ -75,20 +77,44 @@ def grouped(entries: Iterable[Entry]) -> list[Row]:
 
 
 def sections(
-    names: Sequence[Hashable], cells: Sequence[Sequence[Cell | str]], captions: Mapping[str, Caption]
+    coefficients: Sequence[Coefficient], cells: Sequence[Sequence[Cell | str]], captions: Mapping[str, Caption]
 ) -> list[list[Row]]:
     """A section for each equation, its rows in the order of `captions`. Other names follow, before the constant."""
     rank = {name: len(captions) + 1 if name == "Intercept" else i for i, name in enumerate(captions)}
     equations: dict[Hashable, list[tuple[str, int]]] = {}
-    for i, name in enumerate(names):
-        equation, column = name if isinstance(name, tuple) else (None, name)
-        equations.setdefault(equation, []).append((str(column), i))
-    found = []
+    for i, (equation, term) in enumerate(coefficients):
+        equations.setdefault(equation, []).append((term, i))
+    body = []
     for equation, members in equations.items():
         members.sort(key=lambda member: rank.get(member[0], len(captions)))
         rows = grouped(Entry(captions.get(column, Caption(column)), cells[i]) for column, i in members)
-        found.append(rows if equation is None else [Row(level_text(equation), style="equation"), *rows])
-    return found
+        body.append(rows if equation is None else [Row(level_text(equation), style="equation"), *rows])
+    return body
+
+
+def offset_rows(estimates: Estimates) -> list[Row]:
+    """The terms whose coefficient is 1."""
+    offsets = estimates.design.offsets
+    return [Row(re.sub(r"^log\(", "ln(", text), remarked("1", role)) for role, text in offsets.items()]
+
+
+def ancillary_row(name: str, value: float, std_error: float, positive: bool, df: int | None, level: float) -> Row:
+    """As in Stata, it has no test of 0. The interval of a `positive` parameter is that of its log."""
+    if positive:
+        columns = exponentiated(wald_columns(np.log([value]), np.array([std_error / value]), df, level))
+    else:
+        columns = wald_columns(np.array([value]), np.array([std_error]), df, level)
+    cells = figures(columns, 0)
+    return Row(name, [*cells[:2], "", "", *cells[4:]])
+
+
+def ancillary_sections(estimates: Estimates, level: float) -> list[list[Row]]:
+    """A section for the ancillary parameters, if there are any."""
+    rows = [
+        ancillary_row(f"/{each.name}", each.value, std_error, each.positive, estimates.errors.df, level)
+        for each, std_error in zip(estimates.ancillary, estimates.ancillary_errors, strict=True)
+    ]
+    return [rows] if rows else []
 
 
 def grid(heading: list[Row], body: Sequence[Sequence[Row]], errors: CovarianceInfo) -> Grid:

@@ -1,10 +1,11 @@
 """A fitted model written out as an equation."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from glmkit.core.estimates import Estimates
 from glmkit.design.spec import DesignSpec
 from glmkit.formula.expression import Call, Constant
 from glmkit.formula.transforms import orthogonal_polynomials, powers, recurrence
@@ -25,6 +26,16 @@ class Equation(str):
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.to_latex()}$"
+
+
+def linear_predictors(estimates: Estimates, digits: int) -> dict[Hashable, str]:
+    """The right side of each equation. Any offset belongs to the first."""
+    by_equation: dict[Hashable, dict[str, float]] = {}
+    for (equation, term), value in zip(estimates.coefficients, estimates.params.tolist(), strict=True):
+        by_equation.setdefault(equation, {})[term] = value
+    sums = {equation: linear_sum(estimates.design, values, digits) for equation, values in by_equation.items()}
+    sums[next(iter(sums))] += "".join(f" + {text}" for text in estimates.design.offsets.values())
+    return sums
 
 
 def linear_sum(design: DesignSpec, coefficients: Mapping[str, float], digits: int) -> str:

@@ -15,10 +15,9 @@ from glmkit.core.estimates import Estimates
 from glmkit.design.info import Factor, Subterm
 from glmkit.design.spec import columns_used
 from glmkit.errors import listing
-from glmkit.inference.classification import BINOMIAL
 from glmkit.inference.retransformation import log_unit
-from glmkit.inference.scenarios import explanatory, without_lags
-from glmkit.report.captions import Caption, event_text, level_text
+from glmkit.inference.scenarios import without_lags
+from glmkit.report.captions import event_text, level_text
 from glmkit.report.text import printable
 
 
@@ -35,19 +34,32 @@ class Explanation(str):
         return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}</div>'
 
 
-def explanation(estimates: Estimates, p_values: Array, captions: Mapping[str, Caption], level: float) -> Explanation:
+class Regimes(NamedTuple):
+    """For a model whose coefficients change along an axis, words for the parts of its design that say where.
+
+    `indicators` are variables that mark a range, `changes` the columns that change a slope, and `before` the columns
+    whose slope holds only up to the first change.
+    """
+
+    indicators: Mapping[str, str]
+    changes: Mapping[str, str]
+    before: Mapping[str, str]
+
+
+def explanation(estimates: Estimates, p_values: Array, regimes: Regimes, level: float) -> Explanation:
     """A line for each coefficient, between the reading that they share and the quality of the fit."""
-    meanings, lines = dict(_Reader(estimates, captions).meanings()), []
-    for name, value, p_value in zip(estimates.names, estimates.params.tolist(), p_values.tolist(), strict=True):
-        equation, column = name if isinstance(name, tuple) else (None, name)
-        meaning = meanings.get(str(column), _Meaning("", "a parameter of the curve"))
+    meanings, lines = dict(_Reader(estimates, regimes).meanings()), []
+    for coefficient, value, p_value in zip(
+        estimates.coefficients, estimates.params.tolist(), p_values.tolist(), strict=True
+    ):
+        equation, column = coefficient
+        meaning = meanings.get(column, _Meaning("", "a parameter of the curve"))
         said = (
             "omitted, so it has no estimate." if math.isnan(value) else meaning.said(_scale(estimates, equation), value)
         )
-        label = column if equation is None else f"[{equation}]{column}"
-        lines.append(f"{label}: {said}{_significance(p_value, 1 - level)}")
+        lines.append(f"{coefficient.label}: {said}{_significance(p_value, 1 - level)}")
     opening = [
-        f"{estimates.title}: {estimates.design.response.title}, on {estimates.statistics['nobs']:,} observations.",
+        f"{estimates.spec.title}: {estimates.design.response.title}, on {estimates.statistics.nobs:,} observations.",
         "Each coefficient compares observations that are alike in the other regressors. " * (len(meanings) > 2)
         + "These are associations: they do not show what changing a regressor would do.",
     ]
@@ -77,17 +89,19 @@ def _exp(value: float) -> float:
 
 
 def _scale(estimates: Estimates, equation: Any) -> _Scale:
-    response, found = estimates.design.response, estimates.statistics
-    y, link = response.title, found.get("link", "identity" if "rmse" in found else None)
-    if equation is not None and response.levels:
+    response, spec = estimates.design.response, estimates.spec
+    y, link = response.title, spec.link
+    if equation is not None and spec.response == "categories":
         return _Scale(f"the odds of {y} = {level_text(equation)} against the base outcome", 1.0)
-    event = event_text(y, found)
-    mean = f"the probability of {event}" if found.get("family") in BINOMIAL else f"the expected {y}"
+    event = event_text(y, spec.event)
+    mean = f"the probability of {event}" if spec.response == "binomial" else f"the expected {y}"
     if link == "identity" and (unit := log_unit(response.expression)):
         return _Scale(f"the geometric mean of {_logged(y)}", unit)
     scales = {
         "identity": _Scale(mean),
-        "log": _Scale(mean + " per unit of exposure" * ("exposure" in estimates.design.auxiliary), 1.0),
+        "log": _Scale(
+            f"{mean} per unit of exposure" if spec.response == "count" and estimates.design.units else mean, 1.0
+        ),
         "logit": _Scale(f"the odds of {event}", 1.0),
         "cloglog": _Scale(f"the hazard of {event}", 1.0),
         None: _Scale("the linear predictor"),
@@ -125,7 +139,7 @@ class _Reader:
     """Reads each column of the design as a comparison, where it is one."""
 
     estimates: Estimates
-    captions: Mapping[str, Caption]
+    regimes: Regimes
 
     def meanings(self) -> Iterator[tuple[str, _Meaning]]:
         info = self.estimates.design.info
@@ -137,35 +151,19 @@ class _Reader:
     @cached_property
     def _columns(self) -> dict[str, set[str]]:
         """The columns behind each variable of the design. Segments and knots have none: they say where."""
-        variables = explanatory(without_lags(self.estimates.design)[0])
+        variables = without_lags(self.estimates.design)[0].explanatory
         used = {factor.name for subterm in self.estimates.design.info.subterms for factor in subterm.factors}
-        own = {name for name in used if not self._is_segment(name) and name not in self._knots}
+        own = used - {*self.regimes.indicators, *self.regimes.changes}
         return {name: set(columns_used([variables[name]])) if name in own else set() for name in used}
 
-    @cached_property
-    def _made(self) -> tuple[list[str], list[str]]:
-        """The variables that a piecewise model adds: the indicators of its segments, and its changes of slope."""
-        statistics = self.estimates.statistics
-        if "partition" not in statistics:
-            return [], []
-        plan, breaks = statistics["plan"], len(statistics["partition"].points)
-        return plan.indicators(breaks), plan.changes(breaks)
-
-    @property
-    def _knots(self) -> list[str]:
-        return self._made[1]
-
-    def _is_segment(self, name: str) -> bool:
-        return name in self._made[0]
-
     def _meaning(self, subterm: Subterm, position: tuple[int, ...], name: str) -> _Meaning:
-        if name in self._knots:
-            return _Meaning("", f"the change in the slope {self.captions[name].label}")
+        if name in self.regimes.changes:
+            return _Meaning("", self.regimes.changes[name])
         places, changes, step = list[str](), list[str](), 1.0
         for factor, i in zip(subterm.factors, position, strict=True):
             variable = self.estimates.design.regressors[factor.name]
-            if self._is_segment(factor.name):
-                places.append(self.captions[name].group)
+            if factor.name in self.regimes.indicators:
+                places.append(self.regimes.indicators[factor.name])
             elif variable.levels and factor.indicated is not None:
                 said = f"{variable.title} is {level_text(variable.levels[factor.indicated[i]])}"
                 bases = [level_text(level) for level in np.delete(np.array(variable.levels, object), factor.indicated)]
@@ -180,8 +178,8 @@ class _Reader:
                 step *= math.log(1.01) / unit
             else:
                 changes.append(f"{variable.name} is 1 unit higher")
-        if self._knots and name == self.estimates.statistics["plan"].bending:
-            places.append("it is below the first knot")
+        if name in self.regimes.before:
+            places.append(self.regimes.before[name])
         if not changes:
             return _Meaning("baseline", " and ".join([*places, "every other column is 0 or at its base level"]))
         where = "".join(f", given that {place}" for place in [*places, *self._partners(subterm)])
@@ -220,25 +218,29 @@ def _significance(p_value: float, alpha: float) -> str:
 
 
 def _quality(estimates: Estimates, alpha: float) -> list[str]:
-    found, y, lines = estimates.statistics, estimates.design.response.title, []
-    if "rsquared" in found:
-        logs = " on the log scale" * (found.get("error") == "multiplicative")
-        centred = estimates.design.info.has_intercept or "f_pvalue" not in found
+    statistics, y, lines = estimates.statistics, estimates.design.response.title, []
+    if statistics.rsquared is not None:
+        # R-squared is about 0 where the F test compares the model with no model at all.
+        is_centred = estimates.design.info.has_intercept or statistics.f_pvalue is None
+        variation = f"variation in {y}" if is_centred else f"variation in {y} about 0"
+        scale = " on the log scale" if estimates.spec.logs_response else ""
         lines.append(
-            f"The model accounts for {found['rsquared']:.2%} of the variation in {y}{' about 0' * (not centred)}{logs} "
-            f"(R-squared), and its typical error is {found['rmse']:.4g}."
+            f"The model accounts for {statistics.rsquared:.2%} of the {variation}{scale} (R-squared), "
+            f"and its typical error is {statistics.rmse:.4g}."
         )
-    elif math.isfinite(found.get("prsquared", math.nan)):
+    elif statistics.prsquared is not None and math.isfinite(statistics.prsquared):
         lines.append(
-            f"The log likelihood is {found['prsquared']:.1%} nearer 0 than with no regressors (pseudo R-squared)."
+            f"The log likelihood is {statistics.prsquared:.1%} nearer 0 than with no regressors (pseudo R-squared)."
         )
-    elif found.get("null_deviance", 0) > 0:
-        lines.append(f"The model accounts for {1 - found['deviance'] / found['null_deviance']:.1%} of the deviance.")
-    overall = found.get("f_pvalue", found.get("llr_pvalue", math.nan) if estimates.errors.model_based else math.nan)
-    if not math.isnan(overall):
+    elif statistics.deviance is not None and (null := statistics.null_deviance or 0) > 0:
+        lines.append(f"The model accounts for {1 - statistics.deviance / null:.1%} of the deviance.")
+    overall = statistics.f_pvalue
+    if overall is None and estimates.errors.model_based:
+        overall = statistics.llr_pvalue
+    if overall is not None and not math.isnan(overall):
         lines.append(f"Together, the regressors are {'not ' * (overall >= alpha)}significant ({_p(overall)}).")
-    if found.get("link", "identity") != "identity":
+    if estimates.spec.link != "identity":
         lines.append(f"For differences in the units of {y}, use margins().")
-    if estimates.errors.kind == "none":
+    if not estimates.has_covariance:
         lines.append("The coefficients are shrunk by design, so they have no tests of significance.")
     return lines

@@ -3,13 +3,13 @@
 import math
 
 
-def general(value: float, width: int = 9) -> str:
+def general(value: float | None, width: int = 9) -> str:
     """Stata's %w.0g, unpadded: w - 2 digits, with no leading or trailing zeros.
 
     >>> general(-0.003263), general(3597.05), general(1.16e-08), general(2997187000.0, 11)
     ('-.003263', '3597.05', '1.16e-08', '2.9972e+09')
     """
-    if not math.isfinite(value):
+    if value is None or not math.isfinite(value):
         return "."
     if value == 0:
         return "0"
@@ -22,9 +22,9 @@ def general(value: float, width: int = 9) -> str:
     return text.replace("0.", ".", 1) if size < 1 else text
 
 
-def fixed(value: float, decimals: int) -> str:
+def fixed(value: float | None, decimals: int) -> str:
     """Stata's %w.df, which turns to an exponent where the digits would not fit."""
-    if not math.isfinite(value):
+    if value is None or not math.isfinite(value):
         return "."
     return f"{value:.{decimals}f}" if abs(value) < 1e8 else f"{value:.1e}"
 

@@ -1,21 +1,24 @@
-"""From a solved problem to its estimates: the steps that are the same for every model."""
+"""From an optimum to its estimates: the last step of a fit, which is the same for every model."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
-from glmkit.core.estimates import Estimates, expand
+from glmkit.core.estimates import Ancillary, Coefficient, Estimates, expand
+from glmkit.core.spec import ModelSpec
+from glmkit.core.statistics import Statistics
 from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, listing
 from glmkit.inference.covariance import covariance
-from glmkit.inference.distributions import chi2_tail
+from glmkit.inference.distributions import chi2_tail, f_tail
 from glmkit.inference.hypotheses import joint_chi2
 from glmkit.solvers.contract import Optimum
 
@@ -24,91 +27,118 @@ def build_estimates(
     call: ModelCall,
     sample: Sample,
     optimum: Optimum,
+    spec: ModelSpec,
+    statistics: Statistics,
     *,
-    title: str,
-    refit: Callable[[Rows], Array],
-    llf: float = math.nan,
-    uses_t: bool = False,
-    searched: int = 0,
-    statistics: Mapping[str, Any] | None = None,
+    refit: Callable[[Rows], Array] | None,
     notes: Sequence[str] = (),
-    names: Sequence[Hashable] | None = None,
+    empty: tuple[str, ...] = (),
+    coefficients: Sequence[Coefficient] | None = None,
     bases: Sequence[Basis] | None = None,
     params: Array | None = None,
+    ancillary: Sequence[Ancillary] = (),
+    uncounted: int = 0,
+    relative_spreads: Array | None = None,
 ) -> Estimates:
     """Add the covariance, the counts, the information criteria and the Wald test of all but the intercepts.
 
-    `refit` gives theta for the same rows with other weights, for the bootstrap. By default the coefficients are
-    those of the design's columns; a model with others gives their `names`, and `bases` that expand theta to them.
-    `searched` counts parameters that are estimated but have no place in theta, such as the point of a jump.
+    statistics    what the model has computed. Degrees of freedom and a Wald statistic that it gives are kept.
+    refit         gives theta for the same rows with other weights, for the bootstrap; None for a biased estimator,
+                  which then has no covariance
+    coefficients  by default those of the design's columns. A model with others gives `bases` that expand theta to them.
+    uncounted     how many parameters are estimated but have no place in theta, such as the point of a jump
     """
     rows, theta, nobs = optimum.rows, optimum.theta, sample.nobs
-    names, bases = tuple(rows.info.names if names is None else names), tuple(bases or [rows.basis])
+    coefficients = unnamed_equation(rows.info.names) if coefficients is None else tuple(coefficients)
+    bases = tuple(bases or [rows.basis])
     kept = np.concatenate([basis.mask for basis in bases])
-    if not len(theta) or not kept.any():
+    if not kept.any() and not ancillary:
         raise DataError("The model has no coefficient to estimate. Add a term that varies, or keep the intercept.")
     # A row gives one number to each equation.
-    if len(theta) >= nobs * len(bases) and len(names) > max(nobs, sample.summary.size) * len(bases):
-        raise DataError(f"{nobs:,} rows cannot fit {len(names):,} coefficients. Use fewer terms.")
-    size = len(theta) + searched
-    df_resid = nobs - size
-    spread = covariance(sample, optimum, call.options, df_resid if uses_t else None, refit)
-    slopes = np.flatnonzero([_column(name) != "Intercept" for name, used in zip(names, kept, strict=True) if used])
-    common: dict[str, Any] = {
-        "nobs": nobs,
-        "df_model": len(slopes),
-        "df_resid": df_resid,
-        "llf": llf,
-        "aic": 2 * size - 2 * llf,
-        "bic": math.log(nobs) * size - 2 * llf,
-        "wald_chi2": math.nan,
-    }
-    if sample.weighting:
-        common |= {"weight_type": sample.weighting.kind, "sum_of_weights": sample.weighting.total}
+    if refit and len(theta) >= nobs * len(bases) and len(kept) > max(nobs, sample.summary.size) * len(bases):
+        raise DataError(f"{nobs:,} rows cannot fit {len(kept):,} coefficients. Use fewer terms.")
+    count = len(theta) + uncounted
+    spread = covariance(sample, optimum, call.options, nobs - count if spec.uses_t else None, refit)
+    slopes = np.flatnonzero([each.term != "Intercept" for each in compress(coefficients, kept)])
+    weighting = sample.weighting
+    statistics = statistics._replace(
+        nobs=nobs,
+        df_model=len(slopes) if math.isnan(statistics.df_model) else statistics.df_model,
+        df_resid=nobs - count + len(ancillary) if math.isnan(statistics.df_resid) else statistics.df_resid,
+        aic=2 * count - 2 * statistics.llf,
+        bic=math.log(nobs) * count - 2 * statistics.llf,
+        weight_type=weighting.kind if weighting else None,
+        sum_of_weights=weighting.total if weighting else None,
+    )
+    if refit and statistics.wald_chi2 is None:
+        chi2 = joint_chi2(spread, theta[slopes], lambda matrix: matrix.take(slopes, 0).take(slopes, 1))
+        statistics = statistics._replace(wald_chi2=chi2)
     estimates = Estimates(
         model=call.model,
-        title=title,
+        spec=spec,
         formula=call.formula if isinstance(call.formula, str) else "; ".join(call.formula),
         design=replace(sample.design, info=rows.info, basis=rows.basis),
         predictor=optimum.predictor,
         theta=theta,
-        covariance=spread.matrix,
+        covariance=spread.covariance,
         bases=bases,
-        names=names,
+        coefficients=coefficients,
         params=np.where(kept, expand(bases, theta) if params is None else params, np.nan),
         errors=spread.errors,
         level=call.options.level,
-        statistics=common,
+        statistics=statistics,
+        parameter_count=count,
         notes=(*call.notes, *sample.notes, *notes),
-        one_way_covariances=spread.one_way,
+        one_way_covariances=spread.one_way_covariances,
         unit_leverage=spread.unit_leverage,
+        ancillary=tuple(ancillary),
+        empty=empty,
+        relative_spreads=relative_spreads,
     )
-    if "wald_chi2" not in (statistics or {}):
-        common["wald_chi2"] = joint_chi2(estimates, theta[slopes], lambda full: full.take(slopes, 0).take(slopes, 1))
-    common |= statistics or {}
     remarks = _remarks_on_errors(estimates)
     return replace(estimates, notes=(*estimates.notes, *remarks)) if remarks else estimates
 
 
-def against_null(estimates: Estimates, llnull: float) -> Estimates:
+@lru_cache(maxsize=64)
+def unnamed_equation(terms: tuple[str, ...]) -> tuple[Coefficient, ...]:
+    """The coefficients of a model that has one equation."""
+    return tuple(Coefficient(None, term) for term in terms)
+
+
+def last_as_ancillary(theta: Array, names: Sequence[str], logged: Collection[str] = ()) -> list[Ancillary]:
+    """The parameters at the end of theta. It holds the logs of those that are `logged`."""
+    ancillary = []
+    for position, name in enumerate(names, len(theta) - len(names)):
+        value = math.exp(theta[position]) if name in logged else float(theta[position])
+        gradient = np.eye(1, len(theta), position)[0] * (value if name in logged else 1.0)
+        ancillary.append(Ancillary(name, value, gradient, positive=name in logged))
+    return ancillary
+
+
+def with_null_model(estimates: Estimates, llnull: float) -> Estimates:
     """Add the likelihood ratio test against the model with intercepts alone, and McFadden's R-squared."""
     statistics = estimates.statistics
-    llr = max(2 * (statistics["llf"] - llnull), 0.0) if statistics["df_model"] else 0.0
+    llr = max(2 * (statistics.llf - llnull), 0.0) if statistics.df_model else 0.0
     prsquared = -llr / 2 / llnull if llnull else math.nan
-    if statistics.get("weight_type") == "probability":
+    if statistics.weight_type == "probability":
         # The ratio grows with the scale of survey weights, and is not chi-squared.
         llr = math.nan
-    test = {"llnull": llnull, "llr": llr, "llr_pvalue": chi2_tail(llr, statistics["df_model"]), "prsquared": prsquared}
-    return replace(estimates, statistics={**statistics, **test})
+    p_value = chi2_tail(llr, statistics.df_model)
+    statistics = statistics._replace(llnull=llnull, llr=llr, llr_pvalue=p_value, prsquared=prsquared)
+    return replace(estimates, statistics=statistics)
 
 
-def _column(name: Hashable) -> Hashable:
-    return name[-1] if isinstance(name, tuple) else name
+def with_f_test(estimates: Estimates) -> Estimates:
+    """Add the Wald test of the slopes as an F test."""
+    statistics = estimates.statistics
+    fvalue = (statistics.wald_chi2 or 0.0) / statistics.df_model if statistics.df_model else math.nan
+    p_value = f_tail(fvalue, statistics.df_model, estimates.errors.df or statistics.df_resid)
+    return replace(estimates, statistics=statistics._replace(fvalue=fvalue, f_pvalue=p_value))
 
 
 def _remarks_on_errors(estimates: Estimates) -> list[str]:
     def named(marked: Mask) -> str:
-        return listing(str(_column(estimates.names[j])) for j in np.flatnonzero(marked))
+        return listing(estimates.coefficients[j].term for j in np.flatnonzero(marked))
 
     if estimates.one_way_covariances and (names := named(estimates.takes_one_way)):
         return [f"Two-way clustering gives no positive variance for {names}, so the larger one-way variance is used."]

@@ -1,108 +1,258 @@
 """Stata's diagnostics of a regression: its residuals, its collinearity and its influential rows."""
 
-from typing import Any
+import math
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from glmkit.design.sample import Sample
-from glmkit.errors import GlmkitError, whole_number
-from glmkit.inference import influence
+from glmkit.design.blocks import Block
+from glmkit.design.spec import DesignSpec, columns_used
+from glmkit.errors import GlmkitError, counted, whole_number
 from glmkit.inference.hypotheses import Statistic
+from glmkit.inference.influence import COLUMNS, measures, spans_constant, variance_inflation
 from glmkit.inference.residuals import Residuals
-from glmkit.inference.scenarios import lags_response
+from glmkit.inference.scenarios import lags_response, without_lags
 from glmkit.report import outputs
-from glmkit.report.elements import Facts, Grid, Row
+from glmkit.report.elements import Facts, Grid, Notes, Row
 from glmkit.report.numbers import fixed, general
-from glmkit.report.outputs import Test
-from glmkit.results.arguments import flag
-from glmkit.results.hypotheses import Hypotheses
-from glmkit.solvers.contract import Optimum
+from glmkit.report.outputs import Frame, Test
+from glmkit.results.classification import gof, roc
+from glmkit.results.fit import Fit
+from glmkit.results.hypotheses import has_terms
+from glmkit.results.requirements import check, has_covariance, has_curvature, has_rows, requires
 
 
-class Diagnostics(Hypotheses):
-    """The tests of residuals are for least squares: ols, nls and piecewise."""
+def _has_testable_residuals(fit: Fit) -> str | None:
+    statistics = fit.estimates.statistics
+    if not fit.estimates.spec.normal_errors:
+        return (
+            "{name} tests the residuals of least squares, and this {model} model's need not be normal or of one "
+            "variance. Use diagnose() for the checks that apply."
+        )
+    if statistics.weight_type == "probability":
+        return "{name} does not hold under probability weights. Fit without them to run it."
+    return None if (statistics.rmse or 0) > 0 else "The fit is exact, so {name} has no residuals to test."
 
-    def _residuals(self, purpose: str) -> Residuals:
-        self._for_inference(purpose)
-        if not self._is_least_squares:
-            raise GlmkitError(
-                f"{purpose} tests the residuals of least squares, and this {self.model} model's need not be normal "
-                "or of one variance. Use diagnose() for the checks that apply."
-            )
-        if self.estimates.statistics.get("weight_type") == "probability":
-            raise GlmkitError(f"{purpose} does not hold under probability weights. Fit without them to run it.")
-        if not self.rmse > 0:
-            raise GlmkitError(f"The fit is exact, so {purpose} has no residuals to test.")
-        return Residuals(*self._data(purpose))
 
-    def hettest(self, *, rhs: bool = False, iid: bool = False, fstat: bool = False) -> Test:
-        """Breusch and Pagan's test that the variance does not move with the fitted values or, if `rhs`, the regressors.
+_RESIDUAL_TESTS = (has_covariance, _has_testable_residuals, has_rows)
 
-        It takes the errors to be normal. `iid` (Koenker's N R²) and `fstat` do not. R's `bptest` is rhs and iid.
-        """
-        rhs, iid, fstat = flag("rhs", rhs), flag("iid", iid), flag("fstat", fstat)
-        if iid and fstat:
-            raise GlmkitError("iid=True and fstat=True are two forms of the test. Choose one.")
-        form = "iid" if iid else "fstat" if fstat else "normal"
-        heading = [
-            "Breusch-Pagan/Cook-Weisberg test for heteroskedasticity",
-            f"Assumption: {'Normal' if form == 'normal' else 'i.i.d.'} error terms",
-            "Variables: All independent variables" if rhs else f"Variable: Fitted values of {self._response}",
-            "H0: Constant variance",
-        ]
-        return Test.of(self._residuals("hettest()").heteroskedasticity("rhs" if rhs else "fitted", form), heading)
 
-    def white(self) -> Test:
-        """White's test, on the regressors with their squares and products: Stata's `estat imtest, white`."""
-        heading = ["White's test", "H0: Homoskedasticity", "Ha: Unrestricted heteroskedasticity"]
-        return Test.of(self._residuals("white()").heteroskedasticity("products", "iid"), heading)
+def _residuals(fit: Fit) -> Residuals:
+    return Residuals(fit.estimation_sample, fit.optimum)
 
-    def ovtest(self) -> Test:
-        """Ramsey's RESET: the F test of adding the second to fourth powers of the fitted values."""
-        heading = [
-            "Ramsey RESET test for omitted variables",
-            f"Omitted: Powers of fitted values of {self._response}",
-            "H0: Model has no omitted variables",
-        ]
-        return Test.of(self._residuals("ovtest()").reset(), heading)
 
-    def dwatson(self) -> float:
-        """The Durbin-Watson statistic, which is near 2 if successive residuals are unrelated."""
-        value = self._residuals("dwatson()").durbin_watson()
-        line = f"Durbin-Watson d-statistic({len(self.estimates.theta):3}, {self.nobs:5}) = {general(value):>9}"
-        caution = "With a lagged response among the regressors, d is biased towards 2. Use bgodfrey()."
-        return outputs.Number(value).showing(Facts([line, *[caution] * lags_response(self.estimates.design)]))
+@requires(*_RESIDUAL_TESTS)
+def hettest(fit: Fit, *, rhs: bool = False, iid: bool = False, fstat: bool = False) -> Test:
+    """Breusch and Pagan's test that the variance does not move with the fitted values or, if `rhs`, the regressors.
 
-    def bgodfrey(self, lags: int = 1) -> Test:
-        """Breusch and Godfrey's test of serial correlation up to `lags` periods apart. It allows a lagged response."""
-        found = self._residuals("bgodfrey()").breusch_godfrey(whole_number("lags", lags, least=1))
-        heading = ["Breusch-Godfrey LM test for autocorrelation", f"Lags: {lags}", "H0: no serial correlation"]
-        return Test.of(found, heading)
+    It takes the errors to be normal. `iid` (Koenker's N R²) and `fstat` do not. R's `bptest` is rhs and iid.
+    """
+    if iid and fstat:
+        raise GlmkitError("iid=True and fstat=True are two forms of the test. Choose one.")
+    form = "iid" if iid else "fstat" if fstat else "normal"
+    heading = [
+        "Breusch-Pagan/Cook-Weisberg test for heteroskedasticity",
+        f"Assumption: {'Normal' if form == 'normal' else 'i.i.d.'} error terms",
+        "Variables: All independent variables"
+        if rhs
+        else f"Variable: Fitted values of {fit.estimates.design.response.title}",
+        "H0: Constant variance",
+    ]
+    return Test.of(_residuals(fit).heteroskedasticity("rhs" if rhs else "fitted", form), heading)
 
-    def normality(self) -> Test:
-        """Jarque and Bera's test that the residuals have the skewness and kurtosis of a normal distribution."""
-        skewness, kurtosis = self._residuals("normality()").shape()
-        found = Statistic(self.nobs * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24), 2)
-        first = [("Skewness", fixed(skewness, 4)), ("Kurtosis", fixed(kurtosis, 4))]
-        return Test.of(found, ["Jarque-Bera test for normality", "H0: Normal residuals"], first=first)
 
-    def vif(self) -> pd.Series:
-        """Each column's variance inflation factor, 1 / (1 - R²) from its regression on the others, greatest first."""
-        factors = influence.variance_inflation(self._data("vif()")[1])
-        series = outputs.Series(pd.Series(factors, name="vif").rename_axis("term").sort_values(ascending=False))
-        rows = [Row(str(name), [fixed(value, 2), fixed(1 / value, 6)]) for name, value in series.items()]
-        mean = Row("Mean VIF", [fixed(series.mean(), 2)])
-        return series.showing(Grid((10, 12), [Row("Variable", ["VIF", "1/VIF"])], [rows, [mean]], framed=False))
+@requires(*_RESIDUAL_TESTS)
+def white(fit: Fit) -> Test:
+    """White's test, on the regressors with their squares and products: Stata's `estat imtest, white`."""
+    heading = ["White's test", "H0: Homoskedasticity", "Ha: Unrestricted heteroskedasticity"]
+    return Test.of(_residuals(fit).heteroskedasticity("products", "iid"), heading)
 
-    def influence(self) -> Any:
-        """Each row's `leverage`, `rstandard`, `rstudent`, `cooks_d` and `dffits`, on the data's index.
 
-        Outside least squares the residuals are Pearson's, and the effect of leaving a row out is that of one step.
-        """
-        sample, optimum = self._one_residual("influence()")
-        return optimum.rows.map(influence.measures(sample, optimum), influence.COLUMNS)
+@requires(*_RESIDUAL_TESTS)
+def ovtest(fit: Fit) -> Test:
+    """Ramsey's RESET: the F test of adding the second to fourth powers of the fitted values."""
+    heading = [
+        "Ramsey RESET test for omitted variables",
+        f"Omitted: Powers of fitted values of {fit.estimates.design.response.title}",
+        "H0: Model has no omitted variables",
+    ]
+    return Test.of(_residuals(fit).reset(), heading)
 
-    def _one_residual(self, purpose: str) -> tuple[Sample, Optimum]:
-        self._for_inference(purpose)
-        self._refuse_outcomes(purpose, "Fit a logit to each pair of outcomes.")
-        return self._data(purpose)
+
+@requires(*_RESIDUAL_TESTS)
+def dwatson(fit: Fit) -> float:
+    """The Durbin-Watson statistic, which is near 2 if successive residuals are unrelated."""
+    value = _residuals(fit).durbin_watson()
+    count, nobs = len(fit.estimates.theta), fit.estimates.statistics.nobs
+    line = f"Durbin-Watson d-statistic({count:3}, {nobs:5}) = {general(value):>9}"
+    caution = "With a lagged response among the regressors, d is biased towards 2. Use bgodfrey()."
+    return outputs.Number(value).showing(Facts([line, caution] if lags_response(fit.estimates.design) else [line]))
+
+
+@requires(*_RESIDUAL_TESTS)
+def bgodfrey(fit: Fit, lags: int = 1) -> Test:
+    """Breusch and Godfrey's test of serial correlation up to `lags` periods apart. It allows a lagged response."""
+    statistic = _residuals(fit).breusch_godfrey(whole_number("lags", lags, least=1))
+    heading = ["Breusch-Godfrey LM test for autocorrelation", f"Lags: {lags}", "H0: no serial correlation"]
+    return Test.of(statistic, heading)
+
+
+@requires(*_RESIDUAL_TESTS)
+def normality(fit: Fit) -> Test:
+    """Jarque and Bera's test that the residuals have the skewness and kurtosis of a normal distribution."""
+    skewness, kurtosis = _residuals(fit).shape()
+    statistic = Statistic(fit.estimates.statistics.nobs * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24), 2)
+    first = [("Skewness", fixed(skewness, 4)), ("Kurtosis", fixed(kurtosis, 4))]
+    return Test.of(statistic, ["Jarque-Bera test for normality", "H0: Normal residuals"], first=first)
+
+
+@requires(has_rows, has_terms)
+def vif(fit: Fit) -> pd.Series:
+    """Each column's variance inflation factor, 1 / (1 - R²) from its regression on the others, greatest first."""
+    factors = variance_inflation(fit.estimates, fit.optimum)
+    series = outputs.Series(pd.Series(factors, name="vif").rename_axis("term").sort_values(ascending=False))
+    rows = [Row(str(name), [fixed(value, 2), fixed(1 / value, 6)]) for name, value in series.items()]
+    mean = Row("Mean VIF", [fixed(series.mean(), 2)])
+    return series.showing(Grid((10, 12), [Row("Variable", ["VIF", "1/VIF"])], [rows, [mean]], framed=False))
+
+
+@requires(has_covariance, has_rows, has_curvature)
+def influence(fit: Fit) -> pd.DataFrame:
+    """Each row's `leverage`, `rstandard`, `rstudent`, `cooks_d` and `dffits`, on the data's index.
+
+    Outside least squares the residuals are Pearson's, and the effect of leaving a row out is that of one step.
+    """
+    return fit.optimum.rows.map(measures(fit.estimates, fit.estimation_sample, fit.optimum), COLUMNS)
+
+
+class _Check(NamedTuple):
+    statistic: float
+    p_value: float
+    flagged: bool
+    reading: str
+
+
+@requires(has_rows)
+def diagnose(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
+    """A row for each check that applies: its `statistic`, `p_value`, whether it is `flagged`, and its `reading`.
+
+    A test is flagged if its p-value is below 1 - `level`. Serial correlation is checked only if the fit has
+    `time=`, `panel=`, a lag or vce="hac"; `dwatson()` and `bgodfrey()` take any rows in their order.
+    """
+    checks = {}
+    for name, run in _checks(fit, 1 - fit.level_or_default(level)).items():
+        # Each diagnostic knows where it does not apply, and refuses.
+        with suppress(GlmkitError):
+            checks[name] = run()
+    if not checks:
+        raise GlmkitError(
+            f"No diagnostic applies to this {fit.estimates.model} fit. Call one, such as vif(), to see why."
+        )
+    frame = Frame(list(checks.values()), pd.Index(list(checks), name="check"), _Check._fields)
+    rows = [
+        Row(name, [fixed(f.statistic, 3), fixed(f.p_value, 4), "*" if f.flagged else ""]) for name, f in checks.items()
+    ]
+    grid = Grid((12, 10, 6), [Row("Check", ["Statistic", "P-value", "Flag"])], [rows])
+    notes = [f"{name}: {each.reading}" for name, each in checks.items()]
+    if "Breusch-Pagan" in checks and not _is_in_time_order(fit):
+        notes.append("Serial correlation was not checked. For a time series, fit with time=, or call bgodfrey().")
+    return frame.showing(grid, Notes(notes))
+
+
+def _checks(fit: Fit, alpha: float) -> dict[str, Callable[[], _Check]]:
+    def tested(test: Callable[[], Test], subject: str, advice: str) -> Callable[[], _Check]:
+        def run() -> _Check:
+            outcome = test()
+            flagged = outcome.p_value < alpha
+            reading = f"evidence of {subject}; {advice}." if flagged else f"no evidence of {subject}."
+            return _Check(outcome.statistic, outcome.p_value, flagged, reading)
+
+        return run
+
+    errors, allowed = fit.estimates.errors, "the standard errors allow for it"
+    robust = "use vce='robust'" if errors.model_based else allowed
+    lagged = lags_response(fit.estimates.design)
+    serial = {"hac": f"{allowed}, up to lags=", "cluster": f"{allowed} within a cluster"}.get(errors.kind)
+    if lagged:
+        serial = "with a lagged response it biases the estimates, so add lags"
+    in_time: dict[str, Callable[[], _Check]] = {
+        **({} if lagged else {"Durbin-Watson": partial(_succession, fit)}),
+        "Breusch-Godfrey": tested(partial(bgodfrey, fit), "serial correlation", serial or "add lags or use vce='hac'"),
+    }
+    checks: dict[str, Callable[[], _Check]] = {
+        # Without a constant, the factors mostly measure how far the columns are from 0.
+        **({"VIF": partial(_collinearity, fit)} if spans_constant(fit.optimum.rows) else {}),
+        "Breusch-Pagan": tested(partial(hettest, fit), "a variance that moves with the fitted values", robust),
+        "White": tested(partial(white, fit), "a variance that moves with the regressors", robust),
+        "RESET": tested(partial(ovtest, fit), "curvature that the model misses", "try logs, powers or interactions"),
+        **(in_time if _is_in_time_order(fit) else {}),
+        "Jarque-Bera": tested(
+            partial(normality, fit), "non-normal residuals", "prediction intervals rely on normality"
+        ),
+        "Cook's distance": partial(_outliers, fit),
+    }
+    if fit.estimates.spec.response == "count":
+        return checks | {"Pearson": tested(partial(gof, fit), "overdispersion", f"try nbreg, or {robust}")}
+    calibration = tested(
+        partial(gof, fit), "probabilities that miss the observed shares", "try other terms or another link"
+    )
+    return checks | {"Hosmer-Lemeshow": calibration, "ROC area": partial(_discrimination, fit)}
+
+
+def _is_in_time_order(fit: Fit) -> bool:
+    """A cross section is often sorted, by the response or by group, which would look like serial correlation."""
+    design = fit.estimates.design
+    return bool(design.time_spec.variables) or design.has_lags or fit.estimates.errors.kind == "hac"
+
+
+def _collinearity(fit: Fit) -> _Check:
+    factors = vif(fit)
+    most = float(factors.iloc[0])
+    if most <= 10:
+        return _Check(most, math.nan, False, "no factor is above 10.")
+    if set(high := factors.index[factors > 10]) <= (entangled := _entangled(fit.estimates.design)):
+        return _Check(most, math.nan, False, "above 10 only in powers and products, where centring may lower it.")
+    name = next(name for name in high if name not in entangled)
+    reading = f"{name} is nearly a combination of the other columns, so its coefficient is imprecise."
+    return _Check(float(factors[name]), math.nan, True, reading)
+
+
+def _succession(fit: Fit) -> _Check:
+    d = float(dwatson(fit))
+    # Without serial correlation, d is about normal with mean 2 and variance 4 / N.
+    flagged = abs(d - 2) > 4 / math.sqrt(fit.estimates.statistics.nobs)
+    reading = f"successive residuals tend to {'agree' if d < 2 else 'alternate'} in sign."
+    return _Check(d, math.nan, flagged, reading if flagged else "near 2, as if successive residuals are unrelated.")
+
+
+def _outliers(fit: Fit) -> _Check:
+    check(fit, "influence()", has_covariance, has_curvature)
+    by_row = measures(fit.estimates, fit.estimation_sample, fit.optimum)
+
+    def summary(block: Block) -> tuple[float, int]:
+        distances = np.nan_to_num(by_row(block)[COLUMNS.index("cooks_d")])
+        return float(distances.max()), int((distances > 1).sum())
+
+    most, rows = fit.optimum.rows.reduce(summary, lambda a, b: (max(a[0], b[0]), a[1] + b[1]))
+    reading = f"above 1 in {counted(rows, 'row')}, on which the estimates depend strongly; see influence()."
+    return _Check(most, math.nan, rows > 0, reading if rows else "no row is above 1.")
+
+
+def _discrimination(fit: Fit) -> _Check:
+    area = roc(fit).auc
+    reading = f"an event has the higher probability in {area:.0%} of its pairs with a non-event."
+    return _Check(area, math.nan, area < 0.6, reading)
+
+
+def _entangled(design: DesignSpec) -> set[str]:
+    """The columns of terms that share a variable with another term, as x and its square do."""
+    info, regressors = design.info, without_lags(design)[0].regressors
+    used = {subterm.term: columns_used(regressors[f.name] for f in subterm.factors) for subterm in info.subterms}
+    counts = Counter(name for names in used.values() for name in names)
+    shared = (term for term, names in used.items() if any(counts[name] > 1 for name in names))
+    return {info.names[column] for term in shared for column in info.terms[term]}

@@ -1,100 +1,99 @@
-"""How a result shows itself. A model changes its table by overriding the private methods here."""
+"""How a fit shows itself: its table, its equation, its meaning in words and its plots."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from glmkit.arrays import Array
-from glmkit.core.estimates import CovarianceInfo
-from glmkit.errors import GlmkitError
-from glmkit.report import coefficients, headers
-from glmkit.report.captions import Caption, captions
-from glmkit.report.elements import Cell, Element, Notes, Row
-from glmkit.report.equations import Equation, linear_sum
+from glmkit.core.estimates import Estimates
+from glmkit.errors import GlmkitError, choose, whole_number
+from glmkit.report import coefficients
+from glmkit.report.elements import Cell, Grid, Notes, Row
+from glmkit.report.equations import Equation
+from glmkit.report.explanation import Explanation, explanation
 from glmkit.report.numbers import general
 from glmkit.report.report import Report
-from glmkit.results.arguments import flag, significant_digits
-from glmkit.results.core import Core
+from glmkit.results.fit import Fit
+from glmkit.results.frames import is_linear_regression
+from glmkit.results.requirements import check, has_covariance, refuse_arguments, requires
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_DIGITS = 17  # all that a double holds
+
+PLOTS: dict[str, Callable[..., "Axes"]] = {}
+"""The function behind each kind of plot. They lie above the result, so `glmkit.plots` and the models add them."""
 
 
-class Display(Core):
-    """The table and the equation."""
+@requires()
+def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float | None = None) -> Report:
+    """Stata's table. `beta` shows standardised coefficients, and `eform` exponentiated ones."""
+    estimates, details = fit.estimates, fit.details
+    if beta and eform and estimates.has_covariance:
+        raise GlmkitError("beta=True and eform=True show different things. Choose one.")
+    if beta:
+        check(fit, "beta=True", is_linear_regression)
+    if level is not None:
+        check(fit, "level=", has_covariance)
+    level = fit.level_or_default(level)
+    columns = coefficients.exponentiated(fit.wald_columns(level)) if eform else fit.wald_columns(level)
+    cells = [_cells(estimates, columns, i, beta, eform) for i in range(len(estimates.params))]
+    equations = coefficients.sections(estimates.coefficients, cells, fit.captions)
+    equations[0] += coefficients.offset_rows(estimates)
+    grid = _grid(estimates, details.sections(estimates, equations, eform, level), beta, eform, level)
+    ratio = estimates.spec.ratio if eform and estimates.design.info.has_intercept else None
+    baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio else []
+    notes = Notes([f"Note: {note}" for note in estimates.notes])
+    return Report([*details.header(estimates), grid, *baseline, *details.footer(estimates), notes])
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
+def _cells(estimates: Estimates, columns: dict[str, Array], i: int, beta: bool, eform: bool) -> list[Cell | str]:
+    if np.isnan(estimates.params[i]):
+        reason = "empty" if estimates.coefficients[i].term in estimates.empty else "omitted"
+        return coefficients.remarked("1" if eform else "0", reason)
+    figures = coefficients.figures(columns, i)
+    if not estimates.has_covariance:
+        return [figures[0], general(estimates.standardised[i])]
+    return [*figures[:4], Cell(general(estimates.standardised[i]), span=2)] if beta else figures
 
-    def summary(self, beta: bool = False, eform: bool = False, *, level: float | None = None) -> Report:
-        """Stata's table. `beta` shows standardised coefficients, and `eform` exponentiated ones."""
-        beta, eform = flag("beta", beta), flag("eform", eform)
-        if beta and eform:
-            raise GlmkitError("beta=True and eform=True show different things. Choose one.")
-        found, columns = self.estimates, self._columns(level)
-        if eform:
-            columns = coefficients.exponentiated(columns)
-        cells = [self._cells(columns, i, eform) for i in range(len(found.names))]
-        if beta:
-            for line, value in zip(cells, self._standardised(), strict=True):
-                line[4:] = [Cell(general(value), span=2)] if len(line) > 4 else []
-        title = self._eform_title() if eform else "Coefficient"
-        head = coefficients.head(
-            found.design.response.title, self._errors(), self._level(level), title, "Beta" if beta else ""
-        )
-        body = self._sections(coefficients.sections(found.names, cells, self._captions()), eform, self._level(level))
-        grid = coefficients.grid(head, body, found.errors)
-        return Report([*self._header(), grid, *self._footer(eform), Notes([f"Note: {note}" for note in found.notes])])
 
-    def _cells(self, columns: Mapping[str, Array], i: int, eform: bool) -> list[Cell | str]:
-        if not np.isnan(self.estimates.params[i]):
-            return coefficients.figures(columns, i)
-        name = self.estimates.names[i]
-        empty = (name[-1] if isinstance(name, tuple) else name) in self.estimates.statistics.get("empty", ())
-        return coefficients.remarked(str(int(eform)), "empty" if empty else "omitted")
+def _grid(estimates: Estimates, body: list[list[Row]], beta: bool, eform: bool, level: float) -> Grid:
+    response, title = estimates.design.response.title, estimates.spec.heading(eform)
+    if not estimates.has_covariance:
+        return Grid((12, 12), [Row(response, [title, "Beta"])], body)
+    head = coefficients.head(response, estimates.errors, level, title, "Beta" if beta else "")
+    return coefficients.grid(head, body, estimates.errors)
 
-    def _standardised(self) -> Array:
-        raise GlmkitError(
-            f"beta=True is for linear regression, not for {self.model}. Use margins() to compare effects."
-        )
 
-    def _errors(self) -> CovarianceInfo:
-        return self.estimates.errors
+@requires()
+def equation(fit: Fit, digits: int = 7) -> Equation:
+    """The fitted equation, with polynomials in plain powers."""
+    return Equation(fit.details.equation(fit.estimates, min(whole_number("digits", digits, least=1), _MOST_DIGITS)))
 
-    def _eform_title(self) -> str:
-        return "exp(b)"
 
-    def _captions(self) -> Mapping[str, Caption]:
-        return captions(self.estimates.design)
+@requires()
+def explain(fit: Fit, *, level: float | None = None) -> Explanation:
+    """In plain words: what each coefficient means, whether it is significant, and how well the model fits."""
+    p_values = fit.wald_columns(level)["p_value"]
+    return explanation(fit.estimates, p_values, fit.details.regimes(fit.estimates), fit.level_or_default(level))
 
-    def _header(self) -> list[Element]:
-        return [headers.likelihood(self.estimates)]
 
-    def _sections(self, sections: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
-        """The body of the table, to which a model may add rows."""
-        return sections
+@requires()
+def plot(fit: Fit, kind: str | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    """Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
 
-    def _footer(self, eform: bool) -> list[Element]:
-        return []
-
-    def equation(self, digits: int = 7) -> Any:
-        """The fitted equation, with polynomials in plain powers."""
-        found, digits = self.estimates, significant_digits(digits)
-        equations: dict[Any, dict[str, float]] = {}
-        for name, value in zip(found.names, found.params, strict=True):
-            equation, column = name if isinstance(name, tuple) else (None, name)
-            equations.setdefault(equation, {})[str(column)] = value
-        return Equation(
-            "\n".join(
-                f"{self._left_side(equation)} = {linear_sum(found.design, values, digits)}{self._fixed_terms()}"
-                for equation, values in equations.items()
-            )
-        )
-
-    def _left_side(self, equation: Any) -> str:
-        return self.estimates.design.response.name
-
-    def _fixed_terms(self) -> str:
-        """What the equation adds that has no coefficient, such as an offset."""
-        return ""
+    "fit"           the data, the curve and its bands, along the column x=, with other columns held at=
+    "coefficients"  the estimates and their intervals
+    "residuals"     four panels, or as many as `ax` holds
+    "margins"       average marginal effects; with by= or at=, average predictions
+    "control"       the range of x that keeps the response between low= and high=
+    "roc", "profile", "trace"   of a binary model, a breakpoint, and a ridge regression
+    """
+    draw = PLOTS["default" if kind is None else choose("kind", kind, list(PLOTS))]
+    refuse_arguments(draw, f"The plot of kind={kind!r}", (fit, ax), options)
+    several = np.ravel(np.array(ax, object)) if str(kind).lower() == "residuals" else [ax]
+    if ax is not None and not all(hasattr(each, "axhline") for each in several):
+        raise GlmkitError(f"ax= takes matplotlib's axes, not {ax!r}. Leave it out to draw on new ones.")
+    return draw(fit, ax, **options)

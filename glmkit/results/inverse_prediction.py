@@ -1,4 +1,7 @@
-"""Inverse prediction and control."""
+"""Prediction run backwards along one column, `x`. Any others must be held `at` values, such as {"age": 40}.
+
+A curve that turns may have several solutions. Those inside the data come first, and `within` chooses a range.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,145 +13,151 @@ import pandas as pd
 from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, listing, real_number
 from glmkit.formula.expression import Column
-from glmkit.inference import inverse_prediction
+from glmkit.inference import inverse_prediction, noise
 from glmkit.inference.band import Band, digits_for, values_along
-from glmkit.inference.scenarios import column_named, explanatory, observed, without_lags
+from glmkit.inference.scenarios import column_named, observed, without_lags
 from glmkit.report import outputs
 from glmkit.report.captions import described
 from glmkit.report.coefficients import interval_heading
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.numbers import general
-from glmkit.results.arguments import flag
-from glmkit.results.hypotheses import Hypotheses, limits_of
+from glmkit.results.fit import Fit
+from glmkit.results.hypotheses import limits_of
+from glmkit.results.predictions import includes_noise
+from glmkit.results.requirements import has_covariance, has_one_mean, requires
 
 _Span = tuple[float, float]
 
 
-class Inversion(Hypotheses):
-    """Prediction run backwards along one column, `x`. Any others must be held `at` values, such as {"age": 40}.
+def _has_prediction_band(fit: Fit) -> str | None:
+    if fit.estimates.spec.normal_errors:
+        return None
+    return "{name} needs a prediction band, which this {model} model lacks. Use inverse() for a mean."
 
-    A curve that turns may have several solutions. Those inside the data come first, and `within` chooses a stretch.
+
+@requires(has_covariance, has_one_mean)
+def inverse(
+    fit: Fit,
+    y0: float,
+    *,
+    x: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    interval: str | None = None,
+    level: float | None = None,
+    approximate: bool = False,
+    within: _Span | None = None,
+    weights: float | str | None = None,
+) -> outputs.Inverse:
+    """The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
+
+    The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
+    `approximate` takes the band to be z times sigma on each side or, for a mean, uses the delta method.
+    `x` names the column to solve for, `at` holds the others, and `within` confines the search. After analytic or
+    importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
+
+    >>> import glmkit as gk
+    >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
+    >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
+    (5.65, 4.39, 6.91)
     """
+    y0 = real_number("y0", y0)
+    variance = noise.variance(fit.estimates) if includes_noise(fit, interval) else 0.0
+    band = _band(fit, "inverse()", x, at, variance, level, approximate and variance > 0, within)
+    band = inverse_prediction.weighted(band, fit.known_sample, weights, y0)
+    estimate, std_error = inverse_prediction.solve(band, y0)
+    if approximate and not variance:
+        lower, upper = estimate - band.critical * std_error, estimate + band.critical * std_error
+    else:
+        lower, upper = inverse_prediction.consistent_range(band, y0, estimate)
+    head = Row("", ["Estimate", "Std. err.", interval_heading(band.level)])
+    estimate, lower, upper = _on_calendar(fit, band.x, [estimate, lower, upper])
+    figures = estimate, std_error, lower, upper
+    shown, *ends = _texts([estimate, lower, upper])
+    grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [shown, _text(std_error), *ends])]])
+    subject = f"{'an observed' if variance else 'a mean'} {fit.estimates.design.response.title}"
+    title = f"Inverse prediction for {subject} of {y0:g}"
+    return outputs.Inverse([_heading(title, band, approximate), grid], *figures)
 
-    def inverse(
-        self,
-        y0: float,
-        *,
-        x: str | None = None,
-        at: Mapping[str, Any] | None = None,
-        interval: str | None = None,
-        level: float | None = None,
-        approximate: bool = False,
-        within: _Span | None = None,
-        weights: float | str | None = None,
-    ) -> outputs.Inverse:
-        """The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
 
-        The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
-        `approximate` takes the band to be z times sigma on each side or, for a mean, uses the delta method.
-        `x` names the column to solve for, `at` holds the others, and `within` confines the search. After analytic or
-        importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
+@requires(has_covariance, _has_prediction_band)
+def control(
+    fit: Fit,
+    low: float | None,
+    high: float | None,
+    *,
+    level: float | None = None,
+    approximate: bool = False,
+    x: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    within: _Span | None = None,
+    weights: float | str | None = None,
+) -> outputs.Range:
+    """The least and greatest x between which a new y stays within `low` to `high`, with probability `level`.
 
-        >>> import glmkit as gk
-        >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
-        >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
-        (5.65, 4.39, 6.91)
-        """
-        approximate = flag("approximate", approximate)
-        y0, noise = real_number("y0", y0), self._noise() if self._with_noise(interval) else 0.0
-        band = self._band("inverse()", x, at, noise, level, approximate and noise > 0, within)
-        band = inverse_prediction.weighted(band, self._sample, weights, y0)
-        estimate, std_error = inverse_prediction.solve(band, y0)
-        if approximate and not noise:
-            lower, upper = estimate - band.critical * std_error, estimate + band.critical * std_error
-        else:
-            lower, upper = inverse_prediction.consistent_range(band, y0, estimate)
-        head = Row("", ["Estimate", "Std. err.", interval_heading(band.level)])
-        estimate, lower, upper = self._on_calendar(band.x, [estimate, lower, upper])
-        figures = estimate, std_error, lower, upper
-        shown, *ends = _texts([estimate, lower, upper])
-        grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [shown, _text(std_error), *ends])]])
-        title = f"Inverse prediction for {'an observed' if noise else 'a mean'} {self._response} of {y0:g}"
-        return outputs.Inverse([_heading(title, band, approximate), grid], *figures)
+    It is where the whole prediction band lies between the limits. `approximate` takes the band to be z times
+    sigma on each side. A limit may be None. `x`, `at`, `within` and `weights` are as in `inverse`.
 
-    def control(
-        self,
-        low: float | None,
-        high: float | None,
-        *,
-        level: float | None = None,
-        approximate: bool = False,
-        x: str | None = None,
-        at: Mapping[str, Any] | None = None,
-        within: _Span | None = None,
-        weights: float | str | None = None,
-    ) -> outputs.Range:
-        """The least and greatest x between which a new y stays within `low` to `high`, with probability `level`.
+    >>> import glmkit as gk
+    >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
+    [4.57, 6.72]
+    """
+    low, high = limits_of("low and high", (low, high))
+    band = _band(fit, "control()", x, at, noise.variance(fit.estimates), level, approximate, within)
+    band = inverse_prediction.weighted(band, fit.known_sample, weights)
+    ends = _on_calendar(fit, band.x, inverse_prediction.control_range(band, low, high))
+    title = f"To keep {fit.estimates.design.response.title} within {low:g} to {high:g} with probability {band.level:g}"
+    grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, _texts(ends))]])
+    return outputs.Range(ends).showing(_heading(title, band, approximate), grid)
 
-        It is where the whole prediction band lies between the limits. `approximate` takes the band to be z times
-        sigma on each side. A limit may be None. `x`, `at`, `within` and `weights` are as in `inverse`.
 
-        >>> import glmkit as gk
-        >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
-        [4.57, 6.72]
-        """
-        approximate = flag("approximate", approximate)
-        low, high = limits_of("low and high", (low, high))
-        if not self._is_least_squares:
-            raise GlmkitError(
-                f"control() needs a prediction band, which this {self.model} model lacks. Use inverse() for a mean."
-            )
-        band = self._band("control()", x, at, self._noise(), level, approximate, within)
-        band = inverse_prediction.weighted(band, self._sample, weights)
-        ends = self._on_calendar(band.x, inverse_prediction.control_range(band, low, high))
-        title = f"To keep {self._response} within {low:g} to {high:g} with probability {band.level:g}"
-        grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, _texts(ends))]])
-        return outputs.Range(ends).showing(_heading(title, band, approximate), grid)
+def _on_calendar(fit: Fit, x: str, values: Sequence[float]) -> list[Any]:
+    """Values of x, as dates if it holds them and the rows are there to say so."""
+    sample = fit.known_sample
+    column = sample.tables.first(lambda table: table.columns.get(x, pd.Series())[:0]) if sample else None
+    if column is None or (column.dtype.kind != "M" and not isinstance(column.dtype, pd.PeriodDtype)):
+        return list(values)
+    origin = pd.Timestamp(0, unit="s", tz=getattr(column.dtype, "tz", None))
+    # Whole seconds serve unless the values lie within an hour. A million days is past any date that is meant.
+    tick = np.timedelta64(1, "us") if 0 < max(values) - min(values) < 1 / 24 else np.timedelta64(1, "s")
+    ticks_a_day = float(np.timedelta64(1, "D") / tick)
+    return [origin + round(ticks_a_day * days) * tick if abs(days) < 1e6 else pd.NaT for days in values]
 
-    def _on_calendar(self, x: str, values: Sequence[float]) -> list[Any]:
-        """Values of x, as dates if it holds them and the rows are there to say so."""
-        column = self._fitted_to and self._fitted_to[0].tables.first(
-            lambda table: table.columns.get(x, pd.Series())[:0]
-        )
-        if column is None or (column.dtype.kind != "M" and not isinstance(column.dtype, pd.PeriodDtype)):
-            return list(values)
-        origin = pd.Timestamp(0, unit="s", tz=getattr(column.dtype, "tz", None))
-        # Whole seconds serve unless the values lie within an hour. A million days is past any date that is meant.
-        tick = np.timedelta64(1, "us") if 0 < max(values) - min(values) < 1 / 24 else np.timedelta64(1, "s")
-        ticks_a_day = float(np.timedelta64(1, "D") / tick)
-        return [origin + round(ticks_a_day * days) * tick if abs(days) < 1e6 else pd.NaT for days in values]
 
-    def _band(
-        self, purpose: str, x: Any, at: Any, noise: float, level: float | None, approximate: bool, within: _Span | None
-    ) -> Band:
-        estimates, design = self._for_inference(purpose), without_lags(self.estimates.design)[0]
-        self._refuse_outcomes(purpose, "Use means(at=...).")
-        if math.isnan(noise):
-            raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
-        held = inverse_prediction.held_columns(estimates, at)
-        x = _free_column(design, x, held, purpose)
-        # A probability or a rate is for one trial, or one unit of exposure.
-        units = [side for role, side in design.auxiliary.items() if role in ("trials", "exposure")]
-        held = dict.fromkeys(set(columns_used(units)) - set(columns_used(explanatory(design).values())), 1) | held
-        if lacking := [name for name in columns_used(design.predictors.values()) if name not in (x, *held)]:
-            raise GlmkitError(f"{purpose} needs a value for {listing(lacking)}, as in at={{{lacking[0]!r}: ...}}.")
-        span, seen = estimates.statistics.get("spans", {}).get(x), np.empty(0)
-        if self._fitted_to:
-            sample, optimum = self._fitted_to
-            sample.refuse_cross_row_terms(f"in {purpose}")
-            seen = values_along(estimates, observed(estimates.design, sample, optimum.rows), x)
-            span = float(seen[0]), float(seen[-1])
-        if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
-            raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
-        confined = within is not None
-        return Band(estimates, x, held, noise, self._level(level), approximate, span, confined, seen)
+def _band(
+    fit: Fit,
+    purpose: str,
+    x: Any,
+    at: Any,
+    variance: float,
+    level: float | None,
+    approximate: bool,
+    within: _Span | None,
+) -> Band:
+    estimates, design = fit.estimates, without_lags(fit.estimates.design)[0]
+    if math.isnan(variance):
+        raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
+    held = inverse_prediction.held_columns(estimates, at)
+    x = _free_column(design, x, held, purpose)
+    # A probability or a rate is for one trial, or one unit of exposure.
+    held = dict.fromkeys(set(columns_used(design.units)) - set(columns_used(design.explanatory.values())), 1) | held
+    if lacking := [name for name in columns_used(design.predictors.values()) if name not in (x, *held)]:
+        raise GlmkitError(f"{purpose} needs a value for {listing(lacking)}, as in at={{{lacking[0]!r}: ...}}.")
+    span, seen = estimates.spans.get(x), np.empty(0)
+    if sample := fit.known_sample:
+        sample.refuse_cross_row_terms(f"in {purpose}")
+        seen = values_along(estimates, observed(estimates.design, sample, fit.optimum.rows), x)
+        span = float(seen[0]), float(seen[-1])
+    if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
+        raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
+    confined = within is not None
+    return Band(estimates, x, held, variance, fit.level_or_default(level), approximate, span, confined, seen)
 
 
 def _free_column(design: DesignSpec, asked: str | None, held: Mapping[str, Any], purpose: str) -> str:
     """The column to solve for: the one asked for, or else the only numeric one that is not held."""
     if several := [name for name, value in held.items() if np.ndim(value)]:
         raise GlmkitError(f"{purpose} holds {several[0]} at one value, not at several. Call it for each.")
-    variables = explanatory(design).values()
+    variables = design.explanatory.values()
     factors = [variable.expression for variable in variables if variable.levels is not None]
     numeric = columns_used(variable for variable in variables if variable.levels is None)
     free = [name for name in numeric if name not in held and Column(name) not in factors]
@@ -173,5 +182,5 @@ def _text(value: Any, width: int = 9) -> str:
 
 
 def _heading(title: str, band: Band, approximate: bool) -> Facts:
-    held = [f"At: {described(band.at)}"] if band.at else []
-    return Facts([f"{title} (approximate)" if approximate else title, *held])
+    settings = [f"At: {described(band.at)}"] if band.at else []
+    return Facts([f"{title} (approximate)" if approximate else title, *settings])

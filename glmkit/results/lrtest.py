@@ -1,4 +1,4 @@
-"""The likelihood ratio test of two fits, and the many ways in which two fits are not fit for one."""
+"""The likelihood ratio test of two fits, and the checks that the two are nested."""
 
 import math
 from functools import partial
@@ -15,11 +15,11 @@ from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts
 from glmkit.report.numbers import fixed
 from glmkit.report.outputs import Test, aligned
-from glmkit.results.hypotheses import Hypotheses
+from glmkit.results.fit import Fit
 from glmkit.solvers.least_squares import least_squares
 
 
-def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
+def lrtest(small: Fit, big: Fit) -> Test:
     """Test a model against a larger one that contains it, given in either order: Stata's `lrtest`.
 
     Both must be fitted by maximum likelihood to the same rows. Poisson against nbreg tests alpha = 0, on its boundary.
@@ -29,81 +29,77 @@ def lrtest(small: Hypotheses, big: Hypotheses) -> Test:
     >>> gk.lrtest(gk.ols("food ~ income", engel), gk.ols("food ~ income + I(income ** 2)", engel)).df
     1
     """
-    # A fit made through smf holds ours.
-    small, big = (getattr(fit, "result", fit) for fit in (small, big))
+    small, big = _fit_of(small), _fit_of(big)
     for fit in (small, big):
         _refuse_without_likelihood(fit)
-    small, big = sorted((small, big), key=_size)
+    small, big = sorted((small, big), key=lambda fit: fit.estimates.parameter_count)
     _refuse_other_rows(small, big)
-    if len(counts := {fit.estimates.statistics.get("breaks", 0) for fit in (small, big)}) > 1:
+    inner, outer = small.estimates, big.estimates
+    if inner.spec.breaks != outer.spec.breaks:
         raise GlmkitError(
-            f"The fits have different numbers of estimated breaks, {min(counts)} and {max(counts)}, and then the "
-            "likelihood ratio is not chi-squared. Use break_test(), or breaks='auto'."
+            f"The fits have different numbers of estimated breaks, {inner.spec.breaks} and {outer.spec.breaks}, and "
+            "then the likelihood ratio is not chi-squared. Use break_test(), or breaks='auto'."
         )
-    on_boundary = (_kind(small), _kind(big)) == (("poisson", "log"), ("negative_binomial", "log"))
-    found = Statistic(2 * (big.llf - small.llf), _size(big) - _size(small))
-    same_kind = on_boundary or _kind(small) == _kind(big)
-    if not same_kind or not found.df or found.value < -1e-8 * (1 + abs(big.llf)) or _sticks_out(small, big):
+    boundary = outer.spec.boundary
+    if boundary and boundary.distribution != inner.spec.distribution:
+        boundary = None
+    is_alike = inner.spec.link == outer.spec.link and (boundary or inner.spec.distribution == outer.spec.distribution)
+    ratio, df = 2 * (outer.statistics.llf - inner.statistics.llf), outer.parameter_count - inner.parameter_count
+    if not is_alike or not df or ratio < -1e-8 * (1 + abs(outer.statistics.llf)) or _is_outside_span(small, big):
         raise GlmkitError(
-            f"Neither of {small.model} {small.formula!r} and {big.model} {big.formula!r} is the other with fewer "
+            f"Neither of {inner.model} {inner.formula!r} and {outer.model} {outer.formula!r} is the other with fewer "
             "coefficients, so they are not nested. Compare their aic or bic."
         )
-    found = found._replace(value=max(found.value, 0.0))
-    inner, outer = (fit.model if small.formula == big.formula else fit.formula for fit in (small, big))
-    heading = ["Likelihood-ratio test", f"Assumption: {inner} nested within {outer}"]
-    if not on_boundary:
-        return Test.of(found, heading, "LR ")
-    # Half of all Poisson samples put alpha at 0, which leaves an even mixture of two chi-squared distributions.
-    fewer = found._replace(df=found.df - 1).p_value if found.df > 1 else float(found.value == 0)
-    p_value, name = (
-        (found.p_value + fewer) / 2,
-        "chibar2(01)" if found.df == 1 else f"chibar2({found.df - 1}, {found.df})",
-    )
-    facts = aligned([(f"LR {name}", fixed(found.value, 2)), ("Prob >= chibar2", fixed(p_value, 4))])
-    return Test([Facts([*heading, "alpha = 0 is on the boundary"]), facts], *found, p_value)
+    first, second = (each.model if inner.formula == outer.formula else each.formula for each in (inner, outer))
+    heading = ["Likelihood-ratio test", f"Assumption: {first} nested within {second}"]
+    statistic = Statistic(max(ratio, 0.0), df)
+    if boundary:
+        return _on_boundary(statistic, [*heading, f"{boundary.parameter} = 0 is on the boundary"])
+    return Test.of(statistic, heading, "LR ")
 
 
-def _size(fit: Hypotheses) -> int:
-    """The count of parameters, which the AIC holds whatever they are."""
-    return round(float(fit.aic / 2 + fit.llf))
+def _on_boundary(statistic: Statistic, heading: list[str]) -> Test:
+    """Under the null, half of all samples put the parameter at 0, which gives an even mixture of two chi-squareds."""
+    value, df, _ = statistic
+    with_one_fewer = Statistic(value, df - 1).p_value if df > 1 else float(value == 0)
+    p_value = (statistic.p_value + with_one_fewer) / 2
+    name = "chibar2(01)" if df == 1 else f"chibar2({df - 1}, {df})"
+    facts = aligned([(f"LR {name}", fixed(value, 2)), ("Prob >= chibar2", fixed(p_value, 4))])
+    return Test([Facts(heading), facts], *statistic, p_value)
 
 
-def _kind(fit: Hypotheses) -> tuple[object, object]:
-    """The distribution and the link, which nested models share."""
-    found = fit.estimates.statistics
-    if "family" in found:
-        given = "alpha" in found and "alpha_se" not in found
-        return (found["family"], found["alpha"]) if given else found["family"], found.get("link")
-    if "rmse" in found:
-        return "lognormal" if found.get("error") == "multiplicative" else "gaussian", "identity"
-    return fit.model, None
+def _fit_of(given: object) -> Fit:
+    # A fit that was made through smf holds one of ours.
+    if not isinstance(fit := getattr(given, "result", given), Fit):
+        raise GlmkitError(f"lrtest compares two fitted models, not a {type(given).__name__}.")
+    return fit
 
 
-def _refuse_without_likelihood(fit: Hypotheses) -> None:
-    if not hasattr(fit, "estimates"):
-        raise GlmkitError(f"lrtest compares two fitted models, not a {type(fit).__name__}.")
-    if not math.isfinite(fit.llf) or fit.estimates.statistics.get("firth"):
+def _refuse_without_likelihood(fit: Fit) -> None:
+    estimates = fit.estimates
+    if not math.isfinite(estimates.statistics.llf) or estimates.spec.criterion == "penalised":
         raise GlmkitError(
-            f"The {fit.model} fit of {fit.formula!r} maximises no plain likelihood: it is a quasi, penalised or exact "
-            "fit. Use test() on the larger model."
+            f"The {estimates.model} fit of {estimates.formula!r} maximises no plain likelihood: it is a quasi, "
+            "penalised or exact fit. Use test() on the larger model."
         )
-    if not fit.estimates.errors.model_based:
+    if not estimates.errors.model_based:
         raise GlmkitError(
-            f"The fit of {fit.formula!r} has robust errors (vce={fit.estimates.errors.kind!r}), and the likelihood "
-            "ratio is not valid where they are needed. Use test() on the larger model."
+            f"The fit of {estimates.formula!r} has robust errors (vce={estimates.errors.kind!r}), and the "
+            "likelihood ratio is not valid where they are needed. Use test() on the larger model."
         )
 
 
-def _refuse_other_rows(small: Hypotheses, big: Hypotheses) -> None:
+def _refuse_other_rows(small: Fit, big: Fit) -> None:
     remedy = "Fit the smaller model with subset=big.sample, and the same response and weights."
-    if small.nobs != big.nobs:
-        raise GlmkitError(f"The fits use different rows: {small.nobs:,} and {big.nobs:,}. {remedy}")
-    if small._fitted_to and big._fitted_to:
-        ours, theirs = (fitted[1].rows.parts.reduce(_fingerprint) for fitted in (small._fitted_to, big._fitted_to))
+    sizes = [fit.estimates.statistics.nobs for fit in (small, big)]
+    if sizes[0] != sizes[1]:
+        raise GlmkitError(f"The fits use different rows: {sizes[0]:,} and {sizes[1]:,}. {remedy}")
+    if small.known_sample and big.known_sample:
+        ours, theirs = (fit.optimum.rows.parts.reduce(_fingerprint) for fit in (small, big))
         # Labels tell rows apart only within one frame.
         differ = ours[0] != theirs[0] or (ours[1] == theirs[1] and ours[2] != theirs[2])
     else:
-        differ = small._response != big._response
+        differ = small.estimates.design.response.title != big.estimates.design.response.title
     if differ:
         raise GlmkitError(f"The fits use different rows, responses or weights. {remedy}")
 
@@ -119,12 +115,12 @@ def _fingerprint(part: Part) -> Array:
     return np.array([each.sum() for each in hashes])
 
 
-def _sticks_out(small: Hypotheses, big: Hypotheses) -> bool:
+def _is_outside_span(small: Fit, big: Fit) -> bool:
     """Whether the columns of the larger model are seen to be unable to make the smaller one's linear predictor."""
-    if not (small._fitted_to and big._fitted_to) or big.estimates.statistics.get("breaks"):
+    if not (small.known_sample and big.known_sample) or big.estimates.spec.breaks:
         return False
-    ours, theirs = small._fitted_to[1].rows, big._fitted_to[1].rows
-    if not (theirs.width and ours.parts.in_memory and theirs.parts.in_memory and small.sample.equals(big.sample)):
+    ours, theirs = small.optimum.rows, big.optimum.rows
+    if not (theirs.width and ours.parts.in_memory and theirs.parts.in_memory and ours.mask("").equals(theirs.mask(""))):
         return False
     inner, outer = (_first_predictor(fit.estimates, rows) for fit, rows in [(small, ours), (big, theirs)])
     left = least_squares(theirs.with_vector("y", inner - outer, "lrtest"))

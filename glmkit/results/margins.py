@@ -1,4 +1,4 @@
-"""Average predictions and marginal effects."""
+"""Stata's `margins`. Averages are over the rows of the fit, under its weights, with delta-method errors."""
 
 import itertools
 import math
@@ -13,121 +13,118 @@ from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo
 from glmkit.data.parts import Parts
 from glmkit.design.spec import DesignSpec, columns_used
-from glmkit.errors import GlmkitError, did_you_mean, listing
+from glmkit.errors import GlmkitError, did_you_mean, listing, names_in
 from glmkit.formula.contrasts import Treatment
-from glmkit.inference import margins
+from glmkit.inference import effects
 from glmkit.inference.distributions import wald_columns
-from glmkit.inference.hypotheses import std_errors
 from glmkit.inference.scenarios import Scenario, column_named, observed, settings, without_lags
 from glmkit.report import outputs
 from glmkit.report.captions import Caption, described, level_text
 from glmkit.report.elements import Beside, Facts, Notes
 from glmkit.report.numbers import count
-from glmkit.results.arguments import names_in
-from glmkit.results.hypotheses import Hypotheses
+from glmkit.results.fit import Fit
+from glmkit.results.requirements import has_rows, requires
 
 # A row of the result: its labels by the name of each level of the index, and its caption in print.
 _Label = tuple[Mapping[str, Hashable], Caption]
 
 
-class Effects(Hypotheses):
-    """Stata's `margins`. Averages are over the rows of the fit, under its weights, with delta-method errors."""
+@requires(has_rows)
+def margins(
+    fit: Fit,
+    at: Mapping[str, Any] | str | None = None,
+    *,
+    variables: str | Sequence[str] | None = None,
+    level: float | None = None,
+) -> pd.DataFrame:
+    """The average marginal effect of each variable, through all the terms that it enters.
 
-    def margins(
-        self,
-        at: Mapping[str, Any] | str | None = None,
-        *,
-        variables: str | Sequence[str] | None = None,
-        level: float | None = None,
-    ) -> pd.DataFrame:
-        """The average marginal effect of each variable, through all the terms that it enters.
+    A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
+    of a list, which adds a level to the index. So does each outcome of a model that has several. at="means" sets
+    every column of numbers to its mean, and leaves the factors as they are.
 
-        A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
-        of a list, which adds a level to the index. So does each outcome of a model that has several. at="means" sets
-        every column of numbers to its mean, and leaves the factors as they are.
+    >>> import glmkit as gk
+    >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
+    >>> fit.margins(at={"income": [500, 2000]})["estimate"].round(3).tolist()
+    [0.644, 0.446]
+    """
+    design, scenarios = _scenarios(fit, "margins()")
+    wanted = _chosen(effects.of_design(design, scenarios), variables)
+    grid = _Grid(_settings(design, scenarios, at))
+    averages = [effects.average_effects(fit.estimates, scenarios, wanted, point) for point in grid.points]
+    terms = [label for effect in wanted for label in _labels(effect)]
+    labels = [({**place, "term": term}, _within(place, caption)) for place in grid.places for term, caption in terms]
+    has_factor = any(effect.levels for effect in wanted)
+    notes = ["Note: dy/dx for factor levels is the discrete change from the base level."] if has_factor else []
+    return _averages(
+        fit, np.concatenate(averages), labels, ["Average marginal effects", *grid.fixed], "dy/dx", notes, level
+    )
 
-        >>> import glmkit as gk
-        >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
-        >>> fit.margins(at={"income": [500, 2000]})["estimate"].round(3).tolist()
-        [0.644, 0.446]
-        """
-        design, scenarios = self._scenarios("margins()")
-        wanted = _chosen(margins.effects(design, scenarios), variables)
-        grid = _Grid(_settings(design, scenarios, at))
-        found = [margins.average_effects(self.estimates, scenarios, wanted, point) for point in grid.points]
-        terms = [label for effect in wanted for label in _labels(effect)]
+
+@requires(has_rows)
+def means(
+    fit: Fit,
+    by: str | Sequence[str] | None = None,
+    at: Mapping[str, Any] | str | None = None,
+    *,
+    level: float | None = None,
+) -> pd.DataFrame:
+    """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
+    design, scenarios = _scenarios(fit, "means()")
+    columns = [column_named(design, name) for name in names_in("by", by)]
+    levels = {effect.column: effect.levels for effect in effects.of_design(design, scenarios)} if columns else {}
+    values = {name: levels.get(name) or effects.distinct(scenarios, name) for name in columns}
+    grid = _Grid(values | _settings(design, scenarios, at, columns))
+    averages = [effects.average_prediction(fit.estimates, scenarios, point) for point in grid.points]
+    labels = [(place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")) for place in grid.places]
+    return _averages(fit, np.array(averages), labels, ["Predictive margins", *grid.fixed], "Margin", [], level)
+
+
+def _scenarios(fit: Fit, purpose: str) -> tuple[DesignSpec, Parts[Scenario]]:
+    design, sample = fit.estimates.design, fit.estimation_sample
+    sample.refuse_cross_row_terms(f"in {purpose}")
+    return without_lags(design)[0], observed(design, sample, fit.optimum.rows)
+
+
+def _averages(
+    fit: Fit,
+    averages: Array,
+    labels: Sequence[_Label],
+    heading: list[str],
+    title: str,
+    notes: list[str],
+    level: float | None,
+) -> pd.DataFrame:
+    """The frame of some averages, given with their gradients in an array of shape (labels, outcomes, 1 + theta)."""
+    estimates, level = fit.estimates, fit.level_or_default(level)
+    if estimates.spec.outcomes:
+        outcomes = [{"outcome": outcome} for outcome in estimates.spec.outcomes]
         labels = [
-            ({**place, "term": term}, _within(place, caption)) for place in grid.places for term, caption in terms
+            ({**outcome, **place}, _within(outcome, caption)) for outcome in outcomes for place, caption in labels
         ]
-        notes = ["Note: dy/dx for factor levels is the discrete change from the base level."]
-        notes *= any(effect.levels for effect in wanted)
-        return self._averages(
-            np.concatenate(found), labels, ["Average marginal effects", *grid.fixed], "dy/dx", notes, level
-        )
-
-    def means(
-        self,
-        by: str | Sequence[str] | None = None,
-        at: Mapping[str, Any] | str | None = None,
-        *,
-        level: float | None = None,
-    ) -> pd.DataFrame:
-        """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
-        design, scenarios = self._scenarios("means()")
-        columns = [column_named(design, name) for name in names_in("by", by)]
-        levels = {effect.column: effect.levels for effect in margins.effects(design, scenarios)} if columns else {}
-        values = {name: levels.get(name) or margins.distinct(scenarios, name) for name in columns}
-        grid = _Grid(values | _settings(design, scenarios, at, columns))
-        found = [margins.average_prediction(self.estimates, scenarios, point) for point in grid.points]
-        labels = [
-            (place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")) for place in grid.places
+    averages = np.concatenate(averages.swapaxes(0, 1))
+    columns = wald_columns(averages[:, 0], estimates.delta_errors(averages[:, 1:]), estimates.errors.df, level)
+    errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df, "Delta-method")
+    grid = outputs.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
+    if not fit.estimates.has_covariance:
+        notes = [*notes, f"Note: this {fit.estimates.model} fit is biased by design, so it has no standard errors."]
+    if np.isnan(averages[:, 0]).any():
+        notes = [
+            *notes,
+            "Note: what is not estimable rests on an omitted column, an empty cell or an infinite slope.",
         ]
-        return self._averages(np.array(found), labels, ["Predictive margins", *grid.fixed], "Margin", [], level)
-
-    def _scenarios(self, purpose: str) -> tuple[DesignSpec, Parts[Scenario]]:
-        design, (sample, optimum) = self.estimates.design, self._data(purpose)
-        sample.refuse_cross_row_terms(f"in {purpose}")
-        return without_lags(design)[0], observed(design, sample, optimum.rows)
-
-    def _averages(
-        self,
-        found: Array,
-        labels: Sequence[_Label],
-        heading: list[str],
-        title: str,
-        notes: list[str],
-        level: float | None,
-    ) -> pd.DataFrame:
-        """The frame of some averages, given with their gradients in an array of shape (labels, outcomes, 1 + theta)."""
-        estimates, level = self.estimates, self._level(level)
-        if found.shape[1] > 1:
-            outcomes = [{"outcome": outcome} for outcome in estimates.design.response.levels or range(found.shape[1])]
-            labels = [
-                ({**outcome, **place}, _within(outcome, caption)) for outcome in outcomes for place, caption in labels
-            ]
-        found = np.concatenate(found.swapaxes(0, 1))
-        columns = wald_columns(found[:, 0], std_errors(estimates, found[:, 1:]), estimates.errors.df, level)
-        errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df, "Delta-method")
-        grid = outputs.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
-        if not self._has_covariance:
-            notes = [*notes, f"Note: this {self.model} fit is biased by design, so it has no standard errors."]
-        if np.isnan(found[:, 0]).any():
-            notes = [
-                *notes,
-                "Note: what is not estimable rests on an omitted column, an empty cell or an infinite slope.",
-            ]
-        vce = estimates.errors.heading or {"classical": "OLS" if self._is_least_squares else "OIM"}.get(
-            errors.kind, errors.kind
-        )
-        heading = [
-            heading[0],
-            f"Model VCE: {vce}",
-            f"Expression: predicted {estimates.design.response.name}",
-            *heading[1:],
-        ]
-        header = Beside(Facts(heading), Facts([("Number of obs", count(self.nobs))]))
-        frame = outputs.Frame(columns, _index([place for place, _ in labels]))
-        return frame.showing(header, grid, Notes(notes))
+    vce = estimates.errors.heading or {"classical": "OLS" if fit.estimates.spec.normal_errors else "OIM"}.get(
+        errors.kind, errors.kind
+    )
+    heading = [
+        heading[0],
+        f"Model VCE: {vce}",
+        f"Expression: predicted {estimates.design.response.name}",
+        *heading[1:],
+    ]
+    header = Beside(Facts(heading), Facts([("Number of obs", count(fit.estimates.statistics.nobs))]))
+    frame = outputs.Frame(columns, _index([place for place, _ in labels]))
+    return frame.showing(header, grid, Notes(notes))
 
 
 class _Grid:
@@ -159,22 +156,22 @@ def _settings(design: DesignSpec, scenarios: Parts[Scenario], at: Any, by: Seque
         raise GlmkitError(
             f"at= takes a value for each of some columns, or 'means', not {at!r}.{advice if is_column else ''}"
         )
-    return {name: mean for name, mean in margins.column_means(design, scenarios).items() if name not in by}
+    return {name: mean for name, mean in effects.column_means(design, scenarios).items() if name not in by}
 
 
-def _chosen(effects: list[margins.Effect], variables: str | Sequence[str] | None) -> list[margins.Effect]:
-    effects = [effect for effect in effects if len(effect.levels) != 1]
-    if not effects:
+def _chosen(offered: list[effects.Effect], variables: str | Sequence[str] | None) -> list[effects.Effect]:
+    offered = [effect for effect in offered if len(effect.levels) != 1]
+    if not offered:
         raise GlmkitError("The model has no regressor, so it has no marginal effect. Use means().")
-    named = {name: effect for effect in effects for name in (effect.column, effect.name) if name}
+    named = {name: effect for effect in offered for name in (effect.column, effect.name) if name}
     names = names_in("variables", variables)
     for name in names:
         if name not in named:
             raise GlmkitError(f"{name} is not a variable of the model.{did_you_mean(name, named)}")
-    return [named[name] for name in names] or effects
+    return [named[name] for name in names] or offered
 
 
-def _labels(effect: margins.Effect) -> list[tuple[str, Caption]]:
+def _labels(effect: effects.Effect) -> list[tuple[str, Caption]]:
     if not effect.levels:
         return [(effect.name, Caption(effect.name))]
     levels = [effect.levels[code] for code in effect.others]

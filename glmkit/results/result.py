@@ -1,38 +1,148 @@
-"""The result of any fit."""
+"""The result of any fit. Its methods are plain functions of a `Fit`, each in the module of its subject."""
 
-from typing import Any
+import inspect
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from typing import Any, cast
 
-from glmkit.plots import kinds
-from glmkit.results.after import AfterEstimation
-from glmkit.saving import files
+import numpy as np
+
+from glmkit.errors import NotOffered, did_you_mean
+from glmkit.results import (
+    classification,
+    diagnostics,
+    display,
+    frames,
+    hypotheses,
+    inverse_prediction,
+    margins,
+    predictions,
+    storage,
+)
+from glmkit.results.fit import Fit
+from glmkit.results.requirements import Attribute, is_offered
+from glmkit.saving.files import Location
+from glmkit.saving.vocabulary import RESULTS
+
+# What other packages call the parts of a result.
+_FOREIGN = {
+    "coef coef_ coefs coefficients": "params",
+    "residuals": "resid",
+    "fitted": "fittedvalues",
+    "r2 r_squared": "rsquared, or prsquared after a likelihood",
+    "se std_err": "bse",
+    "vcov": "cov_params()",
+    "odds_ratios": "summary(eform=True)",
+    "to_latex to_html to_markdown to_frame": "summary(), which has the exports",
+    "fit": "it as it is, since it is already fitted",
+}
 
 
-class Result(AfterEstimation):
-    """A fitted model, which cannot be changed. It prints as Stata's table; `dir(fit)` lists its statistics."""
+class Result(Fit):
+    """A fitted model, which cannot be changed. It prints as Stata's table.
 
-    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
-        """Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
+    `dir(fit)` lists the statistics and methods that suit its model. Any other method raises an error that says why.
+    """
 
-        "fit"           the data, the curve and its bands, along the column x=, with other columns held at=
-        "coefficients"  the estimates and their intervals
-        "residuals"     four panels, or as many as `ax` holds
-        "margins"       average marginal effects; with by= or at=, average predictions
-        "control"       the range of x that keeps the response between low= and high=
-        "roc", "profile", "trace"   of a binary model, a breakpoint, and a ridge regression
-        """
-        if kind is None:
-            in_memory = self._fitted_to and self._fitted_to[0].tables.in_memory
-            kind = (
-                "fit"
-                if options.keys() & {"x", "at", "weights"}
-                else kinds.suited(self)
-                if in_memory
-                else "coefficients"
-            )
-        return kinds.draw(self, kind, ax, options)
+    model = frames.model
+    formula = frames.formula
+    notes = frames.notes
+    params = frames.params
+    bse = frames.bse
+    tvalues = frames.tvalues
+    pvalues = frames.pvalues
+    beta = frames.beta
+    omitted = frames.omitted
+    sample = frames.sample
+    separated = frames.separated
+    steps = frames.steps
+    passes = frames.passes
+    conf_int = frames.conf_int
+    cov_params = frames.cov_params
+    tidy = frames.tidy
+    glance = frames.glance
 
-    def save(self, path: files.Location) -> None:
-        """Write the model as JSON, without any rows of the data. `gk.load(path)` reads it back."""
-        if self._fitted_to:
-            self._fitted_to[0].refuse_cross_row_terms("in a saved model")
-        files.write(path, type(self), self._self_contained())
+    summary = display.summary
+    equation = display.equation
+    explain = display.explain
+    plot = display.plot
+    save = storage.save
+
+    fittedvalues = predictions.fittedvalues
+    resid = predictions.resid
+    augment = predictions.augment
+    predict = predictions.predict
+    forecast = predictions.forecast
+    inverse = inverse_prediction.inverse
+    control = inverse_prediction.control
+    means = margins.means
+    margins = margins.margins
+
+    test = hypotheses.test
+    lincom = hypotheses.lincom
+    nlcom = hypotheses.nlcom
+    anova = hypotheses.anova
+    linearity = hypotheses.linearity
+    check = hypotheses.check
+
+    diagnose = diagnostics.diagnose
+    hettest = diagnostics.hettest
+    white = diagnostics.white
+    ovtest = diagnostics.ovtest
+    dwatson = diagnostics.dwatson
+    bgodfrey = diagnostics.bgodfrey
+    normality = diagnostics.normality
+    vif = diagnostics.vif
+    influence = diagnostics.influence
+    roc = classification.roc
+    gof = classification.gof
+    classification = classification.classification
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A result cannot be changed, so {name} cannot be set. Fit the model again.")
+
+    def __dir__(self) -> list[str]:
+        members = [member for owner in (self, self.details) for member in inspect.getmembers_static(type(owner))]
+        return list({*(name for name, member in members if is_offered(member, name, self)), *self.reported})
+
+    def __getattr__(self, name: str) -> Any:
+        """A statistic, or an attribute or method that the model's details add."""
+        if name.startswith("_") or name in ("estimates", "details"):
+            raise AttributeError(name)
+        if isinstance(shared := getattr(type(self), name, None), Attribute):
+            # It has just refused, and Python has dropped its reason.
+            return shared.value(self)
+        own = getattr(type(self.details), name, None)
+        if isinstance(own, Attribute):
+            return own.value(self.details, self)
+        if own is not None and hasattr(own, "requirements"):
+            return _bound(own, self.details, self)
+        if name not in self.reported:
+            advice = next((f" Use {ours}." for theirs, ours in _FOREIGN.items() if name in theirs.split()), "")
+            raise NotOffered(f"This {self.model} result has no {name}.{advice or did_you_mean(name, dir(self))}")
+        value = self.reported[name]
+        return value.copy() if isinstance(value, np.ndarray | list) else value
+
+
+def _bound(method: Callable[..., object], *owners: object) -> Callable[..., object]:
+    bound = update_wrapper(partial(method, *owners), method)
+    parameters = list(inspect.signature(method).parameters.values())
+    vars(bound)["__signature__"] = inspect.Signature(parameters[len(owners) :])
+    return bound
+
+
+def load(path: Location, functions: storage.Functions = ()) -> Result:
+    """The result that `fit.save(path)` wrote. It prints, tests and predicts as it did, but has no rows.
+
+    A file holds no code. If the model uses functions or classes of your own, pass them in a list or by name in a dict.
+    """
+    return cast(Result, storage.read(path, functions))
+
+
+RESULTS["result"] = Result

@@ -1,7 +1,7 @@
 """Models side by side, as Stata's `esttab` sets them."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array
+from glmkit.core.estimates import Coefficient
 from glmkit.errors import GlmkitError, choose, did_you_mean, whole_number
 from glmkit.inference.distributions import COLUMNS
 from glmkit.report import coefficients, text
@@ -16,7 +17,7 @@ from glmkit.report.captions import Caption, level_text
 from glmkit.report.elements import Cell, Grid, Notes, Row
 from glmkit.report.numbers import count, fixed
 from glmkit.report.report import Report
-from glmkit.results.display import Display
+from glmkit.results.fit import Fit
 
 _BELOW = {
     "std_error": "Standard errors in parentheses.",
@@ -86,7 +87,7 @@ def table(
 class _Model:
     """What a column of the table is made from. `terms` gives the term of each coefficient."""
 
-    names: Sequence[Hashable]
+    names: Sequence[Coefficient]
     columns: Mapping[str, Array]
     response: str = ""
     level: float | None = None
@@ -97,14 +98,14 @@ class _Model:
     @classmethod
     def of(cls, fit: Any) -> "_Model":
         if isinstance(fit, pd.DataFrame) and set(COLUMNS) <= set(fit.columns) and fit.index.is_unique:
-            return cls(list(fit.index), {name: fit[name].to_numpy(float) for name in COLUMNS})
+            return cls(_coefficients(fit.index), {name: fit[name].to_numpy(float) for name in COLUMNS})
         # A fit made through smf holds ours.
-        if not isinstance(fit := getattr(fit, "result", fit), Display):
+        if not isinstance(fit := getattr(fit, "result", fit), Fit):
             raise GlmkitError(_USAGE)
         found, info = fit.estimates, fit.estimates.design.info
         terms = {info.names[column]: term for term, columns in info.terms.items() for column in columns}
         response = found.design.response.title
-        return cls(found.names, fit._columns(), response, found.level, fit._captions(), terms, found.scalars)
+        return cls(found.coefficients, fit.wald_columns(), response, found.level, fit.captions, terms, fit.scalars)
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ class _Style:
             return self.number(float(value))
         return count(int(value)) if isinstance(value, int | np.integer) else "" if value is None else str(value)
 
-    def cells(self, model: _Model) -> dict[Hashable, _Pair]:
+    def cells(self, model: _Model) -> dict[Coefficient, _Pair]:
         """Each coefficient's estimate, and what stands below it."""
         columns = coefficients.exponentiated(model.columns) if self.eform else model.columns
         return {
@@ -202,21 +203,24 @@ def _coefficient_rows(
 ) -> list[list[Row]]:
     cells, captions = [style.cells(model) for model in models], _captions(models)
     shown = _chosen(models, captions, keep, drop)
-    names = list(dict.fromkeys(name for found in cells for name in found if _column(name) in shown))
+    names = list(dict.fromkeys(name for found in cells for name in found if name.term in shown))
     pairs = [[cell for found in cells for cell in found.get(name, (Cell(""), Cell("")))] for name in names]
     sections = coefficients.sections(names, pairs, {name: _relabelled(name, captions[name], titles) for name in shown})
     return [[line for row in section for line in _unpaired(row)] for section in sections]
 
 
-def _column(name: Hashable) -> str:
-    return str(name[-1] if isinstance(name, tuple) else name)
+def _coefficients(index: pd.Index) -> list[Coefficient]:
+    """The rows of a frame of estimates. Every level of its index but the last makes a heading."""
+    if index.nlevels == 1:
+        return [Coefficient(None, str(label)) for label in index]
+    return [Coefficient(", ".join(map(level_text, headings)), str(label)) for *headings, label in index]
 
 
 def _captions(models: list[_Model]) -> dict[str, Caption]:
     """The captions of all the models' coefficients in the order that they first appear, each factor's together."""
     groups: dict[str, dict[str, Caption]] = {}
     for model in models:
-        for name in [*model.captions, *map(_column, model.names)]:
+        for name in [*model.captions, *(each.term for each in model.names)]:
             caption = model.captions.get(name, Caption(name))
             groups.setdefault(caption.group or name, {})[name] = caption
     return {name: caption for group in groups.values() for name, caption in group.items()}

@@ -1,8 +1,6 @@
 """Checks that what a file holds is a model. A checksum shows only that the file is as its author wrote it."""
 
-import inspect
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache, partial
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -51,9 +49,8 @@ def check_shapes(estimates: Estimates) -> None:
     by_column = [design.basis.shift, design.basis.null_vector, design.basis.aliases]
     matrices = [estimates.covariance, *estimates.one_way_covariances, estimates.unit_leverage]
     agreements = [
-        estimates.params.shape == estimates.expand(estimates.theta).shape == (len(estimates.names),),
-        all(matrix.shape == (size, size) for matrix in matrices if matrix is not None)
-        or estimates.errors.kind == "none",
+        estimates.params.shape == estimates.expand(estimates.theta).shape == (len(estimates.coefficients),),
+        all(matrix.shape == (size, size) for matrix in matrices if matrix is not None) or not estimates.has_covariance,
         len(estimates.one_way_covariances) in (0, 2),
         all(len(array) == design.info.width for array in by_column if array is not None),
         sum(subterm.width for subterm in design.info.subterms) == design.info.width,
@@ -74,14 +71,3 @@ def try_prediction(estimates: Estimates) -> None:
     part = Part(pd.RangeIndex(2), values, dict.fromkeys(design.auxiliary, np.ones(2)), {})
     rows = Rows(InMemory(part), design.info, design.basis, part.size)
     rows.collect(partial(prediction.point, estimates, "mean"), "load")
-
-
-def try_reports(result: Any) -> None:
-    """Make the reports and read the properties. They use the statistics, whose types no class declares."""
-    properties = [name for name, _ in inspect.getmembers(type(result), inspect.isdatadescriptor) if name[0] != "_"]
-    for name in properties:
-        with suppress(GlmkitError, AttributeError):
-            getattr(result, name)
-    for report in (result.summary, result.equation, result.explain, result.glance, result.predict):
-        with suppress(GlmkitError):
-            report()

@@ -6,17 +6,17 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from glmkit.core.estimates import Estimates
 from glmkit.errors import GlmkitError, listing
 from glmkit.formula.scope import caller_scope
 from glmkit.saving import checks
 from glmkit.saving.codec import Decoder, Encoder
-from glmkit.saving.versions import up_to_date
+from glmkit.saving.migrations import STEPS
 from glmkit.saving.vocabulary import RESULTS
 
 FORMAT, VERSION = "glmkit model", 2
@@ -24,11 +24,21 @@ FORMAT, VERSION = "glmkit model", 2
 Location: TypeAlias = str | os.PathLike[str]
 
 
-def write(path: Location, result: type, estimates: Estimates) -> None:
-    """Save the estimates, and the class of result that holds them."""
+class Contents(NamedTuple):
+    """What a file holds: the class of a result, its estimates and its model's details."""
+
+    result: type
+    estimates: Estimates
+    details: object
+
+
+def write(path: Location, contents: Contents) -> None:
+    """Save a model."""
+    result, estimates, details = contents
     scope = caller_scope()
     encoder = Encoder({name: scope[name] for name in re.findall(r"(\w+)\s*\(", estimates.formula) if name in scope})
-    model = {"result": encoder.name(result), "estimates": encoder.encode(estimates), "needs": list(encoder.own)}
+    model = {"result": encoder.name(result), "estimates": encoder.encode(estimates), "details": encoder.encode(details)}
+    model["needs"] = list(encoder.own)
     document = {"format": FORMAT, "version": VERSION, "checksum": checksum(model), "model": model}
     _replace(Path(path).expanduser().resolve(), json.dumps(document) + "\n")
 
@@ -54,27 +64,19 @@ def _replace(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read(path: Location, own: Mapping[str, Callable[..., Any]], base: type) -> Any:
-    """The result in a file, which must be of a class derived from `base`."""
+@contextmanager
+def reading(path: Location, own: Mapping[str, Callable[..., object]]) -> Iterator[Contents]:
+    """The contents of a file. Any error while they are in use is reported as a fault of the file."""
     content = Path(path).expanduser().read_bytes()
     try:
-        document = json.loads(content)
-        model, decoder = _model(document, own), Decoder(own)
-        kind, estimates = decoder.find(model["result"], RESULTS), decoder.decode(model["estimates"])
-        if not issubclass(kind, base) or not isinstance(estimates, Estimates):
-            raise GlmkitError("it holds no fitted model")
-        estimates = up_to_date(estimates, document["version"])
+        model, decoder = _model(json.loads(content), own), Decoder(own)
+        estimates, details = decoder.decode([model["estimates"], model["details"]])
         checks.check_shapes(estimates)
-        result = kind(estimates)
-        # The user's own code is never run on values that the user did not give.
-        if not model["needs"]:
-            checks.try_prediction(estimates)
-            checks.try_reports(result)
+        yield Contents(decoder.find(model["result"], RESULTS), estimates, details)
     except GlmkitError as error:
         raise GlmkitError(f"Cannot load {path}: {error}.") from None
     except Exception as error:
         raise GlmkitError(f"Cannot load {path}: it is damaged, or is not a file that fit.save() wrote.") from error
-    return result
 
 
 def _model(document: Any, own: Mapping[str, Any]) -> Any:
@@ -90,4 +92,6 @@ def _model(document: Any, own: Mapping[str, Any]) -> Any:
     if absent := [name for name in model["needs"] if name not in own]:
         example = ", ".join(f"{name!r}: {name}" for name in absent)
         raise GlmkitError(f"it needs {listing(absent)}, which no file can carry. Pass functions={{{example}}}")
+    for version in range(document["version"], VERSION):
+        model = STEPS[version](model)
     return model

@@ -13,12 +13,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from glmkit.core.estimates import CovarianceInfo, Estimates
+from glmkit.core.estimates import Ancillary, Coefficient, CovarianceInfo, Estimates
+from glmkit.core.spec import Boundary, ModelSpec, Ratio
+from glmkit.core.statistics import Statistics
 from glmkit.data.tables import TimeSpec, Variable
 from glmkit.data.timeline import Frequency
 from glmkit.design.basis import Basis
 from glmkit.design.info import DesignInfo, Factor, Subterm
 from glmkit.design.spec import DesignSpec
+from glmkit.families import links
+from glmkit.families.ancillary import WithAncillary
 from glmkit.formula import expression, transforms
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.operators import listed
@@ -44,16 +48,35 @@ def whole_record(kind: type) -> Record | None:
     return record(kind, " ".join(kind._fields)) if hasattr(kind, "_fields") else None
 
 
-# The records and results of the models lie above this package, so `glmkit.catalogue` adds them.
+def save_as(tag: str, kind: type, fields: str = "", **renamed: str) -> None:
+    """Add a model's own record to the format."""
+    RECORDS[tag] = record(kind, fields, **renamed)
+
+
 RESULTS: dict[str, type] = {}
 RECORDS = {
     "estimates": record(
         Estimates,
-        "model title formula names params errors level statistics notes predictor bases",
-        recipe="designone_way_covariances unit_leverage",
+        "model spec formula coefficients params errors level statistics parameter_count notes predictor bases "
+        "one_way_covariances unit_leverage ancillary empty relative_spreads smearing spans steps extras",
+        recipe="design",
         working_params="theta",
         working_covariance="covariance",
     ),
+    "spec": record(
+        ModelSpec,
+        "title criterion response distribution link normal_errors logs_response event outcomes equation ratio boundary "
+        "axis breaks curvature refusals",
+    ),
+    "ratio": record(Ratio, "title baseline"),
+    "boundary": record(Boundary, "parameter distribution"),
+    "statistics": record(
+        Statistics,
+        "nobs df_model df_resid llf aic bic wald_chi2 weight_type sum_of_weights rsquared rsquared_adj rmse ssr ess "
+        "tss deviance null_deviance pearson_chi2 scale fvalue f_pvalue r llnull llr llr_pvalue prsquared",
+    ),
+    "coefficient": record(Coefficient, "equation term"),
+    "ancillary parameter": record(Ancillary, "name value gradient positive"),
     "errors": record(CovarianceInfo, "kind df heading remark"),
     "recipe": record(
         DesignSpec,
@@ -77,6 +100,15 @@ RECORDS = {
     "lag": record(expression.Lag, "operand steps"),
     "call": record(expression.Call, "function operands keywords"),
     "linear predictor": record(Linear),
+    "linked predictor": record(links.Linked, "link floor"),
+    "predictor with ancillary parameters": record(WithAncillary, "linked count"),
+    "power link": record(links.Power, "exponent"),
+    "log link": record(links.Log),
+    "logit link": record(links.Logit),
+    "probit link": record(links.Probit),
+    "cloglog link": record(links.Cloglog),
+    "loglog link": record(links.Loglog),
+    "cauchit link": record(links.Cauchit),
 }
 
 _NUMPY = """

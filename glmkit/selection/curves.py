@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glmkit.api.registry import SHARED, specify
+from glmkit.api.registry import lookup, specify
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
+from glmkit.core.options import SHARED
 from glmkit.design.sample import Sample
 from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean
 from glmkit.estimators.nls.model import nls
@@ -141,12 +142,12 @@ def _fit(call: ModelCall, sample: Sample, y: str, x: str, form: _Form, error: st
     linear = form.terms and error == "additive"
     right = substituted(form.terms if linear else form.curve, "x", backticked(x))
     posed = replace(call, formula=f"{backticked(y)} ~ {right}", notes=[])
-    fit: Result = ols.fit(posed, {}) if linear else nls.fit(posed, {"error": error})
-    if fit.nobs != sample.nobs:
+    fit = lookup(ols).fit(posed, {}) if linear else lookup(nls).fit(posed, {"error": error})
+    if fit.estimates.statistics.nobs != sample.nobs:
         raise GlmkitError(f"The curve has no value in some of the {counted(sample.nobs, 'row')} that the others use.")
     if fit.omitted:
         raise GlmkitError(f"{sample.design.auxiliary['x'].name} varies too little to identify every coefficient.")
-    if not fit.df_resid or math.isnan(fit.aic):
+    if not fit.estimates.statistics.df_resid or math.isnan(fit.estimates.statistics.aic):
         raise GlmkitError("The curve has as many parameters as there are rows.")
     return fit
 

@@ -79,7 +79,7 @@ class Ranking:
     def _figures(self, candidate: Candidate, digits: int) -> list[Any]:
         if (fit := candidate.fit) is None:
             return [math.nan] * len(_FIGURES)
-        behind = 0.0 if candidate.rank[0] == 0 else fit.aic - self.best.aic
+        behind = 0.0 if candidate.rank[0] == 0 else fit.aic - self.best.estimates.statistics.aic
         return [str(fit.equation(digits)), candidate.rsquared, fit.aic, behind, fit.bic]
 
     def summary(self, digits: int = 6) -> Report:
@@ -100,7 +100,7 @@ class Ranking:
         notes = [*self._notes, f"R-squared and AIC are on the scale of {y}.", *_exclusions(self._candidates)]
         return Report(
             [
-                Facts(["Curve estimation", ("Number of obs", count(self.best.nobs))]),
+                Facts(["Curve estimation", ("Number of obs", count(self.best.estimates.statistics.nobs))]),
                 Grid([15, 11, 11, 9, longest + 3], [head], [rows]),
                 Notes([f"Note: {note}" for note in notes]),
             ]

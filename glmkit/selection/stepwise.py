@@ -9,14 +9,13 @@ from typing import Any
 from glmkit.api.routing import prepare
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, FormulaError, GlmkitError, choose, counted, did_you_mean, listing
+from glmkit.estimators.ols import ols
 from glmkit.formula.terms import Formula, Term, parse
 from glmkit.formula.text import backticked, unquote
 from glmkit.progress import progress
 from glmkit.results.result import Result
 from glmkit.selection.stepwise_rules import ByCriterion, ByTests, Scope, Step, search
 from glmkit.selection.stepwise_trials import UNFIT, LeastSquaresRefits, Narrowed, Refits, Terms, name_of
-
-_NOT_BY_TERMS = ("nls", "piecewise", "ridge", "pcr")
 
 
 def stepwise(
@@ -67,7 +66,7 @@ def stepwise(
     notes.append("The terms were chosen on these rows, so p-values are optimistic and intervals too narrow.")
     return fit.revised(
         formula=_text(written, path[-1][1]),
-        statistics={**fit.estimates.statistics, "steps": steps},
+        steps=steps,
         notes=(*fit.notes, *notes),
     )
 
@@ -91,15 +90,15 @@ def _posed(formula: str, data: Any, name: Any, options: Mapping[str, Any]) -> Re
             "start= cannot suit models of different sizes. To name the terms to start from, use initial=."
         )
     model, call = prepare(formula, data, name, options)
-    if model.__name__ in _NOT_BY_TERMS:
-        raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.__name__}.")
+    if not model.by_terms:
+        raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.name}.")
     return Refits(model, Narrowed(**vars(call)), options)
 
 
 def _refuse_without_likelihood(probe: Result, whole: Sample) -> None:
     if whole.weighting and whole.weighting.kind == "probability":
         raise GlmkitError("Probability weights give no true likelihood, and so no AIC or BIC. Use criterion='p'.")
-    if math.isnan(probe.llf):
+    if math.isnan(probe.estimates.statistics.llf):
         raise GlmkitError("This model has no likelihood, and so no AIC or BIC. Use criterion='p'.")
 
 
@@ -126,7 +125,7 @@ def _quickest(refits: Refits, written: Formula, tests: bool) -> Refits:
         call = replace(call, options=classical)
     present = set(map(frozenset, written.named_terms))
     margins = {term - {name} for term in present for name in term if variables[name].levels is not None}
-    linear = refits.model.__name__ == "ols" and call.options.vce == "classical" and margins <= present
+    linear = refits.model.function is ols and call.options.vce == "classical" and margins <= present
     return (LeastSquaresRefits if linear else Refits)(refits.model, call, refits.options)
 
 

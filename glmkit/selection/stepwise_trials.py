@@ -71,7 +71,7 @@ class Narrowed(ModelCall):
 class Refits:
     """Fits each model in full. `failures` holds the reason for each that could not be fitted."""
 
-    model: Model[Any]
+    model: Model
     call: Narrowed
     options: Mapping[str, Any]
     failures: dict[Terms, GlmkitError] = field(default_factory=dict)
@@ -83,7 +83,7 @@ class Refits:
 
     def fit(self, terms: Terms | None) -> Result:
         call = replace(self.call, terms=terms, notes=list(self.call.notes))
-        return self.model.fit(call, self.options)  # type: ignore[no-any-return]
+        return self.model.fit(call, self.options)
 
     def trial(self, terms: Terms) -> Trial:
         return self._summary(terms)[0]
@@ -113,12 +113,12 @@ class Refits:
         return self.known[terms]
 
     def _trial_of(self, found: Estimates, terms: Terms) -> Trial:
-        size, nobs = len(found.theta) + ("alpha_se" in found.statistics), found.statistics["nobs"]
+        size, nobs = found.parameter_count, found.statistics.nobs
         if nobs < self.whole.nobs:
             # Perfectly predicted rows add 0 to the log likelihood, but the columns that predict them still count.
             rows = replace(self.call, terms=terms).sample().rows
             size += len(condition(rows.under(rows.info)).kept) - len(found.bases[0].kept)
-        return Trial(size, found.statistics["llf"]) if size < self.whole.nobs else UNFIT
+        return Trial(size, found.statistics.llf) if size < self.whole.nobs else UNFIT
 
 
 def _wald(found: Estimates, term: Term) -> float:

@@ -10,8 +10,7 @@
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from glmkit.api.accessor import NotOffered
-from glmkit.errors import GlmkitError, did_you_mean
+from glmkit.errors import GlmkitError, NotOffered, did_you_mean
 from glmkit.smf.families import binomial_counts, family_options
 from glmkit.smf.models import Model
 

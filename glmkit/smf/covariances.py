@@ -57,7 +57,7 @@ class Covariance:
         """What turns Stata's small-sample factor into statsmodels'."""
         if self.kind not in ("hac", "cluster"):
             return 1.0
-        nobs, count = int(fit.nobs), len(fit.estimates.theta) + (fit.model == "nbreg")
+        nobs, count = int(fit.nobs), fit.estimates.parameter_count
         lost = count if fit.model == "ols" else 1
         if self.keywords.get("use_correction", self.kind == "cluster"):
             return (nobs - lost) / (nobs - count)

@@ -69,8 +69,8 @@ def marginal_effects(
         effects.append(effect)
         gradients.append(gradient)
     working = hypotheses.in_working_basis(estimates, np.reshape(gradients, (-1, len(params))))
-    names = [str(name) for name, kept in zip(estimates.names, varies, strict=True) if kept]
-    return MarginalEffects(_TITLES[method], names, np.array(effects), hypotheses.std_errors(estimates, working))
+    names = [each.term for each, kept in zip(estimates.coefficients, varies, strict=True) if kept]
+    return MarginalEffects(_TITLES[method], names, np.array(effects), estimates.delta_errors(working))
 
 
 def _rows_at(exog: Array, at: str, atexog: Any, varies: Array) -> Array:

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from glmkit.api.accessor import NotOffered
-from glmkit.core.estimates import Estimates
+from glmkit.core.estimates import Coefficient, Estimates
 from glmkit.design.basis import Basis
-from glmkit.errors import GlmkitError, choose
+from glmkit.errors import GlmkitError, NotOffered, choose
 from glmkit.inference.distributions import chi2_tail, f_tail
 from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result
@@ -62,7 +61,7 @@ class RegressionResults(Results):
 class LikelihoodResults(Results):
     """statsmodels takes one column for the constant, whether or not there is one."""
 
-    df_model = property(lambda self: len(self.result.estimates.names) - 1)
+    df_model = property(lambda self: len(self.result.estimates.coefficients) - 1)
     resid_response = property(lambda self: self._used(self.result.resid_response))
     converged = True
 
@@ -176,16 +175,20 @@ class NegativeBinomialResults(CountResults):
 
     @cached_property
     def _estimates(self) -> Estimates:
-        variance = self.alpha_se**2 if self.alpha else 0.0
-        estimates = self.result.estimates.with_covariance(lambda matrix: linalg.block_diag(matrix, [variance]))
-        covariance = estimates.covariance
-        covariance[-1, :-1] = covariance[:-1, -1] = self.alpha_covariances if self.alpha else 0.0
+        """With alpha as the last coefficient, on its own scale."""
+        estimates = self.result.estimates
+        if estimates.ancillary:
+            slopes = np.append(np.ones(len(estimates.theta) - 1), self.alpha)
+            estimates = estimates.with_covariance(lambda matrix: matrix * slopes * slopes[:, None])
+        else:
+            estimates = estimates.with_covariance(lambda matrix: linalg.block_diag(matrix, [0.0]))
         return replace(
             estimates,
-            names=(*estimates.names, "alpha"),
+            coefficients=(*estimates.coefficients, Coefficient(None, "alpha")),
             params=np.append(estimates.params, self.alpha),
-            theta=np.append(estimates.theta, self.alpha),
+            theta=np.append(estimates.theta[: len(estimates.bases[0].kept)], self.alpha),
             bases=(*estimates.bases, Basis.unshifted(1)),
+            ancillary=(),
         )
 
     # At its boundary of 0, alpha has no standard error.
@@ -195,7 +198,7 @@ class NegativeBinomialResults(CountResults):
 class MultinomialResults(DiscreteResults):
     """The result of `mnlogit`. statsmodels numbers the outcomes, and gives the base a predictor of 0."""
 
-    df_model = property(lambda self: len(self.result.estimates.names) - len(self.result.estimates.bases))
+    df_model = property(lambda self: len(self.result.estimates.coefficients) - len(self.result.estimates.bases))
 
     @property
     def _names(self) -> pd.Index:

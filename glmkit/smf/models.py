@@ -230,7 +230,7 @@ class Model(Translated):
         options |= {
             name: self.vector(name, 1.0) for name in options.keys() & {"weights", "offset", "exposure", "trials"}
         }
-        fit: Result = lookup(self.name)("y ~ 1", {"y": self.response()}, **options)
+        fit: Result = lookup(self.name).function("y ~ 1", {"y": self.response()}, **options)
         return fit
 
     @cached_property

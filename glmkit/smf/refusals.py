@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import NoReturn, ParamSpec, TypeVar
 
-from glmkit.api.accessor import NotOffered
-from glmkit.errors import GlmkitError, listing
+from glmkit.errors import GlmkitError, NotOffered, listing
 
 P = ParamSpec("P")
 T = TypeVar("T")

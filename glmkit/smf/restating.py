@@ -1,6 +1,7 @@
 """A fit restated in statsmodels' conventions: its dispersion, small-sample factor, distribution and constant."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,18 @@ from glmkit.smf.covariances import Covariance
 
 def restated(fit: Result, sample: Sample, covariance: Covariance, scale: Any, uses_t: bool) -> Result:
     """The fit with statsmodels' standard errors."""
-    estimates, statistics = fit.estimates, dict(fit.estimates.statistics)
+    estimates, statistics = fit.estimates, fit.estimates.statistics
     factor, df = covariance.factor(fit, sample), covariance.degrees_of_freedom(fit, sample)
     if scale is not None:
-        statistics["scale"] = _dispersion(fit, scale)
-        factor *= statistics["scale"] / fit.scale if covariance.kind == "nonrobust" else 1.0
-    statistics["wald_chi2"] /= factor
-    if fit.model == "ols":
-        fvalue = fit.fvalue / factor
-        statistics |= {"fvalue": fvalue, "f_pvalue": f_tail(fvalue, fit.df_model, df)}
-    if statistics.get("alpha_se", 0.0) > 0:
-        statistics["alpha_se"] *= math.sqrt(factor)
-        statistics["alpha_covariances"] = statistics["alpha_covariances"] * factor
+        statistics = statistics._replace(scale=_dispersion(fit, scale))
+        factor *= statistics.scale / fit.scale if covariance.kind == "nonrobust" else 1.0
+    statistics = statistics._replace(wald_chi2=fit.wald_chi2 / factor)
+    if statistics.fvalue is not None:
+        fvalue = statistics.fvalue / factor
+        statistics = statistics._replace(fvalue=fvalue, f_pvalue=f_tail(fvalue, statistics.df_model, df))
     scaled = estimates.with_covariance(lambda matrix: matrix * factor)
-    return fit.revised(
-        covariance=scaled.covariance,
-        one_way_covariances=scaled.one_way_covariances,
-        errors=estimates.errors._replace(df=df if uses_t else None),
-        statistics=statistics,
-    )
+    errors = estimates.errors._replace(df=df if uses_t else None)
+    return replace(fit, estimates=replace(scaled, errors=errors, statistics=statistics))
 
 
 def _dispersion(fit: Result, scale: Any) -> float:
@@ -50,18 +44,18 @@ def about_the_mean(fit: Result, sample: Sample, tss: float, df: int) -> Result:
     df_model, ess = fit.df_model - 1, tss - fit.ssr
     chi2 = ess / fit.scale if fit.estimates.errors.model_based else _robust_chi2(fit, sample)
     fvalue = chi2 / df_model if df_model else math.nan
-    statistics = {
-        "df_model": df_model,
-        "tss": tss,
-        "ess": ess,
-        "rsquared": ess / tss,
-        "rsquared_adj": 1 - fit.scale * (fit.nobs - 1) / tss,
-        "r": math.sqrt(max(ess, 0.0) / tss),
-        "wald_chi2": chi2,
-        "fvalue": fvalue,
-        "f_pvalue": f_tail(fvalue, df_model, df),
-    }
-    return fit.revised(statistics={**fit.estimates.statistics, **statistics})
+    statistics = fit.estimates.statistics._replace(
+        df_model=df_model,
+        tss=tss,
+        ess=ess,
+        rsquared=ess / tss,
+        rsquared_adj=1 - fit.scale * (fit.nobs - 1) / tss,
+        r=math.sqrt(max(ess, 0.0) / tss),
+        wald_chi2=chi2,
+        fvalue=fvalue,
+        f_pvalue=f_tail(fvalue, df_model, df),
+    )
+    return fit.revised(statistics=statistics)
 
 
 def _robust_chi2(fit: Result, sample: Sample) -> float:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from glmkit.api.accessor import NotOffered
 from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo, Estimates
 from glmkit.core.options import confidence_level
-from glmkit.errors import GlmkitError, choose, listing
+from glmkit.errors import GlmkitError, NotOffered, choose, listing
 from glmkit.families.links import LINKS, Link
 from glmkit.formula.expression import Column
 from glmkit.inference import hypotheses
@@ -78,13 +77,14 @@ class Results:
 
     @property
     def _link(self) -> Link:
-        link: Link = getattr(self.result.estimates.predictor, "link", LINKS["identity"])
+        predictor = self.result.estimates.predictor
+        link: Link = getattr(getattr(predictor, "linked", predictor), "link", LINKS["identity"])
         return link
 
     @only_these_arguments
     def summary(self, *, alpha: float = 0.05, beta: bool = False, eform: bool = False) -> Report:
         """Stata's table, with statsmodels' standard errors and likelihood."""
-        statistics = {**self.result.estimates.statistics, "llf": self.llf, "aic": self.aic, "bic": self.bic}
+        statistics = self.result.estimates.statistics._replace(llf=self.llf, aic=self.aic, bic=self.bic)
         return self.result.revised(statistics=statistics).summary(beta, eform, level=1 - alpha)
 
     # The coefficients
@@ -96,7 +96,7 @@ class Results:
 
     @property
     def _names(self) -> pd.Index:
-        return pd.Index(self._estimates.names)
+        return pd.Index([coefficient.name for coefficient in self._estimates.coefficients])
 
     def _columns(self, alpha: float = 0.05) -> dict[str, Array]:
         return wald_columns(self._estimates.params, self._estimates.std_errors, self._df, confidence_level(1 - alpha))
@@ -166,7 +166,7 @@ class Results:
         """The test of each equation by itself. Its `effect` leaves out any constant."""
         matrix, constants = self._constraints(r_matrix)
         effects = matrix @ self._estimates.params
-        std_errors = hypotheses.std_errors(self._estimates, hypotheses.in_working_basis(self._estimates, matrix))
+        std_errors = self._estimates.delta_errors(hypotheses.in_working_basis(self._estimates, matrix))
         df = self.df_resid_inference if (self.use_t if use_t is None else use_t) else None
         tests = wald_columns(effects - constants, std_errors, df, 0.95)
         shown = wald_columns(effects, std_errors, df, 0.95) | {name: tests[name] for name in ("statistic", "p_value")}
@@ -223,7 +223,7 @@ class Results:
         estimates, design = self.result.estimates, self.result.estimates.design
         plain = all(isinstance(v.expression, Column) and v.levels is None for v in design.regressors.values())
         products = any(len(subterm.factors) > 1 for subterm in design.info.subterms)
-        if not plain or products or design.auxiliary or isinstance(estimates.names[0], tuple):
+        if not plain or products or design.auxiliary or estimates.equations:
             raise NotOffered(
                 "get_margeff has no translation here: statsmodels moves each column of the design alone, even a "
                 "level, a square or a product. Use margins(), which moves each variable through all its terms."

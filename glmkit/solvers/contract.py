@@ -44,6 +44,10 @@ class Predictor(Protocol):
     def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
         """The expected response, and its slope in the predictors. For M outcomes they are (M, n) and (M, K, n)."""
 
+    def links(self, eta: Array, block: Block) -> Array:
+        """The predictors that users see: one for each equation. Those of ancillary parameters come after them."""
+        return eta
+
 
 def fixed_part(block: Block) -> Any:
     """What each row's predictor has that no coefficient multiplies: any offset, and the log of any exposure."""
@@ -55,7 +59,7 @@ def fixed_part(block: Block) -> Any:
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(Predictor):
     """The predictor X theta, plus any offset, which is itself the mean."""
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:

@@ -18,8 +18,9 @@ from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.errors import ConvergenceError
 from glmkit.estimators.glm.solving import Setting, Solution, Solver
+from glmkit.families.ancillary import WithAncillary
 from glmkit.families.distributions import Likelihood, NegativeBinomial
-from glmkit.families.overdispersion import JointLikelihood, WithAlpha, saturated_sums
+from glmkit.families.overdispersion import JointLikelihood, saturated_sums
 from glmkit.solvers.newton import SummedCriterion, newton
 
 # An alpha that adds less than this share to the variance is 0.
@@ -83,7 +84,9 @@ def _joint(setting: Setting, start: Array) -> Solution:
     """The peak that is reached from this start."""
     linked = setting.predictor
     objective, units = JointLikelihood(linked.link), np.append(setting.units, 1.0)
-    solver = Solver(WithAlpha(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units)
+    solver = Solver(
+        WithAncillary(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units
+    )
     joint = solver.solution(setting, start, solver.first_try(setting.conditioned.in_blocks_of(_BLOCK_ROWS), start))
     return replace(joint, setting=replace(setting, likelihood=_likelihood(setting, joint.optimum.theta[-1])))
 

@@ -1,28 +1,42 @@
 """From a generalised linear model's sample to its result."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Estimates
+from glmkit.core.spec import Boundary, ModelSpec, Ratio, Response
+from glmkit.core.statistics import Statistics
 from glmkit.errors import counted
 from glmkit.estimators.convergence import separation_note
 from glmkit.estimators.glm.alpha import with_alpha
 from glmkit.estimators.glm.choices import FAMILIES
-from glmkit.estimators.glm.details import GeneralisedResult
+from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
 from glmkit.estimators.glm.sampling import Drawn
 from glmkit.estimators.glm.solving import Solution, solve
-from glmkit.families.distributions import Likelihood, NegativeBinomial, PowerVariance
-from glmkit.families.overdispersion import WithAlpha
+from glmkit.families.distributions import Binomial, Likelihood, NegativeBinomial, PowerVariance
 from glmkit.inference.distributions import chi2_tail
-from glmkit.results.building import against_null, build_estimates, omissions
+from glmkit.results.building import (
+    build_estimates,
+    last_as_ancillary,
+    omissions,
+    with_null_model,
+)
+from glmkit.results.result import Result
+
+_RATIOS = {
+    ("binomial", "logit"): Ratio("Odds ratio", "odds"),
+    ("binomial", "log"): Ratio("Risk ratio", "risk"),
+    ("count", "log"): Ratio("IRR", "incidence rate"),
+}
 
 
 def fit_generalised(
     call: ModelCall, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: bool = False
-) -> GeneralisedResult:
+) -> Result:
     finds_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
     plain = Likelihood(FAMILIES["poisson"], likelihood.link) if finds_alpha else likelihood
     first = solve(drawn.sample, plain, start, firth)
@@ -30,55 +44,81 @@ def fit_generalised(
     setting, measures, no_alpha = solution.setting, measure(solution), finds_alpha and solution is first
     measures = measures._replace(constant=measures.constant + drawn.constant)
     null, (notes, empty) = null_kernel(setting), _notes(drawn, solution, no_alpha)
-    statistics = {**_statistics(likelihood, solution, measures, null), "empty": empty}
-    if drawn.event is not None:
-        statistics["event"] = drawn.event
-    optimum = replace(solution.optimum, dispersion=statistics["scale"])
+    statistics = _statistics(solution, measures, null)
+    optimum = replace(solution.optimum, dispersion=statistics.scale or 0.0)
     estimates = build_estimates(
         call,
         setting.sample,
         optimum,
-        title=title,
+        _spec(title, likelihood, drawn.event, solution.firth, finds_alpha),
+        statistics,
         refit=solution.refit,
-        llf=log_likelihood(setting, measures),
-        searched=int(no_alpha),
-        statistics=statistics,
         notes=notes,
+        empty=empty,
+        ancillary=last_as_ancillary(optimum.theta, ["alpha"], logged=["alpha"]) if solution is not first else (),
+        uncounted=int(no_alpha),
     )
+    if call.model == "glm" and estimates.errors.model_based:
+        heading = "EIM" if estimates.errors.kind == "eim" else "OIM"
+        estimates = replace(estimates, errors=estimates.errors._replace(heading=heading))
+    details = _details(likelihood, drawn.event, solution.value + measures.constant if solution.firth else None)
     llnull = null + measures.constant
     if finds_alpha:
-        estimates = _with_alpha_apart(estimates, first, solution)
+        details = _with_alpha(details, estimates, 2 * (solution.value - first.value))
     if call.model != "glm" and setting.rows.info.has_intercept:
         if finds_alpha:
             # The null model has its own alpha. Every one of these objectives leaves out the same sum of log(y!).
             llnull = with_alpha(null_solution(first.setting)).value + (
                 measures.kernel + measures.constant - solution.value
             )
-        estimates = against_null(estimates, llnull)
-    return GeneralisedResult(estimates, setting.sample, optimum)
+        estimates = with_null_model(estimates, llnull)
+    return Result(estimates, details, setting.sample, optimum)
 
 
-def _statistics(likelihood: Likelihood, solution: Solution, measures: Measures, null: float) -> dict[str, Any]:
-    family, link, setting = likelihood.family, likelihood.link, solution.setting
-    df_resid = setting.sample.nobs - setting.rows.width
-    statistics: dict[str, Any] = {
-        "family": family.name,
-        "link": link.name,
-        "deviance": measures.deviance(measures.kernel),
-        "null_deviance": measures.deviance(null),
-        "pearson_chi2": measures.pearson,
-        "scale": 1.0 if not family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan,
-        "df_resid": df_resid,
-    }
-    if isinstance(family, NegativeBinomial):
-        statistics["alpha"] = family.alpha
-    if isinstance(family, PowerVariance) and family.name == "tweedie":
-        statistics["var_power"] = family.power
-    if (family.name, link.name) == ("gaussian", "identity"):
-        statistics["rmse"] = math.sqrt(statistics["scale"])
-    if solution.firth:
-        statistics |= {"firth": True, "penalised_llf": solution.value + measures.constant}
-    return statistics
+def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: bool, finds_alpha: bool) -> ModelSpec:
+    family, link = likelihood.family, likelihood.link.name
+    is_count = family.name in ("poisson", "quasipoisson", "negative_binomial")
+    response: Response = "binomial" if isinstance(family, Binomial) else "count" if is_count else "continuous"
+    is_given = isinstance(family, NegativeBinomial) and not finds_alpha
+    return ModelSpec(
+        title,
+        "penalised" if firth else "quasi-likelihood" if family.quasi else "likelihood",
+        response,
+        distribution=f"{family.name}({getattr(family, 'alpha', '')})" if is_given else family.name,
+        link=link,
+        normal_errors=(family.name, link) == ("gaussian", "identity"),
+        event=event,
+        ratio=_RATIOS.get((response, link)),
+        boundary=Boundary("alpha", "poisson") if finds_alpha else None,
+    )
+
+
+def _statistics(solution: Solution, measures: Measures, null: float) -> Statistics:
+    setting = solution.setting
+    family, df_resid = setting.likelihood.family, setting.sample.nobs - setting.rows.width
+    scale = 1.0 if not family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan
+    return Statistics(
+        df_resid=df_resid,
+        llf=log_likelihood(setting, measures),
+        deviance=measures.deviance(measures.kernel),
+        null_deviance=measures.deviance(null),
+        pearson_chi2=measures.pearson,
+        scale=scale,
+        rmse=math.sqrt(scale) if (family.name, setting.likelihood.link.name) == ("gaussian", "identity") else None,
+    )
+
+
+def _details(likelihood: Likelihood, event: Hashable | None, penalised_llf: float | None) -> GLMDetails:
+    family = likelihood.family
+    return GLMDetails(
+        family.name,
+        likelihood.link.name,
+        alpha=family.alpha if isinstance(family, NegativeBinomial) else None,
+        var_power=family.power if isinstance(family, PowerVariance) and family.name == "tweedie" else None,
+        event=event,
+        firth=None if penalised_llf is None else True,
+        penalised_llf=penalised_llf,
+    )
 
 
 def _notes(drawn: Drawn, solution: Solution, no_alpha: bool) -> tuple[list[str], tuple[str, ...]]:
@@ -102,21 +142,15 @@ def _notes(drawn: Drawn, solution: Solution, no_alpha: bool) -> tuple[list[str],
     return notes, empty
 
 
-def _with_alpha_apart(estimates: Estimates, poisson: Solution, joint: Solution) -> Estimates:
-    """Alpha among the statistics, with its test. What is predicted and tested later concerns the coefficients alone."""
-    alpha, alpha_se, chibar2 = 0.0, math.nan, 0.0
-    if isinstance(predictor := estimates.predictor, WithAlpha):
-        theta = estimates.theta
-        alpha, chibar2 = math.exp(theta[-1]), max(2 * (joint.value - poisson.value), 0.0)
-        alpha_se = alpha * math.sqrt(estimates.variances(lambda matrix: matrix[-1, -1]))
-        # Those of alpha with the working coefficients.
-        covariances = {"alpha_covariances": alpha * estimates.covariance[-1, :-1]}
-        estimates = estimates.with_covariance(lambda matrix: matrix[:-1, :-1])
-        estimates = replace(estimates, predictor=predictor.linked, theta=theta[:-1])
-        estimates = replace(estimates, statistics={**estimates.statistics, **covariances})
+def _with_alpha(details: GLMDetails, estimates: Estimates, ratio: float) -> GLMDetails:
+    """Add an estimated alpha, and its likelihood ratio test against the Poisson."""
+    alpha, alpha_se = 0.0, math.nan
+    if estimates.ancillary:
+        alpha, alpha_se = estimates.ancillary[0].value, float(estimates.ancillary_errors[0])
+    chibar2 = max(ratio, 0.0)
     # Under the null, half of all samples put alpha on its boundary.
-    test = {"chibar2": chibar2, "chibar2_pvalue": chi2_tail(chibar2, 1) / 2 if chibar2 else 1.0}
-    if estimates.statistics.get("weight_type") == "probability":
+    p_value = chi2_tail(chibar2, 1) / 2 if chibar2 else 1.0
+    if estimates.statistics.weight_type == "probability":
         # A ratio of pseudolikelihoods has no known distribution, and grows with the scale of the weights.
-        test = dict.fromkeys(test, math.nan)
-    return replace(estimates, statistics={**estimates.statistics, "alpha": alpha, "alpha_se": alpha_se, **test})
+        chibar2 = p_value = math.nan
+    return replace(details, alpha=alpha, alpha_se=alpha_se, chibar2=chibar2, chibar2_pvalue=p_value)

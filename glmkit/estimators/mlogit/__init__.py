@@ -1,1 +1,5 @@
 """The multinomial logit."""
+
+from glmkit.estimators.mlogit.model import mlogit
+
+__all__ = ["mlogit"]

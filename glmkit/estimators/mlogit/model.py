@@ -1,5 +1,6 @@
 """The multinomial logit: Stata's `mlogit`."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,28 +8,56 @@ from typing import Any
 import numpy as np
 
 from glmkit import limits
-from glmkit.api.registry import register
+from glmkit.api.registry import lookup, register
+from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
-from glmkit.core.estimates import expand
+from glmkit.core.estimates import Coefficient, expand
+from glmkit.core.spec import ModelSpec, Ratio
+from glmkit.core.statistics import Statistics
 from glmkit.data.labels import level_named
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, SeparationError, listing
 from glmkit.estimators.convergence import FIRST_TRY, converged, is_sound, nothing_left, separation_note
-from glmkit.estimators.mlogit.details import MultinomialResult
+from glmkit.estimators.mlogit.details import MultinomialDetails
 from glmkit.estimators.mlogit.separation import identify
 from glmkit.families.multinomial import Multinomial
-from glmkit.results.building import against_null, build_estimates, omissions
+from glmkit.results.building import (
+    build_estimates,
+    omissions,
+    with_null_model,
+)
+from glmkit.results.result import Result
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.likelihood import ConditionedDesign
 from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton
 from glmkit.solvers.separation import find_direction
 
+_SPEC = ModelSpec(
+    "Multinomial logistic regression",
+    "likelihood",
+    "categories",
+    distribution="mlogit",
+    link="logit",
+    equation="outcome",
+    ratio=Ratio("RRR", "relative risk for each outcome"),
+)
 
-@register
-def mlogit(call: ModelCall, base: Any = None) -> MultinomialResult:
+
+def _has_outcomes(request: Request) -> bool:
+    labels = request.labels
+    if labels and labels.ordered:
+        raise DataError(
+            f"{labels.name} is an ordered categorical. Say how to treat it: model='mlogit' ignores the order, "
+            f"and {labels.code}.cat.codes as the response takes its steps to be equal."
+        )
+    return labels is not None
+
+
+@register(route=Route(120, "the response has more labels", _has_outcomes), details=MultinomialDetails)
+def mlogit(call: ModelCall, base: Hashable | None = None) -> Result:
     """Multinomial logistic regression of a response with several outcomes.
 
     base       the outcome that the others are compared with; by default the most frequent
@@ -53,7 +82,7 @@ def mlogit(call: ModelCall, base: Any = None) -> MultinomialResult:
     if model.limits and not (everywhere := _always_possible(rows, model))[model.base]:
         # Where the base cannot occur, the coefficients would compare the others with some other outcome.
         if everywhere.any() and base is None:
-            return mlogit.estimator(call, outcomes[_most_frequent(totals * everywhere)])
+            return lookup(mlogit).fit(call, {"base": outcomes[_most_frequent(totals * everywhere)]})
         if everywhere.any():
             sound = listing((f"base={outcomes[k]!r}" for k in np.flatnonzero(everywhere)), last="or")
             raise SeparationError(
@@ -63,7 +92,7 @@ def mlogit(call: ModelCall, base: Any = None) -> MultinomialResult:
     theta, bread = converged(rows, result, units)
 
     notes, empty = omissions(rows, conditioned.squares)
-    names = [(outcomes[k], column) for k in model.others for column in rows.info.names]
+    names = [Coefficient(outcomes[k], column) for k in model.others for column in rows.info.names]
     bases, params = (rows.basis,) * len(model.others), None
     if model.limits:
         _, bases, shown = identify(rows, model)
@@ -81,21 +110,21 @@ def mlogit(call: ModelCall, base: Any = None) -> MultinomialResult:
         call,
         sample,
         optimum,
-        title="Multinomial logistic regression",
+        replace(_SPEC, outcomes=tuple(outcomes)),
+        Statistics(llf=result.value),
         refit=lambda other: converged(
             other, newton(SummedCriterion(other, model, model), theta, units, **FIRST_TRY), units
         )[0],
-        llf=result.value,
-        statistics={"base": outcomes[model.base], "empty": empty},
+        empty=empty,
         notes=notes,
-        names=names,
+        coefficients=names,
         bases=bases,
         params=params,
     )
     if rows.info.has_intercept:
         seen = totals[totals > 0]
-        estimates = against_null(estimates, float(seen @ np.log(seen / seen.sum())))
-    return MultinomialResult(estimates, sample, optimum)
+        estimates = with_null_model(estimates, float(seen @ np.log(seen / seen.sum())))
+    return Result(estimates, MultinomialDetails(outcomes[model.base]), sample, optimum)
 
 
 def _refuse_unsuited(name: str, outcomes: list[Any], width: int) -> None:

@@ -8,31 +8,47 @@ from itertools import compress
 import numpy as np
 
 from glmkit.api.registry import register
+from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
+from glmkit.core.spec import ModelSpec
+from glmkit.core.statistics import sums_of_squares
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError, FormulaError, counted
-from glmkit.estimators.nls.details import NonlinearResult
+from glmkit.estimators.nls.details import NonlinearDetails
 from glmkit.estimators.nls.specification import ERRORS, NonlinearModel, defined_rows, read_model
-from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
+from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.formula.terms import Formula
-from glmkit.results.building import build_estimates
+from glmkit.formula.text import has_parameters
+from glmkit.results.building import build_estimates, unnamed_equation
+from glmkit.results.result import Result
 from glmkit.solvers.contract import Derivatives, Optimum, squared_error
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.levenberg_marquardt import BLOCK_ROWS, Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.solution import is_solution, settled, solve
 
+_CROSS_ROW = (
+    "A function in the curve depends on the other rows, so it would change its meaning on new data. "
+    "Make its value in each row depend on that row alone, or call it yourself with fit.params."
+)
 
-@register
+
+def _is_curve(request: Request) -> bool:
+    return request.has("start") or has_parameters(request.call.formula)
+
+
+@register(
+    route=Route(50, "the formula has {b}, or start= is given", _is_curve), details=NonlinearDetails, by_terms=False
+)
 def nls(
     call: ModelCall,
     start: Mapping[str, float | None] | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     error: str = "additive",
-) -> NonlinearResult:
+) -> Result:
     """Nonlinear least squares. The right side is plain arithmetic, with parameters written {b} or {b=0.5}.
 
     start   starting values by name. Its keys are parameters too, without braces, and a value may be None.
@@ -53,7 +69,7 @@ def nls(
     return fit_curve(call, defined_rows(call, sample, model), model)
 
 
-def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> NonlinearResult:
+def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> Result:
     """The fit of a curve to a sample that is already drawn, with the model's inputs among its sides."""
     curve, nobs, count = model.curve, sample.nobs, len(model.start)
     if nobs < count:
@@ -64,30 +80,33 @@ def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> Nonline
         raise sample.nothing_to_explain()
     point, equals = solve(criterion, model.start)
     statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
-    statistics |= {"df_model": count - 1, "error": ERRORS[curve.logged], "template": model.template}
-    statistics["bounds"] = np.array(model.bounds)
-    statistics["rsquared_original"] = (
-        _original_rsquared(sample, model, point) if curve.logged else statistics["rsquared"]
+    # The density of y is that of log y, over y.
+    llf = normal_log_likelihood(point.ssr, sample) - (total if curve.logged else 0.0)
+    rsquared = _original_rsquared(sample, model, point) if curve.logged else 1 - point.ssr / tss
+    details = NonlinearDetails(ERRORS[curve.logged], rsquared, model.template, np.array(model.bounds))
+    is_cross_row = not curve.exact and _looks_across_rows(criterion.rows, curve, point.theta)
+    spec = ModelSpec(
+        "Nonlinear regression",
+        "least squares",
+        distribution="lognormal" if curve.logged else "gaussian",
+        normal_errors=True,
+        logs_response=curve.logged,
+        refusals={"new data": _CROSS_ROW} if is_cross_row else {},
     )
-    if not curve.exact and _looks_across_rows(criterion.rows, curve, point.theta):
-        statistics["looks_across_rows"] = True
     objective = _squared_log_error if curve.logged else squared_error
-    optimum = Optimum(sample.rows, curve, objective, point.theta, point.bread(), statistics["scale"], count)
+    optimum = Optimum(sample.rows, curve, objective, point.theta, point.bread(), statistics.scale or 0.0, count)
     estimates = build_estimates(
         call,
         sample,
         optimum,
-        title="Nonlinear regression",
+        spec,
+        statistics._replace(df_model=count - 1, llf=llf),
         refit=partial(_refit, model, point.theta),
-        # The density of y is that of log y, over y.
-        llf=normal_log_likelihood(point.ssr, sample) - (total if curve.logged else 0.0),
-        uses_t=True,
-        statistics=statistics,
         notes=[*_remarks(model, point, nobs), *equals],
-        names=curve.names,
+        coefficients=unnamed_equation(curve.names),
         bases=[Basis.unshifted(count)],
     )
-    return NonlinearResult(estimates, sample, optimum)
+    return Result(estimates, details, sample, optimum)
 
 
 def _original_rsquared(sample: Sample, model: NonlinearModel, point: Iterate) -> float:

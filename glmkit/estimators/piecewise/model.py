@@ -10,16 +10,20 @@ import numpy as np
 
 from glmkit import limits
 from glmkit.api.registry import register
+from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
+from glmkit.core.options import ColumnLike
+from glmkit.core.spec import ModelSpec
+from glmkit.core.statistics import sums_of_squares
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
 from glmkit.estimators.nls.model import at_bounds
-from glmkit.estimators.ols import normal_log_likelihood, sums_of_squares
+from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
-from glmkit.estimators.piecewise.details import Partition, PiecewiseResult
+from glmkit.estimators.piecewise.details import Partition, PiecewiseDetails
 from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
 from glmkit.estimators.piecewise.plan import Plan, build_sample, make_plan, with_unused_names
 from glmkit.estimators.piecewise.points import calendar_of, read_points
@@ -35,25 +39,34 @@ from glmkit.estimators.piecewise.search import (
 )
 from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.text import has_parameters
-from glmkit.results.building import build_estimates
+from glmkit.results.building import build_estimates, unnamed_equation
+from glmkit.results.result import Result
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.least_squares import reweighted_solution
 
 _FIRST_TRIED = 5
 
 
-@register
+def _has_breaks(request: Request) -> bool:
+    return request.has("breaks", "at", "continuous") or not isinstance(request.call.formula, str)
+
+
+@register(
+    route=Route(10, "breaks=, at=, continuous= or a list of formulas is given", _has_breaks),
+    details=PiecewiseDetails,
+    by_terms=False,
+)
 def piecewise(
     call: ModelCall,
-    by: Any = None,
+    by: ColumnLike | None = None,
     breaks: int | str | None = None,
-    at: Any = None,
+    at: object = None,
     continuous: bool = False,
     min_size: float | None = None,
     common: str | list[str] | None = None,
     start: Mapping[str, float | None] | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
-) -> PiecewiseResult:
+) -> Result:
     """Piecewise regression, with the breakpoints that minimise the sum of squares.
 
     The formula holds in each segment with coefficients of its own. A list of formulas gives each segment its own
@@ -90,7 +103,7 @@ def piecewise(
     return _fit(call, sample, plan, breaks, at, min_size)
 
 
-def _fit(call: ModelCall, sample: Sample, plan: Plan, breaks: Any, at: Any, min_size: Any) -> PiecewiseResult:
+def _fit(call: ModelCall, sample: Sample, plan: Plan, breaks: Any, at: Any, min_size: Any) -> Result:
     by = sample.design.auxiliary["by"].name
     ordered, calendar = Ordered.of(sample.rows, sample.counts_weights), calendar_of(sample)
     if ordered.y.min() == ordered.y.max():
@@ -162,28 +175,33 @@ def _result(
     breaks: Breaks,
     search: Search | None,
     calendar: str | None,
-) -> PiecewiseResult:
+) -> Result:
     solved = solve(sample, plan, breaks)
     estimated = len(breaks.points) if search else 0
     size = len(solved.optimum.theta) + estimated
     if size > sample.nobs:
         raise DataError(f"Too few rows: {sample.nobs:,} cannot fit {size:,} coefficients and breakpoints. Use fewer.")
     statistics = sums_of_squares(solved.ssr, ordered.total_squares, sample.nobs, size, centred=True)
-    optimum = replace(solved.optimum, dispersion=statistics["scale"], lost_df=size)
+    optimum = replace(solved.optimum, dispersion=statistics.scale or 0.0, lost_df=size)
     if estimated and plan.bending:
         optimum = with_knots(optimum, breaks.points)
     estimates = build_estimates(
         call,
         solved.sample,
         optimum,
-        title="Piecewise regression",
+        ModelSpec(
+            "Piecewise regression",
+            "least squares",
+            distribution="gaussian",
+            normal_errors=True,
+            axis=sample.design.auxiliary["by"],
+            breaks=estimated,
+        ),
+        statistics._replace(df_model=size - 1, wald_chi2=math.nan, llf=normal_log_likelihood(solved.ssr, sample)),
         refit=partial(_refit, solved, plan, breaks, search.axis.min_size if search and estimated else None),
-        llf=normal_log_likelihood(solved.ssr, sample),
-        uses_t=True,
-        searched=size - len(optimum.theta),
-        statistics={**statistics, "df_model": size - 1, "wald_chi2": math.nan, "breaks": estimated, "plan": plan},
+        uncounted=size - len(optimum.theta),
         notes=[*solved.notes, *_remarks(solved, plan, breaks, search)],
-        names=solved.names,
+        coefficients=unnamed_equation(solved.names),
         bases=[solved.basis],
         params=solved.params,
     )
@@ -198,8 +216,7 @@ def _result(
             jumped = Jumped(solved.sample, ordered, plan, search, breaks, optimum, variances)
             estimates, rivals = jumped.allow_for_search(estimates)
             partition = replace(partition, rivals=rivals)
-    estimates = replace(estimates, statistics={**estimates.statistics, "partition": partition})
-    return PiecewiseResult(estimates, solved.sample, optimum)
+    return Result(estimates, PiecewiseDetails(estimated, plan, partition), solved.sample, optimum)
 
 
 def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, rows: Rows) -> Array:

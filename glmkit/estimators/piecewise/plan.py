@@ -92,7 +92,7 @@ def named_subterms(info: DesignInfo) -> list[tuple[Subterm, Sequence[str]]]:
 def build_sample(call: ModelCall, texts: list[str], by: Any, continuous: bool) -> tuple[Sample, tuple[DesignInfo, ...]]:
     """The rows that every formula can use, with the side "by"; and one layout, or one for each formula."""
     if len(set(texts)) == 1:
-        sample = call.sample(texts[0], auxiliary={"by": by})
+        sample = call.sample(texts[0], auxiliary={"by": by}, also_regressors=["by"])
         infos: tuple[DesignInfo, ...] = (sample.design.info,)
     else:
         formulas = _parse_several(texts, continuous)

@@ -11,6 +11,7 @@ from glmkit.design.blocks import Block
 from glmkit.formula.derivatives import Tape, degree
 from glmkit.formula.expression import Call, Constant, Node, Parameter, columns_of, contains, walk
 from glmkit.formula.values import all_finite
+from glmkit.solvers.contract import Predictor
 
 
 class Bounds(NamedTuple):
@@ -31,7 +32,7 @@ class Bounds(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Curve(Predictor):
     """A tree whose columns are the sides of a block. If it is `logged`, the predictor is the log of its value."""
 
     tree: Node

@@ -25,7 +25,6 @@ from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import DataError, GlmkitError, where
 from glmkit.formula.evaluation import evaluate
 from glmkit.inference import prediction
-from glmkit.inference.hypotheses import std_errors
 from glmkit.inference.noise import relative_weights, values_of
 from glmkit.inference.retransformation import undone
 from glmkit.inference.scenarios import Scenario, shifted, without_lags
@@ -45,6 +44,11 @@ class Future:
     target: str
     feeds: Mapping[str, Positions]
     horizons: Array
+
+    @property
+    def is_recursive(self) -> bool:
+        """Whether any row's lag is itself a forecast."""
+        return any((feed >= 0).any() for feed in self.feeds.values())
 
     @classmethod
     def of(cls, design: DesignSpec, sample: Sample, used: Positions, source: Source) -> "Future":
@@ -116,7 +120,7 @@ def forecast(estimates: Estimates, future: Future, noise: Array, level: float) -
             f"A regressor or a lag has no value {where(future.index, lacking)}. "
             "Give every period after the end of the sample, with nothing missing."
         )
-    if not estimates.covariance.size:
+    if not estimates.has_covariance:
         return np.vstack([_means(estimates, scenario), np.full((3, scenario.size), np.nan)])
     rows = scenario.rows.with_vector("noise", _extra_variance(estimates, future, scenario, noise), "forecast()")
     return rows.collect(
@@ -155,7 +159,7 @@ def _target(future: Future, scenario: Scenario, response: Array) -> Array:
 def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, noise: Array) -> Array:
     """The variance of each row's linear predictor and shock, beyond what it would be if its lags were known."""
     width, waves = len(estimates.theta), _waves(future)
-    if not future.feeds:
+    if not future.is_recursive:
         return noise
     own = scenario.rows.collect(partial(_gradients, estimates), "forecast()").T
     by_shock, by_lag = _sensitivities(estimates, future, scenario)
@@ -169,7 +173,7 @@ def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, no
             loadings[rows] += on_predictor[rows, None] * fed
             carried[rows] += on_target[rows, None] * fed
     through, shocks = loadings[:-1, :width], loadings[:-1, width:]
-    added = std_errors(estimates, through) ** 2 - std_errors(estimates, own) ** 2
+    added = estimates.delta_errors(through) ** 2 - estimates.delta_errors(own) ** 2
     return np.asarray(added + (shocks**2).sum(axis=1))
 
 

@@ -21,7 +21,7 @@ from glmkit.errors import GlmkitError
 from glmkit.formula.contrasts import Treatment
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time, typed
-from glmkit.inference.scenarios import Scenario, explanatory, readers
+from glmkit.inference.scenarios import Scenario, readers
 from glmkit.inference.totals import prediction_total, slope_totals
 
 
@@ -41,9 +41,9 @@ class Effect(NamedTuple):
         return [code for code in range(len(self.levels)) if code != self.base]
 
 
-def effects(design: DesignSpec, scenarios: Parts[Scenario]) -> list[Effect]:
+def of_design(design: DesignSpec, scenarios: Parts[Scenario]) -> list[Effect]:
     """The effects that a model has, in the order written."""
-    variables, found = explanatory(design), dict[str, Effect]()
+    variables, found = design.explanatory, dict[str, Effect]()
     factors = {}
     for key, variable in variables.items():
         if variable.levels is not None:
@@ -89,7 +89,7 @@ def distinct(scenarios: Parts[Scenario], column: str) -> list[Any]:
 
 def column_means(design: DesignSpec, scenarios: Parts[Scenario]) -> dict[str, float]:
     """The mean of each column that has a slope, dates apart."""
-    columns = [effect.name for effect in effects(design, scenarios) if not effect.levels]
+    columns = [effect.name for effect in of_design(design, scenarios) if not effect.levels]
     dates = scenarios.first(lambda each: {name for name in columns if is_time(each.table.columns[name])})
     columns = [name for name in columns if name not in dates]
 

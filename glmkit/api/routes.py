@@ -1,0 +1,77 @@
+"""How a model says which calls of `regress` it suits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.core.call import ModelCall
+from glmkit.core.options import Options
+from glmkit.data.model_frame import AUXILIARY
+from glmkit.formula.expression import Call, Column, columns_of
+from glmkit.formula.terms import Formula
+from glmkit.formula.text import as_typed
+
+_ARITHMETIC = (np.log, np.log1p, np.log10, np.exp, np.sqrt, np.multiply, np.divide, np.power, np.subtract)
+
+
+class ResponseLabels(NamedTuple):
+    """The values of a response that is not a number. They are `ordered` in an ordered categorical."""
+
+    name: str
+    code: str  # as it must be typed in a formula
+    levels: Sequence[object]
+    ordered: bool
+
+
+@dataclass
+class Request:
+    """A call of `regress` that names no model, with all of its options."""
+
+    call: ModelCall
+    options: Mapping[str, object]
+
+    def has(self, *options: str) -> bool:
+        """Whether any of these options was given."""
+        return not self.options.keys().isdisjoint(options)
+
+    @cached_property
+    def labels(self) -> ResponseLabels | None:
+        """The labels of the response, or None if it holds numbers. This may take a pass over the rows."""
+        call, given = self.call, self.call.options
+        code = call.response_code(call.formula)
+        response = call.variable(code)
+        node = response.expression
+        is_column_of_numbers = isinstance(node, Column) and call.source.holds_numbers(node.name)
+        is_arithmetic = isinstance(node, Call) and node.function in _ARITHMETIC
+        if not response.declared and (is_column_of_numbers or is_arithmetic):
+            return None
+        plain = Options(subset=given.subset, time=given.time, panel=given.panel, freq=given.freq)
+        sample = replace(call, options=plain).sample(Formula(code, ()), response="any")
+        levels = sample.design.response.levels
+        code = as_typed(response.name, columns_of(node))
+        return (
+            None
+            if levels is None
+            else ResponseLabels(response.name, code, levels, sample.summary.found[AUXILIARY + "y"].ranked)
+        )
+
+    @property
+    def labels_read(self) -> ResponseLabels | None:
+        """The labels, if a route asked for them."""
+        return vars(self).get("labels")
+
+
+@dataclass(frozen=True, order=True)
+class Route:
+    """The calls that a model `suits`, and the same in words. Routes are tried from the lowest `rank` up.
+
+    Ranks below 100 are for routes that look at the options and the formula, and the rest for those that look at the
+    response.
+    """
+
+    rank: int
+    when: str
+    suits: Callable[[Request], bool] = field(compare=False)

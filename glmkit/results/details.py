@@ -1,0 +1,81 @@
+"""What is particular to one kind of model, beside the estimates that every model has."""
+
+import dataclasses
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
+from glmkit.design.sample import Sample
+from glmkit.inference import profile
+from glmkit.report import coefficients, equations, headers
+from glmkit.report.captions import Caption, captions
+from glmkit.report.elements import Element, Row
+from glmkit.report.explanation import Regimes
+from glmkit.solvers.contract import Optimum
+from glmkit.solvers.newton import SummedCriterion
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """A model derives a record from this one, and changes the parts of the table in which it differs.
+
+    Each field is an attribute of the result, unless it is None or has `repr=False`. So is each method that takes a
+    `Fit` and is marked with `requires` or `attribute`.
+    """
+
+    by_row: ClassVar[tuple[str, ...]] = ()
+    """The attributes that `augment()` adds to the fitted values and the residuals."""
+
+    def statistics(self) -> dict[str, object]:
+        """The fields that users see."""
+        shown = (field.name for field in dataclasses.fields(self) if field.repr)
+        return {name: getattr(self, name) for name in shown if getattr(self, name) is not None}
+
+    def header(self, estimates: Estimates) -> list[Element]:
+        """What stands above the coefficients."""
+        return [headers.likelihood(estimates)]
+
+    def captions(self, estimates: Estimates) -> Mapping[str, Caption]:
+        """What the table calls each coefficient, in the order of its rows."""
+        return captions(estimates.design)
+
+    def sections(self, estimates: Estimates, equations: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
+        """The body of the table, from the rows of each equation."""
+        return [*equations, *coefficients.ancillary_sections(estimates, level)]
+
+    def footer(self, estimates: Estimates) -> list[Element]:
+        """What stands between the coefficients and the notes."""
+        return []
+
+    def left_side(self, estimates: Estimates, equation: Hashable) -> str:
+        """What a linear predictor equals."""
+        return estimates.design.response.name
+
+    def equation(self, estimates: Estimates, digits: int) -> str:
+        """The fitted model as text, with a line for each equation."""
+        sums = equations.linear_predictors(estimates, digits)
+        return "\n".join(f"{self.left_side(estimates, equation)} = {text}" for equation, text in sums.items())
+
+    def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
+        """The two ends for each coefficient."""
+        criterion = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
+        return profile.likelihood_intervals(estimates, optimum, criterion, level)
+
+    def rivals(
+        self, estimates: Estimates, sample: Sample | None, optimum: Optimum | None
+    ) -> list[tuple[Estimates, Optimum | None]]:
+        """Other fits that the data does not reject, if the covariance cannot express how they differ."""
+        return []
+
+    def regimes(self, estimates: Estimates) -> Regimes:
+        """The variables of the design that say where a coefficient holds, for `explain()`."""
+        return Regimes({}, {}, {})
+
+    def marks(self) -> Array | pd.Index:
+        """The values on the model's axis at which a plot breaks the curve."""
+        return np.empty(0)
