@@ -1,5 +1,4 @@
 # Written by tools/signatures.py. At run time, each class here is `Result` itself.
-# ruff: noqa: E501
 import collections.abc
 
 import pandas

@@ -186,7 +186,7 @@ def test_the_table_is_statas_to_the_character(name):
     formula, options = STATA[name]
     ours = str(auto.regress(formula, **options).summary(beta=name == "beta")).split("\nNote:")[0]
     # Stata's output follows its command and a blank line.
-    theirs = (Path(__file__).parent / "stata" / f"regress_auto_{name}.txt").read_text().split("\n\n", 1)[1]
+    theirs = (Path(__file__).parents[1] / "stata" / f"regress_auto_{name}.txt").read_text().split("\n\n", 1)[1]
     assert ours.splitlines() == theirs.splitlines()
 
 

@@ -1,4 +1,4 @@
-"""Files of every model and version still open. `python tests/test_saved_files.py` records those that are lacking."""
+"""Files of every model and version still open. `PYTHONPATH=tests python tests/saving/test_saved_files.py` records those that are lacking."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from glmkit.saving.files import VERSION
 from glmkit.saving.values import KINDS
 from glmkit.saving.vocabulary import ATTRIBUTES, FUNCTIONS, METHODS, RECORDS, RESULTS, whole_record
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 CURRENT = SAVED / str(VERSION)
 FILES = sorted(SAVED.glob("*/models/*.json"))
 # What version 1 has, and the migration replaces.

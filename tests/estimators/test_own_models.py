@@ -17,7 +17,7 @@ SEEN = VISITS[VISITS.visits > 0]
 
 @pytest.fixture(autouse=True)
 def documented(own_registry):
-    page = (Path(__file__).parent.parent / "docs" / "own-models.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "own-models.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {"__name__": "__main__"})
 
 
