@@ -180,7 +180,7 @@ def smearing(fit: Fit) -> Smearing:
             "Use kind='mean', or glm with link='log' on the column itself."
         )
     if estimates.smearing:
-        return Smearing._make(estimates.smearing)
+        return Smearing(*estimates.smearing)
     return fit.once("smearing", lambda: retransformation.smearing(estimates, fit.optimum))
 
 

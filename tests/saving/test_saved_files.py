@@ -1,4 +1,7 @@
-"""Files of every model and version still open. `PYTHONPATH=tests python tests/saving/test_saved_files.py` records those that are lacking."""
+"""Files of every model and version still open.
+
+`PYTHONPATH=tests python tests/saving/test_saved_files.py` records those that are lacking.
+"""
 
 import json
 import re
