@@ -46,7 +46,7 @@ __all__ = [
     "stepwise",
     "table",
 ]
-__all__ += MODELS
+__all__.extend(MODELS)
 
 
 def __getattr__(name: str) -> object:

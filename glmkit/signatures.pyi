@@ -1,10 +1,19 @@
 # Written by tools/signatures.py. At run time, each class here is `Result` itself.
+# ruff: noqa: E501
+# mypy: disable-error-code="assignment, override"
 import collections.abc
+import os
+import typing
 
+import matplotlib.axes
 import pandas
 
 import glmkit.arrays
+import glmkit.report.equations
+import glmkit.report.explanation
 import glmkit.report.outputs
+import glmkit.report.report
+import glmkit.results.classification
 import glmkit.results.result
 
 __all__ = [
@@ -50,6 +59,255 @@ class SharedResult(glmkit.results.result.Result):
     llr: float
     llr_pvalue: float
     prsquared: float
+    @property
+    def model(self) -> str:
+        r"""The name of the model in the registry."""
+    @property
+    def formula(self) -> str:
+        r"""The formula as it was written."""
+    @property
+    def notes(self) -> list[str]:
+        r"""What is printed under the table: rows dropped, columns omitted, and the like."""
+    @property
+    def params(self) -> pandas.Series:
+        r"""The coefficients, NaN where a column is omitted."""
+    @property
+    def bse(self) -> pandas.Series:
+        r"""The standard errors."""
+    @property
+    def tvalues(self) -> pandas.Series:
+        r"""The t or z statistics."""
+    @property
+    def pvalues(self) -> pandas.Series:
+        r"""The two-sided p-values."""
+    @property
+    def beta(self) -> pandas.Series:
+        r"""The coefficients in standard deviations of the response, for one standard deviation of their column."""
+    @property
+    def omitted(self) -> list[collections.abc.Hashable]:
+        r"""The columns that have no coefficient."""
+    @property
+    def sample(self) -> pandas.Series:
+        r"""A mask on the data's index, true in the rows that were used."""
+    @property
+    def separated(self) -> pandas.Series:
+        r"""A mask on the data's index, true in the rows that were dropped because they are predicted perfectly."""
+    @property
+    def steps(self) -> pandas.DataFrame:
+        r"""What `stepwise` did to arrive at this model."""
+    @property
+    def passes(self) -> int:
+        r"""How many times this fit, and what has been asked of it since, has read all of a Dask frame."""
+    def conf_int(self, *, level: float | None = None, method: str = "wald") -> pandas.DataFrame:
+        r"""Intervals, in the columns `lower` and `upper`: "wald", or "profile" to invert the likelihood ratio test."""
+    def cov_params(self) -> pandas.DataFrame:
+        r"""The covariance of the coefficients."""
+    def tidy(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""A row for each coefficient: its estimate, standard error, test and interval."""
+    def glance(self) -> pandas.DataFrame:
+        r"""One row of the model's statistics."""
+    def summary(
+        self, beta: bool = False, eform: bool = False, *, level: float | None = None
+    ) -> glmkit.report.report.Report:
+        r"""Stata's table. `beta` shows standardised coefficients, and `eform` exponentiated ones."""
+    def equation(self, digits: int = 7) -> glmkit.report.equations.Equation:
+        r"""The fitted equation, with polynomials in plain powers."""
+    def explain(self, *, level: float | None = None) -> glmkit.report.explanation.Explanation:
+        r"""In plain words: what each coefficient means, whether it is significant, and how well the model fits."""
+    def plot(
+        self, kind: str | None = None, ax: matplotlib.axes.Axes | None = None, **options: typing.Any
+    ) -> matplotlib.axes.Axes:
+        r"""Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
+
+        "fit"           the data, the curve and its bands, along the column x=, with other columns held at=
+        "coefficients"  the estimates and their intervals
+        "residuals"     four panels, or as many as `ax` holds
+        "margins"       average marginal effects; with by= or at=, average predictions
+        "control"       the range of x that keeps the response between low= and high=
+        "roc", "profile", "trace"   of a binary model, a breakpoint, and a ridge regression
+        """
+    def save(self, path: str | os.PathLike[str]) -> None:
+        r"""Write the model as JSON, without any rows of the data. `gk.load(path)` reads it back."""
+    @property
+    def fittedvalues(self) -> pandas.Series | pandas.DataFrame:
+        r"""The fitted means on the data's index, NaN where a row was not used."""
+    @property
+    def resid(self) -> pandas.Series | pandas.DataFrame:
+        r"""The response less the fitted mean. For several outcomes, the response is 1 for the one that happened."""
+    def augment(self) -> pandas.DataFrame:
+        r"""The columns that the model used, with each row's `fitted` value and `resid`."""
+    def predict(
+        self,
+        new: object = None,
+        kind: str = "mean",
+        *,
+        interval: str | None = None,
+        level: float | None = None,
+        weights: object = None,
+    ) -> pandas.Series | pandas.DataFrame:
+        r"""Predictions on the index of `new`, a frame or a dict; without it, for the rows of the fit.
+
+        kind      "mean", "link", "class" for the likeliest outcome, or "original" to undo a logged response
+        interval  "confidence" for the mean or "prediction" for a new observation, which gives a frame
+        weights   after analytic or importance weights, those of the new observations, unless their columns give them
+
+        A row is NaN if it lacks a value, or if its prediction would depend on an omitted column.
+        """
+    def forecast(
+        self, new: object, *, interval: str | None = None, level: float | None = None, weights: object = None
+    ) -> pandas.DataFrame:
+        r"""Continue from the end of the sample over the rows of `new`, using each forecast as the lag of the next.
+
+        `new` has the future of the other regressors or, if there are none, is a count of periods. The intervals allow
+        for the error in the coefficients and, unless interval="confidence", for every shock since the sample ended.
+        `weights` are those of the new rows, as in `predict`.
+
+        >>> import glmkit as gk
+        >>> fit = gk.ols("CS ~ L(CS) + GDP", gk.datasets.load("consumption"))
+        >>> fit.forecast({"GDP": [13000, 13100]})["std_error"].is_monotonic_increasing
+        True
+        """
+    def inverse(
+        self,
+        y0: float,
+        *,
+        x: str | None = None,
+        at: collections.abc.Mapping[str, typing.Any] | None = None,
+        interval: str | None = None,
+        level: float | None = None,
+        approximate: bool = False,
+        within: tuple[float, float] | None = None,
+        weights: float | str | None = None,
+    ) -> glmkit.report.outputs.Inverse:
+        r"""The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
+
+        The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
+        `approximate` takes the band to be z times sigma on each side or, for a mean, uses the delta method.
+        `x` names the column to solve for, `at` holds the others, and `within` confines the search. After analytic or
+        importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
+
+        >>> import glmkit as gk
+        >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
+        >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
+        (5.65, 4.39, 6.91)
+        """
+    def control(
+        self,
+        low: float | None,
+        high: float | None,
+        *,
+        level: float | None = None,
+        approximate: bool = False,
+        x: str | None = None,
+        at: collections.abc.Mapping[str, typing.Any] | None = None,
+        within: tuple[float, float] | None = None,
+        weights: float | str | None = None,
+    ) -> glmkit.report.outputs.Range:
+        r"""The least and greatest x between which a new y stays within `low` to `high`, with probability `level`.
+
+        It is where the whole prediction band lies between the limits. `approximate` takes the band to be z times
+        sigma on each side. A limit may be None. `x`, `at`, `within` and `weights` are as in `inverse`.
+
+        >>> import glmkit as gk
+        >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
+        [4.57, 6.72]
+        """
+    def means(
+        self,
+        by: str | collections.abc.Sequence[str] | None = None,
+        at: collections.abc.Mapping[str, typing.Any] | str | None = None,
+        *,
+        level: float | None = None,
+    ) -> pandas.DataFrame:
+        r"""The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
+    def margins(
+        self,
+        at: collections.abc.Mapping[str, typing.Any] | str | None = None,
+        *,
+        variables: str | collections.abc.Sequence[str] | None = None,
+        level: float | None = None,
+    ) -> pandas.DataFrame:
+        r"""The average marginal effect of each variable, through all the terms that it enters.
+
+        A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
+        of a list, which adds a level to the index. So does each outcome of a model that has several. at="means" sets
+        every column of numbers to its mean, and leaves the factors as they are.
+
+        >>> import glmkit as gk
+        >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
+        >>> fit.margins(at={"income": [500, 2000]})["estimate"].round(3).tolist()
+        [0.644, 0.446]
+        """
+    def test(self, equations: str | collections.abc.Sequence[str], /, *more: str) -> glmkit.report.outputs.Test:
+        r"""The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.
+
+        Write "a = b, c = 0", "a = b = 0", "a b" or "C(rank)". A nonlinear equation is tested by the delta method.
+
+        >>> import glmkit as gk
+        >>> gk.ols("strength ~ stretch", gk.datasets.load("fibre")).test("stretch = 1")
+         ( 1)  stretch = 1
+        <BLANKLINE>
+               F(  1,    22) =   11.81
+                    Prob > F =    0.0024
+        """
+    def lincom(
+        self, expression: str, *, eform: bool = False, level: float | None = None
+    ) -> glmkit.report.outputs.Estimate:
+        r"""A linear combination of coefficients, such as "a + 2 * b". `eform` gives its exponential."""
+    def nlcom(self, expression: str, *, level: float | None = None) -> glmkit.report.outputs.Estimate:
+        r"""Any smooth function of the coefficients, such as "GDP / (1 - L(CS))", by the delta method."""
+    def anova(self) -> pandas.DataFrame:
+        r"""A Wald test of each term, after all the others but those that contain it (type II).
+
+        The columns are `df`, `statistic` and `p_value`, and `sum_sq` for least squares with classical errors.
+        """
+    def linearity(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""The F, t and correlation tests of a simple regression, each with its `critical` value. They agree."""
+    def check(
+        self, expected: collections.abc.Mapping[str, tuple[float | None, float | None]], *, level: float | None = None
+    ) -> pandas.DataFrame:
+        r"""Compare coefficients, or functions of them, with the ranges that theory expects. None is no bound.
+
+        `estimate_ok` says that the estimate is in the range and `interval_ok` that its whole interval is. The
+        `verdict` is "contradicted" only if the whole interval is outside.
+        """
+    def diagnose(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""A row for each check that applies: its `statistic`, `p_value`, whether it is `flagged`, and its `reading`.
+
+        A test is flagged if its p-value is below 1 - `level`. Serial correlation is checked only if the fit has
+        `time=`, `panel=`, a lag or vce="hac"; `dwatson()` and `bgodfrey()` take any rows in their order.
+        """
+    def hettest(self, *, rhs: bool = False, iid: bool = False, fstat: bool = False) -> glmkit.report.outputs.Test:
+        r"""Breusch and Pagan's test that the variance does not move with the fitted values or, if `rhs`, the regressors.
+
+        It takes the errors to be normal. `iid` (Koenker's N R²) and `fstat` do not. R's `bptest` is rhs and iid.
+        """
+    def white(self) -> glmkit.report.outputs.Test:
+        r"""White's test, on the regressors with their squares and products: Stata's `estat imtest, white`."""
+    def ovtest(self) -> glmkit.report.outputs.Test:
+        r"""Ramsey's RESET: the F test of adding the second to fourth powers of the fitted values."""
+    def dwatson(self) -> float:
+        r"""The Durbin-Watson statistic, which is near 2 if successive residuals are unrelated."""
+    def bgodfrey(self, lags: int = 1) -> glmkit.report.outputs.Test:
+        r"""Breusch and Godfrey's test of serial correlation up to `lags` periods apart. It allows a lagged response."""
+    def normality(self) -> glmkit.report.outputs.Test:
+        r"""Jarque and Bera's test that the residuals have the skewness and kurtosis of a normal distribution."""
+    def vif(self) -> pandas.Series:
+        r"""Each column's variance inflation factor, 1 / (1 - R²) from its regression on the others, greatest first."""
+    def influence(self) -> pandas.DataFrame:
+        r"""Each row's `leverage`, `rstandard`, `rstudent`, `cooks_d` and `dffits`, on the data's index.
+
+        Outside least squares the residuals are Pearson's, and the effect of leaving a row out is that of one step.
+        """
+    def roc(self) -> glmkit.results.classification.Roc:
+        r"""The ROC curve and the area under it, `auc`."""
+    def gof(self, groups: int | None = 10) -> glmkit.report.outputs.Test:
+        r"""The Hosmer-Lemeshow test over quantiles of the probability; with None, Pearson's over covariate patterns.
+
+        After a Poisson model it is Pearson's test over the rows, with the deviance beside it.
+        """
+    def classification(self, cutoff: float = 0.5) -> glmkit.results.classification.Classification:
+        r"""Predict an event where its probability is at least `cutoff`, and count how often that is right."""
 
 def glm(
     formula: str | list[str],
@@ -721,14 +979,14 @@ class GLMResult(SharedResult):
     chibar2: float
     chibar2_pvalue: float
     @property
-    def resid_deviance(self) -> pandas.Series:
-        r"""The signed roots of each row's share of the `deviance`."""
+    def resid_response(self) -> pandas.Series:
+        r"""The same as `resid`."""
     @property
     def resid_pearson(self) -> pandas.Series:
         r"""The residuals over their standard deviations at dispersion 1. Their squares add up to `pearson_chi2`."""
     @property
-    def resid_response(self) -> pandas.Series:
-        r"""The same as `resid`."""
+    def resid_deviance(self) -> pandas.Series:
+        r"""The signed roots of each row's share of the `deviance`."""
 
 class MultinomialResult(SharedResult):
     base: collections.abc.Hashable
@@ -740,22 +998,17 @@ class NonlinearResult(SharedResult):
 class ComponentsResult(SharedResult):
     components: int
     @property
-    def cv_rmse(self) -> pandas.Series:
-        r"""The cross-validated root mean squared error with each count of components."""
-    @property
     def explained_variance(self) -> pandas.Series:
         r"""The share of the standardised regressors' variance in each component that was used."""
     @property
     def loadings(self) -> pandas.DataFrame:
         r"""Each component's weights on the standardised regressors, of unit length and with the largest positive."""
+    @property
+    def cv_rmse(self) -> pandas.Series:
+        r"""The cross-validated root mean squared error with each count of components."""
 
 class PiecewiseResult(SharedResult):
     breaks: int
-    def break_test(self) -> glmkit.report.outputs.Test:
-        r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
-
-        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
-        """
     @property
     def breakpoints(self) -> glmkit.arrays.Array | pandas.Index:
         r"""The breakpoints in order, as dates if `by` holds them. That of a jump is the last value on its left."""
@@ -766,40 +1019,40 @@ class PiecewiseResult(SharedResult):
         r"""A row for each segment: its `first` and `last` value of `by`, its `nobs` and its own coefficients."""
     def ssr_profile(self, which: int = 1) -> pandas.Series:
         r"""The sum of squares by the place of one breakpoint, counted from 1, with any others where they are."""
+    def break_test(self) -> glmkit.report.outputs.Test:
+        r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
+
+        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
+        """
 
 class RidgeResult(SharedResult):
     penalty: float
     gcv: float
     loo: float
     @property
-    def criteria(self) -> pandas.DataFrame:
-        r"""At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
-    @property
     def path(self) -> pandas.DataFrame:
         r"""The coefficients on the data's scale, in a row for each of a range of penalties."""
     @property
     def standardised_path(self) -> pandas.DataFrame:
         r"""The slopes of `path` in standard deviations, as a ridge trace draws them."""
+    @property
+    def criteria(self) -> pandas.DataFrame:
+        r"""At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
 
 class AnyResult(SharedResult):
     penalty: float
     gcv: float
     loo: float
     @property
-    def criteria(self) -> pandas.DataFrame:
-        r"""At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
-    @property
     def path(self) -> pandas.DataFrame:
         r"""The coefficients on the data's scale, in a row for each of a range of penalties."""
     @property
     def standardised_path(self) -> pandas.DataFrame:
         r"""The slopes of `path` in standard deviations, as a ridge trace draws them."""
+    @property
+    def criteria(self) -> pandas.DataFrame:
+        r"""At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
     breaks: int
-    def break_test(self) -> glmkit.report.outputs.Test:
-        r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
-
-        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
-        """
     @property
     def breakpoints(self) -> glmkit.arrays.Array | pandas.Index:
         r"""The breakpoints in order, as dates if `by` holds them. That of a jump is the last value on its left."""
@@ -810,16 +1063,21 @@ class AnyResult(SharedResult):
         r"""A row for each segment: its `first` and `last` value of `by`, its `nobs` and its own coefficients."""
     def ssr_profile(self, which: int = 1) -> pandas.Series:
         r"""The sum of squares by the place of one breakpoint, counted from 1, with any others where they are."""
+    def break_test(self) -> glmkit.report.outputs.Test:
+        r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
+
+        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
+        """
     components: int
-    @property
-    def cv_rmse(self) -> pandas.Series:
-        r"""The cross-validated root mean squared error with each count of components."""
     @property
     def explained_variance(self) -> pandas.Series:
         r"""The share of the standardised regressors' variance in each component that was used."""
     @property
     def loadings(self) -> pandas.DataFrame:
         r"""Each component's weights on the standardised regressors, of unit length and with the largest positive."""
+    @property
+    def cv_rmse(self) -> pandas.Series:
+        r"""The cross-validated root mean squared error with each count of components."""
     error: str
     rsquared_original: float
     base: collections.abc.Hashable
@@ -834,11 +1092,11 @@ class AnyResult(SharedResult):
     chibar2: float
     chibar2_pvalue: float
     @property
-    def resid_deviance(self) -> pandas.Series:
-        r"""The signed roots of each row's share of the `deviance`."""
+    def resid_response(self) -> pandas.Series:
+        r"""The same as `resid`."""
     @property
     def resid_pearson(self) -> pandas.Series:
         r"""The residuals over their standard deviations at dispersion 1. Their squares add up to `pearson_chi2`."""
     @property
-    def resid_response(self) -> pandas.Series:
-        r"""The same as `resid`."""
+    def resid_deviance(self) -> pandas.Series:
+        r"""The signed roots of each row's share of the `deviance`."""

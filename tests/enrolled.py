@@ -2,22 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from specimens import CALLS
 
-# Every formula is in x, z and g. A model that is registered without a call here fails these tests.
-CALLS = {
-    "ols": ("y ~ x + z + g", {}),
-    "glm": ("y ~ x + z + g", {"family": "gamma"}),
-    "logit": ("yes ~ x + z + g", {}),
-    "probit": ("yes ~ x + z + g", {}),
-    "cloglog": ("yes ~ x + z + g", {}),
-    "poisson": ("count ~ x + z + g", {}),
-    "nbreg": ("count ~ x + z + g", {}),
-    "mlogit": ("pick ~ x + z + g", {"base": "bus"}),
-    "nls": ("y ~ {a} * exp({b} * x) + {c} * z + {d} * (g == 'b') + {e}", {}),
-    "piecewise": ("y ~ x + z + g", {"by": "x", "continuous": True}),
-    "ridge": ("y ~ x + z + g", {"penalty": 3.0}),
-    "pcr": ("y ~ x + z + g", {"components": 3}),
-}
+__all__ = ["CALLS", "generated"]
 
 
 def generated(seed, rows=300):

@@ -20,6 +20,7 @@ from glmkit.results.requirements import Attribute
 
 STUB = Path(gk.__file__).parent / "signatures.pyi"
 HEADING = "# Written by tools/signatures.py. At run time, each class here is `Result` itself.\n# ruff: noqa: E501\n"
+HEADING += '# mypy: disable-error-code="assignment, override"\n'
 
 
 class Writer:
@@ -33,18 +34,20 @@ class Writer:
         text = re.sub(
             r"numpy\.ndarray\[tuple\[typing\.Any, \.\.\.\], numpy\.dtype\[typing\.Any\]\]", "glmkit.arrays.Array", text
         )
-        text = text.replace("builtins.", "").replace("NoneType", "None")
+        text = re.sub(r"\bAxes\b", "matplotlib.axes.Axes", text).replace("builtins.", "").replace("NoneType", "None")
         self.modules |= set(re.findall(r"\b((?:[a-z_]+\.)*[a-z_]+)\.[A-Za-z]\w*\b(?![.'])", text))
         return text
 
     def parameters(self, parameters):
-        parts = []
-        for parameter in parameters:
-            if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
-                parts.append("*")
-            default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
-            parts.append(f"{parameter.name}: {self.annotation(parameter.annotation)}{default}")
-        return parts
+        """The text of each, with the / and the * that a signature has between its kinds."""
+        unannotated = [each.replace(annotation=each.empty) for each in parameters]
+        parts = {each.name: self.parameter(each) for each in parameters}
+        layout = str(inspect.Signature([each.replace(default=each.empty) for each in unannotated]))[1:-1]
+        return [re.sub(r"\w+", lambda name: parts[name[0]], part) for part in layout.split(", ") if part]
+
+    def parameter(self, parameter):
+        default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
+        return f"{parameter.name}: {self.annotation(parameter.annotation)}{default}"
 
     def function(self, name, parameters, returned, doc):
         return f"def {name}({', '.join(parameters)}) -> {returned}:\n{indented(docstring(doc))}"
@@ -52,22 +55,26 @@ class Writer:
     def fields(self, record, names):
         """A statistic that may be None in the record is there or absent in a result, and never None."""
         hints = typing.get_type_hints(record)
-        return [f"{name}: {self.annotation(hints[name]).removesuffix(' | None')}" for name in names]
+        return {name: f"{name}: {self.annotation(hints[name]).removesuffix(' | None')}" for name in names}
 
-    def members(self, details):
-        """The lines of each attribute and method that a model's details add to its result."""
-        names = [field.name for field in dataclasses.fields(details) if field.repr]
-        members = dict(zip(names, self.fields(details, names), strict=True))
-        for name in dir(details):
-            member = inspect.getattr_static(details, name, None)
-            if not hasattr(member, "requirements"):
-                continue
-            is_attribute = isinstance(member, Attribute)
-            signature = inspect.signature(member.function if is_attribute else member)
-            parameters = ["self", *self.parameters(list(signature.parameters.values())[2:])]
-            text = self.function(name, parameters, self.annotation(signature.return_annotation), member.__doc__)
-            members[name] = f"@property\n{text}" if is_attribute else text
-        return {name: text for name, text in members.items() if not hasattr(gk.Result, name)}
+    def members(self, owner, hidden):
+        """The lines of each attribute and method for users. Their functions have `hidden` parameters in front."""
+        members = {}
+        for name, member in vars(owner).items():
+            if hasattr(member, "requirements"):
+                is_attribute = isinstance(member, Attribute)
+                signature = inspect.signature(member.function if is_attribute else member)
+                parameters = ["self", *self.parameters(list(signature.parameters.values())[hidden:])]
+                text = self.function(name, parameters, self.annotation(signature.return_annotation), member.__doc__)
+                members[name] = f"@property\n{text}" if is_attribute else text
+        return members
+
+    def own_members(self, details):
+        """What a model's details add to its result."""
+        members = self.fields(details, [field.name for field in dataclasses.fields(details) if field.repr])
+        for owner in reversed(details.__mro__):
+            members |= self.members(owner, hidden=2)
+        return members
 
 
 def docstring(text):
@@ -84,10 +91,11 @@ def view(name, base, members):
 
 def stub():
     writer = Writer()
-    blocks = [view("SharedResult", "glmkit.results.result.Result", writer.fields(Statistics, Statistics._fields))]
+    shared = writer.fields(Statistics, Statistics._fields) | writer.members(gk.Result, hidden=1)
+    blocks = [view("SharedResult", "glmkit.results.result.Result", shared.values())]
     views, every_member = {}, {}
     for name, model in MODELS.items():
-        members = writer.members(model.details)
+        members = writer.own_members(model.details)
         result = model.details.__name__.removesuffix("Details") + "Result" if members else "SharedResult"
         if members and result not in views:
             views[result] = view(result, "SharedResult", members.values())

@@ -122,7 +122,7 @@ def test_a_record_lists_every_attribute_of_its_class(tag):
 
 
 def test_the_docs_give_every_record_with_its_fields():
-    page = (SAVED.parents[1] / "docs" / "saved-models.md").read_text("utf-8").split("### Records")[1]
+    page = (SAVED.parents[1] / "docs" / "file-format.md").read_text("utf-8").split("## Records")[1]
     rows = [[re.findall("`(.*?)`", cell) for cell in line.split("|")[1:3]] for line in re.findall(r"\n\| `\w.*", page)]
     documented = {tag: set(fields) for tags, fields in rows for tag in tags}
     assert documented == {tag: set(record.attributes) for tag, record in RECORDS.items()}

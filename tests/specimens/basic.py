@@ -1,6 +1,4 @@
-"""A fit of every model in each of its varieties, for the tests of saving, plots and tables."""
-
-from functools import cache
+"""Least squares, the GLMs, curves, breaks and shrinkage."""
 
 import pandas as pd
 
@@ -62,12 +60,17 @@ SPECIMENS = {
     "smf": (VOTERS, lambda df: smf.poisson("news ~ age + party", df).fit(cov_type="HC0").result),
 }
 
-
-def data_of(name):
-    return SPECIMENS[name][0]
-
-
-@cache
-def fitted(name):
-    data, fit = SPECIMENS[name]
-    return fit(data)
+CALLS = {
+    "ols": ("y ~ x + z + g", {}),
+    "glm": ("y ~ x + z + g", {"family": "gamma"}),
+    "logit": ("yes ~ x + z + g", {}),
+    "probit": ("yes ~ x + z + g", {}),
+    "cloglog": ("yes ~ x + z + g", {}),
+    "poisson": ("count ~ x + z + g", {}),
+    "nbreg": ("count ~ x + z + g", {}),
+    "mlogit": ("pick ~ x + z + g", {"base": "bus"}),
+    "nls": ("y ~ {a} * exp({b} * x) + {c} * z + {d} * (g == 'b') + {e}", {}),
+    "piecewise": ("y ~ x + z + g", {"by": "x", "continuous": True}),
+    "ridge": ("y ~ x + z + g", {"penalty": 3.0}),
+    "pcr": ("y ~ x + z + g", {"components": 3}),
+}
