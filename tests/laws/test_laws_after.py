@@ -154,10 +154,7 @@ def test_base_level(model):
 
 
 @pytest.mark.parametrize(("column", "origin"), [("z", 1e6), ("x", 20.0)])
-def test_origin(model, column, origin, request):
-    if (model, column) == ("nls", "z"):
-        reason = "a curve's covariance is in its own parameters, where a far origin cancels most digits"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_origin(model, column, origin):
     changed = DATA.assign(**{column: DATA[column] + origin})
     along_x = {"inverse", "control", "breakpoints", "breakpoints_conf_int", "ssr_profile"} if column == "x" else set()
     # The Wald test of a curve covers its constant too.

@@ -21,6 +21,7 @@ from glmkit.solvers.contract import Optimum
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
 from glmkit.solvers.nonlinear.profile import Profile
+from glmkit.solvers.nonlinear.working_basis import RebasedCurve
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class NonlinearDetails(Details):
     def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
         """Where the F test of one value of a parameter starts to reject, as in R's `confint`."""
         assert isinstance(estimates.predictor, Curve)
-        theta, std_errors, statistics = estimates.theta, estimates.std_errors, estimates.statistics
+        theta, std_errors, statistics = estimates.params, estimates.std_errors, estimates.statistics
         criterion = SumOfSquares.of(optimum.rows, estimates.predictor, Bounds(*self.bounds))
         best, critical = criterion.at(theta), critical_value(level, statistics.df_resid)
         if not math.sqrt(optimum.dispersion * statistics.df_resid) > 1e4 * best.rounding:
@@ -75,4 +76,5 @@ class NonlinearDetails(Details):
 
 save_as("nls details", NonlinearDetails, "error rsquared_original template bounds")
 save_as("curve", Curve, "logged", expression="tree", parameters="names")
+save_as("rebased curve", RebasedCurve, "logged directions inverse params theta", expression="tree", parameters="names")
 save_as("bounds", Bounds, "lower upper")

@@ -13,7 +13,6 @@ from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
 from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import sums_of_squares
-from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
@@ -29,6 +28,7 @@ from glmkit.solvers.contract import Derivatives, Optimum, squared_error
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.levenberg_marquardt import BLOCK_ROWS, Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.solution import is_solution, settled, solve
+from glmkit.solvers.nonlinear.working_basis import in_working_basis
 
 _CROSS_ROW = (
     "A function in the curve depends on the other rows, so it would change its meaning on new data. "
@@ -94,17 +94,19 @@ def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> Result:
         refusals={"new data": _CROSS_ROW} if is_cross_row else {},
     )
     objective = _squared_log_error if curve.logged else squared_error
-    optimum = Optimum(sample.rows, curve, objective, point.theta, point.bread(), statistics.scale or 0.0, count)
+    predictor, theta, bread, basis = in_working_basis(curve, point)
+    optimum = Optimum(sample.rows, predictor, objective, theta, bread, statistics.scale or 0.0, count)
     estimates = build_estimates(
         call,
         sample,
         optimum,
         spec,
         statistics._replace(df_model=count - 1, llf=llf),
-        refit=partial(_refit, model, point.theta),
+        refit=partial(_refit, predictor, model.bounds, point.theta),
         notes=[*_remarks(model, point, nobs), *equals],
         coefficients=unnamed_equation(curve.names),
-        bases=[Basis.unshifted(count)],
+        bases=[basis],
+        params=point.theta,
     )
     return Result(estimates, details, sample, optimum)
 
@@ -145,11 +147,11 @@ def _response_sums(rows: Rows, counts_weights: bool) -> tuple[float, float]:
     return second - first * first / weight, total
 
 
-def _refit(model: NonlinearModel, theta: Array, rows: Rows) -> Array:
-    point = settled(SumOfSquares.of(rows, model.curve, model.bounds), theta, tolerance=1e-8)
-    if not is_solution(point, model.curve):
+def _refit(curve: Curve, bounds: Bounds, params: Array, rows: Rows) -> Array:
+    point = settled(SumOfSquares.of(rows, curve, bounds), params, tolerance=1e-8)
+    if not is_solution(point, curve):
         raise ConvergenceError("The resample has no minimum near the estimates.")
-    return point.theta
+    return curve.working(point.theta)
 
 
 def at_bounds(names: tuple[str, ...], theta: Array, bounds: Bounds) -> list[str]:

@@ -1,15 +1,17 @@
 """A nonlinear expression as a predictor, and the limits on its parameters."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array, Mask, Positions
 from glmkit.design.blocks import Block
-from glmkit.formula.derivatives import Tape, degree
-from glmkit.formula.expression import Call, Constant, Node, Parameter, columns_of, contains, walk
+from glmkit.formula.derivatives import KINKS, SLOPES, Tape, degree
+from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, columns_of, contains, walk
+from glmkit.formula.tracing import traced
 from glmkit.formula.values import all_finite
 from glmkit.solvers.contract import Predictor
 
@@ -39,8 +41,9 @@ class Curve(Predictor):
     names: tuple[str, ...]
     logged: bool = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Curve, (self.tree, self.names, self.logged)
+    def __getstate__(self) -> dict[str, object]:
+        # The cached tape holds lambdas, which cannot be pickled.
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def tape(self) -> Tape:
@@ -119,6 +122,48 @@ class Curve(Predictor):
             return eta, 1.0
         value = np.exp(eta)
         return value, value
+
+    def working(self, params: Array) -> Array:
+        """The theta at which `linearise` gives the curve with these parameters."""
+        return params
+
+    def term_sizes(self, block: Block, params: Array) -> Array:
+        """How large the terms of the mean are in each row. Where they nearly cancel, this sets its rounding error."""
+        eta, jacobian = Curve.linearise(self, block, params)
+        return np.asarray(self.mean(eta, block)[1] * (np.abs(params) @ np.abs(jacobian.dense)))
+
+    def slope(self, tangents: Mapping[str, str]) -> "Curve | None":
+        """The derivative of the mean in a column, or None if the curve is not known to be smooth in it.
+
+        `tangents` maps the role of each input that moves with the column to the role that holds its derivative.
+        """
+        calls = [node for node in walk(self.tree) if isinstance(node, Call) and _reads(node, tangents)]
+        if all(call.function in SLOPES and call.function not in KINKS for call in calls) and _reads(
+            self.tree, tangents
+        ):
+            return replace(self, tree=_derivative(self.tree, tangents), logged=False)
+        return None
+
+
+def _reads(node: Node, roles: Mapping[str, str]) -> bool:
+    return not roles.keys().isdisjoint(columns_of(node))
+
+
+def _derivative(node: Node, tangents: Mapping[str, str]) -> Node:
+    """The chain rule, as a tree that has exact derivatives in the parameters in its turn."""
+    if isinstance(node, Column):
+        return Column(tangents[node.name])
+    assert isinstance(node, Call)
+    terms = []
+    for operand, rule in zip(node.operands, SLOPES[node.function], strict=True):
+        if _reads(operand, tangents):
+            inner = _derivative(operand, tangents)
+            terms.append(traced(Call(partial(_chained, rule), (inner, node, *node.operands))) if rule else inner)
+    return reduce(lambda left, right: Call(np.add, (left, right)), terms)
+
+
+def _chained(rule: Callable[..., Array], inner: Array, *arguments: Array) -> Array:
+    return inner * rule(*arguments)
 
 
 def _is_root(call: Call) -> bool:
