@@ -1,3 +1,36 @@
-"""Plots of a fit. They import matplotlib when the first is drawn."""
+"""The plots that any model may have, by name. They import matplotlib when the first is drawn."""
 
-from glmkit.plots import kinds  # noqa: F401
+from glmkit.plots.canvas import Axes
+from glmkit.plots.diagnostics import plot_residuals, plot_roc
+from glmkit.plots.effects import plot_coefficients, plot_margins
+from glmkit.plots.fitted import plot_control, plot_fit
+from glmkit.plots.observations import Observations
+from glmkit.results.display import PLOTS
+from glmkit.results.result import Result
+
+
+def plot_default(fit: Result, ax: Axes | None, **options: object) -> Axes:
+    """The curve if the model has one to draw, and otherwise the coefficients."""
+    kind = "fit" if options.keys() & {"x", "at", "weights"} or _has_curve(fit) else "coefficients"
+    return fit.plot(kind, ax, **options)
+
+
+def _has_curve(fit: Result) -> bool:
+    if not fit.known_sample or not fit.known_sample.tables.in_memory:
+        return False
+    observed = Observations(fit)
+    spec = fit.estimates.spec
+    if spec.outcomes:
+        return observed.has_one_curve
+    return observed.has_curves or observed.design.has_lags or spec.axis is not None
+
+
+PLOTS |= {
+    "default": plot_default,
+    "fit": plot_fit,
+    "coefficients": plot_coefficients,
+    "residuals": plot_residuals,
+    "margins": plot_margins,
+    "roc": plot_roc,
+    "control": plot_control,
+}

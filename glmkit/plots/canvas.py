@@ -1,9 +1,10 @@
 """What the plots share: their axes, their text, and points that stay legible in any number."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array, spread
 from glmkit.errors import GlmkitError
@@ -11,7 +12,8 @@ from glmkit.report.text import printable
 from glmkit.results.result import Result
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.figure import Figure
 else:
     # matplotlib is optional, and slow to import.
     Axes = object
@@ -20,23 +22,45 @@ GREY = "0.5"
 MOST_POINTS = 5_000
 MOST_SERIES = 10
 """As many as matplotlib has colours."""
-_CELLS, _STAND_INS = (180, 130), 2_000
+_CELLS = (180, 130)
+_INVISIBLE_POINTS = 2_000
 
 
-def new_axes(rows: int = 1, columns: int = 1, height: float = 1.0) -> Axes:
-    """The axes of a new figure, which is `height` times as tall as usual."""
+def new_figure(height: float = 1.0) -> "Figure":
+    """A figure that is `height` times as tall as usual."""
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
         raise GlmkitError("Plots need matplotlib. Install it with: pip install matplotlib") from error
-    size = np.multiply(pyplot.rcParams["figure.figsize"], [1, height])
-    return pyplot.subplots(rows, columns, figsize=size, layout="constrained")[1]
+    width, usual = pyplot.rcParams["figure.figsize"]
+    return pyplot.figure(figsize=(width, usual * height), layout="constrained")
+
+
+def new_axes(height: float = 1.0) -> Axes:
+    """The one pair of axes of a new figure."""
+    return new_figure(height).subplots()
+
+
+def check_model(fit: Result, details: type, kind: str, model: str) -> None:
+    """Raise unless the fit has the `details` of the one model that this kind of plot is for."""
+    if not isinstance(fit.details, details):
+        raise GlmkitError(f"kind={kind!r} is for {model}, not for {fit.model}. Leave kind= out for a plot that suits.")
+
+
+def drawable(values: Array | pd.Series | pd.Index) -> Array:
+    """Values as matplotlib takes them: periods as their first moments, durations in days, and the rest as numbers."""
+    series = pd.Series(values, copy=False)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if series.dtype.kind == "M":
+        return series.dt.tz_localize(None).to_numpy()
+    return (series / pd.Timedelta(days=1) if series.dtype.kind == "m" else series).to_numpy(float, na_value=np.nan)
 
 
 def literal(text: object) -> str:
     """Text in which matplotlib finds no mathematics, and no leading underscore to hide from a legend."""
     shown = printable(str(text)).replace("$", r"\$")
-    return " " * shown.startswith("_") + shown
+    return f" {shown}" if shown.startswith("_") else shown
 
 
 def coverage(fit: Result) -> str:
@@ -56,13 +80,13 @@ def finish(ax: Axes, x: object, y: object, legend: str = "") -> Axes:
     return ax
 
 
-def guides(line: Any, positions: Iterable[Any], label: str = "", colour: str = GREY) -> None:
+def guides(line: Callable[..., object], positions: Iterable[float], label: str = "", colour: str = GREY) -> None:
     """Dashed lines, by an axes' `axhline` or `axvline`, with one entry in the legend."""
     for number, position in enumerate(positions):
         line(position, color=colour, linestyle="--", linewidth=1, label="" if number else label)
 
 
-def points(ax: Axes, x: Any, y: Any, colour: Any = GREY, label: str = "") -> None:
+def points(ax: Axes, x: Array | pd.Series, y: Array | pd.Series, colour: str | Array = GREY, label: str = "") -> None:
     """A scatter or, where points would hide each other, their density in grey, on a log scale that shows outliers."""
     x, y = np.asarray(x), np.asarray(y, float)
     if len(y) <= MOST_POINTS:
@@ -85,8 +109,8 @@ def _density(ax: Axes, x: Array, y: Array) -> None:
     shades = LinearSegmentedColormap.from_list("density", [to_rgba(GREY, 0.25), to_rgba(GREY, 0.8)])
     ax.pcolormesh(across, up, np.ma.masked_equal(counts.T, 0), cmap=shades, norm=LogNorm(1), rasterized=True)
     ax.use_sticky_edges = False
-    # A legend keeps clear of points but not of a mesh, so some invisible ones stand in.
-    some = spread(len(x), _STAND_INS)
+    # A legend avoids points but not a mesh, so some invisible points are added.
+    some = spread(len(x), _INVISIBLE_POINTS)
     ax.scatter(x[some], y[some], 0, linewidths=0)
 
 

@@ -4,20 +4,22 @@ from collections.abc import Mapping
 from itertools import islice
 
 from glmkit.errors import whole_number
-from glmkit.plots.canvas import Axes, finish, literal, new_axes, points
-from glmkit.plots.observations import Observations, drawable
+from glmkit.plots.canvas import Axes, drawable, finish, literal, new_axes, points
+from glmkit.plots.observations import Observations
 from glmkit.results.result import Result
 
 _STYLES = ("-", "--", "-.", ":")
 
 
-def plot_curves(fits: Mapping[str, Result], ax: Axes = None, top: int = 4) -> Axes:
+def plot_curves(fits: Mapping[str, Result], ax: Axes | None = None, top: int = 4) -> Axes:
     """The first `top` of the fits, which are given under their names, best first."""
     shown = list(islice(fits.items(), whole_number("top", top, least=1)))
-    seen, ax = Observations(shown[0][1]), ax or new_axes()
-    points(ax, drawable(seen.x), seen.y)
-    grid = seen.grid()
+    observed = Observations(shown[0][1])
+    ax = ax or new_axes()
+    points(ax, drawable(observed.x), observed.y)
+    grid = observed.grid()
     for rank, (name, fit) in enumerate(shown):
-        style, label = _STYLES[rank % len(_STYLES)], literal(f"{rank + 1}. {name}")
+        style = _STYLES[rank % len(_STYLES)]
+        label = literal(f"{rank + 1}. {name}")
         ax.plot(drawable(grid.iloc[:, 0]), fit.predict(grid), style, linewidth=1.3 if rank else 2, label=label)
-    return finish(ax, seen.x_title, seen.y_title)
+    return finish(ax, observed.x_title, observed.y_title)

@@ -2,14 +2,13 @@
 
 import textwrap
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError
-from glmkit.plots.canvas import Axes, coverage, finish, guides, literal, new_axes
-from glmkit.plots.observations import drawable, mean_title
+from glmkit.plots.canvas import Axes, coverage, drawable, finish, guides, literal, new_axes
+from glmkit.plots.observations import mean_title
 from glmkit.report.captions import Caption, level_text
 from glmkit.results.result import Result
 
@@ -18,7 +17,8 @@ _MOST_ROWS, _MOST_MARKED, _LABEL_WIDTH = 40, 12, 32
 
 def plot_coefficients(fit: Result, ax: Axes | None) -> Axes:
     """The coefficients and their intervals. Constants have a scale of their own, and are shown only if alone."""
-    frame, captions = fit.tidy().dropna(subset="estimate"), fit.captions
+    frame = fit.tidy().dropna(subset="estimate")
+    captions = fit.captions
     places = {name: place for place, name in enumerate(captions)}
     terms = frame.index.get_level_values(-1)
     equations = pd.factorize(frame.index.get_level_values(0))[0] * (frame.index.nlevels > 1)
@@ -27,7 +27,9 @@ def plot_coefficients(fit: Result, ax: Axes | None) -> Axes:
     return _forest(fit, frame.iloc[slopes or order], ax, "Coefficient")
 
 
-def plot_margins(fit: Result, ax: Axes | None, *, by: Any = None, at: Mapping[str, Any] | None = None) -> Axes:
+def plot_margins(
+    fit: Result, ax: Axes | None, *, by: str | list[str] | None = None, at: Mapping[str, object] | None = None
+) -> Axes:
     """The average marginal effects or, with `by` or `at`, the average predictions of `means`."""
     if by is None and at is None:
         return _forest(fit, fit.margins(), ax, f"Average effect on {mean_title(fit)}")
@@ -38,7 +40,7 @@ def _name(*parts: Hashable) -> str:
     return literal(": ".join(map(level_text, parts)))
 
 
-def _row_label(key: Any, captions: Mapping[str, Caption]) -> str:
+def _row_label(key: str | tuple[str, ...], captions: Mapping[str, Caption]) -> str:
     """As the table has it, on two lines if one would squeeze the plot."""
     *equation, term = key if isinstance(key, tuple) else [key]
     caption = captions.get(term, Caption(term))
@@ -46,14 +48,15 @@ def _row_label(key: Any, captions: Mapping[str, Caption]) -> str:
     return "\n".join(map(literal, textwrap.wrap(text, _LABEL_WIDTH)))
 
 
-def _forest(fit: Result, frame: pd.DataFrame, ax: Axes, title: str) -> Axes:
+def _forest(fit: Result, frame: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
     if frame["lower"].notna().any():
         title += f", with {coverage(fit)} interval"
     if len(frame) > _MOST_ROWS:
         title += f" (the {_MOST_ROWS} strongest of {len(frame):,})"
         strength = frame["statistic"].fillna(frame["estimate"]).abs().to_numpy()
         frame = frame.iloc[np.sort(np.argsort(-strength)[:_MOST_ROWS])]
-    captions, rows = fit.captions, np.arange(len(frame))
+    captions = fit.captions
+    rows = np.arange(len(frame))
     labels = [_row_label(key, captions) for key in frame.index]
     lines = len(rows) * max((label.count("\n") + 1 for label in labels), default=1)
     ax = ax or new_axes(height=max(lines / 22, 0.6))
@@ -65,14 +68,15 @@ def _forest(fit: Result, frame: pd.DataFrame, ax: Axes, title: str) -> Axes:
     return finish(ax, title, "")
 
 
-def _profiles(means: pd.DataFrame, ax: Axes, title: str) -> Axes:
+def _profiles(means: pd.DataFrame, ax: Axes | None, title: str) -> Axes:
     """The level of the index that has most values lies along the axis, and the others make a line each."""
     keys = means.index.to_frame(index=False)
     varying = keys.loc[:, keys.nunique() > 1]
     if varying.empty:
         raise GlmkitError("There is one prediction, and nothing to draw it along. Give at= several values, or use by=.")
     along = max(varying, key=lambda key: (varying[key].dtype.kind in "fiM", varying[key].nunique()))
-    others, continuous = varying.drop(columns=along), varying[along].dtype.kind in "fiM"
+    others = varying.drop(columns=along)
+    continuous = varying[along].dtype.kind in "fiM"
     codes, levels = pd.factorize(varying[along])
     across = drawable(varying[along]) if continuous else codes
     lines = pd.Series([_name(*row) for row in others.to_numpy(object)])
@@ -80,11 +84,11 @@ def _profiles(means: pd.DataFrame, ax: Axes, title: str) -> Axes:
     for number, line in enumerate(lines.unique()):
         rows = np.flatnonzero(lines == line)
         rows = rows[np.argsort(across[rows])]
-        x, own, colour = across[rows], means.iloc[rows], f"C{number}"
+        x, own = across[rows], means.iloc[rows]
+        colour = f"C{number}"
         if continuous:
-            ax.plot(
-                x, own["estimate"], "o-" if len(rows) <= _MOST_MARKED else "-", color=colour, markersize=4, label=line
-            )
+            style = "o-" if len(rows) <= _MOST_MARKED else "-"
+            ax.plot(x, own["estimate"], style, color=colour, markersize=4, label=line)
             ax.fill_between(x, own["lower"], own["upper"], color=colour, alpha=0.15, linewidth=0)
         else:
             x = x + 0.3 * ((number + 0.5) / lines.nunique() - 0.5)

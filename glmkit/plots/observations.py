@@ -1,15 +1,14 @@
 """The rows of a fit as a plot sees them: what lies along the axis, what splits them into groups, and what is left."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Mask, spread
 from glmkit.data.tables import Table, Variable
-from glmkit.design.spec import DesignSpec, columns_used
+from glmkit.design.spec import columns_used
 from glmkit.errors import GlmkitError, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
@@ -30,8 +29,7 @@ def used_rows(fit: Result) -> Mask:
 
 def row_weights(fit: Result) -> Array:
     """The weight of each row that was used, which is 1 if the fit has none."""
-    rows = fit.optimum.rows
-    weights: Array = rows.map(lambda block: block.weigh(np.ones(block.size)), "weights").dropna().to_numpy()
+    weights: Array = fit.optimum.rows.map(lambda block: block.weigh(np.ones(block.size)), "weights").dropna().to_numpy()
     return weights
 
 
@@ -41,25 +39,18 @@ def mean_title(fit: Result) -> str:
     return f"Pr({event_text(title, spec.event)})" if spec.event is not None or spec.response == "categories" else title
 
 
-def drawable(values: Any) -> Any:
-    """Values as matplotlib takes them: periods as their first moments, durations in days, and the rest as numbers."""
-    series: Any = pd.Series(values, copy=False)
-    if isinstance(series.dtype, pd.PeriodDtype):
-        series = series.dt.to_timestamp()
-    if series.dtype.kind == "M":
-        return series.dt.tz_localize(None).to_numpy()
-    return (series / pd.Timedelta(days=1) if series.dtype.kind == "m" else series).to_numpy(float, na_value=np.nan)
-
-
 class Observations:
     """A fit's rows, to be drawn against the column `asked`, or else against whichever suits.
 
     The curve is drawn with the other columns held `at` some values.
     """
 
-    def __init__(self, fit: Result, asked: str | None = None, at: Mapping[str, Any] | None = None) -> None:
-        self.design: DesignSpec = fit.estimates.design
-        self.fit, self.used, self.asked, self.held = fit, used_rows(fit), asked, held_columns(fit.estimates, at)
+    def __init__(self, fit: Result, asked: str | None = None, at: Mapping[str, object] | None = None) -> None:
+        self.design = fit.estimates.design
+        self.fit = fit
+        self.asked = asked
+        self.used = used_rows(fit)
+        self.held = held_columns(fit.estimates, at)
         if not isinstance(asked, str | None):
             raise GlmkitError(f"x= takes the name of a numeric regressor, not {asked!r}.")
         if several := [name for name, value in self.held.items() if np.ndim(value)]:
@@ -68,9 +59,8 @@ class Observations:
     @cached_property
     def _table(self) -> Table:
         frame = self.fit.augment()
-        return Table(
-            frame.index, {str(name): column for name, column in frame.items()}, time_spec=self.design.time_spec
-        )
+        columns = {str(name): column for name, column in frame.items()}
+        return Table(frame.index, columns, time_spec=self.design.time_spec)
 
     def values(self, variable: Variable) -> pd.Series:
         """A variable in the rows that were used."""
@@ -130,10 +120,10 @@ class Observations:
 
     def per_unit(self, counts: pd.Series) -> Array:
         """Values on the data's index, in the rows that were used."""
-        found: Array = counts.to_numpy(float)[self.used]
+        rates: Array = counts.to_numpy(float)[self.used]
         for unit in self.units.values():
-            found = found / self.values(unit).to_numpy(float)
-        return found
+            rates = rates / self.values(unit).to_numpy(float)
+        return rates
 
     @cached_property
     def others(self) -> list[str]:
@@ -141,7 +131,7 @@ class Observations:
         return [name for name in self.columns if not self.axis or Column(name) != self.axis.expression]
 
     @cached_property
-    def groups(self) -> tuple[Array, list[Any]]:
+    def groups(self) -> tuple[Array, list[Hashable]]:
         """Each row's code and the levels, of the first of the other columns."""
         if not self.others:
             return np.zeros(len(self.x), int), [None]
@@ -162,6 +152,10 @@ class Observations:
             # Terms such as x.rank() and C(x // 10) have no value between the rows.
             return False
         return True
+
+    @property
+    def has_one_curve(self) -> bool:
+        return not self.others and self.has_curves
 
     def grid(self, code: int = 0) -> pd.DataFrame:
         """New data along the axis for one group: even steps, and some of its own values for where they crowd."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,14 +20,14 @@ class Caption(NamedTuple):
 
 def captions(design: DesignSpec) -> dict[str, Caption]:
     """The caption of each column by its name, in the order written, with the constant last."""
-    found: dict[str, Caption] = {}
-    for subterm in sorted(design.info.subterms, key=lambda subterm: not subterm.factors):
-        names = [design.info.names[column] for column in subterm.grid().ravel()]
-        found |= dict(zip(names, _captions(subterm, design), strict=True))
-    return found
+    return {
+        design.info.names[column]: caption
+        for subterm in sorted(design.info.subterms, key=lambda subterm: not subterm.factors)
+        for column, caption in zip(subterm.grid().ravel(), _captions(subterm, design), strict=True)
+    }
 
 
-def level_text(level: Any) -> str:
+def level_text(level: object) -> str:
     """A level as it was typed: 2 for 2.0, and a date without its midnight."""
     if isinstance(level, float) and level.is_integer():
         return str(int(level))
@@ -39,7 +39,7 @@ def event_text(response: str, event: object) -> str:
     return response if event is None else f"{response} = {level_text(event)}"
 
 
-def described(values: Mapping[str, Any]) -> str:
+def described(values: Mapping[str, object]) -> str:
     """Settings of columns, such as "age = 40, sex = F"."""
     shown = {name: float(f"{v:.10g}") if isinstance(v, float) else v for name, v in values.items()}
     return ", ".join(f"{name} = {level_text(value)}" for name, value in shown.items())
@@ -48,13 +48,11 @@ def described(values: Mapping[str, Any]) -> str:
 def _captions(subterm: Subterm, design: DesignSpec) -> list[Caption]:
     if not subterm.factors:
         return [Caption("_cons")]
-    factors, product = subterm.factors, len(subterm.factors) > 1
+    factors = subterm.factors
     choices = itertools.product(*(_labels(factor, design) for factor in factors))
     if not subterm.categorical:
-        names = [
-            [f"{'c.' * product}{f.name}{label}" for f, label in zip(factors, choice, strict=True)] for choice in choices
-        ]
-        return [Caption("#".join(name), apart=product) for name in names]
+        prefixes = [f"c.{factor.name}" if len(factors) > 1 else factor.name for factor in factors]
+        return [Caption("#".join(map(str.__add__, prefixes, choice)), apart=len(factors) > 1) for choice in choices]
     titles = [design.regressors[f.name].title for f in factors if f.levels]
     group = "#".join([*titles, *(f"c.{f.name}" for f in factors if not f.levels)])
     return [Caption("#".join(filter(None, choice)), group) for choice in choices]

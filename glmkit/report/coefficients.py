@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +13,6 @@ from glmkit.report.elements import Cell, Grid, Row
 from glmkit.report.numbers import fixed, general
 
 WIDTHS = (11, 11, 9, 8, 13, 12)
-
-
-class Entry(NamedTuple):
-    """One line of figures, and what to call it."""
-
-    caption: Caption
-    cells: Sequence[Cell | str]
 
 
 def figures(columns: Mapping[str, Array], i: int) -> list[Cell | str]:
@@ -61,7 +53,7 @@ def head(stub: str, errors: CovarianceInfo, level: float, estimate: str = "Coeff
     return [Row("", [above]), Row(stub, cells)] if errors.heading else [Row(stub, cells)]
 
 
-def grouped(entries: Iterable[Entry]) -> list[Row]:
+def grouped(entries: Iterable[tuple[Caption, Sequence[Cell | str]]]) -> list[Row]:
     """Rows with each factor's levels under its name, and blank rows around them."""
     rows: list[Row] = []
     last = Caption("")
@@ -87,7 +79,7 @@ def sections(
     body = []
     for equation, members in equations.items():
         members.sort(key=lambda member: rank.get(member[0], len(captions)))
-        rows = grouped(Entry(captions.get(column, Caption(column)), cells[i]) for column, i in members)
+        rows = grouped((captions.get(column, Caption(column)), cells[i]) for column, i in members)
         body.append(rows if equation is None else [Row(level_text(equation), style="equation"), *rows])
     return body
 

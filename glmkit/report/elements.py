@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 
 class Cell(NamedTuple):
-    """Text that spans some columns, and ends `nudge` characters past their right edge. Any `stars` hang after it."""
+    """Text that spans some columns, and ends `nudge` characters past their right edge. Any `stars` follow it."""
 
     text: str
     span: int = 1
@@ -44,7 +44,7 @@ class Grid:
 
     @property
     def starred(self) -> bool:
-        """Whether the columns need room for stars."""
+        """Whether the columns need space for stars."""
         return any(cell.stars for row in self.body for cell in row.as_cells())
 
 

@@ -43,8 +43,8 @@ def linear_sum(design: DesignSpec, coefficients: Mapping[str, float], digits: in
     text = ""
     for name, value in _plain_terms(design, coefficients).items():
         product = f"{abs(value):.{digits}g}" + ("" if name == "Intercept" else f" * {name}")
-        text += f" {'-' if value < 0 else '+'} {product}" if text else "-" * int(value < 0) + product
-    return text or "0"
+        text += f" - {product}" if value < 0 else f" + {product}"
+    return f"-{text[3:]}" if text.startswith(" - ") else text.removeprefix(" + ") or "0"
 
 
 def _plain_terms(design: DesignSpec, coefficients: Mapping[str, float]) -> dict[str, float]:
@@ -52,17 +52,17 @@ def _plain_terms(design: DesignSpec, coefficients: Mapping[str, float]) -> dict[
     info = design.info
     for subterm in info.subterms:
         names = [info.names[column] for column in subterm.grid().ravel()]
-        found = {name: coefficients[name] for name in names if np.isfinite(coefficients.get(name, np.nan))}
+        values = {name: coefficients[name] for name in names if np.isfinite(coefficients.get(name, np.nan))}
         variable = design.regressors[subterm.factors[0].name] if len(subterm.factors) == 1 else None
-        if variable and found and (basis := _polynomials(variable.expression)):
-            total = sum((found.get(name, 0.0) * p for name, p in zip(names, basis, strict=True)), Polynomial([0.0]))
+        if variable and values and (basis := _polynomials(variable.expression)):
+            total = sum((values.get(name, 0.0) * p for name, p in zip(names, basis, strict=True)), Polynomial([0.0]))
             x = _first_argument(variable.name)
             labels = ["Intercept", x, *(f"{x}**{power}" for power in range(2, len(total.coef)))]
-            found = {label: value for label, value in zip(labels, total.coef.astype(float), strict=False) if value}
+            values = {label: value for label, value in zip(labels, total.coef.astype(float), strict=False) if value}
         elif variable and variable.levels is None and isinstance(variable.expression, Call):
             # I() protects arithmetic from a formula, and an equation needs only its brackets.
-            found = {name[1:] if name.startswith("I(") else name: value for name, value in found.items()}
-        for name, value in found.items():
+            values = {name[1:] if name.startswith("I(") else name: value for name, value in values.items()}
+        for name, value in values.items():
             terms[name] = terms.get(name, 0.0) + value
     return terms
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,21 +47,22 @@ class Regimes(NamedTuple):
 
 
 def explanation(estimates: Estimates, p_values: Array, regimes: Regimes, level: float) -> Explanation:
-    """A line for each coefficient, between the reading that they share and the quality of the fit."""
-    meanings, lines = dict(_Reader(estimates, regimes).meanings()), []
-    for coefficient, value, p_value in zip(
-        estimates.coefficients, estimates.params.tolist(), p_values.tolist(), strict=True
-    ):
-        equation, column = coefficient
-        meaning = meanings.get(column, _Meaning("", "a parameter of the curve"))
-        said = (
-            "omitted, so it has no estimate." if math.isnan(value) else meaning.said(_scale(estimates, equation), value)
-        )
-        lines.append(f"{coefficient.label}: {said}{_significance(p_value, 1 - level)}")
+    """A line for each coefficient, after the cautions that they share and before the quality of the fit."""
+    meanings = dict(_Interpreter(estimates, regimes).meanings())
+    lines = []
+    for coefficient, value, p_value in zip(estimates.coefficients, estimates.params, p_values, strict=True):
+        meaning = meanings.get(coefficient.term, _Meaning("", "a parameter of the curve"))
+        lines.append(f"{coefficient.label}: {meaning.said(_scale(estimates, coefficient.equation), float(value))}")
+        if not math.isnan(p_value):
+            lines[-1] += (
+                f" This is {_verdict(p_value, 1 - level)} at the {100 * (1 - level):.4g}% level ({_p(p_value)})."
+            )
+    alike = (
+        "Each coefficient compares observations that are alike in the other regressors. " if len(meanings) > 2 else ""
+    )
     opening = [
         f"{estimates.spec.title}: {estimates.design.response.title}, on {estimates.statistics.nobs:,} observations.",
-        "Each coefficient compares observations that are alike in the other regressors. " * (len(meanings) > 2)
-        + "These are associations: they do not show what changing a regressor would do.",
+        f"{alike}These are associations: they do not show what changing a regressor would do.",
     ]
     return Explanation("\n".join(map(printable, [*opening, "", *lines, "", *_quality(estimates, 1 - level)])).strip())
 
@@ -88,7 +89,7 @@ def _exp(value: float) -> float:
         return float(np.exp(value))
 
 
-def _scale(estimates: Estimates, equation: Any) -> _Scale:
+def _scale(estimates: Estimates, equation: object) -> _Scale:
     response, spec = estimates.design.response, estimates.spec
     y, link = response.title, spec.link
     if equation is not None and spec.response == "categories":
@@ -97,11 +98,10 @@ def _scale(estimates: Estimates, equation: Any) -> _Scale:
     mean = f"the probability of {event}" if spec.response == "binomial" else f"the expected {y}"
     if link == "identity" and (unit := log_unit(response.expression)):
         return _Scale(f"the geometric mean of {_logged(y)}", unit)
+    rate = f"{mean} per unit of exposure" if spec.response == "count" and estimates.design.units else mean
     scales = {
         "identity": _Scale(mean),
-        "log": _Scale(
-            f"{mean} per unit of exposure" if spec.response == "count" and estimates.design.units else mean, 1.0
-        ),
+        "log": _Scale(rate, 1.0),
         "logit": _Scale(f"the odds of {event}", 1.0),
         "cloglog": _Scale(f"the hazard of {event}", 1.0),
         None: _Scale("the linear predictor"),
@@ -123,6 +123,8 @@ class _Meaning(NamedTuple):
     step: float = 1.0
 
     def said(self, scale: _Scale, value: float) -> str:
+        if math.isnan(value):
+            return "omitted, so it has no estimate."
         verb = "are" if scale.subject.startswith("the odds") else "is"
         if self.kind == "baseline":
             return f"{scale.subject} {verb} {scale.value(value)} where {self.text}."
@@ -135,7 +137,7 @@ class _Meaning(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Interpreter:
     """Reads each column of the design as a comparison, where it is one."""
 
     estimates: Estimates
@@ -159,7 +161,8 @@ class _Reader:
     def _meaning(self, subterm: Subterm, position: tuple[int, ...], name: str) -> _Meaning:
         if name in self.regimes.changes:
             return _Meaning("", self.regimes.changes[name])
-        places, changes, step = list[str](), list[str](), 1.0
+        places, changes = list[str](), list[str]()
+        step = 1.0
         for factor, i in zip(subterm.factors, position, strict=True):
             variable = self.estimates.design.regressors[factor.name]
             if factor.name in self.regimes.indicators:
@@ -194,7 +197,7 @@ class _Reader:
         return factor.width > 1 or any(own & columns for name, columns in self._columns.items() if name != factor.name)
 
     def _partners(self, subterm: Subterm) -> list[str]:
-        """Where the variables that interact with a piece must be, for its coefficient to be the whole difference."""
+        """Where the variables that interact with a subterm must be, for its coefficient to be the whole difference."""
         design, own = self.estimates.design, {factor.name for factor in subterm.factors}
         larger = [other.factors for other in design.info.subterms if own < {factor.name for factor in other.factors}]
         partners = {factor.name: factor for factors in larger for factor in factors if factor.name not in own}
@@ -211,14 +214,14 @@ def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def _significance(p_value: float, alpha: float) -> str:
-    if math.isnan(p_value):
-        return ""
-    return f" This is {'not ' * (p_value >= alpha)}significant at the {100 * alpha:.4g}% level ({_p(p_value)})."
+def _verdict(p_value: float, alpha: float) -> str:
+    return "significant" if p_value < alpha else "not significant"
 
 
 def _quality(estimates: Estimates, alpha: float) -> list[str]:
-    statistics, y, lines = estimates.statistics, estimates.design.response.title, []
+    statistics = estimates.statistics
+    y = estimates.design.response.title
+    lines = []
     if statistics.rsquared is not None:
         # R-squared is about 0 where the F test compares the model with no model at all.
         is_centred = estimates.design.info.has_intercept or statistics.f_pvalue is None
@@ -238,7 +241,7 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
     if overall is None and estimates.errors.model_based:
         overall = statistics.llr_pvalue
     if overall is not None and not math.isnan(overall):
-        lines.append(f"Together, the regressors are {'not ' * (overall >= alpha)}significant ({_p(overall)}).")
+        lines.append(f"Together, the regressors are {_verdict(overall, alpha)} ({_p(overall)}).")
     if estimates.spec.link != "identity":
         lines.append(f"For differences in the units of {y}, use margins().")
     if not estimates.has_covariance:

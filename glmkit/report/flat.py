@@ -16,7 +16,7 @@ def unpadded(line: str) -> str:
     return re.sub(" {3,}", GAP, _PADDING.sub("", line.strip()))
 
 
-def sides(grid: Grid) -> list[str]:
+def alignments(grid: Grid) -> list[str]:
     """Where each column is set: "right", or "left" if its cells were padded to start level."""
     rows = [_texts(row, len(grid.widths)) for row in grid.body]
     return ["left" if any(row[i].endswith(" ") for row in rows) else "right" for i in range(len(grid.widths))]
@@ -74,4 +74,4 @@ def _full_labels(grid: Grid) -> Iterator[str]:
             group = row.stub if row.style == "group" else group
             if any(cell.text for cell in row.as_cells()):
                 label = f"{group}[{row.stub}]" if row.style == "level" else row.stub
-                yield label and equation * (row.style != "equation") + label
+                yield equation + label if label and row.style != "equation" else label

@@ -28,7 +28,7 @@ def anova(statistics: Statistics) -> Grid:
 
 
 def regress(estimates: Estimates) -> Beside:
-    """The header of least squares. Sums of squares are shown only where the F test rests on them."""
+    """The header of least squares. Sums of squares are shown only where the F test is computed from them."""
     statistics, errors = estimates.statistics, estimates.errors
     facts = [("Number of obs", count(statistics.nobs))]
     if errors.df is None:
@@ -40,9 +40,8 @@ def regress(estimates: Estimates) -> Beside:
     rmse = ("Root MSE", general(statistics.rmse, 7))
     if not errors.model_based:
         return Beside(Facts([estimates.spec.title]), Facts([*facts, rmse], 18, 11))
-    return Beside(
-        anova(statistics), Facts([*facts, ("Adj R-squared", fixed(statistics.rsquared_adj, 4)), rmse], 16, 10)
-    )
+    facts.append(("Adj R-squared", fixed(statistics.rsquared_adj, 4)))
+    return Beside(anova(statistics), Facts([*facts, rmse], 16, 10))
 
 
 def likelihood(estimates: Estimates, remarks: Sequence[str] = ()) -> Beside:
@@ -55,10 +54,7 @@ def likelihood(estimates: Estimates, remarks: Sequence[str] = ()) -> Beside:
         facts += chi2_test("Wald", statistics.wald_chi2, statistics.df_model)
     if statistics.prsquared is not None:
         facts.append(("Pseudo R2", fixed(statistics.prsquared, 4)))
-    last: list[tuple[str, str] | str] = [
-        *remarks,
-        *([log_likelihood(estimates, 10)] if np.isfinite(statistics.llf) else []),
-    ]
+    last = [*remarks, log_likelihood(estimates, 10)] if np.isfinite(statistics.llf) else remarks
     return Beside(Facts([estimates.spec.title, *[""] * (len(facts) - len(last) - 1), *last]), Facts(facts, 14, 7))
 
 

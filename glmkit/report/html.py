@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
-from glmkit.report.flat import sides, unpadded
+from glmkit.report.flat import alignments, unpadded
 
 _TABLE = "border-collapse:collapse;border:none;margin:0.6em 0;width:auto;table-layout:auto;font-size:inherit"
 _CELL = "padding:0.1em 0.6em;white-space:pre;border:none;background:none"
@@ -28,7 +28,9 @@ def _element(element: Element) -> str:
         return f'<div style="{style}"><div>{_element(element.left)}</div><div>{_element(element.right)}</div></div>'
     if isinstance(element, Notes):
         return "".join(f'<div style="{_NOTE}">{html.escape(unpadded(line))}</div>' for line in element.lines)
-    return _facts(element) if isinstance(element, Facts) else _grid(element)
+    if isinstance(element, Facts):
+        return f'<table style="{_TABLE}">{"".join(_fact(line) for line in element.lines if line)}</table>'
+    return _grid(element)
 
 
 def _cell(tag: str, cell: Cell, style: str) -> str:
@@ -41,21 +43,16 @@ def _line(cells: Sequence[str]) -> str:
     return f'<tr style="background:none">{"".join(cells)}</tr>'
 
 
-def _facts(facts: Facts) -> str:
-    lines = [
-        _line([_cell("td", Cell(unpadded(line), span=2), "text-align:left")])
-        if isinstance(line, str)
-        else _line(
-            [_cell("td", Cell(unpadded(line[0])), "text-align:left"), _cell("td", Cell(line[1]), "text-align:right")]
-        )
-        for line in facts.lines
-        if line
-    ]
-    return f'<table style="{_TABLE}">{"".join(lines)}</table>'
+def _fact(line: tuple[str, str] | str) -> str:
+    if isinstance(line, str):
+        return _line([_cell("td", Cell(unpadded(line), span=2), "text-align:left")])
+    label, value = Cell(unpadded(line[0])), Cell(line[1])
+    return _line([_cell("td", label, "text-align:left"), _cell("td", value, "text-align:right")])
 
 
 def _grid(grid: Grid) -> str:
-    styles = [f"text-align:{side}" + ";padding-right:1.8em" * grid.starred for side in sides(grid)]
+    padding = ";padding-right:1.8em" if grid.starred else ""
+    styles = [f"text-align:{side}{padding}" for side in alignments(grid)]
 
     def rows(section: Sequence[Row], tag: str) -> str:
         return "".join(_row(row, tag, styles) for row in section if row.stub or row.cells)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from glmkit.report import text
 from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
-from glmkit.report.flat import GAP, sides, unpadded
+from glmkit.report.flat import GAP, alignments, unpadded
 from glmkit.report.mathematics import MATHEMATICAL
 
 _ESCAPES = str.maketrans(
@@ -52,12 +52,8 @@ def _element(element: Element, columns: int) -> str:
         return _grid(element)
     if isinstance(element, Facts):
         return _tabular("lr", [_fact(line) for line in element.lines if line])
-    lines = [
-        rf"\footnotesize {_escape(line)} \\"
-        for note in element.lines
-        for line in textwrap.wrap(unpadded(note), columns)
-    ]
-    return _tabular("l", lines) if lines else ""
+    lines = [line for note in element.lines for line in textwrap.wrap(unpadded(note), columns)]
+    return _tabular("l", [rf"\footnotesize {_escape(line)} \\" for line in lines]) if lines else ""
 
 
 def _fact(line: tuple[str, str] | str) -> str:
@@ -67,15 +63,15 @@ def _fact(line: tuple[str, str] | str) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    count, room = len(grid.widths), r"\quad" * grid.starred
+    before, after = (r"@{\qquad}", r"\quad\quad") if grid.starred else ("", "")
     lines = [_row(row, figures=False) for row in grid.head]
     for section in grid.sections:
         lines += [r"\midrule", *map(_row, section)]
     if grid.framed:
         lines = [r"\toprule", *lines, r"\bottomrule"]
     if grid.remark:
-        lines.insert(0, rf"\multicolumn{{{count + 1}}}{{r@{{}}}}{{\footnotesize {_escape(grid.remark)}}} \\")
-    return _tabular("l" + "".join(r"@{\qquad}" * grid.starred + side[0] for side in sides(grid)), lines, edge=room * 2)
+        lines.insert(0, rf"\multicolumn{{{len(grid.widths) + 1}}}{{r@{{}}}}{{\footnotesize {_escape(grid.remark)}}} \\")
+    return _tabular("l" + "".join(before + side[0] for side in alignments(grid)), lines, edge=after)
 
 
 def _row(row: Row, figures: bool = True) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from glmkit.report.elements import Element, Facts, Grid, Notes, Row
 from glmkit.report.flat import stacked, unpadded, unspanned
-from glmkit.report.text import printable, width
+from glmkit.report.text import flush_left, flush_right, printable, width
 
 # An underscore inside a word is safe. A dash, or a number and a full stop, would start a list at the head of a line.
 _MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -37,11 +37,7 @@ def _table(heading: Row, body: list[Row]) -> str:
         [_STYLES.get(row.style, "{}").format(_escape(row.stub)), *(_escape(cell.text) for cell in row.as_cells())]
         for row in [heading, *body]
     ]
-    stub, *widths = (max(3, *map(width, column)) for column in zip(*lines, strict=True))
-    lines.insert(1, [":".ljust(stub, "-"), *(":".rjust(size, "-") for size in widths)])
-    return "\n".join(_line(label, cells, stub, widths) for label, *cells in lines)
-
-
-def _line(label: str, cells: list[str], stub: int, widths: list[int]) -> str:
-    padded = [" " * (size - width(cell)) + cell for cell, size in zip(cells, widths, strict=True)]
-    return f"| {' | '.join([label + ' ' * (stub - width(label)), *padded])} |"
+    widths = [max(3, *map(width, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, [":".ljust(widths[0], "-"), *(":".rjust(size, "-") for size in widths[1:])])
+    padded = ([flush_left(stub, widths[0]), *map(flush_right, cells, widths[1:])] for stub, *cells in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)

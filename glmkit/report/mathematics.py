@@ -76,7 +76,7 @@ def typeset(equation: str) -> str:
     >>> print(typeset("y = 2e-05 * x^2"))
     \text{y} = 2 \times 10^{-5} \cdot \text{x}{}^{2}
     """
-    lines = [line for text in equation.split("\n") for line in _broken(_pieces(_tokens(printable(text))))]
+    lines = [line for text in equation.split("\n") for line in _broken(_typeset_tokens(_tokens(printable(text))))]
     if len(lines) == 1:
         return lines[0]
     return r"\begin{aligned}" + r" \\ ".join(f"& {line}" for line in lines) + r"\end{aligned}"
@@ -97,17 +97,17 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
         yield "name", name
 
 
-def _pieces(tokens: Iterator[tuple[str, str]], bracketed: bool = False) -> Iterator[str]:
+def _typeset_tokens(tokens: Iterator[tuple[str, str]], bracketed: bool = False) -> Iterator[str]:
     """The TeX of each token, up to the end of the line or of the bracket that they are in."""
     for kind, token in tokens:
-        yield _piece(kind, token, tokens)
+        yield _typeset_token(kind, token, tokens)
         if bracketed and token == ")":
             return
 
 
-def _piece(kind: str, token: str, rest: Iterator[tuple[str, str]]) -> str:
+def _typeset_token(kind: str, token: str, rest: Iterator[tuple[str, str]]) -> str:
     if kind == "bracket":
-        return token + "".join(_pieces(rest, bracketed=True)) if token == "(" else token
+        return token + "".join(_typeset_tokens(rest, bracketed=True)) if token == "(" else token
     if kind == "power":
         # The empty group spares TeX a double superscript, where one power follows another.
         return f"{{}}^{{{_exponent(rest)}}}"
@@ -125,16 +125,16 @@ def _piece(kind: str, token: str, rest: Iterator[tuple[str, str]]) -> str:
 
 def _exponent(tokens: Iterator[tuple[str, str]]) -> str:
     kind, token = next(tokens, ("name", ""))
-    piece = _piece(kind, token, tokens)
+    tex = _typeset_token(kind, token, tokens)
     if kind in ("operator", "function"):
-        return piece + _exponent(tokens)
-    return piece[1:].removesuffix(")") if token == "(" else piece
+        return tex + _exponent(tokens)
+    return tex[1:].removesuffix(")") if token == "(" else tex
 
 
-def _broken(pieces: Iterator[str]) -> list[str]:
+def _broken(fragments: Iterator[str]) -> list[str]:
     lines = [""]
-    for piece in pieces:
-        if piece in (" + ", " - ") and len(re.sub(r"\\\w+|[{}]", "", lines[-1])) > _LINE:
+    for tex in fragments:
+        if tex in (" + ", " - ") and len(re.sub(r"\\\w+|[{}]", "", lines[-1])) > _LINE:
             lines.append(r"\qquad {}")
-        lines[-1] += piece
+        lines[-1] += tex
     return lines

@@ -30,21 +30,20 @@ class Test(Report):
     @classmethod
     def of(
         cls,
-        found: Statistic,
+        test: Statistic,
         heading: Sequence[str],
         prefix: str = "",
         padded: bool = False,
         first: Sequence[tuple[str, str]] = (),
     ) -> Self:
         """The test under its heading and some `first` facts. Stata's `test` has its degrees of freedom `padded`."""
-        value, df, df_resid = found
-        if df_resid is None:
-            name, label = "chi2", f"chi2({df:{3 * padded}})"
-        else:
-            name, label = "F", f"F({df:{3 * padded}}, {df_resid:{5 * padded}})"
-        pairs = [*first, (prefix + label, fixed(value, 2) + "  " * padded), (f"Prob > {name}", fixed(found.p_value, 4))]
+        value, df, df_resid = test
+        name = "chi2" if df_resid is None else "F"
+        degrees = [f"{each:{width if padded else ''}}" for each, width in [(df, 3), (df_resid, 5)] if each is not None]
+        figure = f"{fixed(value, 2)}  " if padded else fixed(value, 2)
+        pairs = [*first, (f"{prefix}{name}({', '.join(degrees)})", figure), (f"Prob > {name}", fixed(test.p_value, 4))]
         facts = aligned(pairs, 20, 10) if padded else aligned(pairs)
-        return cls([Facts(heading), facts], float(value), df, df_resid, found.p_value)
+        return cls([Facts(heading), facts], float(value), df, df_resid, test.p_value)
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,15 +86,15 @@ class _Shown:
     def _exporter(self, has_options: bool) -> Any:
         return self.report
 
-    def to_html(self, *arguments: Any, **options: Any) -> Any:
+    def to_html(self, *arguments: object, **options: object) -> Any:
         """The table as it prints."""
         return self._exporter(bool(arguments or options)).to_html(*arguments, **options)
 
-    def to_latex(self, *arguments: Any, **options: Any) -> Any:
+    def to_latex(self, *arguments: object, **options: object) -> Any:
         """The table as it prints."""
         return self._exporter(bool(arguments or options)).to_latex(*arguments, **options)
 
-    def to_markdown(self, *arguments: Any, **options: Any) -> Any:
+    def to_markdown(self, *arguments: object, **options: object) -> Any:
         """The table as it prints."""
         return self._exporter(bool(arguments or options)).to_markdown(*arguments, **options)
 
@@ -122,7 +121,7 @@ class _ShownUntilChanged(_Shown):
     """A pandas object. Once it is changed in place, it prints as any other does, and so does all made from it."""
 
     _metadata: Any = ["_name", "report", "_original"]  # noqa: RUF012
-    _original: Any = None
+    _original: object = None
 
     def showing(self, *elements: Element) -> Self:
         object.__setattr__(self, "_original", self._plain().copy())
@@ -168,10 +167,9 @@ def estimates_grid(
     title: str,
 ) -> Grid:
     """Estimates in the layout of a table of coefficients."""
-    entries = (
-        coefficients.Entry(
-            caption, coefficients.figures(columns, i) if known else coefficients.remarked(".", "not estimable")
-        )
-        for i, (caption, known) in enumerate(zip(captions, pd.notna(columns["estimate"]), strict=True))
+    cells = (
+        coefficients.figures(columns, i) if known else coefficients.remarked(".", "not estimable")
+        for i, known in enumerate(pd.notna(columns["estimate"]))
     )
-    return coefficients.grid(coefficients.head(stub, errors, level, title), [coefficients.grouped(entries)], errors)
+    body = coefficients.grouped(zip(captions, cells, strict=True))
+    return coefficients.grid(coefficients.head(stub, errors, level, title), [body], errors)

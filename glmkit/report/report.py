@@ -1,4 +1,4 @@
-"""A finished table, which shows itself wherever it lands."""
+"""A finished table, with its renderings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -13,7 +13,9 @@ def render(elements: Sequence[Element]) -> str:
     """The elements one under another, with a blank line before all but notes."""
     lines: list[str] = []
     for element in elements:
-        lines += [""] * (bool(lines) and not isinstance(element, Notes)) + _lines(element)
+        if lines and not isinstance(element, Notes):
+            lines.append("")
+        lines += _lines(element)
     return "\n".join(line.rstrip() for line in lines)
 
 
@@ -21,8 +23,9 @@ def width(text: str) -> int:
     """The columns that text takes in a terminal: two for a Chinese character, and none for an accent."""
     if text.isascii():
         return len(text)
-    visible = [character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf")]
-    return len(visible) + sum(unicodedata.east_asian_width(character) in "WF" for character in visible)
+    from wcwidth import wcswidth  # slow to import
+
+    return int(wcswidth(printable(text)))
 
 
 def printable(text: str) -> str:
@@ -30,11 +33,13 @@ def printable(text: str) -> str:
     return "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
 
 
-def _right(text: str, columns: int) -> str:
+def flush_right(text: str, columns: int) -> str:
+    """Text padded to end at the last of some columns."""
     return " " * (columns - width(text)) + text
 
 
-def _left(text: str, columns: int) -> str:
+def flush_left(text: str, columns: int) -> str:
+    """Text padded to start at the first of some columns."""
     return text + " " * (columns - width(text))
 
 
@@ -51,14 +56,15 @@ def _facts(facts: Facts) -> list[str]:
     labels = max([facts.label_width, *(width(label) + 1 for label, _ in pairs)])
     values = max([facts.value_width, *(width(value) + 1 for _, value in pairs)])
     return [
-        line if isinstance(line, str) else f"{_left(line[0], labels)}={_right(line[1], values)}" for line in facts.lines
+        line if isinstance(line, str) else f"{flush_left(line[0], labels)}={flush_right(line[1], values)}"
+        for line in facts.lines
     ]
 
 
 def _beside(left: list[str], right: list[str]) -> list[str]:
     level = [line for line, other in zip(left, right, strict=False) if other]
     start = max([_PAGE - max(map(width, right), default=0), *(width(line) + 2 for line in level)])
-    return [_left(ours, start) + theirs for ours, theirs in zip_longest(left, right, fillvalue="")]
+    return [flush_left(ours, start) + theirs for ours, theirs in zip_longest(left, right, fillvalue="")]
 
 
 def _grid(grid: Grid) -> list[str]:
@@ -71,7 +77,7 @@ def _grid(grid: Grid) -> list[str]:
         lines += ["-" * (stub + 1) + "+" + "-" * edges[-1], *(_row(row, stub, edges) for row in section)]
     if grid.framed:
         lines = ["-" * full, *lines, "-" * full]
-    return [_right(printable(grid.remark), full), *lines] if grid.remark else lines
+    return [flush_right(printable(grid.remark), full), *lines] if grid.remark else lines
 
 
 def _fitted(widths: Sequence[int], rows: list[Row]) -> list[int]:
@@ -80,17 +86,19 @@ def _fitted(widths: Sequence[int], rows: list[Row]) -> list[int]:
     for row in rows:
         column = 0
         for cell in row.as_cells():
-            room = sum(fitted[column : column + cell.span]) + max(cell.nudge, 0)
+            space = sum(fitted[column : column + cell.span]) + max(cell.nudge, 0)
             column += cell.span
-            fitted[column - 1] += max(width(printable(cell.text)) + 1 - room, 0)
+            fitted[column - 1] += max(width(printable(cell.text)) + 1 - space, 0)
     return fitted
 
 
 def _row(row: Row, stub: int, edges: list[int]) -> str:
-    label = printable(row.stub) + " " * (row.style == "level")
+    label = printable(f"{row.stub} " if row.style == "level" else row.stub)
     line, column = "", 0
     for cell in row.as_cells():
         column += cell.span
         if cell.text:
-            line += " " + _right(printable(cell.text), edges[column - 1] + cell.nudge - width(line) - 1) + cell.stars
-    return f"{(_left if row.style == 'equation' else _right)(label, stub)} |{line}"
+            line += (
+                " " + flush_right(printable(cell.text), edges[column - 1] + cell.nudge - width(line) - 1) + cell.stars
+            )
+    return f"{(flush_left if row.style == 'equation' else flush_right)(label, stub)} |{line}"

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,8 +41,8 @@ _Pair = tuple[Cell, Cell]
 
 
 def table(
-    fits: Any,
-    *more: Any,
+    fits: object,
+    *more: object,
     labels: Mapping[str, str] | None = None,
     keep: Sequence[str] | None = None,
     drop: Sequence[str] = (),
@@ -55,7 +54,7 @@ def table(
 ) -> Report:
     """A column for each fit, headed by its number or by its key in a dict. It has the exports of a summary.
 
-    Frames of estimates, such as `fit.margins()`, may stand in for fits. Fits by group are headed by their groups.
+    Frames of estimates, such as `fit.margins()`, may take the place of fits. Fits by group are headed by their groups.
 
     labels      what to call variables, coefficients, responses and statistics
     keep, drop  the variables or coefficients to show or to hide
@@ -66,7 +65,8 @@ def table(
     eform       exponentiated coefficients, such as odds ratios
     """
     named = _named([fits, *more] if more else fits)
-    models, titles = list(named.values()), {**_TITLES, **(labels or {})}
+    models = list(named.values())
+    titles = {**_TITLES, **(labels or {})}
     style = _Style(
         _thresholds(stars),
         None if below is None else choose("below", below, list(_BELOW)),
@@ -74,11 +74,13 @@ def table(
         eform,
     )
     responses = [titles.get(model.response, model.response) for model in models]
-    head = [Row("", list(named)), *[Row("", responses)] * any(responses)]
+    head = [Row("", texts) for texts in (list(named), responses) if any(texts)]
     body = _coefficient_rows(models, style, titles, keep, drop)
+    known = [name for model in models for name in model.statistics]
+    usual = [name for name in _USUAL_STATISTICS if name in known]
     foot = [
         Row(titles.get(name, name), [style.statistic(model.statistics.get(name)) for model in models])
-        for name in _statistics(models, statistics)
+        for name in _known("statistics", usual if statistics is None else statistics, known)
     ]
     return Report([_grid(head, [*body, foot] if foot else body), Notes(style.notes(models))])
 
@@ -93,19 +95,21 @@ class _Model:
     level: float | None = None
     captions: Mapping[str, Caption] = field(default_factory=dict)
     terms: Mapping[str, str] = field(default_factory=dict)
-    statistics: Mapping[str, Any] = field(default_factory=dict)
+    statistics: Mapping[str, object] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, fit: Any) -> "_Model":
+    def of(cls, fit: object) -> "_Model":
         if isinstance(fit, pd.DataFrame) and set(COLUMNS) <= set(fit.columns) and fit.index.is_unique:
             return cls(_coefficients(fit.index), {name: fit[name].to_numpy(float) for name in COLUMNS})
         # A fit made through smf holds ours.
         if not isinstance(fit := getattr(fit, "result", fit), Fit):
             raise GlmkitError(_USAGE)
-        found, info = fit.estimates, fit.estimates.design.info
+        estimates, info = fit.estimates, fit.estimates.design.info
         terms = {info.names[column]: term for term, columns in info.terms.items() for column in columns}
-        response = found.design.response.title
-        return cls(found.coefficients, fit.wald_columns(), response, found.level, fit.captions, terms, fit.scalars)
+        response = estimates.design.response.title
+        return cls(
+            estimates.coefficients, fit.wald_columns(), response, estimates.level, fit.captions, terms, fit.scalars
+        )
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,7 @@ class _Style:
         decimals = 2 - magnitude if magnitude < 0 else max(3 - magnitude, 1)
         return fixed(value, decimals) if -6 < magnitude < 8 else f"{value:.2e}"
 
-    def statistic(self, value: Any) -> str:
+    def statistic(self, value: object) -> str:
         if isinstance(value, float | np.floating):
             return self.number(float(value))
         return count(int(value)) if isinstance(value, int | np.integer) else "" if value is None else str(value)
@@ -137,44 +141,40 @@ class _Style:
             for i, name in enumerate(model.names)
         }
 
-    def _pair(self, found: Mapping[str, float]) -> _Pair:
-        if math.isnan(found["estimate"]):
+    def _pair(self, figures: Mapping[str, float]) -> _Pair:
+        if math.isnan(figures["estimate"]):
             return Cell("(omitted)"), Cell("")
-        stars = "*" * sum(found["p_value"] < threshold for threshold in self.thresholds)
-        return Cell(self.number(found["estimate"]), stars=stars), Cell(self._below(found))
+        stars = "*" * sum(figures["p_value"] < threshold for threshold in self.thresholds)
+        return Cell(self.number(figures["estimate"]), stars=stars), Cell(self._below(figures))
 
-    def _below(self, found: Mapping[str, float]) -> str:
-        if self.below is None or math.isnan(found["std_error"]):
+    def _below(self, figures: Mapping[str, float]) -> str:
+        if self.below is None or math.isnan(figures["std_error"]):
             return ""
         if self.below == "interval":
-            return f"[{self.number(found['lower'])}, {self.number(found['upper'])}]"
+            return f"[{self.number(figures['lower'])}, {self.number(figures['upper'])}]"
         if self.below == "std_error" or self.digits is not None:
-            return f"({self.number(found[self.below])})"
-        return f"({fixed(found[self.below], 3 if self.below == 'p_value' else 2)})"
+            return f"({self.number(figures[self.below])})"
+        return f"({fixed(figures[self.below], 3 if self.below == 'p_value' else 2)})"
 
     def notes(self, models: list[_Model]) -> list[str]:
         levels = " or ".join(dict.fromkeys(f"{100 * model.level:.10g}%" for model in models if model.level))
         key = ", ".join(f"{'*' * (i + 1)} p < {threshold:g}" for i, threshold in enumerate(self.thresholds))
-        lines = [
-            "Exponentiated coefficients." * self.eform,
-            _BELOW.get(self.below or "", "").format(levels and f", at {levels}"),
-            key,
-        ]
-        return list(filter(None, lines))
+        below = _BELOW.get(self.below or "", "").format(f", at {levels}" if levels else "")
+        return list(filter(None, ["Exponentiated coefficients." if self.eform else "", below, key]))
 
 
-def _named(fits: Any) -> dict[str, _Model]:
+def _named(fits: object) -> dict[str, _Model]:
     fits = getattr(fits, "fits", fits)
     if not isinstance(fits, Mapping):
-        is_one = isinstance(fits, pd.DataFrame) or not isinstance(fits, Iterable)
-        fits = {f"({number})": fit for number, fit in enumerate([fits] if is_one else fits, 1)}
+        listed = fits if isinstance(fits, Iterable) and not isinstance(fits, pd.DataFrame) else [fits]
+        fits = {f"({number})": fit for number, fit in enumerate(listed, 1)}
     if not fits:
         raise GlmkitError(_USAGE)
     keys = (key if isinstance(key, tuple) else [key] for key in fits)
     return {", ".join(map(level_text, key)): _Model.of(fit) for key, fit in zip(keys, fits.values(), strict=True)}
 
 
-def _thresholds(stars: Any) -> list[float]:
+def _thresholds(stars: Sequence[float] | bool | None) -> list[float]:
     if isinstance(stars, bool | None):
         return [0.05, 0.01, 0.001] if stars else []
     thresholds = np.ravel(stars).tolist()
@@ -191,20 +191,13 @@ def _known(option: str, names: Sequence[str], known: Sequence[str]) -> list[str]
     return names
 
 
-def _statistics(models: list[_Model], asked: Sequence[str] | None) -> list[str]:
-    known = [name for model in models for name in model.statistics]
-    return (
-        [name for name in _USUAL_STATISTICS if name in known] if asked is None else _known("statistics", asked, known)
-    )
-
-
 def _coefficient_rows(
     models: list[_Model], style: _Style, titles: Mapping[str, str], keep: Sequence[str] | None, drop: Sequence[str]
 ) -> list[list[Row]]:
     cells, captions = [style.cells(model) for model in models], _captions(models)
     shown = _chosen(models, captions, keep, drop)
-    names = list(dict.fromkeys(name for found in cells for name in found if name.term in shown))
-    pairs = [[cell for found in cells for cell in found.get(name, (Cell(""), Cell("")))] for name in names]
+    names = list(dict.fromkeys(name for column in cells for name in column if name.term in shown))
+    pairs = [[cell for column in cells for cell in column.get(name, (Cell(""), Cell("")))] for name in names]
     sections = coefficients.sections(names, pairs, {name: _relabelled(name, captions[name], titles) for name in shown})
     return [[line for row in section for line in _unpaired(row)] for section in sections]
 
@@ -229,12 +222,12 @@ def _captions(models: list[_Model]) -> dict[str, Caption]:
 def _chosen(
     models: list[_Model], captions: Mapping[str, Caption], keep: Sequence[str] | None, drop: Sequence[str]
 ) -> list[str]:
-    """The coefficients to show. Each answers to its own name, to its caption and to the name of its term."""
+    """The coefficients to show. Each is known by its own name, by its caption and by the name of its term."""
     aliases = {name: {name, caption.group or caption.label} for name, caption in captions.items()}
     for model in models:
         for name, term in model.terms.items():
             aliases.get(name, set()).add(term)
-    known = [alias for found in aliases.values() for alias in found]
+    known = [alias for names in aliases.values() for alias in names]
     hidden = set(_known("drop", drop, known))
     wanted = aliases if keep is None else [n for k in _known("keep", keep, known) for n in aliases if k in aliases[n]]
     return [name for name in dict.fromkeys(wanted) if not aliases[name] & hidden]
@@ -256,7 +249,7 @@ def _unpaired(row: Row) -> list[Row]:
 
 
 def _grid(head: list[Row], body: list[list[Row]]) -> Grid:
-    """Equal columns, whose cells stop three characters short to leave room for stars."""
+    """Equal columns, whose cells stop three characters short to leave space for stars."""
     longest = max(text.width(cell.text) for rows in [head, *body] for row in rows for cell in row.as_cells())
     heading, *sections = (
         [row._replace(cells=[cell._replace(nudge=-3) for cell in row.as_cells()]) for row in rows]

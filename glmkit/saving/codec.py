@@ -5,7 +5,7 @@ Decoding looks each name up in the vocabulary or among what the caller passed. I
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from glmkit.formula.scope import Snippet
 from glmkit.saving.checks import check_types
 from glmkit.saving.values import KINDS
 from glmkit.saving.vocabulary import ATTRIBUTES, FUNCTIONS, METHODS, RECORDS, RESULTS, whole_record
+
+T = TypeVar("T")
 
 OWN = "own "
 """What the name of a function or class of the user's begins with."""
@@ -31,13 +33,13 @@ class _UnsavableError(Exception):
 class Encoder:
     """`aliases` are what the formula calls the user's functions. `own` collects the names that were used."""
 
-    def __init__(self, aliases: Mapping[str, Any]) -> None:
+    def __init__(self, aliases: Mapping[str, object]) -> None:
         self._names = {id(thing): OWN + name for name, thing in aliases.items()}
         self._names |= {id(thing): name for name, thing in (FUNCTIONS | RESULTS).items()}
         self._names |= {id(record.kind): name for name, record in RECORDS.items()}
-        self.own: dict[str, Any] = {}
+        self.own: dict[str, object] = {}
 
-    def encode(self, value: Any, within: str = "The model") -> Any:
+    def encode(self, value: object, within: str = "The model") -> object:
         """The value in JSON's types. An error names the variable that it lies `within`."""
         if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and math.isfinite(value)):
             return value
@@ -47,15 +49,15 @@ class Encoder:
             return self.encode(value.item())
         try:
             tag, parts = self._split(value)
-        except _UnsavableError as culprit:
+        except _UnsavableError as cause:
             raise FormulaError(
-                f"{within} cannot be saved, since it uses {culprit}. Compute it as a column first, "
+                f"{within} cannot be saved, since it uses {cause}. Compute it as a column first, "
                 "or move it into a function made with def, which you then pass to gk.load."
             ) from None
         within = value.name if isinstance(value, Variable) else within
         return {"$": tag, **{name: self.encode(part, within) for name, part in parts.items()}}
 
-    def _split(self, value: Any) -> tuple[str, dict[str, Any]]:
+    def _split(self, value: object) -> tuple[str, dict[str, object]]:
         match value:
             case Snippet():
                 raise _UnsavableError(f"the Python code {value.code}")
@@ -74,7 +76,7 @@ class Encoder:
                 return tag, kind.split(value)
         raise _UnsavableError(f"a value of type {type(value).__name__}")
 
-    def name(self, thing: Any) -> str:
+    def name(self, thing: object) -> str:
         """What the file calls a function or a class."""
         name = self._names.get(id(thing)) or OWN + getattr(thing, "__name__", "")
         if name.startswith(OWN):
@@ -92,12 +94,12 @@ def _permitted(name: str, names: frozenset[str]) -> str:
 
 
 class Decoder:
-    """`own` are the functions and classes that the caller vouches for."""
+    """`own` are the functions and classes that the caller trusts."""
 
-    def __init__(self, own: Mapping[str, Callable[..., Any]]) -> None:
+    def __init__(self, own: Mapping[str, Callable[..., object]]) -> None:
         self._own: dict[str, Any] = {OWN + name: thing for name, thing in own.items()}
 
-    def decode(self, value: Any) -> Any:
+    def decode(self, value: object) -> Any:
         """The value that was encoded."""
         if isinstance(value, list):
             return [self.decode(item) for item in value]
@@ -105,7 +107,7 @@ class Decoder:
             return value
         return self._join(value["$"], {name: self.decode(part) for name, part in value.items() if name != "$"})
 
-    def _join(self, tag: str, parts: dict[str, Any]) -> Any:
+    def _join(self, tag: str, parts: dict[str, Any]) -> object:
         if tag in KINDS:
             return KINDS[tag].join(**parts)
         if tag == "function":
@@ -120,15 +122,15 @@ class Decoder:
         attributes = {record.attributes[field]: part for field, part in parts.items()}
         if tag not in self._own:
             check_types(tag, record.kind, attributes)
-        # A field that is younger than the file takes its default.
+        # A field that is newer than the file takes its default.
         return record.kind(**attributes)
 
-    def find(self, name: str, known: Mapping[str, Any]) -> Any:
+    def find(self, name: str, known: Mapping[str, T]) -> T:
         """What a name in the file stands for."""
         return self._own[name] if name in self._own else _known(name, known)
 
 
-def _known(name: str, known: Mapping[str, Any]) -> Any:
+def _known(name: str, known: Mapping[str, T]) -> T:
     if name not in known:
         raise GlmkitError(f"it names {name!r}, which a saved model may not use")
     return known[name]

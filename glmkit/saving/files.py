@@ -9,14 +9,14 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from glmkit.core.estimates import Estimates
 from glmkit.errors import GlmkitError, listing
 from glmkit.formula.scope import caller_scope
 from glmkit.saving import checks
 from glmkit.saving.codec import Decoder, Encoder
-from glmkit.saving.migrations import STEPS
+from glmkit.saving.migrations import STEPS, Json
 from glmkit.saving.vocabulary import RESULTS
 
 FORMAT, VERSION = "glmkit model", 2
@@ -43,7 +43,7 @@ def write(path: Location, contents: Contents) -> None:
     _replace(Path(path).expanduser().resolve(), json.dumps(document) + "\n")
 
 
-def checksum(model: Any) -> str:
+def checksum(model: object) -> str:
     """A digest that a changed digit alters, and a changed layout of the text does not."""
     return hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest()
 
@@ -69,7 +69,8 @@ def reading(path: Location, own: Mapping[str, Callable[..., object]]) -> Iterato
     """The contents of a file. Any error while they are in use is reported as a fault of the file."""
     content = Path(path).expanduser().read_bytes()
     try:
-        model, decoder = _model(json.loads(content), own), Decoder(own)
+        model = _model(json.loads(content), own)
+        decoder = Decoder(own)
         estimates, details = decoder.decode([model["estimates"], model["details"]])
         checks.check_shapes(estimates)
         yield Contents(decoder.find(model["result"], RESULTS), estimates, details)
@@ -79,14 +80,14 @@ def reading(path: Location, own: Mapping[str, Callable[..., object]]) -> Iterato
         raise GlmkitError(f"Cannot load {path}: it is damaged, or is not a file that fit.save() wrote.") from error
 
 
-def _model(document: Any, own: Mapping[str, Any]) -> Any:
+def _model(document: Json, own: Mapping[str, object]) -> Json:
     if document["format"] != FORMAT or document["version"] < 1:
         raise GlmkitError("it is not a file that fit.save() wrote")
     if document["version"] > VERSION:
         raise GlmkitError(
             f"its format is version {document['version']}, which is newer than this glmkit's {VERSION}. Upgrade glmkit"
         )
-    model = document["model"]
+    model: Json = document["model"]
     if document["checksum"] != checksum(model):
         raise GlmkitError("it was damaged or edited after it was saved. Restore a copy, or fit the model again")
     if absent := [name for name in model["needs"] if name not in own]:

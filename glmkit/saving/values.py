@@ -1,8 +1,9 @@
 """The kinds of plain value that JSON lacks, each as parts that are simpler than itself."""
 
 import datetime
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from decimal import Decimal
+from types import UnionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,37 +18,37 @@ _DTYPE_NAMES = {"f": "float", "i": "integer", "u": "integer", "b": "bool"}
 class Kind(NamedTuple):
     """`split` gives the parts of a value of these `types`, which `join` takes as keyword arguments."""
 
-    types: Any
-    split: Callable[[Any], dict[str, Any]]
-    join: Callable[..., Any]
+    types: type | UnionType
+    split: Callable[[Any], dict[str, object]]
+    join: Callable[..., object]
 
 
-def _split_array(array: Array) -> dict[str, Any]:
+def _split_array(array: Array) -> dict[str, object]:
     values = list(array.flat) if array.dtype.kind in "mM" else array.ravel().tolist()
     return {"dtype": _DTYPE_NAMES.get(array.dtype.kind, "object"), "shape": list(array.shape), "values": values}
 
 
-def _join_array(dtype: str, shape: list[int], values: list[Any]) -> Array:
+def _join_array(dtype: str, shape: list[int], values: list[Hashable]) -> Array:
     return np.fromiter(values, _DTYPES[dtype]).reshape(shape)
 
 
-def _split_index(index: pd.Index) -> dict[str, Any]:
+def _split_index(index: pd.Index) -> dict[str, object]:
     return {"levels": [index.get_level_values(i).tolist() for i in range(index.nlevels)], "names": list(index.names)}
 
 
-def _join_index(levels: list[list[Any]], names: list[Any]) -> pd.Index:
+def _join_index(levels: list[list[Hashable]], names: list[Hashable]) -> pd.Index:
     return pd.MultiIndex.from_arrays(levels, names=names) if levels[1:] else pd.Index(levels[0], name=names[0])
 
 
-def _split_frame(frame: pd.DataFrame) -> dict[str, Any]:
+def _split_frame(frame: pd.DataFrame) -> dict[str, object]:
     return {"values": [column.tolist() for _, column in frame.items()], "index": frame.index, "columns": frame.columns}
 
 
-def _join_frame(values: list[list[Any]], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
+def _join_frame(values: list[list[Hashable]], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(values)), index).set_axis(columns, axis=1)
 
 
-def _text(types: Any, parse: Callable[[str], Any], write: Callable[[Any], str] = str) -> Kind:
+def _text(types: type | UnionType, parse: Callable[[str], object], write: Callable[[Any], str] = str) -> Kind:
     return Kind(types, lambda value: {"text": write(value)}, lambda text: parse(text))
 
 

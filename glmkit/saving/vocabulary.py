@@ -7,7 +7,7 @@ changed or taken away. When an attribute is renamed, its field stays: `record(La
 import dataclasses
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -86,7 +86,7 @@ RECORDS = {
         layout="info",
     ),
     "variable": record(Variable, "name expression kind declared levels"),
-    # Its contrast may be any object, and has already done its work: the layout holds the matrix.
+    # Its contrast may be any object, and has already done its work: the design info holds the matrix.
     "declared": record(Declared, "title"),
     "clock": record(TimeSpec, "time panel frequency"),
     "frequency": record(Frequency, "unit step anchor"),
@@ -123,7 +123,7 @@ _NUMPY = """
 _SPECIAL = "expit logit ndtr ndtri erf erfc gamma gammaln digamma xlogy boxcox boxcox1p"
 _PANDAS = "cut isna notna to_datetime to_numeric"
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, Callable[..., object]] = {
     **{f"numpy.{name}": getattr(np, name) for name in _NUMPY.split()},
     **{f"scipy.{name}": getattr(special, name) for name in _SPECIAL.split()},
     **{f"pandas.{name}": getattr(pd, name) for name in _PANDAS.split()},

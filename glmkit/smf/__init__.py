@@ -8,34 +8,35 @@
 """
 
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from glmkit.errors import GlmkitError, NotOffered, did_you_mean
-from glmkit.smf.families import binomial_counts, family_options
+from glmkit.smf.families import family_options
 from glmkit.smf.models import Model
+from glmkit.smf.results import Data, Vector
 
 __all__ = ["glm", "logit", "mnlogit", "negativebinomial", "ols", "poisson", "probit", "wls"]
 
 
-def ols(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+def ols(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Ordinary least squares."""
     return Model.of("ols", formula, data, subset, options)
 
 
-def wls(formula: str, data: Any, subset: Any = None, *, weights: Any = 1.0, **options: Any) -> Model:
+def wls(formula: str, data: Data, subset: Vector = None, *, weights: Vector = 1.0, **options: object) -> Model:
     """Least squares with weights inverse to the errors' variances."""
     return Model.of("ols", formula, data, subset, options).weighted(weights, "importance")
 
 
 def glm(
     formula: str,
-    data: Any,
-    subset: Any = None,
+    data: Data,
+    subset: Vector = None,
     *,
-    family: Any = None,
-    var_weights: Any = None,
-    freq_weights: Any = None,
-    **options: Any,
+    family: object = None,
+    var_weights: Vector = None,
+    freq_weights: Vector = None,
+    **options: object,
 ) -> Model:
     """A generalised linear model, whose `family` is one of statsmodels' objects or one of glmkit's names."""
     if var_weights is not None and freq_weights is not None:
@@ -43,27 +44,27 @@ def glm(
     model = Model.of("glm", formula, data, subset, options, ("offset", "exposure")).using(**family_options(family))
     model = replace(model, given_family=family)
     if model.options["family"] == "binomial":
-        model = binomial_counts(model)
+        model = model.with_binomial_counts()
     return model.weighted(var_weights, "importance").weighted(freq_weights, "frequency")
 
 
-def logit(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+def logit(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Logistic regression."""
     return Model.of("logit", formula, data, subset, options, ("offset",))
 
 
-def probit(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+def probit(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Probit regression."""
     return Model.of("probit", formula, data, subset, options, ("offset",))
 
 
-def poisson(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+def poisson(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Poisson regression."""
     return Model.of("poisson", formula, data, subset, options, ("offset", "exposure"))
 
 
 def negativebinomial(
-    formula: str, data: Any, subset: Any = None, *, loglike_method: str = "nb2", **options: Any
+    formula: str, data: Data, subset: Vector = None, *, loglike_method: str = "nb2", **options: object
 ) -> Model:
     """NB2 regression, whose `alpha` is the last of its params."""
     if loglike_method != "nb2":
@@ -74,7 +75,7 @@ def negativebinomial(
     return Model.of("nbreg", formula, data, subset, options, ("offset", "exposure"))
 
 
-def mnlogit(formula: str, data: Any, subset: Any = None, **options: Any) -> Model:
+def mnlogit(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Multinomial logit, whose base is the first outcome."""
     model = Model.of("mlogit", formula, data, subset, options)
     return model.using(base=(model.response_levels("label") or [None])[0])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from glmkit.inference import hypotheses
 from glmkit.inference.distributions import wald_columns
 from glmkit.report.captions import Caption
 from glmkit.report.outputs import Frame, estimates_grid
-from glmkit.smf.refusals import Translated, only_these_arguments
+from glmkit.smf.refusals import Translated
 
 _TITLES = {"dydx": "dy/dx", "eyex": "d(lny)/d(lnx)", "dyex": "dy/d(lnx)", "eydx": "d(lny)/dx"}
 
@@ -39,14 +38,13 @@ class MarginalEffects(Translated):
     def conf_int(self, alpha: float = 0.05) -> Array:
         return self.summary_frame(alpha).to_numpy()[:, -2:]
 
-    @only_these_arguments
     def summary(self, alpha: float = 0.05) -> pd.DataFrame:
         """A frame that prints as Stata's table."""
-        columns, errors = self._columns(alpha), CovarianceInfo("classical", None, "Delta-method")
+        columns = self._columns(alpha)
+        errors = CovarianceInfo("classical", None, "Delta-method")
         grid = estimates_grid(columns, list(map(Caption, self.names)), errors, 1 - alpha, "", self.title)
         return Frame(columns, pd.Index(self.names, name="term")).showing(grid)
 
-    @only_these_arguments
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         # The last name is misspelt as in statsmodels.
         names = [self.title, "Std. Err.", "z", "Pr(>|z|)", "Conf. Int. Low", "Cont. Int. Hi."]
@@ -54,14 +52,16 @@ class MarginalEffects(Translated):
 
 
 def marginal_effects(
-    estimates: Estimates, link: Link, exog: Array, *, at: str, method: str, atexog: Any, dummy: bool
+    estimates: Estimates, link: Link, exog: Array, at: str, method: str, atexog: object, dummy: bool
 ) -> MarginalEffects:
     """The effect of each column that varies. In `method`, "ey" takes the log of the mean, and "ex" of the column."""
-    at, method = choose("at", at, ("overall", "mean", "median", "zero")), choose("method", method, list(_TITLES))
+    at = choose("at", at, ("overall", "mean", "median", "zero"))
+    method = choose("method", method, list(_TITLES))
     if dummy and (at in ("median", "zero") or method.endswith("ex")):
         raise GlmkitError("dummy=True needs at='overall' or 'mean', and method='dydx' or 'eydx'.")
     varies = np.ptp(exog, axis=0) > 0
-    rows, params = _rows_at(exog, at, atexog, varies), estimates.params
+    rows = _rows_at(exog, at, atexog, varies)
+    params = estimates.params
     effects, gradients = [], []
     for column in np.flatnonzero(varies).tolist():
         is_step = dummy and np.isin(exog[:, column], (0, 1)).all()
@@ -73,7 +73,7 @@ def marginal_effects(
     return MarginalEffects(_TITLES[method], names, np.array(effects), estimates.delta_errors(working))
 
 
-def _rows_at(exog: Array, at: str, atexog: Any, varies: Array) -> Array:
+def _rows_at(exog: Array, at: str, atexog: object, varies: Array) -> Array:
     if atexog is not None:
         if not isinstance(atexog, Mapping) or not atexog.keys() <= set(range(exog.shape[1])):
             raise GlmkitError("atexog= takes values by the position of their column, as in atexog={1: 40}.")
@@ -88,19 +88,20 @@ def _rows_at(exog: Array, at: str, atexog: Any, varies: Array) -> Array:
 
 def _slope(link: Link, rows: Array, params: Array, column: int, method: str) -> tuple[float, Array]:
     """The average derivative, and its gradient in the coefficients."""
-    mean, slope, bend = link.shape(rows @ params)
+    mean, slope, curvature = link.shape(rows @ params)
     if method.startswith("ey"):
         slope = slope / mean
-        bend = bend - slope
+        curvature = curvature - slope
     weights = slope * (rows[:, column] if method.endswith("ex") else np.ones(len(rows))) / len(rows)
-    gradient = params[column] * (weights * bend) @ rows
+    gradient = params[column] * (weights * curvature) @ rows
     gradient[column] += weights.sum()
     return params[column] * weights.sum(), gradient
 
 
 def _step(link: Link, rows: Array, params: Array, column: int, method: str) -> tuple[float, Array]:
     """The average change as the column goes from 0 to 1, and its gradient."""
-    averages, rows = [], rows.copy()
+    rows = rows.copy()
+    averages = []
     for value in (0.0, 1.0):
         rows[:, column] = value
         mean, slope, _ = link.shape(rows @ params)

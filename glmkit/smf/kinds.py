@@ -4,7 +4,6 @@ import copy
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +14,11 @@ from glmkit.design.basis import Basis
 from glmkit.errors import GlmkitError, NotOffered, choose
 from glmkit.inference.distributions import chi2_tail, f_tail
 from glmkit.results.lrtest import lrtest
+from glmkit.results.predictions import ByRow
 from glmkit.results.result import Result
+from glmkit.smf.families import Family
 from glmkit.smf.outputs import LinearPrediction, MeanPrediction, Prediction
-from glmkit.smf.refusals import only_these_arguments
-from glmkit.smf.results import Results
+from glmkit.smf.results import Data, Results, Vector
 
 
 class RegressionResults(Results):
@@ -32,7 +32,6 @@ class RegressionResults(Results):
     wresid = property(lambda self: self.resid * np.sqrt(self.model.vector("weights", 1.0)))
     resid_pearson = property(lambda self: self.wresid.to_numpy() / math.sqrt(self.scale))
 
-    @only_these_arguments
     def compare_lr_test(self, restricted: Results) -> tuple[float, float, int]:
         """The statistic, its p-value and its degrees of freedom."""
         if restricted.df_resid <= self.df_resid:
@@ -40,15 +39,13 @@ class RegressionResults(Results):
         test = lrtest(restricted.result, self.result)
         return test.statistic, test.p_value, test.df
 
-    @only_these_arguments
     def compare_f_test(self, restricted: Results) -> tuple[float, float, int]:
         """The same for the F test."""
         df = self.compare_lr_test(restricted)[2]
         statistic = (restricted.ssr - self.ssr) / df / self.mse_resid
         return statistic, f_tail(statistic, df, self.df_resid), df
 
-    @only_these_arguments
-    def get_prediction(self, exog: Any = None, *, weights: Any = None) -> LinearPrediction:
+    def get_prediction(self, exog: Data | None = None, *, weights: Vector = None) -> LinearPrediction:
         """Predictions with intervals. Unless `weights` are given, a new row has weight 1."""
         predictions = self._linear_predictions(exog, None, None)
         if weights is None:
@@ -69,7 +66,7 @@ class LikelihoodResults(Results):
     def _null(self) -> Result:
         return self.model.null_fit()
 
-    def _residuals(self, name: str) -> Any:
+    def _residuals(self, name: str) -> ByRow:
         """statsmodels' residual is that of one of the rows that a frequency counts."""
         counts = self.model.vector("weights", 1.0) if self.model.counts_rows else 1.0
         return self._used(getattr(self.result, name)) / np.sqrt(counts)
@@ -88,8 +85,8 @@ class GLMResults(LikelihoodResults):
     bic_deviance = property(lambda self: self.deviance - self.df_resid * math.log(self.result.nobs))
 
     @property
-    def family(self) -> Any:
-        if not hasattr(self.model.given_family, "loglike"):
+    def family(self) -> Family:
+        if not isinstance(self.model.given_family, Family):
             raise AttributeError("family")
         return self.model.given_family
 
@@ -104,7 +101,7 @@ class GLMResults(LikelihoodResults):
             return float(self.result.llf)
         # Only for linear regression does statsmodels take the dispersion that maximises the likelihood.
         is_linear = (self.result.family, self.result.link) == ("gaussian", "identity")
-        means = self.result.fittedvalues[self.result.sample.to_numpy()]
+        means = self.result.fittedvalues.loc[self.result.sample.to_numpy(bool)]
         return self._log_likelihood(means, self.deviance / self.result.nobs if is_linear else self.scale)
 
     @cached_property
@@ -113,10 +110,12 @@ class GLMResults(LikelihoodResults):
             raise GlmkitError("llnull needs one of statsmodels' families, such as family=sm.families.Gaussian().")
         return self._log_likelihood(self._null.fittedvalues, self.scale)
 
-    def _log_likelihood(self, means: pd.Series, scale: float) -> float:
-        family, endog, trials = copy.copy(self.family), self.model.response(), self.model.vector("trials", 1.0)
+    def _log_likelihood(self, means: ByRow, scale: float) -> float:
+        family = copy.copy(self.family)
+        endog, trials = self.model.response(), self.model.vector("trials", 1.0)
         weights = {"freq_weights" if self.model.counts_rows else "var_weights": self.model.vector("weights", 1.0)}
-        if self.result.family == "binomial":
+        # The binomial family learns its trials there.
+        if hasattr(family, "initialize"):
             endog, _ = family.initialize(np.column_stack([endog, trials - endog]), 1.0)
         return float(family.loglike(endog, means.to_numpy() / trials, scale=scale, **weights))
 
@@ -126,8 +125,9 @@ class GLMResults(LikelihoodResults):
             return 1 - self.llf / self.llnull
         return -math.expm1(2 * (self.llnull - self.llf) / self.nobs)
 
-    @only_these_arguments
-    def get_prediction(self, exog: Any = None, exposure: Any = None, offset: Any = None) -> MeanPrediction:
+    def get_prediction(
+        self, exog: Data | None = None, exposure: Vector = None, offset: Vector = None
+    ) -> MeanPrediction:
         """The means of one trial, with their intervals."""
         return MeanPrediction(*self._linear_predictions(exog, offset, exposure))
 
@@ -145,15 +145,14 @@ class DiscreteResults(LikelihoodResults):
         return float(self.result.llnull if self.result.estimates.design.info.has_intercept else self._null.llf)
 
     @property
-    def fittedvalues(self) -> Any:
+    def fittedvalues(self) -> ByRow:
         """The linear predictor without any offset."""
         fixed = self.model.vector("offset", 0.0) + np.log(self.model.vector("exposure", 1.0))
         return self._used(self._predicted(None, "link", None, None)).sub(fixed, axis="index")
 
-    @only_these_arguments
-    def get_prediction(self, exog: Any = None, *, offset: Any = None, exposure: Any = None) -> Prediction:
+    def get_prediction(self, exog: Data | None = None, *, offset: Vector = None, exposure: Vector = None) -> Prediction:
         """The means, with their intervals."""
-        if self.result.model == "mlogit":
+        if self.result.estimates.spec.outcomes:
             raise NotOffered("get_prediction has no translation here. Use result.predict(new, interval='confidence').")
         return Prediction(*self._linear_predictions(exog, offset, exposure))
 
@@ -205,19 +204,18 @@ class MultinomialResults(DiscreteResults):
         outcomes, terms = (self.result.params.index.get_level_values(level) for level in (0, 1))
         return pd.MultiIndex.from_arrays([outcomes.astype(str), terms], names=[self.model.endog_names, None])
 
-    def _column(self, name: str) -> Any:
+    def _column(self, name: str) -> ByRow:
         terms = self._names.unique(1)
         return pd.DataFrame(self._columns()[name].reshape(-1, len(terms)).T, terms, copy=True)
 
     def _constraint_names(self) -> list[str]:
         return [f"y{outcome}_{term}" for outcome, term in self._names]
 
-    @only_these_arguments
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         return super().conf_int(alpha).set_axis(["lower", "upper"], axis="columns")
 
-    def _predicted(self, exog: Any, kind: str, offset: Any, exposure: Any) -> Any:
-        predictions = self.result.predict(self._new_rows(exog, offset, exposure), kind)
+    def _predicted(self, exog: Data | None, kind: str, offset: Vector, exposure: Vector) -> ByRow:
+        predictions = pd.DataFrame(self.result.predict(self._new_rows(exog, offset, exposure), kind))
         outcomes = self.result.estimates.design.response.levels or []
         return predictions.reindex(columns=outcomes, fill_value=0.0).set_axis(range(len(outcomes)), axis="columns")
 

@@ -1,7 +1,7 @@
 """Tests and predictions, with the names and shapes that statsmodels gives them."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from glmkit.families.links import Link
 from glmkit.inference.distributions import critical_value, wald_columns
 from glmkit.report.outputs import Test
 from glmkit.report.report import Report
-from glmkit.smf.refusals import Translated, only_these_arguments
+from glmkit.smf.refusals import Translated
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,16 +55,13 @@ class Contrasts(Report, Translated):
     tvalue = statistic = property(lambda self: self._shaped(self._figures("statistic")))
     pvalue = property(lambda self: self._figures("p_value").squeeze())
 
-    @only_these_arguments
     def conf_int(self, alpha: float = 0.05) -> Array:
         return _ends(self.effect, self.std_errors, self.t_df, alpha)
 
-    @only_these_arguments
     def summary(self) -> Self:
         return self
 
-    @only_these_arguments
-    def summary_frame(self, xname: Any = None, alpha: float = 0.05) -> pd.DataFrame:
+    def summary_frame(self, xname: list[str] | None = None, alpha: float = 0.05) -> pd.DataFrame:
         letter = "z" if self.t_df is None else "t"
         figures = [self.effect, self.std_errors, self._figures("statistic"), self._figures("p_value")]
         names = ["coef", "std err", letter, f"P>|{letter}|", "Conf. Int. Low", "Conf. Int. Upp."]
@@ -90,7 +87,6 @@ class Prediction(Translated):
             return _ends(self.predicted, self.se, self.t_df, alpha)
         return np.sort(self.transform.mean(_ends(self.linear, self.linear_se, self.t_df, alpha)))
 
-    @only_these_arguments
     def conf_int(self, method: str = "endpoint", alpha: float = 0.05) -> Array:
         return self._interval(method, alpha)
 
@@ -98,7 +94,6 @@ class Prediction(Translated):
         figures = np.column_stack([self.predicted, self.se, self._interval("endpoint", alpha)])
         return pd.DataFrame(figures, self.index, names)
 
-    @only_these_arguments
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         return self._frame(["predicted", "se", "ci_lower", "ci_upper"], alpha)
 
@@ -110,7 +105,6 @@ class MeanPrediction(Prediction):
     se_mean = property(lambda self: self.se)
     var_pred_mean = property(lambda self: self.se**2)
 
-    @only_these_arguments
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         return self._frame(["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"], alpha)
 
@@ -119,15 +113,13 @@ class MeanPrediction(Prediction):
 class LinearPrediction(MeanPrediction):
     """What `get_prediction` returns after `ols` or `wls`. `noise` is the variance of a new observation."""
 
-    noise: Any
+    noise: Array
 
     se_obs = property(lambda self: np.sqrt(self.se**2 + self.noise))
 
-    @only_these_arguments
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:  # type: ignore[override]
         return _ends(self.predicted, self.se_obs if obs else self.se, self.t_df, alpha)
 
-    @only_these_arguments
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         lower, upper = self.conf_int(obs=True, alpha=alpha).T
         return super().summary_frame(alpha).assign(obs_ci_lower=lower, obs_ci_upper=upper)

@@ -3,35 +3,28 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import NoReturn, ParamSpec, TypeVar
 
-from glmkit.errors import GlmkitError, NotOffered, listing
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from glmkit.errors import NotOffered, listing
+from glmkit.results.requirements import refuse_arguments
 
 
-def only_these_arguments(method: Callable[P, T]) -> Callable[P, T]:
-    """Makes any other argument of statsmodels' a GlmkitError that lists those that are translated."""
-    signature = inspect.signature(method)
-
+def _checked(method: Callable[..., object]) -> Callable[..., object]:
     @wraps(method)
-    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
-        try:
-            signature.bind(*arguments, **keywords)
-        except TypeError as error:
-            known = listing(f"{name}=" for name in signature.parameters if name != "self") or "no argument"
-            raise GlmkitError(
-                f"This call of {method.__name__} has no translation: {error}. It takes {known}."
-            ) from None
-        return method(*arguments, **keywords)
+    def checked(*arguments: object, **options: object) -> object:
+        refuse_arguments(method, f"This call has no translation. {method.__name__}()", arguments, options)
+        return method(*arguments, **options)
 
     return checked
 
 
 class Translated:
-    """An object that stands for one of statsmodels', with only some of its attributes."""
+    """The counterpart of one of statsmodels' objects, with only some of its attributes and of its methods' options."""
 
-    def __getattr__(self, name: str) -> NoReturn:
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if inspect.isfunction(method) and not name.startswith("_"):
+                setattr(cls, name, _checked(method))
+
+    def __getattr__(self, name: str) -> object:
         offered = [known for known in dir(self) if not known.startswith("_") and known != name]
         raise NotOffered(f"{name} has no translation here. This object has {listing(offered, most=len(offered))}.")

@@ -1,11 +1,13 @@
 """A fit under statsmodels' names. Each means what it means there, or is refused."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import patsy
+from numpy.typing import ArrayLike
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo, Estimates
@@ -20,15 +22,19 @@ from glmkit.inference.hypotheses import Statistic
 from glmkit.report.captions import Caption
 from glmkit.report.outputs import estimates_grid
 from glmkit.report.report import Report
+from glmkit.results.predictions import ByRow
 from glmkit.results.result import Result
 from glmkit.smf.effects import MarginalEffects, marginal_effects
 from glmkit.smf.outputs import Contrasts, FTest, WaldTest
-from glmkit.smf.refusals import only_these_arguments
+from glmkit.smf.refusals import Translated
 
 if TYPE_CHECKING:
     from glmkit.smf.models import Model
 
-_OUR_WAYS = {
+Data = pd.DataFrame | Mapping[str, ArrayLike]
+Vector = ArrayLike | None
+
+_REMEDIES = {
     **dict.fromkeys(("get_robustcov_results", "HC0_se", "HC1_se", "HC2_se", "HC3_se"), "fit(cov_type=...)"),
     "wald_test_terms": "anova()",
     "get_influence": "influence()",
@@ -40,8 +46,8 @@ _OUR_WAYS = {
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Results:
-    """What all models' results have. `result` is glmkit's own fit, which answers for the names not defined here."""
+class Results(Translated):
+    """What all models' results have. `result` is glmkit's own fit, which supplies the names not defined here."""
 
     result: Result
     model: "Model"
@@ -51,8 +57,8 @@ class Results:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "result":
             raise AttributeError(name)
-        if name in _OUR_WAYS:
-            raise NotOffered(f"{name} has no translation here. Use {_OUR_WAYS[name]}.")
+        if name in _REMEDIES:
+            raise NotOffered(f"{name} has no translation here. Use {_REMEDIES[name]}.")
         try:
             return getattr(self.result, name)
         except AttributeError as error:
@@ -67,13 +73,9 @@ class Results:
     def _repr_html_(self) -> str:
         return self.summary().to_html()
 
-    use_t = property(lambda self: self._df is not None)
+    use_t = property(lambda self: self._estimates.errors.df is not None)
     k_constant = property(lambda self: self.model.k_constant)
     resid = property(lambda self: self._used(self.result.resid))
-
-    @property
-    def _df(self) -> int | None:
-        return self.result.estimates.errors.df
 
     @property
     def _link(self) -> Link:
@@ -81,7 +83,6 @@ class Results:
         link: Link = getattr(getattr(predictor, "linked", predictor), "link", LINKS["identity"])
         return link
 
-    @only_these_arguments
     def summary(self, *, alpha: float = 0.05, beta: bool = False, eform: bool = False) -> Report:
         """Stata's table, with statsmodels' standard errors and likelihood."""
         statistics = self.result.estimates.statistics._replace(llf=self.llf, aic=self.aic, bic=self.bic)
@@ -99,9 +100,10 @@ class Results:
         return pd.Index([coefficient.name for coefficient in self._estimates.coefficients])
 
     def _columns(self, alpha: float = 0.05) -> dict[str, Array]:
-        return wald_columns(self._estimates.params, self._estimates.std_errors, self._df, confidence_level(1 - alpha))
+        estimates = self._estimates
+        return wald_columns(estimates.params, estimates.std_errors, estimates.errors.df, confidence_level(1 - alpha))
 
-    def _column(self, name: str) -> Any:
+    def _column(self, name: str) -> ByRow:
         return pd.Series(self._columns()[name], self._names, copy=True)
 
     params = property(lambda self: self._column("estimate"))
@@ -109,13 +111,11 @@ class Results:
     tvalues = property(lambda self: self._column("statistic"))
     pvalues = property(lambda self: self._column("p_value"))
 
-    @only_these_arguments
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals at the level 1 - alpha."""
         columns = self._columns(alpha)
         return pd.DataFrame({0: columns["lower"], 1: columns["upper"]}, self._names)
 
-    @only_these_arguments
     def cov_params(self) -> pd.DataFrame:
         """The covariance of `params`."""
         return pd.DataFrame(self._estimates.reported_covariance, self._names, self._names, copy=True)
@@ -125,7 +125,7 @@ class Results:
     def _constraint_names(self) -> list[str]:
         return list(self._names)
 
-    def _constraints(self, r_matrix: Any) -> tuple[Array, Array]:
+    def _constraints(self, r_matrix: object) -> tuple[Array, Array]:
         """R and q of the hypothesis R params = q, read by patsy as in statsmodels."""
         names = self._constraint_names()
         try:
@@ -137,32 +137,26 @@ class Results:
             ) from None
         return constraint.coefs, constraint.constants[:, 0]
 
-    @only_these_arguments
-    def wald_test(self, r_matrix: Any, *, use_f: bool | None = None, scalar: bool = True) -> WaldTest:
+    def wald_test(self, r_matrix: object, *, use_f: bool | None = None, scalar: bool = True) -> WaldTest:
         """The joint test of some equations: by F if the fit uses t, and otherwise by chi-squared."""
         matrix, constants = self._constraints(r_matrix)
         gaps = matrix @ self._estimates.params - constants
-        stated = [
-            Combination("", gap, row, -constant) for gap, row, constant in zip(gaps, matrix, constants, strict=True)
-        ]
+        stated = [Combination("", *parts) for parts in zip(gaps, matrix, -constants, strict=True)]
         independent = [stated[i] for i in hypotheses.independent(self._estimates, stated)]
-        chi2, count = hypotheses.wald_chi2(self._estimates, independent), len(independent)
+        chi2 = hypotheses.wald_chi2(self._estimates, independent)
+        count = len(independent)
         if not count or np.isnan(chi2):
             raise GlmkitError("The hypotheses have a singular covariance. Test fewer at once.")
-        test: WaldTest
+        test = WaldTest.of(Statistic(chi2, count), ["Wald test"])
         if self.use_t if use_f is None else use_f:
             test = FTest.of(Statistic(chi2 / count, count, self.df_resid_inference), ["Wald test"])
-        else:
-            test = WaldTest.of(Statistic(chi2, count), ["Wald test"])
         statistic: Any = test.statistic if scalar else np.array([[test.statistic]])
         return replace(test, statistic=statistic)
 
-    @only_these_arguments
-    def f_test(self, r_matrix: Any) -> WaldTest:
+    def f_test(self, r_matrix: object) -> WaldTest:
         return self.wald_test(r_matrix, use_f=True)
 
-    @only_these_arguments
-    def t_test(self, r_matrix: Any, *, use_t: bool | None = None) -> Contrasts:
+    def t_test(self, r_matrix: object, *, use_t: bool | None = None) -> Contrasts:
         """The test of each equation by itself. Its `effect` leaves out any constant."""
         matrix, constants = self._constraints(r_matrix)
         effects = matrix @ self._estimates.params
@@ -177,21 +171,22 @@ class Results:
     # Predictions
 
     @property
-    def fittedvalues(self) -> Any:
+    def fittedvalues(self) -> ByRow:
         return self._used(self._predicted(None, "mean", None, None))
 
-    @only_these_arguments
-    def predict(self, exog: Any = None, *, which: str = "mean", offset: Any = None, exposure: Any = None) -> Any:
+    def predict(
+        self, exog: Data | None = None, *, which: str = "mean", offset: Vector = None, exposure: Vector = None
+    ) -> ByRow | Array:
         """Predictions for one trial: an array for the rows of the fit, and a Series for new ones."""
         kind = choose("which", which, ("mean", "linear")).replace("linear", "link")
         predictions = self._predicted(exog, kind, offset, exposure)
         return self._used(predictions).to_numpy(copy=True) if exog is None else predictions
 
-    def _predicted(self, exog: Any, kind: str, offset: Any, exposure: Any) -> Any:
-        predictions = self.result.predict(self._new_rows(exog, offset, exposure), kind).rename(None)
+    def _predicted(self, exog: Data | None, kind: str, offset: Vector, exposure: Vector) -> ByRow:
+        predictions = pd.Series(self.result.predict(self._new_rows(exog, offset, exposure), kind)).rename(None)
         return predictions / self.model.options.get("trials", 1) if exog is None and kind == "mean" else predictions
 
-    def _new_rows(self, exog: Any, offset: Any, exposure: Any) -> Any:
+    def _new_rows(self, exog: Data | None, offset: Vector, exposure: Vector) -> object:
         """New rows have no offset or exposure but the one given with them."""
         auxiliary = self.result.estimates.design.auxiliary
         for role, given in [("offset", offset), ("exposure", exposure)]:
@@ -202,7 +197,7 @@ class Results:
         return {**exog, **extra} if exog is not None and extra else exog
 
     def _linear_predictions(
-        self, exog: Any, offset: Any, exposure: Any
+        self, exog: Data | None, offset: Vector, exposure: Vector
     ) -> tuple[pd.Index, Array, Array, int | None, Link]:
         """What a `Prediction` holds. statsmodels leaves out a row with a missing value, and ignores clusters in df."""
         if exog is None and self.model.options.keys() & {"offset", "exposure"}:
@@ -211,13 +206,12 @@ class Results:
                 "not. Pass the data, with offset= or exposure=."
             )
         frame = self.result.predict(self._new_rows(exog, offset, exposure), "link", interval="confidence")
-        frame = self._used(frame) if exog is None else frame.dropna(subset="estimate")
+        frame = pd.DataFrame(self._used(frame)) if exog is None else pd.DataFrame(frame).dropna(subset="estimate")
         df = self.result.df_resid if self.use_t else None
         return frame.index, frame["estimate"].to_numpy(), frame["std_error"].to_numpy(), df, self._link
 
-    @only_these_arguments
     def get_margeff(
-        self, at: str = "overall", method: str = "dydx", atexog: Any = None, dummy: bool = False
+        self, at: str = "overall", method: str = "dydx", atexog: object = None, dummy: bool = False
     ) -> MarginalEffects:
         """Marginal effects, where each term is a plain column of numbers, so that statsmodels' are the true ones."""
         estimates, design = self.result.estimates, self.result.estimates.design
@@ -228,11 +222,9 @@ class Results:
                 "get_margeff has no translation here: statsmodels moves each column of the design alone, even a "
                 "level, a square or a product. Use margins(), which moves each variable through all its terms."
             )
-        return marginal_effects(
-            estimates, self._link, self.model.exog, at=at, method=method, atexog=atexog, dummy=dummy
-        )
+        return marginal_effects(estimates, self._link, self.model.exog, at, method, atexog, dummy)
 
-    def _used(self, by_row: Any) -> Any:
+    def _used(self, by_row: ByRow) -> ByRow:
         self.model.refuse_zero_frequencies()
-        used = by_row[self.result.sample.to_numpy()]
-        return used.rename(None) if used.ndim == 1 else used
+        used = by_row.loc[self.result.sample.to_numpy(bool)]
+        return used.rename(None) if isinstance(used, pd.Series) else used
