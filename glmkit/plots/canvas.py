@@ -53,8 +53,10 @@ def drawable(values: Array | pd.Series | pd.Index) -> Array:
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     if series.dtype.kind == "M":
-        return series.dt.tz_localize(None).to_numpy()
-    return (series / pd.Timedelta(days=1) if series.dtype.kind == "m" else series).to_numpy(float, na_value=np.nan)
+        return pd.DatetimeIndex(series).tz_localize(None).to_numpy()
+    if series.dtype.kind == "m":
+        return (pd.TimedeltaIndex(series) / pd.Timedelta(days=1)).to_numpy()
+    return series.to_numpy(float, na_value=np.nan)
 
 
 def literal(text: object) -> str:
@@ -102,8 +104,8 @@ def points(ax: Axes, x: Array | pd.Series, y: Array | pd.Series, colour: str | A
 def _density(ax: Axes, x: Array, y: Array) -> None:
     from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
 
-    ax.xaxis.update_units(x[:1])
-    x = np.asarray(ax.convert_xunits(x), float)
+    ax.xaxis.update_units(x[:1])  # type: ignore[no-untyped-call]
+    x = np.asarray(ax.convert_xunits(x), float)  # type: ignore[no-untyped-call]
     finite = np.isfinite(x) & np.isfinite(y)
     counts, across, up = np.histogram2d(x[finite], y[finite], _CELLS)
     shades = LinearSegmentedColormap.from_list("density", [to_rgba(GREY, 0.25), to_rgba(GREY, 0.8)])

@@ -1,5 +1,7 @@
 """How well a model fits: the four panels that R draws of its residuals, and the ROC curve."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -27,7 +29,7 @@ _HEIGHTS = ("top", "center", "bottom")
 _STANDARDISED = "Standardised residual"
 
 
-def plot_residuals(fit: Result, ax: Axes | Array | None) -> Axes | Array:
+def plot_residuals(fit: Result, ax: Axes | Array | None) -> Axes:
     """Residuals against fitted values, their quantiles, their size and their leverage, on as many axes as are given."""
     used = used_rows(fit)
     spec = fit.estimates.spec
@@ -54,7 +56,8 @@ def plot_residuals(fit: Result, ax: Axes | Array | None) -> Axes | Array:
         _against_fitted(first, rows, rows["rstandard"].to_numpy(), _STANDARDISED)
     for panel, axes in zip((_quantiles, _scale, _leverage), others, strict=False):
         panel(axes, rows)
-    return ax
+    # Several axes come back as the array that they are in, which the signature of plot() does not tell apart.
+    return cast(Axes, ax)
 
 
 def _against_fitted(ax: Axes, rows: pd.DataFrame, values: Array, title: str) -> None:
@@ -98,7 +101,7 @@ def _leverage(ax: Axes, rows: pd.DataFrame) -> None:
 def plot_roc(fit: Result, ax: Axes | None) -> Axes:
     """The true positive rate against the false positive rate, at every cutoff."""
     roc = fit.roc()
-    curve = roc.curve.iloc[np.r_[0, spread(len(roc.curve), MOST_POINTS), -1]]
+    curve = roc.curve.take(np.r_[0, spread(len(roc.curve), MOST_POINTS), -1])
     ax = ax or new_axes()
     ax.plot(1 - curve["specificity"], curve["sensitivity"], label=f"Area under the curve: {roc.auc:.4f}")
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)

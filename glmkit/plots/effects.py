@@ -21,8 +21,8 @@ def plot_coefficients(fit: Result, ax: Axes | None) -> Axes:
     captions = fit.captions
     places = {name: place for place, name in enumerate(captions)}
     terms = frame.index.get_level_values(-1)
-    equations = pd.factorize(frame.index.get_level_values(0))[0] * (frame.index.nlevels > 1)
-    order = np.lexsort(([places.get(term, len(places)) for term in terms], equations))
+    equations = pd.factorize(frame.index.get_level_values(0))[0] if frame.index.nlevels > 1 else np.zeros(len(frame))
+    order = np.lexsort(np.array([[places.get(term, len(places)) for term in terms], equations]))
     slopes = [row for row in order if captions.get(terms[row], Caption("")).label != "_cons"]
     return _forest(fit, frame.iloc[slopes or order], ax, "Coefficient")
 

@@ -105,7 +105,7 @@ def _curve(
         max=len(across) - 1
     )
 
-    def broken(values: pd.Series) -> Array:
+    def broken(values: pd.Series | pd.DataFrame) -> Array:
         return np.insert(values.to_numpy(), breaks, np.nan)
 
     across = np.insert(across, breaks, across[breaks])
@@ -141,7 +141,7 @@ def _probabilities(observed: Observations, ax: Axes | None) -> Axes:
     grid = observed.grid()
     ax = ax or new_axes()
     across = drawable(grid.iloc[:, 0])
-    band = observed.fit.predict(grid, interval="confidence")
+    band = pd.DataFrame(observed.fit.predict(grid, interval="confidence"))
     for number, (outcome, shares) in enumerate(band["estimate"].items()):
         ax.plot(across, shares, color=f"C{number}", label=literal(level_text(outcome)))
         ax.fill_between(across, band["lower", outcome], band["upper", outcome], facecolor=(f"C{number}", _OVERLAPPING))

@@ -118,7 +118,7 @@ class Observations:
     def y_title(self) -> str:
         return " / ".join([mean_title(self.fit), *self.units])
 
-    def per_unit(self, counts: pd.Series) -> Array:
+    def per_unit(self, counts: pd.Series | pd.DataFrame) -> Array:
         """Values on the data's index, in the rows that were used."""
         rates: Array = counts.to_numpy(float)[self.used]
         for unit in self.units.values():

@@ -242,7 +242,7 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
         overall = statistics.llr_pvalue
     if overall is not None and not math.isnan(overall):
         lines.append(f"Together, the regressors are {_verdict(overall, alpha)} ({_p(overall)}).")
-    if estimates.spec.link != "identity":
+    if estimates.spec.link != "identity" and not estimates.spec.outcomes:
         lines.append(f"For differences in the units of {y}, use margins().")
     if not estimates.has_covariance:
         lines.append("The coefficients are shrunk by design, so they have no tests of significance.")

@@ -69,7 +69,7 @@ class LikelihoodResults(Results):
     def _residuals(self, name: str) -> ByRow:
         """statsmodels' residual is that of one of the rows that a frequency counts."""
         counts = self.model.vector("weights", 1.0) if self.model.counts_rows else 1.0
-        return self._used(getattr(self.result, name)) / np.sqrt(counts)
+        return pd.Series(self._used(getattr(self.result, name))).div(np.sqrt(counts))
 
     resid_pearson = property(lambda self: self._residuals("resid_pearson"))
 
@@ -148,7 +148,8 @@ class DiscreteResults(LikelihoodResults):
     def fittedvalues(self) -> ByRow:
         """The linear predictor without any offset."""
         fixed = self.model.vector("offset", 0.0) + np.log(self.model.vector("exposure", 1.0))
-        return self._used(self._predicted(None, "link", None, None)).sub(fixed, axis="index")
+        linear = self._used(self._predicted(None, "link", None, None))
+        return linear.sub(pd.Series(fixed, linear.index), axis=0)
 
     def get_prediction(self, exog: Data | None = None, *, offset: Vector = None, exposure: Vector = None) -> Prediction:
         """The means, with their intervals."""
