@@ -1,7 +1,6 @@
 """Principal components regression, as R's `pls::pcr` with `scale = TRUE`."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,8 +70,12 @@ def _by_component(values: Array, name: str) -> pd.Series:
 def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None, seed: int | None = None) -> Result:
     """Least squares on the leading principal components of the standardised regressors.
 
-    `components` is a count, or "cv" for the count with the least error over `folds` (10) drawn from `seed` (0).
-    Besides params on the data's scale: components, explained_variance, loadings, cv_rmse, beta, rsquared and rmse.
+    components  how many to use, or "cv" (default) for the count with the least cross-validated error
+    folds       the number of folds under "cv", 10 by default
+    seed        of the random split into folds, 0 by default
+
+    `params` are on the data's scale. Statistics: components, explained_variance, loadings, cv_rmse (under "cv"), beta,
+    rsquared, rmse, ssr, tss, nobs, df_model and df_resid.
 
     >>> import glmkit as gk
     >>> fit = gk.pcr("CS ~ GDP + L(GDP) + L(CS)", gk.datasets.load("consumption"), components=1)
@@ -91,9 +94,8 @@ def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None,
         count = 1 + int(np.where(_ties(spectrum)[: len(errors)], np.inf, errors).argmin())
         notes.append(f"The count of components was chosen by {folds}-fold cross-validation with seed {seed}.")
     if count > spectrum.rank:
-        raise DataError(
-            f"components={count}, but the regressors have {counted(spectrum.rank, 'component')}. Use fewer."
-        )
+        available = counted(spectrum.rank, "component")
+        raise DataError(f"components={count}, but the regressors have {available}. Use fewer.")
     if _ties(spectrum)[count - 1]:
         notes.append(f"Components {count} and {count + 1} have equal variance, so which was kept is arbitrary.")
     variances, used = spectrum.singular**2, spectrum.loadings[:, :count]
@@ -102,7 +104,7 @@ def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None,
     return decomposition.result(lost, "Principal components regression", details, notes)
 
 
-def _count(components: Any, folds: int | None, seed: int | None) -> int | None:
+def _count(components: object, folds: int | None, seed: int | None) -> int | None:
     if isinstance(components, str):
         choose("components", components, ["cv"])
         return None
@@ -123,7 +125,7 @@ def _signed(loadings: Array) -> Array:
 
 
 def _validation_errors(decomposition: Decomposition, folds: int, seed: int) -> Array:
-    """The mean squared error with 1, 2, ... components. Each fold is standardised and decomposed afresh."""
+    """The mean squared error with 1, 2, ... components. Each fold is standardised and decomposed again."""
     sample, rows = decomposition.sample, decomposition.rows
     if sample.nobs < 3:
         raise DataError("Cross-validation needs at least 3 rows. Give components= a count.")

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,9 +56,8 @@ class RidgeDetails(Details):
     def header(self, estimates: Estimates) -> list[Element]:
         facts = [("Penalty", general(self.penalty)), ("Effective df", general(estimates.statistics.df_model, 7))]
         errors = {"GCV error": self.gcv, "LOO error": self.loo}
-        return header(
-            estimates, facts + [(name, general(error)) for name, error in errors.items() if error is not None]
-        )
+        facts += [(name, general(error)) for name, error in errors.items() if error is not None]
+        return header(estimates, facts)
 
 
 save_as("ridge details", RidgeDetails, "penalty gcv loo path_params path_criteria")
@@ -69,8 +67,10 @@ save_as("ridge details", RidgeDetails, "penalty gcv loo path_params path_criteri
 def ridge(call: ModelCall, penalty: float | str = "gcv") -> Result:
     """Least squares plus `penalty` times the squared slopes of the regressors scaled to unit variance (divisor n).
 
-    The intercept is not penalised. `penalty` is a number, or is chosen by "gcv" or by exact leave-one-out, "loo".
-    Besides params on the data's scale: penalty, df_model (effective), gcv, beta, rsquared, rmse, path and criteria.
+    penalty  a number, or the rule that chooses it: "gcv" (default) or exact leave-one-out, "loo"
+
+    The intercept is not penalised, and `params` are on the data's scale. Statistics: penalty, gcv, loo (if it chose the
+    penalty), path, standardised_path, criteria, beta, rsquared, rmse, ssr, tss, nobs, df_model (effective), df_resid.
 
     >>> import glmkit as gk
     >>> round(gk.ridge("strength ~ stretch", gk.datasets.load("fibre"), penalty=6).df_model, 4)
@@ -95,7 +95,7 @@ def ridge(call: ModelCall, penalty: float | str = "gcv") -> Result:
     return decomposition.result(lost[penalties.searchsorted(chosen)], "Ridge regression", details, notes)
 
 
-def _rule(penalty: Any) -> str | None:
+def _rule(penalty: object) -> str | None:
     if isinstance(penalty, str):
         return choose("penalty", penalty, list(_RULES))
     if isinstance(penalty, bool) or not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
@@ -105,10 +105,8 @@ def _rule(penalty: Any) -> str | None:
 
 def _left_out_error(decomposition: Decomposition, penalties: Array) -> Array:
     sample = decomposition.sample
-    squares = left_out_squares(
-        decomposition.spectrum, decomposition.rows, sample.total_weight, sample.counts_weights, penalties
-    )
-    return squares / sample.nobs
+    spectrum, rows = decomposition.spectrum, decomposition.rows
+    return left_out_squares(spectrum, rows, sample.total_weight, sample.counts_weights, penalties) / sample.nobs
 
 
 def _how_chosen(rule: str, chosen: float, grid: Array) -> str:

@@ -36,7 +36,7 @@ def header(estimates: Estimates, facts: list[tuple[str, str]]) -> list[Element]:
 
 @dataclass(frozen=True)
 class Decomposition:
-    """A problem's sample, its `rows` with the response as their last column, and their spectrum."""
+    """A model call's sample, its `rows` with the response as their last column, and their spectrum."""
 
     call: ModelCall
     sample: Sample
@@ -73,7 +73,7 @@ class Decomposition:
         """The fit in which each component loses this share."""
         rows, spectrum = self.sample.rows.rebase(self.basis), self.spectrum
         optimum = Optimum(rows, Linear(), squared_error, self.theta(lost[None])[:, 0], np.empty((0, 0)))
-        if constant := [rows.info.names[j] for j in np.flatnonzero(~self.spectrum.varying)]:
+        if constant := [rows.info.names[j] for j in np.flatnonzero(~spectrum.varying)]:
             notes = [f"{listing(constant)} omitted for not varying in the sample.", *notes]
         caution = "The coefficients are biased by design, so they have no standard errors or tests."
         if not lost.any():

@@ -91,14 +91,14 @@ class BreakScores:
         """The largest F, its degrees of freedom, and its largest p-value under any of these errors.
 
         `best` is the share that the best of all the `places` explains. The candidates may be fewer, so the p-value
-        compares like with like: their own best, in the data and in each draw.
+        compares their own best in the data and in each draw.
         """
         share, df = self.largest_share(residuals[None])[0], (self.df, len(residuals) - len(self.basis) - self.df)
         best = max(best, share)
         statistic = best / (1 - best) * df[1] / df[0] if best < 1 else np.inf
         p_value = max(self._simulate(share, residuals, draw) for draw in errors)
         if shuffled_errors in errors and p_value <= 1 / (_DRAWS + 1):
-            # Further out than the draws can see, Bonferroni's bound takes over.
+            # Below the least p-value that the draws can give, Bonferroni's bound is used.
             p_value = min(p_value, max(places, len(self.starts)) * f_tail(statistic, *df))
         return float(statistic), df, float(p_value)
 
@@ -120,7 +120,7 @@ def _onwards(terms: Array, starts: Positions) -> Array:
     return np.asarray(stretches[..., ::-1].cumsum(axis=-1)[..., ::-1])
 
 
-def jump_allowance(level: float) -> float:
+def jump_critical_value(level: float) -> float:
     """How many error variances the sum of squares may rise by within the interval for a jump (Hansen, 2000)."""
     return float(-2 * np.log(1 - np.sqrt(level)))
 
@@ -128,7 +128,7 @@ def jump_allowance(level: float) -> float:
 def serial_variance(loadings: Array, residuals: Array, parameters: int) -> float:
     """The variance of `loadings @ errors`, if the errors follow a first-order autoregression.
 
-    Each parameter that was fitted along the series pulls the residuals' coefficient down by about (1 + rho) / n.
+    Each parameter that was fitted along the series lowers the residuals' coefficient by about (1 + rho) / n.
     """
     from scipy.signal import lfilter
 
@@ -142,7 +142,7 @@ def serial_variance(loadings: Array, residuals: Array, parameters: int) -> float
 def serial_bic(residuals: Array, pasts: Sequence[Array], nobs: int, parameters: int, floor: float) -> float:
     """BIC, up to a constant, with errors that are independent or, if it is worth a parameter, autoregressive.
 
-    Slow swings in the errors look like breaks. An autoregression explains them at less cost, so a break has to
+    Serially correlated errors look like breaks. An autoregression explains them at less cost, so a break has to
     explain more than it does. Each of `pasts` has the residual before each row in some order, or NaN if there is none.
     `floor` is the sum of squares below which fits differ only by rounding.
     """
@@ -154,11 +154,11 @@ def serial_bic(residuals: Array, pasts: Sequence[Array], nobs: int, parameters: 
     return min([criterion(residuals, 0), *(criterion(each, 1) for each in shocks)])
 
 
-def knot_surcharge(residuals: Array, pasts: Sequence[Array], nobs: int) -> float:
+def knot_penalty(residuals: Array, pasts: Sequence[Array], nobs: int) -> float:
     """What each knot adds to BIC besides its parameters, given the residuals of the straight line.
 
     A short series that is close to a random walk looks like a broken line with far less serial correlation, so the
-    autoregression alone does not explain the knots away. The constants come from simulation: with rho = 0.9 and 100
+    autoregression alone does not rule out false knots. The constants come from simulation: with rho = 0.9 and 100
     rows, they leave a false knot in fewer than 1 series of 10.
     """
     rho = max(_regression_on_past(residuals, past)[0] for past in pasts)
@@ -166,7 +166,7 @@ def knot_surcharge(residuals: Array, pasts: Sequence[Array], nobs: int) -> float
 
 
 def _autoregression(series: Array) -> tuple[float, Array]:
-    """The first-order coefficient, held from 0 to just under 1, and the shocks that it leaves."""
+    """The first-order coefficient, limited to the range from 0 to just under 1, and the shocks that it leaves."""
     return _regression_on_past(series, np.append(np.nan, series[:-1]))
 
 

@@ -4,10 +4,9 @@ A jump multiplies each segment's columns by its indicator, and a knot adds a hin
 so prediction, margins and saving need know nothing of breaks.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +18,8 @@ from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.info import DesignInfo, Factor, Subterm
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
-from glmkit.estimators.piecewise.nonlinear import minimum, whole_curve
+from glmkit.estimators.piecewise.nonlinear import refined_optimum, whole_curve
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_subterms
-from glmkit.estimators.piecewise.transform import transformed
 from glmkit.formula.expression import Call, Constant, Node
 from glmkit.results.building import omissions
 from glmkit.solvers.breaks.axis import Breaks
@@ -45,28 +43,28 @@ class Solved(NamedTuple):
 def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
     """The least squares fit with the breaks held where they are."""
     if breaks.theta is not None:
-        curve, point = minimum(sample, plan, breaks.points, breaks.theta)
+        curve, point = refined_optimum(sample, plan, breaks.points, breaks.theta)
         optimum = Optimum(sample.rows, curve, squared_error, point.theta, point.bread())
         return Solved(sample, optimum, point.ssr, curve.names, Basis.unshifted(len(point.theta)), point.theta, [])
     unbroken, sample = sample, _broken(sample, plan, breaks.points)
-    found = least_squares(sample.rows, sample.precision)
-    if found.rows.width < found.rows.info.width:
-        # Within a segment, a column that lies far from zero, such as a time in seconds, can pass for a constant.
+    solution = least_squares(sample.rows, sample.precision)
+    if solution.rows.width < solution.rows.info.width:
+        # Within a segment, a column that lies far from zero, such as a time in seconds, can seem constant.
         whole = condition(unbroken.rows.under(unbroken.rows.info))
         shares = np.sqrt(whole.gram.diagonal()[whole.kept]) / whole.sizes[whole.kept]
-        found = least_squares(sample.rows, sample.precision, shares.min(initial=1.0))
-    optimum = Optimum(found.rows, Linear(), squared_error, found.theta, found.bread)
-    notes, _ = omissions(found.rows, found.gram.diagonal())
-    return Solved(sample, optimum, found.ssr, found.rows.info.names, found.rows.basis, found.coefficients, notes)
+        solution = least_squares(sample.rows, sample.precision, shares.min(initial=1.0))
+    rows = solution.rows
+    optimum = Optimum(rows, Linear(), squared_error, solution.theta, solution.bread)
+    notes, _ = omissions(rows, solution.gram.diagonal())
+    return Solved(sample, optimum, solution.ssr, rows.info.names, rows.basis, solution.coefficients, notes)
 
 
 def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Array) -> Optimum:
     """The same coefficients in the same basis, with the breaks elsewhere."""
     if plan.nonlinear:
         return replace(optimum, predictor=whole_curve(plan, points))
-    return replace(
-        optimum, rows=_broken(replace(sample, rows=optimum.rows), plan, points).rows.rebase(optimum.rows.basis)
-    )
+    moved = _broken(replace(sample, rows=optimum.rows), plan, points)
+    return replace(optimum, rows=moved.rows.rebase(optimum.rows.basis))
 
 
 def with_jumps_moved(estimates: Estimates, plan: Plan, points: Array) -> Estimates:
@@ -80,7 +78,7 @@ def with_jumps_moved(estimates: Estimates, plan: Plan, points: Array) -> Estimat
 
 def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
     """The sample under the design that has breaks at these points."""
-    info, table = _layout(plan, len(points)), sample.tables.only(PURPOSE)
+    info, table = _design_info(plan, len(points)), sample.tables.only(PURPOSE)
     added = _variables(plan, sample.design.auxiliary["by"].expression, points.tolist())
     values = {name: np.asarray(variable.read(table).data, float) for name, variable in added.items()}
     parts = sample.rows.parts.map(lambda part: replace(part, values={**part.values, **values}))
@@ -89,43 +87,39 @@ def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
     return replace(sample, rows=rows, design=design)
 
 
-def _layout(plan: Plan, count: int) -> DesignInfo:
+def _design_info(plan: Plan, count: int) -> DesignInfo:
     common = named_subterms(plan.common)
     if plan.bending:
         names = plan.changes(count)
         return joined([*common, *((Subterm(name, (Factor(name, ("",)),), 0), [name]) for name in names)])
     if not count:
         return joined(sorted([*named_subterms(plan.curves[0]), *common], key=lambda named: bool(named[0].factors)))
-    own = [
-        (
-            Subterm(
-                plan.coefficient(segment, subterm.term), (Factor(plan.indicator(segment), ("",)), *subterm.factors), 0
-            ),
-            [plan.coefficient(segment, name) for name in names],
-        )
-        for segment in range(count + 1)
-        for subterm, names in named_subterms(plan.curve(segment))
-    ]
+    own = []
+    for segment in range(count + 1):
+        indicator = Factor(plan.indicator(segment), ("",))
+        for subterm, columns in named_subterms(plan.curve(segment)):
+            interaction = Subterm(plan.coefficient(segment, subterm.term), (indicator, *subterm.factors), 0)
+            own.append((interaction, [plan.coefficient(segment, column) for column in columns]))
     return joined([*own, *common])
 
 
 def _variables(plan: Plan, by: Node, points: list[float]) -> dict[str, Variable]:
-    def beside(function: Callable[..., Any], point: float) -> Node:
+    def applied(function: np.ufunc, point: float) -> Node:
         return Call(function, (by, Constant(point)))
 
-    made: dict[str, Node] = {}
+    expressions: dict[str, Node] = {}
     if plan.transform is not None:
-        for knot, (point, value) in enumerate(zip(points, transformed(plan, np.array(points)).tolist(), strict=True)):
+        for knot, (point, value) in enumerate(zip(points, plan.transformed(np.array(points)).tolist(), strict=True)):
             beyond = Call(np.subtract, (plan.transform, Constant(value)))
-            made[plan.change(knot)] = Call(np.multiply, (beside(np.greater, point), beyond))
+            expressions[plan.change(knot)] = Call(np.multiply, (applied(np.greater, point), beyond))
     elif plan.bending:
         for knot, point in enumerate(points):
-            made[plan.change(knot)] = Call(np.maximum, (beside(np.subtract, point), Constant(0.0)))
+            expressions[plan.change(knot)] = Call(np.maximum, (applied(np.subtract, point), Constant(0.0)))
     for segment, name in enumerate(plan.indicators(len(points))):
-        limits = [beside(np.greater, point) for point in points[:segment][-1:]]
-        limits += [beside(np.less_equal, point) for point in points[segment:][:1]]
-        made[name] = reduce(lambda *both: Call(np.logical_and, both), limits)
-    return {name: Variable(name, expression, "number") for name, expression in made.items()}
+        limits = [applied(np.greater, point) for point in points[:segment][-1:]]
+        limits += [applied(np.less_equal, point) for point in points[segment:][:1]]
+        expressions[name] = reduce(lambda *both: Call(np.logical_and, both), limits)
+    return {name: Variable(name, expression, "number") for name, expression in expressions.items()}
 
 
 @dataclass(frozen=True)
@@ -133,7 +127,7 @@ class Knotted(Linear):
     """A broken line whose knots were estimated.
 
     A small move of a knot adds a multiple of the step there. Those multiples follow the coefficients in theta. They
-    are 0 at the estimates, and their variances carry the doubt about the knots into everything else.
+    are 0 at the estimates, and their variances carry the uncertainty of the knots into everything else.
     """
 
     knots: tuple[float, ...]

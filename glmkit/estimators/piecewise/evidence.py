@@ -1,8 +1,7 @@
-"""How sure the breaks are, under the fit's own kind of standard errors: their number, intervals and test."""
+"""Inference about the breaks, under the fit's own kind of standard errors: their number, intervals and test."""
 
-from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,13 @@ from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError
 from glmkit.estimators.piecewise.design import solve, with_breaks_moved
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
-from glmkit.estimators.piecewise.search import Ordered, given_breaks
+from glmkit.estimators.piecewise.search import SortedSample
 from glmkit.inference import breaks as theory
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.hypotheses import Statistic, joint_chi2
 from glmkit.solvers.breaks.algebra import residualise
 from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.breaks.jumps import Jumps
-from glmkit.solvers.breaks.knots import Hinges
 from glmkit.solvers.cholesky import solve_lower
 from glmkit.solvers.contract import Optimum
 
@@ -29,39 +27,42 @@ _MOST_CANDIDATES = 1000
 _MOST_REPEATS = 10_000_000
 
 
-class Criteria(NamedTuple):
-    """BIC for each number of breaks from none: allowing for serial correlation, and not."""
+def criteria(ordered: SortedSample, candidates: list[Breaks]) -> Array:
+    """BIC for each number of breaks from none, in two rows: allowing for serial correlation, and not.
 
-    serial: Array
-    plain: Array
-
-
-def criteria(sample: Sample, ordered: Ordered, plan: Plan, candidates: list[Breaks]) -> Criteria:
-    """The place of a jump counts as two parameters, since a search over it gains about as much as two would."""
-    roots = sample.rows.collect(lambda block: np.sqrt(block.weigh(np.ones(block.size))), PURPOSE)
+    The place of a jump counts as two parameters, since a search over it gains about as much as two would.
+    """
+    sample, plan = ordered.sample, ordered.plan
+    roots = sample.rows.collect(_root_weights, PURPOSE)
     in_time = _time_order(sample) if sample.design.time_spec.variables else None
-    scores, floor = np.full((len(candidates), 2), np.inf), float(np.finfo(float).tiny)
-    surcharge = 0.0
+    scores = np.full((2, len(candidates)), np.inf)
+    floor, penalty = float(np.finfo(float).tiny), 0.0
     for count, breaks in enumerate(candidates):
         try:
             fit = solve(sample, plan, breaks)
         except ConvergenceError:
             continue
-        residuals = (fit.optimum.rows.collect(lambda block: block.y, PURPOSE) - _fitted(fit.optimum)) * (fit.ssr > 0)
+        y = fit.optimum.rows.collect(lambda block: block.y, PURPOSE)
+        residuals = y - _fitted(fit.optimum) if fit.ssr > 0 else np.zeros(len(y))
         pasts = [roots * _previous_means(ordered, residuals)]
         residuals *= roots
         if in_time is not None:
             pasts.append(np.full(len(residuals), np.nan))
             pasts[-1][in_time[1:]] = residuals[in_time[:-1]]
-        size, floor = len(fit.optimum.theta) + count * (1 if plan.bending else 2), max(floor, 1e-20 * fit.ssr)
+        size = len(fit.optimum.theta) + count * (1 if plan.bending else 2)
+        floor = max(floor, 1e-20 * fit.ssr)
         if plan.bending and not count:
-            surcharge = theory.knot_surcharge(residuals, pasts, sample.nobs)
+            penalty = theory.knot_penalty(residuals, pasts, sample.nobs)
         serial, plain = (theory.serial_bic(residuals, each, sample.nobs, size, floor) for each in (pasts, []))
-        scores[count] = serial + count * surcharge, plain
-    return Criteria(*scores.T)
+        scores[:, count] = serial + count * penalty, plain
+    return scores
 
 
-def _previous_means(ordered: Ordered, residuals: Array) -> Array:
+def _root_weights(block: Block) -> Array:
+    return np.sqrt(block.weigh(np.ones(block.size)))
+
+
+def _previous_means(ordered: SortedSample, residuals: Array) -> Array:
     """For each row, the mean residual at the previous value of the break variable. Tied rows have no order."""
     edges = ordered.axis.edges
     weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
@@ -71,14 +72,13 @@ def _previous_means(ordered: Ordered, residuals: Array) -> Array:
     return previous
 
 
-def variances(
-    sample: Sample, plan: Plan, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None
-) -> Array:
-    """For each break, the variance of the errors as its estimate feels them.
+def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None) -> Array:
+    """For each break, the variance of the errors that applies to its estimate.
 
     That is the residual variance, times what the fit's covariance makes of the classical one in the direction that
     locates the break: the knot itself, or the gap between two curves on whichever side of the jump is worse.
     """
+    sample, plan = ordered.sample, ordered.plan
     if estimates.errors.model_based or not optimum.dispersion:
         return np.full(len(points), optimum.dispersion)
 
@@ -87,13 +87,13 @@ def variances(
             return np.asarray(direction @ covariance @ direction)
 
         # A row of leverage 1 leaves the variance unknown, and then the other rows give it.
-        classical, variance = form(optimum.bread), float(np.fmax(estimates.variances(form), form(estimates.covariance)))
+        variance = float(np.fmax(estimates.variances(form), form(estimates.covariance)))
         if lags:
-            # Few rows place a break, and on few rows Newey and West's variance falls well short.
+            # Few rows place a break, and on few rows Newey and West's variance is much too small.
             series = optimum.rows.collect(partial(_influence, optimum, direction), PURPOSE)
             loadings, residuals = series[:, _time_order(sample)]
             variance = max(variance, theory.serial_variance(loadings, residuals, len(direction)))
-        return float(variance / classical if classical > 0 else optimum.dispersion)
+        return float(variance / classical if (classical := form(optimum.bread)) > 0 else optimum.dispersion)
 
     if plan.bending:
         return np.array([along(direction) for direction in np.eye(len(optimum.theta))[-len(points) :]])
@@ -102,9 +102,7 @@ def variances(
         moved = np.where(np.arange(len(points)) == index, neighbour, points)
         difference = np.nan_to_num(_fitted(with_breaks_moved(sample, plan, optimum, moved)) - fitted)
         rows = optimum.rows.with_vector("gap", difference, PURPOSE)
-        return np.asarray(
-            rows.reduce(lambda block: optimum.derivatives(block)[1].tdot(block.weigh(block.auxiliary["gap"])))
-        )
+        return rows.reduce(lambda block: optimum.derivatives(block)[1].tdot(block.weigh(block.auxiliary["gap"])))
 
     fitted, ends = _fitted(optimum), np.concatenate([[-np.inf], points, [np.inf]])
     return np.array([max(along(gap(at, ends[at + side])) for side in (0, 2)) for at in range(len(points))])
@@ -114,33 +112,32 @@ def _influence(optimum: Optimum, direction: Array, block: Block) -> Array:
     """Each row's effect on the estimates in this direction, and its residual, both with root weights."""
     derivatives, jacobian = optimum.derivatives(block)
     effects = cast(Block, jacobian).dot(optimum.bread @ direction)
-    return np.asarray([effects, derivatives.score] * np.sqrt(block.weigh(np.ones(block.size))))
+    return np.asarray([effects, derivatives.score] * _root_weights(block))
 
 
-def intervals(
-    search: Search, breaks: Breaks, plan: Plan, estimates: Estimates, variances: Array, level: float
-) -> Array:
+def intervals(search: Search, breaks: Breaks, plan: Plan, df: int | None, variances: Array, level: float) -> Array:
     """Those that invert the test of each place: by F for a knot, and by Hansen's likelihood ratio for a jump."""
-    allowance = critical_value(level, estimates.errors.df) ** 2
+    critical = critical_value(level, df) ** 2
     if not plan.bending:
-        allowance *= theory.jump_allowance(level) / critical_value(level, None) ** 2
+        critical *= theory.jump_critical_value(level) / critical_value(level, None) ** 2
     # A fit with no residual degrees of freedom rejects no place.
-    return search.intervals(breaks, np.nan_to_num(allowance * variances.clip(0), nan=np.finfo(float).max))
+    return search.intervals(breaks, np.nan_to_num(critical * variances.clip(0), nan=np.finfo(float).max))
 
 
-def _unbroken(sample: Sample, ordered: Ordered, plan: Plan) -> tuple[Array, Array]:
+def _unbroken(ordered: SortedSample) -> tuple[Array, Array]:
     """The columns and response if the first curve holds throughout; of a nonlinear one, its tangent and residuals."""
+    plan = ordered.plan
     if not plan.nonlinear:
         return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)]), ordered.y
-    optimum = solve(sample, plan, given_breaks(ordered, plan, np.empty(0))).optimum
+    optimum = solve(ordered.sample, plan, ordered.breaks_at(np.empty(0))).optimum
     curve = plan.nonlinear[0].curve
     tangent = optimum.rows.collect(lambda block: curve.linearise(block, optimum.theta)[1].matrix(), PURPOSE)
     return tangent[:, ordered.order], ordered.y - _fitted(optimum)[ordered.order]
 
 
-def chow(sample: Sample, ordered: Ordered, plan: Plan, optimum: Optimum, estimates: Estimates) -> Statistic:
+def chow(ordered: SortedSample, optimum: Optimum, estimates: Estimates) -> Statistic:
     """Wald's test that known breaks add nothing to the model without them."""
-    unbroken = residualise(*_unbroken(sample, ordered, plan), ordered.weights)[0][:-1]
+    unbroken = residualise(*_unbroken(ordered), ordered.weights)[0][:-1]
     design = optimum.rows.collect(lambda block: block.weigh(block.matrix()), PURPOSE).take(ordered.order, axis=1)
     # In coordinates where the design is orthonormal, the hypothesis is that theta lies in the unbroken model's span.
     lower = np.linalg.cholesky(optimum.bread)
@@ -152,15 +149,17 @@ def chow(sample: Sample, ordered: Ordered, plan: Plan, optimum: Optimum, estimat
 
 
 def sup_f(
-    sample: Sample, ordered: Ordered, cuts: Positions, plan: Plan, errors: CovarianceInfo, lags: int | None
+    ordered: SortedSample, cuts: Positions, errors: CovarianceInfo, lags: int | None
 ) -> tuple[float, tuple[int, int], float]:
     """The largest F for one break over these cuts, its degrees of freedom and its p-value."""
+    sample, plan = ordered.sample, ordered.plan
     if sample.nobs > max(_MOST_REPEATS, len(ordered.order)):
         raise DataError(f"break_test() takes frequency weights that sum to {_MOST_REPEATS:,} at most. Use fewer.")
     weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
-    axis, x, (columns, y) = ordered.axis, ordered.along(plan), _unbroken(sample, ordered, plan)
-    best, places = _best_share(ordered, cuts, plan, columns, y), len(cuts)
-    # The draws fall on tied rows by what they hold, and not by where they stand in the data.
+    axis, x = ordered.axis, ordered.bending_x
+    columns, y = _unbroken(ordered)
+    best, places = _best_share(ordered, cuts, columns, y), len(cuts)
+    # Tied rows are sorted by their values, so that the draws do not depend on their order in the data.
     rows = np.lexsort([weights, *columns, ordered.y, x]) if axis.end < len(x) else np.arange(len(x))
     rows = rows.repeat(weights[rows].astype(np.intp) if sample.counts_weights else 1)
     roots = np.ones(len(rows)) if sample.counts_weights else np.sqrt(weights[rows])
@@ -179,22 +178,20 @@ def sup_f(
             cuts = np.unique(_denser_at_ends(cuts[0], cuts[-1], len(cuts), axis.end).round().astype(np.intp))
         mixes = np.eye(len(changing))[None]
     scores = theory.BreakScores.of(basis[:-1], changing, axis.sizes[cuts].astype(np.intp), mixes)
-    return scores.test(basis[-1], best, places, _null_errors(sample, ordered, rows, errors, lags))
+    return scores.test(basis[-1], best, places, _null_errors(ordered, rows, errors, lags))
 
 
-def _best_share(ordered: Ordered, cuts: Positions, plan: Plan, columns: Array, y: Array) -> float:
+def _best_share(ordered: SortedSample, cuts: Positions, columns: Array, y: Array) -> float:
     """The most that one break at any of these cuts explains of what the columns leave."""
-    if plan.bending:
-        x = ordered.along(plan)
-        axis = replace(ordered.axis, values=x[ordered.axis.edges[:-1]])
-        return 1 - Hinges.of(axis, x, columns, y, ordered.weights).least_share(cuts)
-    own, common = np.split(columns, [plan.curves[0].width])
+    if ordered.plan.bending:
+        return 1 - ordered.hinges(ordered.axis).least_share(cuts)
+    own, common = np.split(columns, [ordered.plan.curves[0].width])
     jumps = Jumps.of(ordered.axis, [own, own], common, y, ordered.weights)
     return float(1 - jumps.ssr(cuts[None]).min() / jumps.unit) if residualise(columns, y, ordered.weights)[1] else 0.0
 
 
 def _denser_at_ends(first: int, last: int, count: int, end: int) -> Array:
-    """So many places at even steps. If that is too many, fewer at even steps of the log odds, on which F wanders."""
+    """So many places at even steps. If that is too many, fewer at even steps of the log odds, as F varies."""
     if count <= _MOST_CANDIDATES:
         return np.linspace(first, last, count)
     odds = np.geomspace(first / (end - first), last / (end - last), _MOST_CANDIDATES)
@@ -202,18 +199,18 @@ def _denser_at_ends(first: int, last: int, count: int, end: int) -> Array:
 
 
 def _null_errors(
-    sample: Sample, ordered: Ordered, rows: Positions, errors: CovarianceInfo, lags: int | None
+    ordered: SortedSample, rows: Positions, errors: CovarianceInfo, lags: int | None
 ) -> list[theory.ErrorSampler]:
-    if sample.clusters:
-        groups = (ordered.side(f"cluster{way}")[rows] for way in range(len(sample.clusters)))
+    if ordered.sample.clusters:
+        groups = (ordered.auxiliary(f"cluster{way}")[rows] for way in range(len(ordered.sample.clusters)))
         return [theory.wild_errors(pd.factorize(codes)[0]) for codes in groups]
     if lags is not None:
-        return [theory.serial_errors(ordered.order[rows].argsort()[_time_order(sample)], lags)]
+        return [theory.serial_errors(ordered.order[rows].argsort()[_time_order(ordered.sample)], lags)]
     return [theory.shuffled_errors if errors.model_based else theory.wild_errors(np.arange(len(rows)))]
 
 
 def _time_order(sample: Sample) -> Positions:
-    """The rows of the fit, panel by panel and in time; without a clock, as they stand."""
+    """The rows of the fit, panel by panel and in time; without a time spec, in their own order."""
     timeline = sample.tables.only(PURPOSE).timeline.take(sample.rows.parts.only(PURPOSE).positions)
     return np.lexsort([timeline.periods, timeline.panels])
 

@@ -1,12 +1,12 @@
-"""From a call to its result: place the breaks, fit the segments, and say how sure the breaks are."""
+"""From a call to its result: place the breaks, fit the segments, and give the breaks their intervals."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from glmkit import limits
 from glmkit.api.registry import register
@@ -17,27 +17,17 @@ from glmkit.core.options import ColumnLike
 from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import sums_of_squares
 from glmkit.design.rows import Rows
-from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
 from glmkit.estimators.nls.model import at_bounds
 from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
-from glmkit.estimators.piecewise.details import Partition, PiecewiseDetails
+from glmkit.estimators.piecewise.details import PiecewiseDetails
 from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
+from glmkit.estimators.piecewise.partition import Partition, calendar_of, read_points
 from glmkit.estimators.piecewise.plan import Plan, build_sample, make_plan, with_unused_names
-from glmkit.estimators.piecewise.points import calendar_of, read_points
-from glmkit.estimators.piecewise.rivals import Jumped
-from glmkit.estimators.piecewise.search import (
-    Ordered,
-    admissible,
-    given_breaks,
-    least_rows,
-    refuse_crowding,
-    refuse_thin_segments,
-    search_of,
-)
-from glmkit.estimators.piecewise.transform import transformed
+from glmkit.estimators.piecewise.rivals import SearchedJumps
+from glmkit.estimators.piecewise.search import SortedSample, least_rows
 from glmkit.formula.text import has_parameters
 from glmkit.results.building import build_estimates, unnamed_equation
 from glmkit.results.result import Result
@@ -45,6 +35,7 @@ from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.least_squares import reweighted_solution
 
 _FIRST_TRIED = 5
+_SPEC = ModelSpec("Piecewise regression", "least squares", distribution="gaussian", normal_errors=True)
 
 
 def _has_breaks(request: Request) -> bool:
@@ -76,12 +67,13 @@ def piecewise(
     breaks      how many there are (1 by default), or "auto" to choose by BIC
     at          known breakpoints, in place of a search
     continuous  True for a line without jumps: only the slope in `by` changes
-    min_size    the least rows in a segment, or their fraction. By default 5%, but no more than 20 rows.
+    min_size    the least rows in a segment, or their fraction. By default 5% and at most 20 rows, or under "auto"
+                10% and at most 30.
     common      terms that have one coefficient for all segments
     start, bounds  as in nls, for each curve that has a parameter of that name
 
-    Besides what every result has: breakpoints, breakpoints_conf_int(), break_test(), segments, ssr_profile(), ssr,
-    rmse, rsquared and rsquared_adj.
+    Statistics: breaks (how many were estimated), breakpoints, segments, rsquared, rsquared_adj, rmse, scale, ssr, ess,
+    tss, llf, aic, bic, nobs, df_model and df_resid. Methods: breakpoints_conf_int(), break_test() and ssr_profile().
 
     >>> import glmkit as gk
     >>> line = {"x": range(1, 9), "y": [1.0, 1.1, 0.9, 1.0, 2.1, 2.9, 4.0, 5.0]}
@@ -100,41 +92,29 @@ def piecewise(
     else:
         sample, infos = build_sample(call, texts, by, bool(continuous))
         plan = make_plan(sample, infos, common, bool(continuous))
-    return _fit(call, sample, plan, breaks, at, min_size)
-
-
-def _fit(call: ModelCall, sample: Sample, plan: Plan, breaks: Any, at: Any, min_size: Any) -> Result:
-    by = sample.design.auxiliary["by"].name
-    ordered, calendar = Ordered.of(sample.rows, sample.counts_weights), calendar_of(sample)
+    points = None if at is None else read_points(at, calendar_of(sample))
+    count = _count(breaks, points, None if isinstance(call.formula, str) else len(texts), plan)
+    ordered = SortedSample(sample, with_unused_names(plan, sample, plan.most_breaks if count is None else count))
     if ordered.y.min() == ordered.y.max():
         raise sample.nothing_to_explain()
-    points = None if at is None else read_points(at, calendar)
-    count = _count(breaks, points, None if isinstance(call.formula, str) else len(call.formula), plan)
-    plan = with_unused_names(plan, sample, _most_breaks(plan) if count is None else count)
-    if points is not None:
-        least = 1 if min_size is None else least_rows(min_size, plan.coefficients, sample.nobs, choosing=False)
-        refuse_thin_segments(admissible(ordered, plan, least), points, bool(plan.bending), by)
-        return _result(call, sample, plan, ordered, given_breaks(ordered, plan, points), None, calendar)
     least = least_rows(min_size, plan.coefficients, sample.nobs, choosing=count is None)
-    axis = admissible(ordered, plan, least)
-    refuse_crowding(axis, plan, 1 if count is None else count, by)
+    if points is not None:
+        ordered.refuse_small_segments(points, 1 if min_size is None else least)
+        return _result(call, ordered, ordered.breaks_at(points), None)
+    axis = ordered.admissible(least)
+    ordered.refuse_too_many(1 if count is None else count, axis)
     if count is None:
-        found, search = _choose(call, sample, plan, ordered, axis)
-    else:
-        search = search_of(ordered, plan, count, least)
-        found = search.best(range(count, count + 1))[0] if count else given_breaks(ordered, plan, np.empty(0))
-    return _result(call, sample, plan, ordered, found, search, calendar)
+        return _result(call, ordered, *_choose(call, ordered, axis))
+    search = ordered.search(count, least)
+    best = search.best(range(count, count + 1))[0] if count else ordered.breaks_at(np.empty(0))
+    return _result(call, ordered, best, search)
 
 
-def _most_breaks(plan: Plan) -> int:
-    return limits.BREAKS if plan.separable else limits.JOINT_BREAKS
-
-
-def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) -> int | None:
+def _count(breaks: object, points: Array | None, formulas: int | None, plan: Plan) -> int | None:
     """The number of breaks on which the options agree, or None if it is to be chosen."""
     stated: dict[str, int | None] = {}
     if breaks is not None:
-        if np.ndim(breaks) or isinstance(breaks, float) or (isinstance(breaks, str) and breaks != "auto"):
+        if is_list_like(breaks) or (isinstance(breaks, float | str) and breaks != "auto"):
             raise GlmkitError(f"breaks must be a whole number or 'auto', not {breaks!r}. For known points, use at=.")
         stated[f"breaks={breaks!r}"] = None if isinstance(breaks, str) else whole_number("breaks", breaks, least=0)
     if points is not None:
@@ -143,39 +123,32 @@ def _count(breaks: Any, points: Array | None, formulas: int | None, plan: Plan) 
         stated[f"a list of {counted(formulas, 'formula')}"] = formulas - 1
     if len(set(stated.values())) > 1:
         raise GlmkitError(f"{listing(stated)} ask for different numbers of breaks. Change one, or leave it out.")
-    count, most = next(iter(stated.values()), 1), _most_breaks(plan) if points is None else limits.BREAKS
+    count = next(iter(stated.values()), 1)
+    most = plan.most_breaks if points is None else limits.BREAKS
     if count is not None and count > most:
         raise GlmkitError(f"{count:,} breaks are past the limit of {most} for this model. Use fewer, or a spline.")
     return count
 
 
-def _choose(call: ModelCall, sample: Sample, plan: Plan, ordered: Ordered, axis: Axis) -> tuple[Breaks, Search]:
-    """The breaks with the least BIC. More are tried for as long as a BIC without serial correlation wants them."""
-    room, most = len(axis.packed(_most_breaks(plan))), _FIRST_TRIED
-    found = [given_breaks(ordered, plan, np.empty(0))]
+def _choose(call: ModelCall, ordered: SortedSample, axis: Axis) -> tuple[Breaks, Search]:
+    """The breaks with the least BIC. More are tried while a BIC without serial correlation favours many."""
+    limit = len(axis.packed(ordered.plan.most_breaks))
+    most = min(_FIRST_TRIED, limit)
+    candidates = [ordered.breaks_at(np.empty(0))]
     while True:
-        most = min(most, room)
-        search = search_of(ordered, plan, most, axis.min_size)
-        found += search.best(range(len(found), most + 1))
-        criteria = evidence.criteria(sample, ordered, plan, found)
-        if most == room or criteria.plain.argmin() < most - 1:
+        search = ordered.search(most, axis.min_size)
+        candidates += search.best(range(len(candidates), most + 1))
+        count, count_if_independent = evidence.criteria(ordered, candidates).argmin(axis=1).tolist()
+        if most == limit or count_if_independent < most - 1:
             break
-        # Dynamic programming starts afresh, while the other searches pay only for the counts that are new.
-        most += most if plan.separable else 2
-    count = int(criteria.serial.argmin())
+        # Dynamic programming starts again, while the other searches do work only for the counts that are new.
+        most = min(2 * most if ordered.plan.separable else most + 2, limit)
     call.notes.append(f"BIC, allowing for serial correlation, chose {counted(count, 'break')} out of 0 to {most}.")
-    return found[count], search
+    return candidates[count], search
 
 
-def _result(
-    call: ModelCall,
-    sample: Sample,
-    plan: Plan,
-    ordered: Ordered,
-    breaks: Breaks,
-    search: Search | None,
-    calendar: str | None,
-) -> Result:
+def _result(call: ModelCall, ordered: SortedSample, breaks: Breaks, search: Search | None) -> Result:
+    sample, plan = ordered.sample, ordered.plan
     solved = solve(sample, plan, breaks)
     estimated = len(breaks.points) if search else 0
     size = len(solved.optimum.theta) + estimated
@@ -189,14 +162,7 @@ def _result(
         call,
         solved.sample,
         optimum,
-        ModelSpec(
-            "Piecewise regression",
-            "least squares",
-            distribution="gaussian",
-            normal_errors=True,
-            axis=sample.design.auxiliary["by"],
-            breaks=estimated,
-        ),
+        replace(_SPEC, axis=sample.design.auxiliary["by"], breaks=estimated),
         statistics._replace(df_model=size - 1, wald_chi2=math.nan, llf=normal_log_likelihood(solved.ssr, sample)),
         refit=partial(_refit, solved, plan, breaks, search.axis.min_size if search and estimated else None),
         uncounted=size - len(optimum.theta),
@@ -205,37 +171,33 @@ def _result(
         bases=[solved.basis],
         params=solved.params,
     )
-    axis = search.axis if search else ordered.axis
-    partition = Partition.of(axis, breaks, calendar, call.options.lags)
+    partition = Partition.of(search.axis if search else ordered.axis, breaks, calendar_of(sample), call.options.lags)
     if search and estimated:
-        variances = evidence.variances(solved.sample, plan, optimum, estimates, breaks.points, partition.lags)
-        intervals = evidence.intervals(search, breaks, plan, estimates, variances, estimates.level)
+        variances = evidence.variances(ordered, optimum, estimates, breaks.points, partition.lags)
+        intervals = evidence.intervals(search, breaks, plan, estimates.errors.df, variances, estimates.level)
         partition = replace(partition, variances=variances, intervals=intervals)
         # The bootstrap has searched again in each resample.
         if not plan.bending and call.options.vce != "bootstrap":
-            jumped = Jumped(solved.sample, ordered, plan, search, breaks, optimum, variances)
-            estimates, rivals = jumped.allow_for_search(estimates)
+            estimates, rivals = SearchedJumps(ordered, search, breaks, optimum, variances).allow_for_search(estimates)
             partition = replace(partition, rivals=rivals)
     return Result(estimates, PiecewiseDetails(estimated, plan, partition), solved.sample, optimum)
 
 
 def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, rows: Rows) -> Array:
     """Theta for a resample, in which breaks that were searched for are searched for again."""
-    found, count = breaks, len(breaks.points)
+    sample = replace(solved.sample, rows=rows)
+    moved, count = breaks, len(breaks.points)
     if min_size is not None:
-        search = search_of(Ordered.of(rows, solved.sample.counts_weights), plan, count, min_size)
-        refuse_crowding(search.axis, plan, count, "by")
-        (found,) = search.best(range(count, count + 1))
+        ordered = SortedSample(sample, plan)
+        search = ordered.search(count, min_size)
+        ordered.refuse_too_many(count, search.axis)
+        (moved,) = search.best(range(count, count + 1))
     if plan.nonlinear:
-        return solve(replace(solved.sample, rows=rows), plan, found).params
-    theta = reweighted_solution(
-        with_breaks_moved(solved.sample, plan, replace(solved.optimum, rows=rows), found.points).rows
-    )
+        return solve(sample, plan, moved).params
+    theta = reweighted_solution(with_breaks_moved(sample, plan, replace(solved.optimum, rows=rows), moved.points).rows)
     if min_size is None or not plan.bending:
         return theta
-    return np.append(
-        theta, solved.params[-count:] * (transformed(plan, breaks.points) - transformed(plan, found.points))
-    )
+    return np.append(theta, solved.params[-count:] * (plan.transformed(breaks.points) - plan.transformed(moved.points)))
 
 
 def _remarks(solved: Solved, plan: Plan, breaks: Breaks, search: Search | None) -> list[str]:

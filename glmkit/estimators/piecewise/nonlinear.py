@@ -2,10 +2,10 @@
 
 import ast
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
-from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,7 @@ from glmkit.design.info import DesignInfo
 from glmkit.design.sample import Sample
 from glmkit.errors import FormulaError, GlmkitError, listing
 from glmkit.estimators.nls.specification import NonlinearModel, by_name, defined_rows, read_model
-from glmkit.estimators.piecewise.plan import (
-    NO_COLUMNS,
-    PURPOSE,
-    Plan,
-    refuse_several_responses,
-    with_default_by,
-)
+from glmkit.estimators.piecewise.plan import NO_COLUMNS, PURPOSE, Plan, refuse_several_responses, with_default_by
 from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, rewrite
 from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula
@@ -33,7 +27,7 @@ from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.solution import minimise
 
 
-def read_curves(call: ModelCall, texts: list[str], by: Any, start: Any, bounds: Any) -> tuple[Sample, Plan]:
+def read_curves(call: ModelCall, texts: list[str], by: object, start: object, bounds: object) -> tuple[Sample, Plan]:
     """The sample and the plan of formulas of which at least one is nonlinear."""
     start, bounds = by_name("start", start, "{'b': 0.5}"), by_name("bounds", bounds, "{'b': (0, None)}")
     models = [_model(call, text, start, bounds) for text in (texts if len(set(texts)) > 1 else texts[:1])]
@@ -55,7 +49,7 @@ def read_curves(call: ModelCall, texts: list[str], by: Any, start: Any, bounds: 
     return sample if by is not None else with_default_by(sample, continuous=False), plan
 
 
-def _model(call: ModelCall, text: str, start: dict[str, Any], bounds: dict[str, Any]) -> NonlinearModel:
+def _model(call: ModelCall, text: str, start: Mapping[str, object], bounds: Mapping[str, object]) -> NonlinearModel:
     """One curve, with the starts and bounds of the names that it holds."""
     words = set(re.findall(r"\w+", text.partition("~")[2]))
     start, bounds = ({name: given[name] for name in given if name in words} for given in (start, bounds))
@@ -73,7 +67,7 @@ def _model(call: ModelCall, text: str, start: dict[str, Any], bounds: dict[str, 
     names = {f"b{at}": ":".join(term) or "Intercept" for at, term in enumerate(formula.named_terms)}
     if bounded := [name for name in bounds if name in names.values()]:
         raise GlmkitError(f"bounds= names {bounded[0]}, a term of a linear formula. Give it a parameter in braces.")
-    template = tuple(names[subterm] if at % 2 else subterm for at, subterm in enumerate(model.template))
+    template = tuple(names[text] if at % 2 else text for at, text in enumerate(model.template))
     return replace(model, curve=_renamed(model.curve, {}, names), template=template)
 
 
@@ -82,12 +76,12 @@ def _operand(code: str) -> str:
     return text if isinstance(syntax_of(code), ast.Name | ast.Call) else f"({text})"
 
 
-def minimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Iterate]:
-    """The curve with breaks at these points, and the minimum that `theta` leads to."""
+def refined_optimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Iterate]:
+    """The curve with breaks at these points, and the optimum that `theta` leads to."""
     curve = whole_curve(plan, points)
     point = minimise(SumOfSquares.of(sample.rows, curve, whole_bounds(plan, points)), theta)
     if not curve.exact and sample.rows.reduce(partial(curve.looks_across_rows, point.theta)):
-        raise FormulaError("A curve's value in one row depends on other rows, so it cannot be cut up. Fit it by nls.")
+        raise FormulaError("A curve's value in one row depends on other rows, so it cannot be split. Fit it by nls.")
     return curve, point
 
 
@@ -104,9 +98,8 @@ def whole_curve(plan: Plan, points: Array) -> Curve:
     """The curve that follows each segment's own, up to its point."""
     curves = [own.curve for own in _segments(plan, points)]
     if len(points):
-        curves = [
-            _renamed(c, {}, {name: plan.coefficient(at, name) for name in c.names}) for at, c in enumerate(curves)
-        ]
+        for segment, curve in enumerate(curves):
+            curves[segment] = _renamed(curve, {}, {name: plan.coefficient(segment, name) for name in curve.names})
     tree = curves[-1].tree
     for curve, point in zip(curves[-2::-1], points[::-1].tolist(), strict=True):
         tree = Call(np.where, (Call(np.less_equal, (Column("by"), Constant(point))), curve.tree, tree))

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from glmkit import limits
+from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
-from glmkit.data.tables import Variable
+from glmkit.data.tables import Table, Variable
 from glmkit.design.info import DesignInfo, Subterm
 from glmkit.design.sample import Sample
 from glmkit.design.spec import columns_used
@@ -25,12 +27,12 @@ NO_COLUMNS = DesignInfo((), ())
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`curves` holds one layout for all segments, or one for each. A broken line has only `common` columns."""
+    """`curves` holds one design info for all segments, or one for each. A broken line has only `common` columns."""
 
     curves: tuple[DesignInfo, ...]
     common: DesignInfo
     bending: str | None = None  # the column whose slope changes, in a broken line
-    nonlinear: tuple[Nonlinear, ...] = ()  # in step with `curves`, which then only name the parameters
+    nonlinear: tuple[Nonlinear, ...] = ()  # one for each of `curves`, which then only name the parameters
     transform: Node | None = None  # that gives `bending` from the break variable, unless they are the same
     # These follow the number in the names that the model makes, where a name of the user's would be the same.
     indicator_suffix: str = ""
@@ -47,12 +49,25 @@ class Plan:
         return not self.common.width and not self.nonlinear
 
     @property
+    def most_breaks(self) -> int:
+        """The limit on a search."""
+        return limits.BREAKS if self.separable else limits.JOINT_BREAKS
+
+    @property
     def nested(self) -> bool:
         """Whether the first curve, holding throughout, is a linear restriction of the model."""
         return not self.nonlinear and all(set(self.curves[0].names) <= set(curve.names) for curve in self.curves)
 
     def curve(self, segment: int) -> DesignInfo:
         return self.curves[segment % len(self.curves)]
+
+    def transformed(self, points: Array) -> Array:
+        """The values of the bending column at these values of the break variable."""
+        if self.transform is None or not len(points):
+            return points
+        (column,) = columns_of(self.transform)
+        table = Table(pd.RangeIndex(len(points)), {column: pd.Series(points)})
+        return np.asarray(Variable(str(self.bending), self.transform, "number").read(table).data, float)
 
     def indicator(self, segment: int) -> str:
         """The name of the variable that marks a segment's rows. Users count segments from 1."""
@@ -77,7 +92,7 @@ class Plan:
 
 
 def joined(subterms: Iterable[tuple[Subterm, Sequence[str]]]) -> DesignInfo:
-    """The layout of some pieces in this order, each with the names of its columns."""
+    """The design info of some subterms in this order, each with the names of its columns."""
     names, placed = list[str](), []
     for subterm, own in subterms:
         placed.append(replace(subterm, start=len(names)))
@@ -89,16 +104,16 @@ def named_subterms(info: DesignInfo) -> list[tuple[Subterm, Sequence[str]]]:
     return [(subterm, info.names[subterm.start : subterm.start + subterm.width]) for subterm in info.subterms]
 
 
-def build_sample(call: ModelCall, texts: list[str], by: Any, continuous: bool) -> tuple[Sample, tuple[DesignInfo, ...]]:
-    """The rows that every formula can use, with the side "by"; and one layout, or one for each formula."""
+def build_sample(call: ModelCall, texts: list[str], by: object, continuous: bool) -> tuple[Sample, list[DesignInfo]]:
+    """The rows that every formula can use, with the auxiliary column "by"; and their design infos."""
     if len(set(texts)) == 1:
         sample = call.sample(texts[0], auxiliary={"by": by}, also_regressors=["by"])
-        infos: tuple[DesignInfo, ...] = (sample.design.info,)
+        infos = [sample.design.info]
     else:
         formulas = _parse_several(texts, continuous)
         terms = dict.fromkeys(term for formula in formulas for term in formula.terms)
         sample = call.sample(Formula(formulas[0].response, tuple(terms)), auxiliary={"by": by})
-        infos = tuple(sample.with_terms(formula.named_terms).design.info for formula in formulas)
+        infos = [sample.with_terms(formula.named_terms).design.info for formula in formulas]
     sample.tables.only(PURPOSE)
     return sample if by is not None else with_default_by(sample, continuous), infos
 
@@ -134,13 +149,12 @@ def with_default_by(sample: Sample, continuous: bool) -> Sample:
         example = f", as in by={columns[0]!r}" if columns else ""
         raise GlmkitError(f"Name the variable in which the breaks lie with by={example}. It need not be a regressor.")
     values = by.read(sample.tables.only(PURPOSE)).data
-    rows = replace(
-        sample.rows, parts=sample.rows.parts.map(lambda p: replace(p, auxiliary={**p.auxiliary, "by": values}))
-    )
+    parts = sample.rows.parts.map(lambda part: replace(part, auxiliary={**part.auxiliary, "by": values}))
+    rows = replace(sample.rows, parts=parts)
     return replace(sample, rows=rows, design=replace(design, auxiliary={**design.auxiliary, "by": by}))
 
 
-def make_plan(sample: Sample, infos: tuple[DesignInfo, ...], common: Any, continuous: bool) -> Plan:
+def make_plan(sample: Sample, infos: list[DesignInfo], common: object, continuous: bool) -> Plan:
     """Sort the columns into those that differ by segment and those that do not."""
     shared = _common_terms(common, infos)
     if not continuous:
@@ -167,9 +181,9 @@ def with_unused_names(plan: Plan, sample: Sample, breaks: int) -> Plan:
     return plan
 
 
-def _separate_curves(infos: tuple[DesignInfo, ...], shared: list[str]) -> Plan:
+def _separate_curves(infos: list[DesignInfo], shared: list[str]) -> Plan:
     if not shared:
-        return Plan(infos, NO_COLUMNS)
+        return Plan(tuple(infos), NO_COLUMNS)
     curves = tuple(joined(p for p in named_subterms(info) if p[0].term not in shared) for info in infos)
     if not any(curve.width for curve in curves):
         raise GlmkitError("common= names every term, so nothing is left to break. Take one out of it.")
@@ -177,23 +191,23 @@ def _separate_curves(infos: tuple[DesignInfo, ...], shared: list[str]) -> Plan:
     return Plan(curves, joined(p for term in shared for p in named_subterms(owners[term]) if p[0].term == term))
 
 
-def _common_terms(common: Any, infos: tuple[DesignInfo, ...]) -> list[str]:
-    """The terms that `common=` names, as the layouts spell them."""
+def _common_terms(common: object, infos: list[DesignInfo]) -> list[str]:
+    """The terms that `common=` names, as the design infos spell them."""
     if common is None:
         return []
     given = [common] if isinstance(common, str) else common
     if not isinstance(given, list | tuple) or not all(isinstance(text, str) for text in given):
         raise GlmkitError(f"common= takes terms of the formula, as in common=['z', 'C(g)'], not {common!r}.")
     known = {frozenset(f.name for f in subterm.factors): subterm.term for info in infos for subterm in info.subterms}
-    found: dict[str, None] = {}
+    terms_named: dict[str, None] = {}
     for text in given:
         for term in [(text,)] if frozenset([text]) in known else parse(f"_ ~ 0 + {text}").named_terms:
             if (key := frozenset(term) - {"Intercept"}) not in known:
                 hint = did_you_mean(":".join(term), known.values())
                 terms = listing(known.values())
                 raise FormulaError(f"common= names {':'.join(term)}, but the formula's terms are {terms}.{hint}")
-            found[known[key]] = None
-    return list(found)
+            terms_named[known[key]] = None
+    return list(terms_named)
 
 
 def _bending_column(sample: Sample, info: DesignInfo) -> tuple[str, Node | None]:
@@ -224,7 +238,5 @@ def _is_monotone_transform(sample: Sample, variable: Variable) -> bool:
         return False
     part = sample.rows.parts.only(PURPOSE)
     rows = part.positions[part.auxiliary["by"][part.positions].argsort()]
-    steps, changes = (
-        np.sign(np.diff(v[rows].astype(float))) for v in (part.auxiliary["by"], part.values[variable.name])
-    )
+    steps, changes = np.sign(np.diff(np.array([part.auxiliary["by"][rows], part.values[variable.name][rows]], float)))
     return np.array_equal(changes, steps) or np.array_equal(changes, -steps)

@@ -16,12 +16,10 @@ import numpy as np
 from glmkit.arrays import Array, Positions
 from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
-from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError
 from glmkit.estimators.piecewise.design import solve, with_breaks_moved
-from glmkit.estimators.piecewise.plan import Plan
-from glmkit.estimators.piecewise.search import Ordered
-from glmkit.inference.breaks import jump_allowance
+from glmkit.estimators.piecewise.search import SortedSample
+from glmkit.inference.breaks import jump_critical_value
 from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.breaks.curves import Curves
 from glmkit.solvers.contract import Optimum
@@ -36,7 +34,7 @@ _LEAST_INFORMATION = 1e-9
 class Rival(NamedTuple):
     """The fit with its breaks known to be at other points, in the working basis of the best one.
 
-    It stands for the places nearby. The two rows of `ends` are the points with the moved jump at their first and last.
+    It represents the places nearby. The two rows of `ends` are the points with the moved jump at their first and last.
     """
 
     points: Array
@@ -82,38 +80,32 @@ class _Whitening:
 
 
 @dataclass(frozen=True)
-class Jumped:
-    """A fit whose jumps were searched for. `variances` are those of the errors, as each jump's estimate feels them."""
+class SearchedJumps:
+    """A fit whose jumps were searched for. `variances` are those of the errors, one for each jump."""
 
-    sample: Sample
-    ordered: Ordered
-    plan: Plan
+    ordered: SortedSample
     search: Search
     breaks: Breaks
     optimum: Optimum
     variances: Array
 
     def allow_for_search(self, estimates: Estimates) -> tuple[Estimates, tuple[Rival, ...]]:
-        """The estimates with a wider covariance, and the rival fits. Each jump moves with the others held still."""
+        """The estimates with a wider covariance, and the rival fits. Each jump moves with the others fixed."""
         theta, known = estimates.theta, estimates.covariance
         whitening = _Whitening.of(self.optimum.bread)
         moves = [list(self._moves(whitening, index)) for index in range(len(self.breaks.cuts))]
         points, whitened = self.breaks.points, whitening.whitened(known)
-        rivals = [
-            Rival(points, self._ends(index, np.array([cut])), theta, known)
-            for index, cut in enumerate(self.breaks.cuts)
-        ]
+        rivals = [Rival(points, self._ends(at, cut), theta, known) for at, cut in enumerate(self.breaks.cuts[:, None])]
         for move in chain(*moves):
-            rivals.append(
-                Rival(move.points, move.ends, move.theta, known + whitening.restored(move.increase(whitened)))
-            )
+            increase = whitening.restored(move.increase(whitened))
+            rivals.append(Rival(move.points, move.ends, move.theta, known + increase))
 
         def widened(covariance: Array) -> Array:
             whitened = whitening.whitened(covariance)
             for own in filter(None, moves):
                 shifts = [whitening.inverse @ (move.theta - theta) for move in own]
                 terms = (m.weight * (m.increase(whitened) + np.outer(d, d)) for m, d in zip(own, shifts, strict=True))
-                # The search makes nothing surer, so only the positive part is added.
+                # The search lowers no variance, so only the positive part is added.
                 sizes, directions = np.linalg.eigh(sum(terms, np.zeros_like(whitened)))
                 covariance = covariance + whitening.restored(directions * sizes.clip(0) @ directions.T)
             return covariance
@@ -122,7 +114,7 @@ class Jumped:
         return replace(estimates, covariance=widened(known), one_way_covariances=ways), tuple(rivals)
 
     def _moves(self, whitening: _Whitening, index: int) -> Iterator[_Move]:
-        fits = self._refits if self.plan.nonlinear else self._updates
+        fits = self._refits if self.ordered.plan.nonlinear else self._updates
         for places, weights in self._places(index):
             groups = np.split(np.arange(len(places)), _group_starts(len(places)))
             cuts = np.array([places[group[weights[group].argmax()]] for group in groups])
@@ -151,10 +143,10 @@ class Jumped:
         if not self.variances[index] > 0:
             return
         points, totals = self.search.profile(self.breaks, index)
-        cuts, best = self.search.axis.values.searchsorted(points, "right"), self.breaks.cuts[index]
+        cuts, best = self.search.axis.cuts_at(points), self.breaks.cuts[index]
         rises = (totals - totals[cuts == best]) / self.variances[index]
-        accepted = rises <= jump_allowance(_LEVEL)
-        # The profile of nonlinear curves skips places, and those that it has stand for them.
+        accepted = rises <= jump_critical_value(_LEVEL)
+        # The profile of nonlinear curves skips places, and those that it has take their weight.
         widths = np.gradient(cuts) if len(cuts) > 1 else np.ones(1)
         cuts, weights = cuts[accepted], widths[accepted] * np.exp(-rises[accepted].clip(0) / 4)
         weights /= weights.sum()
@@ -166,11 +158,11 @@ class Jumped:
     def _updates(self, whitening: _Whitening, index: int, cuts: Positions) -> Iterator[tuple[Array, Array] | None]:
         """Theta and the growth at each cut. Only the rows that change segment are read."""
         edges = self.search.axis.edges
-        moved = with_breaks_moved(self.sample, self.plan, self.optimum, self._points(index, cuts[-1]))
+        moved = with_breaks_moved(self.ordered.sample, self.ordered.plan, self.optimum, self._points(index, cuts[-1]))
         gram, gradient = np.eye(len(whitening.inverse)), np.zeros(len(whitening.inverse))
         for ends in pairwise([self.breaks.cuts[index], *cuts]):
             for sign, optimum in ((1, moved), (-1, self.optimum)):
-                rows = replace(self.ordered, rows=optimum.rows).stretch(slice(*sorted(edges[[*ends]])))
+                rows = self.ordered.stretch(optimum.rows, slice(*sorted(edges[[*ends]])))
                 own_gram, own_gradient = rows.reduce(partial(_normal_equations, optimum, whitening))
                 gram += sign * own_gram
                 gradient += sign * own_gradient
@@ -184,7 +176,7 @@ class Jumped:
         assert isinstance(self.search, Curves)
         for placed in self.search.axis.moved(self.breaks.cuts, index, cuts).T:
             try:
-                optimum = solve(self.sample, self.plan, self.search.at(placed)).optimum
+                optimum = solve(self.ordered.sample, self.ordered.plan, self.search.at(placed)).optimum
             except ConvergenceError:
                 yield None
                 continue
@@ -199,7 +191,7 @@ def _normal_equations(optimum: Optimum, whitening: _Whitening, block: Block) -> 
 
 
 def _group_starts(count: int) -> Positions:
-    """Where so many places part into groups, each of which gets one fit.
+    """Where so many places divide into groups, each of which gets one fit.
 
     The groups shrink towards the last place, where a segment is smallest and its fit changes fastest.
     """

@@ -4,30 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from glmkit.arrays import Array
-from glmkit.data.tables import Table, Variable
 from glmkit.estimators.piecewise.plan import Plan
-from glmkit.formula.expression import columns_of
 from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.knots import Hinges
 
 _HALVINGS = 64
 
 
-def transformed(plan: Plan, points: Array) -> Array:
-    """The values of the bending column at these values of the break variable."""
-    if plan.transform is None or not len(points):
-        return points
-    (column,) = columns_of(plan.transform)
-    table = Table(pd.RangeIndex(len(points)), {column: pd.Series(points)})
-    return np.asarray(Variable(str(plan.bending), plan.transform, "number").read(table).data, float)
-
-
 @dataclass(frozen=True)
 class TransformedHinges:
-    """A search in the transform, or in its negative if it falls, that speaks of points on the original `axis`."""
+    """A search in the transform, or in its negative if it falls, that takes and gives points on the original `axis`."""
 
     axis: Axis
     hinges: Hinges
@@ -45,11 +33,11 @@ class TransformedHinges:
 
     @cached_property
     def _sign(self) -> float:
-        first, last = transformed(self.plan, self.axis.values[[0, -1]])
+        first, last = self.plan.transformed(self.axis.values[[0, -1]])
         return 1.0 if last > first else -1.0
 
     def _searched_breaks(self, breaks: Breaks) -> Breaks:
-        return breaks._replace(points=self._sign * transformed(self.plan, breaks.points))
+        return breaks._replace(points=self._sign * self.plan.transformed(breaks.points))
 
     def _original_breaks(self, breaks: Breaks) -> Breaks:
         return breaks._replace(points=self._original(breaks.points))
@@ -57,7 +45,7 @@ class TransformedHinges:
     def _original(self, knots: Array) -> Array:
         """The inverse of the transform, by bisection in the gap of the data that holds each knot."""
         searched = self.hinges.axis.values
-        gaps = (searched.searchsorted(knots, "right") - 1).clip(0)
+        gaps = (self.hinges.axis.cuts_at(knots) - 1).clip(0)
         points = self.axis.values[gaps]
         inside = (knots > searched[gaps]) & (gaps < len(searched) - 1)
         low, high = points[inside], self.axis.values[gaps[inside] + 1]
@@ -65,7 +53,7 @@ class TransformedHinges:
             middle = (low + high) / 2
             if ((middle == low) | (middle == high)).all():
                 break
-            below = (self._sign * transformed(self.plan, middle) <= knots[inside]) & (middle < high)
+            below = (self._sign * self.plan.transformed(middle) <= knots[inside]) & (middle < high)
             low, high = np.where(below, middle, low), np.where(below, high, middle)
         points[inside] = low
         return np.asarray(points)

@@ -22,7 +22,7 @@ NOISE_IN_SUMS = 1e-14
 _BATCH = 150_000
 
 
-class Basis(NamedTuple):
+class Orthonormal(NamedTuple):
     columns: Array
     squares: Array  # what each column had beyond the earlier ones: zero if collinear, and then it is not scaled
     noise: Array  # the rounding error of each column's sum of squares, in its first units
@@ -33,7 +33,7 @@ def inner(columns: Array, column: Array) -> Array:
     return np.asarray(np.einsum("...n,n->...", columns, column))
 
 
-def orthonormalise(columns: Sequence[Array], weights: Array | None, rows: slice = slice(None)) -> Basis:
+def orthonormalise(columns: Sequence[Array], weights: Array | None, rows: slice = slice(None)) -> Orthonormal:
     """Columns with the same span that are orthonormal over `rows`, by Gram-Schmidt.
 
     Subtracting multiples of whole columns is what makes the searches independent of units and origin.
@@ -56,7 +56,7 @@ def orthonormalise(columns: Sequence[Array], weights: Array | None, rows: slice 
             squares[index] = left
             np.multiply(weighted, left**-0.5, out=duals[index])
             basis[index] *= left**-0.5
-    return Basis(basis, squares, noise)
+    return Orthonormal(basis, squares, noise)
 
 
 def residualise(X: Sequence[Array] | Array, y: Array, weights: Array | None) -> tuple[Array, float]:
@@ -74,7 +74,7 @@ def residualise(X: Sequence[Array] | Array, y: Array, weights: Array | None) -> 
 def eliminate(triangle: Triangle, noise: Iterable[Array]) -> Array:
     """The residual sums of squares, by Gaussian elimination in place.
 
-    A column whose pivot does not exceed its `noise` is collinear in that candidate, and is passed over.
+    A column whose pivot does not exceed its `noise` is collinear in that candidate, and is omitted.
     """
     for index, (row, floor) in enumerate(zip(triangle[:-1], noise, strict=False)):
         row[0] = np.where(row[0] > floor, row[0], np.inf)
@@ -85,7 +85,7 @@ def eliminate(triangle: Triangle, noise: Iterable[Array]) -> Array:
 
 
 def coefficients(triangle: Triangle) -> Array:
-    """The coefficients of an eliminated triangle, zero for a column that was passed over."""
+    """The coefficients of an eliminated triangle, zero for a column that was omitted."""
     solution = np.empty((len(triangle) - 1, triangle[0].shape[-1]))
     for index in reversed(range(len(solution))):
         row = triangle[index]
@@ -94,12 +94,12 @@ def coefficients(triangle: Triangle) -> Array:
 
 
 def in_batches(function: Callable[..., Array], width: int, *arguments: Array) -> Array:
-    """A function over pieces of its arguments' last axis, when it needs `width` numbers for each entry."""
+    """A function over slices of its arguments' last axis, when it needs `width` numbers for each entry."""
     size, step = arguments[0].shape[-1], max(_BATCH // width, 256)
-    subterms = [function(*(each[..., at : at + step] for each in arguments)) for at in range(0, size or 1, step)]
-    return subterms[0] if len(subterms) == 1 else np.concatenate(subterms, axis=-1)
+    batches = [function(*(each[..., at : at + step] for each in arguments)) for at in range(0, size or 1, step)]
+    return batches[0] if len(batches) == 1 else np.concatenate(batches, axis=-1)
 
 
-def settled(shares: Array) -> Array:
-    """Shares of a sum of squares without their rounding error, so that ties fall alike in any units."""
+def rounded(shares: Array) -> Array:
+    """Shares of a sum of squares without their rounding error, so that ties are broken alike in any units."""
     return np.round(shares, 13)

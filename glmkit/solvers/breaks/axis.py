@@ -15,7 +15,7 @@ from glmkit.arrays import Array, Mask, Positions
 
 
 class Breaks(NamedTuple):
-    """Where the segments part: a row is on the left of a break if it does not exceed the break's point."""
+    """Where the segments meet: a row is on the left of a break if it does not exceed the break's point."""
 
     cuts: Positions
     points: Array
@@ -88,6 +88,10 @@ class Axis:
         batch[index] = places
         return batch
 
+    def cuts_at(self, points: Array) -> Positions:
+        """The cuts that have these points on their left."""
+        return self.values.searchsorted(points, "right")
+
     def jumps_at(self, cuts: Positions) -> Breaks:
         """Jumps at these cuts. Each could be anywhere in its gap, and is named by the last value on its left."""
         return Breaks(cuts, self.values[cuts - 1])
@@ -97,7 +101,7 @@ class Axis:
         return self.values[[accepted.min() - 1, accepted.max()]]
 
     def packed(self, most: int) -> list[int]:
-        """The earliest place of each break, for as many breaks as there is room for, up to `most`."""
+        """The earliest place of each break, for as many breaks as the data allows, up to `most`."""
         cuts, last = [0], self.before(self.end)
         while len(cuts) <= most and (cut := self.after(cuts[-1])) <= last:
             cuts.append(cut)

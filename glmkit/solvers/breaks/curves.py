@@ -52,7 +52,7 @@ class Curves:
 
     def best(self, counts: range) -> list[Breaks]:
         lattice = Lattice(self._ssr, self.axis.after(0), self.axis.before(self.axis.end), _EFFORT)
-        return [self.at(self._polished(lattice.search(np.array(self.axis.packed(count))))) for count in counts]
+        return [self.at(self._refined(lattice.search(np.array(self.axis.packed(count))))) for count in counts]
 
     def at(self, cuts: Positions) -> Breaks:
         """These breaks, with the parameters of all their segments."""
@@ -69,8 +69,10 @@ class Curves:
 
     def _interval(self, breaks: Breaks, index: int, rise: float) -> Array:
         """The places around the break and the tangents show where the ends are, and bisection finds them."""
-        places, guesses = self._tangent_profile(breaks.cuts, index)
-        likely = places[(guesses <= guesses[places == breaks.cuts[index]] + rise) | (places == breaks.cuts[index])]
+        places, approximate = self._tangent_profile(breaks.cuts, index)
+        likely = places[
+            (approximate <= approximate[places == breaks.cuts[index]] + rise) | (places == breaks.cuts[index])
+        ]
         places = np.union1d(self._around(breaks, index)[index], likely[[0, -1]])
         totals = self._ssr(self.axis.moved(breaks.cuts, index, places))
         most = totals[places.searchsorted(breaks.cuts[index])] + rise
@@ -84,13 +86,13 @@ class Curves:
             ends.append(inside)
         return self.axis.hull(np.array(ends))
 
-    def _polished(self, cuts: Positions) -> Positions:
+    def _refined(self, cuts: Positions) -> Positions:
         """The cuts, each moved for as long as the tangents propose a better place."""
         for _ in range(_MOST_ROUNDS):
             before = cuts
             for index in range(len(cuts)):
-                places, guesses = self._tangent_profile(cuts, index)
-                proposed = np.append(cuts[index], places[guesses.argsort(kind="stable")[:_PROPOSALS]])
+                places, approximate = self._tangent_profile(cuts, index)
+                proposed = np.append(cuts[index], places[approximate.argsort(kind="stable")[:_PROPOSALS]])
                 batch = self.axis.moved(cuts, index, proposed)
                 cuts = batch[:, self._ssr(batch).argmin()]
             if np.array_equal(cuts, before):
@@ -132,14 +134,14 @@ class Curves:
         if (start, stop) not in fitted:
             own = self.curves[which]
             criterion = SumOfSquares.of(self.rows(slice(*self.axis.edges[[start, stop]])), own.curve, own.bounds)
-            unlike = {(i, j): (abs(i - start) + abs(j - stop)) / max(j - i, stop - start) for i, j in fitted}
-            alike = [fitted[ends] for ends in sorted(unlike, key=unlike.__getitem__) if unlike[ends] < _ALIKE]
-            # A fit that ran off towards infinity is a poor start, so the nearest that settled is tried too.
+            distances = {(i, j): (abs(i - start) + abs(j - stop)) / max(j - i, stop - start) for i, j in fitted}
+            alike = [fitted[ends] for ends in sorted(distances, key=distances.__getitem__) if distances[ends] < _ALIKE]
+            # A fit that diverged is a poor start, so the nearest that converged is tried too.
             guides = [fit for fit in alike if fit.converged][:1] + [fit for fit in alike[:1] if not fit.converged]
-            found = [criterion.descend(guide.theta, _TOLERANCE, _STEPS) for guide in guides]
-            if not any(np.isfinite(fit.ssr) for fit in found):
-                found = [criterion.descend(search(criterion, own.start)[0].theta, _TOLERANCE, _STEPS)]
-            fitted[start, stop] = min(found, key=lambda fit: fit.ssr)
+            descents = [criterion.descend(guide.theta, _TOLERANCE, _STEPS) for guide in guides]
+            if not any(np.isfinite(fit.ssr) for fit in descents):
+                descents = [criterion.descend(search(criterion, own.start)[0].theta, _TOLERANCE, _STEPS)]
+            fitted[start, stop] = min(descents, key=lambda fit: fit.ssr)
         return fitted[start, stop]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from glmkit.arrays import Array, Positions
 from glmkit.progress import progress
-from glmkit.solvers.breaks.algebra import eliminate, in_batches, orthonormalise, settled
+from glmkit.solvers.breaks.algebra import eliminate, in_batches, orthonormalise, rounded
 from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 from glmkit.solvers.breaks.partition import best_partitions
@@ -62,16 +62,16 @@ class Jumps:
             shares = in_batches(lambda batch: joint_shares(sums, batch), width, bounds)
         else:
             shares = np.sum([*map(RunningSums.shares, sums, bounds[:-1], bounds[1:])], axis=0)
-        return settled(shares) * self.unit
+        return rounded(shares) * self.unit
 
     def best(self, counts: range) -> list[Breaks]:
-        jumps, found = self, self._partitions(counts)
+        jumps, best = self, self._partitions(counts)
         # Each round gains six digits or more, and a double has sixteen.
         for _ in range(3):
-            if (sharper := jumps._sharpened(found[-1])) is jumps:
+            if (finer := jumps._recentred(best[-1])) is jumps:
                 break
-            jumps, found = sharper, sharper._partitions(counts)
-        return [self.axis.jumps_at(cuts) for cuts in found]
+            jumps, best = finer, finer._partitions(counts)
+        return [self.axis.jumps_at(cuts) for cuts in best]
 
     def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
         places, totals = self._scan(breaks.cuts, index)
@@ -90,21 +90,22 @@ class Jumps:
         """Every place for one break between its neighbours, and the sum of squares with it there."""
         if (key := (index, *cuts.tolist())) not in self._scans:
             batch = self.axis.unrestricted.moved(cuts, index)
-            self._scans[key] = batch[index].copy(), self._sharpened(cuts)._totals(batch)
+            self._scans[key] = batch[index].copy(), self._recentred(cuts)._totals(batch)
         return self._scans[key]
 
     def _partitions(self, counts: range) -> list[Positions]:
         if not len(self.shared):
-            found = progress(best_partitions(self.axis, self.sums), "Breaks", len(self.curves) - 1)
-            return [cuts for cuts in found if len(cuts) in counts]
+            partitions = progress(best_partitions(self.axis, self.sums), "Breaks", len(self.curves) - 1)
+            return [cuts for cuts in partitions if len(cuts) in counts]
         cuts = self.axis.between(0, self.axis.end)
         effort = replace(_EFFORT, exhaustive=max(_EFFORT.exhaustive, len(cuts)))
         lattice = Lattice(self.ssr, int(cuts[0]), int(cuts[-1]), effort)
         return [lattice.search(np.array(self.axis.packed(count))) for count in progress(counts, "Breaks")]
 
-    def _sharpened(self, cuts: Positions) -> "Jumps":
+    def _recentred(self, cuts: Positions) -> "Jumps":
         """The search with these segments as references, if the present sums are too coarse for them."""
-        total, lost, bounds = 0.0, False, self.axis.bounded(cuts)[:, None]
+        total, lost = 0.0, False
+        bounds = self.axis.bounded(cuts)[:, None]
         for index, rows in enumerate(self.axis.segments(cuts)):
             weights = None if self.weights is None else self.weights[rows]
             squares = orthonormalise([*self.curves[index][:, rows], self.y[rows]], weights).squares

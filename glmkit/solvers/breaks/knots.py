@@ -16,16 +16,8 @@ import numpy as np
 
 from glmkit.arrays import Array, Positions
 from glmkit.progress import progress
-from glmkit.solvers.breaks.algebra import (
-    NOISE_IN_SUMS,
-    Triangle,
-    coefficients,
-    eliminate,
-    in_batches,
-    inner,
-    residualise,
-    settled,
-)
+from glmkit.solvers.breaks import algebra
+from glmkit.solvers.breaks.algebra import NOISE_IN_SUMS, Triangle, eliminate, in_batches, inner, residualise, rounded
 from glmkit.solvers.breaks.axis import Axis, Breaks
 from glmkit.solvers.breaks.lattice import Effort, Lattice
 
@@ -69,8 +61,8 @@ class Hinges:
         return cls(axis, turn, axis.at_cuts(sums), total, weight)
 
     def best(self, counts: range) -> list[Breaks]:
-        found = (self._several(count) if count > 1 else self._single() for count in counts)
-        return [self._named(*each) for each in progress(found, "Breaks", len(counts))]
+        placed = (self._several(count) if count > 1 else self._single() for count in counts)
+        return [self._as_breaks(*each) for each in progress(placed, "Breaks", len(counts))]
 
     def profile(self, breaks: Breaks, index: int) -> tuple[Array, Array]:
         gaps = self.axis.moved(breaks.cuts, index)[index]
@@ -111,7 +103,7 @@ class Hinges:
         axis, bounds = self.axis, self.axis.bounded(breaks.cuts)
         first, last = axis.after(bounds[index]), axis.before(bounds[index + 2])
         points = np.unique(np.append(trials.clip(axis.values[first - 1], axis.values[last]), breaks.points[index]))
-        cuts = axis.moved(breaks.cuts, index, axis.values.searchsorted(points, "right").clip(first, last))
+        cuts = axis.moved(breaks.cuts, index, axis.cuts_at(points).clip(first, last))
         knots = breaks.points[:, None].repeat(len(points), axis=1)
         knots[index] = points
         shares = self._batched(lambda c, k: eliminate(*self._cross_products(c, k, free)), cuts, knots)
@@ -121,7 +113,7 @@ class Hinges:
         gaps = self.axis.between(0, self.axis.end)
         gaps = self._promising(gaps) if len(gaps) > 100 * _GAPS_IN_A_RUN else gaps
         shares, knots = self._batched(self._best_in_gaps, gaps[None])
-        best = [settled(shares).argmin()]
+        best = [rounded(shares).argmin()]
         return gaps[best], knots[best]
 
     def _promising(self, gaps: Positions) -> Positions:
@@ -146,20 +138,20 @@ class Hinges:
         def cost(positions: Positions) -> Array:
             admitted, costs = self.axis.admits(positions // 3), np.full(positions.shape[1], np.inf)
             costs[admitted] = self._batched(shares, positions[:, admitted])
-            return settled(costs)
+            return rounded(costs)
 
         first, last = self.axis.after(0), self.axis.before(self.axis.end)
-        # Among many narrow gaps, their lower ends show the valleys as well as their insides, for less work.
+        # Among many narrow gaps, their lower ends show the local minima as well as their insides, for less work.
         lattice = Lattice(cost, 3 * first, 3 * last + 2, _EFFORT, stride=3, phase=int(last - first < 2000))
         positions = lattice.search(3 * np.array(self.axis.packed(count)))
         return positions // 3, self._knots_at(positions[:, None])[:, 0]
 
-    def _named(self, cuts: Positions, knots: Array) -> Breaks:
+    def _as_breaks(self, cuts: Positions, knots: Array) -> Breaks:
         """A knot on a data point has that point on its left, unless the right needs it: then it is just below."""
         values = self.axis.values
         for ends in (values[cuts - 1], values[cuts]):
             knots = np.where(np.abs(knots - ends) <= 1e-9 * (values[cuts] - values[cuts - 1]), ends, knots)
-        if self.axis.admits(natural := values.searchsorted(knots, "right")):
+        if self.axis.admits(natural := self.axis.cuts_at(knots)):
             return Breaks(natural, knots)
         return Breaks(cuts, np.minimum(knots, np.nextafter(values[cuts], -np.inf)))
 
@@ -195,7 +187,7 @@ class Hinges:
             start = np.where(moving, low, knots[:, pending])
             triangle, noise = self._cross_products(cuts[:, pending], start, moving)
             eliminate(triangle, noise)
-            solution = coefficients(triangle)
+            solution = algebra.coefficients(triangle)
             bends, steps = solution[::2], solution[1::2]
             wanted = start + np.divide(steps, bends, out=np.zeros_like(steps), where=bends != 0)
             # A knot that would leave its gap stops at the end of it, and the others are placed again.
@@ -206,13 +198,15 @@ class Hinges:
 
     def _cross_products(self, cuts: Positions, knots: Array, free: Array | None = None) -> tuple[Triangle, Array]:
         """Those of the hinges, each followed by its derivative in the knot where `free`, and the residual."""
-        values, left, size = self.axis.values, cuts < self.turn, len(self.sums) // 2
+        values, size = self.axis.values, len(self.sums) // 2
+        left = cuts < self.turn
         sums = self.sums.take(cuts, axis=1)
         # Beyond its cut, a column is a - b * t.
         a, b = np.where(left, knots - values[0], values[-1] - knots)[:, None], np.ones((len(cuts), 1, 1))
         if free is not None:
             a, b = np.hstack([a, np.where(left, 1.0, -1.0)[:, None] * free[:, None]]), np.hstack([b, 0 * b])
-        sums, left, shape = sums[:, :, None], left[:, None], (len(a) * a.shape[1], a.shape[2])
+        sums, left = sums[:, :, None], left[:, None]
+        shape = len(a) * a.shape[1], a.shape[2]
         on_basis = (a * sums[1 : size + 1] - b * sums[size + 1 :]).reshape(size, *shape)
         on_one, on_t = on_basis[0], (a * sums[size + 1] - b * sums[0]).reshape(shape)
         a_left, b_left, a_right, b_right = ((z * side).reshape(shape) for side in (left, ~left) for z in (a, b))

@@ -1,7 +1,7 @@
 """A deterministic search over increasing whole numbers, for breaks that cannot be placed segment by segment.
 
 Every combination on a grid is tried, and where the grid is the whole lattice that is the answer. Otherwise
-the best few of distinct valleys descend, in steps that shrink to one, and each of their breaks is offered
+the best few that lie far apart descend, in steps that shrink to one, and each of their breaks is offered
 every other place on the grid, until nothing improves.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from glmkit.arrays import Array, Positions
 
-# Every round and every move lowers the cost. After so many, the search goes on from the best that it has.
+# Every round and every move lowers the cost. At these limits, the search continues from its best candidate.
 _MOST_ROUNDS, _MOST_MOVES = 100, 2000
 
 
@@ -83,10 +83,10 @@ class Lattice:
                 if not len(active):
                     break
                 near = beam[:, active, None] + moves[:, None, :]
-                found = self._costs(near.reshape(len(beam), -1)).reshape(len(active), -1)
-                better = found.min(axis=1) < costs[active]
-                active, choice = active[better], found.argmin(axis=1)[better]
-                beam[:, active], costs[active] = near[:, better, choice], found[better, choice]
+                tried = self._costs(near.reshape(len(beam), -1)).reshape(len(active), -1)
+                better = tried.min(axis=1) < costs[active]
+                active, choice = active[better], tried.argmin(axis=1)[better]
+                beam[:, active], costs[active] = near[:, better, choice], tried[better, choice]
             costs, first = np.unique(costs, return_index=True)
             beam = beam[:, first]
             step //= 2

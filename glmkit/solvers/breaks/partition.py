@@ -12,12 +12,14 @@ between hold both fits near the true one. Pairs that cannot improve on what is k
 are split, down to single cuts.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from glmkit.arrays import Array, Positions
-from glmkit.solvers.breaks.algebra import settled
+from glmkit.solvers.breaks.algebra import rounded
 from glmkit.solvers.breaks.axis import Axis
 from glmkit.solvers.breaks.sums import RunningSums, leftover
 
@@ -38,21 +40,28 @@ def best_partitions(axis: Axis, curves: Sequence[RunningSums]) -> Iterator[Posit
             stage = _Stage(axis, curve, best, after, final=count == len(curves) - 1)
             stage.run()
             best, links = stage.best, [stage.link, *links]
-        path = [settled(best + after).argmin()]
+        path = [rounded(best + after).argmin()]
         for link in links:
             path.append(link[path[-1]])
         yield np.array(path[::-1])
 
 
+@dataclass
 class _Stage:
     """One more segment: finds the `best` sum of squares up to each cut, and the `link` to the cut before.
 
     In the `final` stage, only the cut that wins once the segment `after` it is added needs its true figure.
     """
 
-    def __init__(self, axis: Axis, curve: RunningSums, before: Array, after: Array, final: bool) -> None:
-        self.axis, self.curve, self.before, self.after, self.final = axis, curve, before, after, final
-        self.best, self.link = np.full_like(before, np.inf), np.zeros(len(before), dtype=np.intp)
+    axis: Axis
+    curve: RunningSums
+    before: Array
+    after: Array
+    final: bool
+
+    def __post_init__(self) -> None:
+        self.best = np.full_like(self.before, np.inf)
+        self.link = np.zeros(len(self.before), dtype=np.intp)
 
     def run(self) -> None:
         width = 1
@@ -65,8 +74,8 @@ class _Stage:
             if width == 1:
                 self._offer(*pairs)
             elif pairs.size and (pairs := self._promising(pairs, width)).size:
-                subterms = _pieces(pairs, _BOUNDS_HELD * self.axis.end // width)
-                pending += [(subterm, width // _SPLIT) for subterm in subterms]
+                batches = math.ceil(pairs.shape[1] * _SPLIT / (_BOUNDS_HELD * self.axis.end // width))
+                pending += [(batch, width // _SPLIT) for batch in np.array_split(pairs, batches, axis=1)]
 
     def _split(self, pairs: Positions, width: int) -> Positions:
         """The pairs of narrower blocks, by their first cuts, that hold an admissible segment."""
@@ -80,16 +89,16 @@ class _Stage:
         starts, stops = (pairs[:, :, None] + np.arange(width)).clip(max=self.axis.end)
         step = max(_CUTS_IN_A_BATCH // width, 1)
         bounds = [self._bound(starts[at : at + step], stops[at : at + step]) for at in range(0, len(starts), step)]
-        floors, after = np.concatenate(bounds), self.after[stops]
+        lowest, after = np.concatenate(bounds), self.after[stops]
         if self.final:
-            hopeful = settled(floors + after) < settled((self.best + self.after).min(keepdims=True))
+            may_improve = rounded(lowest + after) < rounded((self.best + self.after).min(keepdims=True))
         else:
-            hopeful = (settled(floors) < settled(self.best[stops])) & np.isfinite(after)
+            may_improve = (rounded(lowest) < rounded(self.best[stops])) & np.isfinite(after)
         # A block paired with itself has no rows in between, and so no bound.
-        return pairs[:, hopeful.any(axis=1) | (pairs[0] == pairs[1])]
+        return pairs[:, may_improve.any(axis=1) | (pairs[0] == pairs[1])]
 
     def _bound(self, starts: Positions, stops: Positions) -> Array:
-        """A floor under the sum of squares up to each stop, by way of any start in the same row."""
+        """A lower bound on the sum of squares up to each stop, by way of any start in the same row."""
         low, high = self.curve.at(starts[:, :1], stops[:, -1:], starts, stops)
         halfway = ((low[..., -1:] + high[..., :1]) / 2).repeat(starts.shape[1], axis=-1)
         left = self.before[starts] + leftover(*self.curve.difference(low, halfway))
@@ -107,7 +116,3 @@ class _Stage:
         np.minimum.at(self.best, stops, totals)
         won = totals == self.best[stops]
         self.link[stops[won]] = starts[won]
-
-
-def _pieces(pairs: Positions, size: int) -> list[Positions]:
-    return np.array_split(pairs, -(-pairs.shape[1] * _SPLIT // size), axis=1)

@@ -1,6 +1,6 @@
 """The sum of squares of any segment in constant time, from running sums of cross products.
 
-A difference of running sums keeps only the digits that the larger of them had to spare. So the columns are
+A difference of running sums keeps only the digits that the larger of them has left. So the columns are
 first made orthonormal over a reference stretch of rows, the response becomes its residual there, and the sums
 run outwards from the middle of that stretch. A segment is worked out from the stretch it overlaps most.
 """
@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from glmkit.arrays import Array, Positions
-from glmkit.solvers.breaks.algebra import NOISE_IN_SUMS, Triangle, eliminate, in_batches, orthonormalise, settled
+from glmkit.solvers.breaks.algebra import NOISE_IN_SUMS, Triangle, eliminate, in_batches, orthonormalise, rounded
 from glmkit.solvers.breaks.axis import Axis
 
 
@@ -25,14 +25,7 @@ class RunningSums:
 
     @classmethod
     def of(
-        cls,
-        axis: Axis,
-        own: Array,
-        shared: Array,
-        y: Array,
-        weights: Array | None,
-        references: Positions,
-        unit: float,
+        cls, axis: Axis, own: Array, shared: Array, y: Array, weights: Array | None, references: Positions, unit: float
     ) -> "RunningSums":
         """The sums, as shares of `unit`, with a reference stretch between each two of the cuts given."""
         widths = range(len(own) + 1 + len(shared), len(shared), -1)
@@ -75,7 +68,7 @@ class RunningSums:
 
 def leftover(triangle: Triangle, noise: Array) -> Array:
     """Residual sums of squares, less their rounding error: an exact fit leaves exactly zero."""
-    return settled(np.maximum(eliminate(triangle, noise) - noise[-1], 0))
+    return rounded(np.maximum(eliminate(triangle, noise) - noise[-1], 0))
 
 
 def joint_shares(curves: list[RunningSums], bounds: Positions) -> Array:
