@@ -36,7 +36,7 @@ def entries_of(matrix: Matrix) -> tuple[Array, Array, Array]:
 
 
 def union(*masks: Mask | None) -> Mask | None:
-    """The rows marked in any of the masks. None stands for a mask that marks no row."""
+    """The rows marked in any of the masks. None means a mask that marks no row."""
     result = None
     for mask in masks:
         if mask is not None:
@@ -45,9 +45,9 @@ def union(*masks: Mask | None) -> Mask | None:
 
 
 def spread(size: int, count: int) -> Positions:
-    """At most `count` positions out of `size`, one from each equal stretch.
+    """At most `count` positions out of `size`, one from each equal interval.
 
-    Real data comes sorted or in cycles, so the place in each stretch follows the golden ratio.
+    Real data comes sorted or in cycles, so the place in each interval follows the golden ratio.
     """
     if size <= count:
         return np.arange(size)

@@ -3,19 +3,18 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Mask
 
-# Terms of statistics that lie one key from one of ours, and mean something else.
+# Terms of statistics that differ by one letter from one of ours, and mean something else.
 _OTHER_TERMS = frozenset(["aicc", "bicc", "gam", "glmm", "gls", "gmm", "logc", "nlm", "pca"])
 
 
 class GlmkitError(ValueError):
-    """A request that cannot be met. The message names the cause and the way out."""
+    """A request that cannot be met. The message names the cause and the remedy."""
 
 
 class NotOffered(GlmkitError, AttributeError):
@@ -61,7 +60,7 @@ def counted(count: float, noun: str) -> str:
 
 
 def did_you_mean(word: object, choices: Iterable[Hashable]) -> str:
-    """A sentence that offers the one choice for which the word is a typing slip, or nothing.
+    """A sentence that offers the one choice for which the word is a typing error, or nothing.
 
     >>> did_you_mean("gausian", ["gaussian"]), did_you_mean("igaussian", ["gaussian"])
     (" Did you mean 'gaussian'?", '')
@@ -69,7 +68,7 @@ def did_you_mean(word: object, choices: Iterable[Hashable]) -> str:
     typed = _spelling(word)
     spellings = {choice: _spelling(choice) for choice in choices}
     near = [choice for choice, spelling in spellings.items() if spelling == typed]
-    near = near or [choice for choice, spelling in spellings.items() if _is_slip(typed, spelling)]
+    near = near or [choice for choice, spelling in spellings.items() if _is_typo(typed, spelling)]
     return f" Did you mean {near[0]!r}?" if len(near) == 1 else ""
 
 
@@ -78,7 +77,7 @@ def _spelling(word: object) -> str:
     return re.sub(r"(?<=[^\W_])[\s._-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_]+", "", str(word).strip().casefold())
 
 
-def _is_slip(typed: str, meant: str) -> bool:
+def _is_typo(typed: str, meant: str) -> bool:
     """Whether one letter was added, lost, changed, or swapped with the next.
 
     Another first letter or another digit makes another name, such as ologit or hc4.
@@ -127,19 +126,23 @@ def names_in(option: str, value: object) -> list[str]:
     names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not all(isinstance(name, str) for name in names):
         raise GlmkitError(f"{option}= takes the name of a variable as text, or a list of names, not {value!r}.")
-    return names
+    return list(map(str, names))
 
 
-def whole_number(option: str, value: Any, least: int) -> int:
+def whole_number(option: str, value: object, least: int) -> int:
     """The value of an option that counts something."""
-    if not pd.api.types.is_integer(value) or value < least:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
         raise GlmkitError(f"{option} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
-def real_number(option: str, value: Any) -> float:
+def real_number(option: str, value: object) -> float:
     """The value of an option that is one finite number."""
-    if not (pd.api.types.is_integer(value) or pd.api.types.is_float(value)) or not math.isfinite(value):
+    if (
+        not isinstance(value, int | float | np.integer | np.floating)
+        or isinstance(value, bool)
+        or not math.isfinite(value)
+    ):
         raise GlmkitError(f"{option} must be one number, not {value!r}.")
     return float(value)
 

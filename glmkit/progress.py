@@ -10,14 +10,15 @@ PATIENCE = 2.0  # seconds
 
 
 def progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Yield the steps, with a bar from the moment that they have outlasted `PATIENCE`."""
+    """Yield the steps, with a bar from the moment that they have taken longer than `PATIENCE`."""
     if isinstance(steps, Sized):
         total = len(steps)
-    remaining, started = iter(steps), time.monotonic()
+    remaining = iter(steps)
+    started = time.monotonic()
     for done, step in enumerate(remaining, 1):
         yield step
         if done != total and time.monotonic() - started > PATIENCE:
-            # Quick fits never pay for this import.
+            # Quick fits do not need this import.
             from tqdm import tqdm
 
             with tqdm(remaining, description, total, initial=done, leave=False) as bar:

@@ -1,19 +1,19 @@
 """Decides who uses the cores.
 
-BLAS would split each small product among its own threads, which wait for each other by spinning. numpy's then fight
-scipy's, and beside one busy process a fit is ten to a hundred times slower. So a fit or a pass borrows BLAS's threads.
-It uses them to take a stretch of the rows each, and hands them back for the products that are large enough to gain.
+BLAS would split each small product among its own threads, which wait for each other by spinning. numpy's then compete
+with scipy's, and beside one busy process a fit is ten to a hundred times slower. So a fit or a pass borrows BLAS's
+threads. It gives each a share of the rows, and returns them for the products that are large enough to gain.
 """
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 U = TypeVar("U")
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 # Between its numpy calls a thread holds Python's lock, so more than these would only queue for it.
 _MOST_THREADS = 4
@@ -55,14 +55,14 @@ _loan = _Loan()
 
 @functools.cache
 def _libraries() -> list[Any]:
-    # Finding them takes some milliseconds, which the first fit pays and the import does not.
+    # Finding them takes some milliseconds, so it waits for the first fit.
     from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 def with_borrowed_threads(work: Callable[[], T]) -> T:
-    """Do some work with BLAS held to one thread.
+    """Do some work with BLAS limited to one thread.
 
     This is no context manager, since a Ctrl-C at the start of an `__exit__` would skip it.
     """
@@ -75,7 +75,7 @@ def with_borrowed_threads(work: Callable[[], T]) -> T:
         finally:
             _loan.end()
     except BaseException:
-        # A Ctrl-C may have cut the first attempt short.
+        # A Ctrl-C may have interrupted the first attempt.
         _loan.end()
         raise
 
@@ -84,7 +84,7 @@ def threaded_if_large(function: F) -> F:
     """Let BLAS have its threads in a function whose first argument is a large matrix."""
 
     @functools.wraps(function)
-    def call(matrix: Any, *others: Any) -> Any:
+    def call(matrix: Sized, *others: object) -> object:
         if len(matrix) < _LARGE_MATRIX:
             return function(matrix, *others)
         _loan.give_back()

@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import pandas as pd
 
 from glmkit.api.hooks import when_imported
-from glmkit.api.registry import MODELS, lookup
+from glmkit.api.registry import MODELS, lookup, plain_signature
 from glmkit.api.routing import describe_regress, regress
+from glmkit.core.options import SHARED
 from glmkit.errors import GlmkitError, NotOffered
 from glmkit.results.result import Result
 
@@ -17,7 +17,7 @@ from glmkit.results.result import Result
 class Regress:
     """Fit a model to this frame: `df.regress("y ~ x")` picks the model, and `df.regress.logit("y ~ x")` names it."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: object) -> None:
         self._data = data
 
     def __call__(self, formula: str | list[str], model: object = None, **options: object) -> Result:
@@ -35,8 +35,8 @@ class Regress:
         def fit(formula: str | list[str], **options: object) -> Result:
             return self(formula, model.function, **options)
 
-        formula, _, *options = inspect.signature(model.function).parameters.values()
-        vars(fit)["__signature__"] = inspect.Signature([formula, *options])
+        formula, _, *options = model.parameters
+        vars(fit)["__signature__"] = plain_signature([formula, *options])
         fit.__name__, fit.__doc__ = name, model.function.__doc__
         return fit
 
@@ -44,6 +44,10 @@ class Regress:
 def describe() -> None:
     """Bring the help of `regress` and of the accessor up to date with the registry."""
     regress.__doc__ = Regress.__doc__ = Regress.__call__.__doc__ = describe_regress()
+    for function in (regress, Regress.__call__):
+        *leading, others = inspect.signature(function).parameters.values()
+        leading = [parameter for parameter in leading if parameter.name not in SHARED]
+        vars(function)["__signature__"] = plain_signature([*leading, *SHARED.values(), others])
 
 
 # Dask does not forward pandas' accessors, and importing it here would double the time of `import glmkit`.

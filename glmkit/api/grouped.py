@@ -1,8 +1,8 @@
 """`df.groupby("g").regress(...)`: the same model fitted in each group."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from glmkit.errors import DataError, GlmkitError
 from glmkit.inference.distributions import COLUMNS
 from glmkit.progress import progress
 from glmkit.results.result import Result
+
+if TYPE_CHECKING:
+    Groups = DataFrameGroupBy[tuple[Hashable, ...], Literal[True]]
 
 
 class GroupedFits(pd.DataFrame):
@@ -41,13 +44,14 @@ class GroupedFits(pd.DataFrame):
 class GroupedRegress(Regress):
     """Fit a model in each group, and return a tidy frame of the coefficients with the results in its `fits`."""
 
-    def __call__(self, formula: Any, model: Any = None, **options: Any) -> GroupedFits:  # type: ignore[override]
-        groups: DataFrameGroupBy[Any, Any] = self._data
+    def __call__(self, formula: str | list[str], model: object = None, **options: object) -> GroupedFits:  # type: ignore[override]
+        groups = cast("Groups", self._data)
         keys, order, spans = _split(groups)
-        frame, positions = _given_frame(groups)
+        frame, positions, order_is_known = _given_frame(groups)
         # The model is chosen on all the rows, so that it is the same in every group.
         chosen, call = prepare(formula, frame, model, options)
-        whole = _Shared(call.source, set(map(str, groups.exclusions)), order if positions is None else positions[order])
+        order = order if positions is None else positions[order]
+        whole = _Shared(call.source, set(map(str, groups.exclusions)), order, order_is_known)
         outcomes: list[Result | GlmkitError] = []
         for span in progress(spans, "Groups"):
             own = replace(call, source=_Group(whole, span), notes=list(call.notes))
@@ -58,25 +62,39 @@ class GroupedRegress(Regress):
         return _tidy(keys, outcomes)
 
 
-def _given_frame(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.DataFrame, Positions | None]:
+def _given_frame(groups: "Groups") -> tuple[pd.DataFrame, Positions | None, bool]:
     """The selected columns and the keys, with the rows in the order that the user's arrays have.
 
-    A `pd.Grouper` may have sorted the rows. If so, the positions say where each sorted row came from.
+    A `pd.Grouper` may have sorted the rows. If so, the positions say where each sorted row came from. The last
+    value is False if the first order can no longer be known.
     """
     # pandas has no public record of the selection or of the sorting.
     private: Any = groups
     frame, selection = private.obj, private._selection
     if selection is not None:
         frame = frame.loc[:, frame.columns.isin([*selection, *groups.exclusions])]
-    positions = getattr(private._grouper, "indexer", getattr(groups.keys, "_indexer_deprecated", None))
+    if hasattr(private._grouper, "indexer"):
+        positions = private._grouper.indexer
+    elif (positions := getattr(groups.keys, "_indexer_deprecated", None)) is not None:
+        if isinstance(frame.index, pd.RangeIndex) and frame.index.step == 1:
+            return frame, None, True  # sorting would have changed this index
+        if not _sorted_this_frame(private.keys._indexer, positions, frame.index):
+            return frame, None, False
     if positions is None or len(positions) != len(frame):
-        return frame, None
-    return frame.take(positions.argsort()), positions
+        return frame, None, True
+    return frame.take(positions.argsort()), positions, True
 
 
-def _split(groups: "DataFrameGroupBy[Any, Any]") -> tuple[pd.Index, Positions, list[slice]]:
+def _sorted_this_frame(previous: Positions | None, latest: Positions, index: pd.Index) -> bool:
+    """A Grouper with no frequency remembers only its `latest` sort, of any frame, and the one before its last use."""
+    if previous is latest or len(latest) != len(index):
+        return False
+    return previous is None or np.array_equal(previous, latest) or np.array_equal(index, latest)
+
+
+def _split(groups: "Groups") -> tuple[pd.Index, Positions, list[slice]]:
     """The groups' keys, the positions of the rows in the order of their groups, and each group's span of those."""
-    sizes = groups.size()
+    sizes: pd.Series | pd.DataFrame = groups.size()
     if isinstance(sizes, pd.DataFrame):
         sizes = sizes.set_index(list(sizes.columns[:-1])).iloc[:, 0]
     if not sizes.any():
@@ -94,8 +112,17 @@ class _Shared:
     source: Source
     keys: set[str]
     order: Positions
-    tables: dict[tuple[Any, ...], Table] = field(default_factory=dict)
+    order_is_known: bool
+    tables: dict[tuple[object, ...], Table] = field(default_factory=dict)
     adopted: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    def check_alignment(self, name: str, vector: object) -> None:
+        """Raise if the vector can be matched only by position, and the rows' positions are lost."""
+        if not self.order_is_known and not (isinstance(vector, pd.Series) and vector.index.is_unique):
+            raise DataError(
+                f"{name} cannot be matched with the rows, because this pd.Grouper has sorted another frame too. "
+                "Make a new pd.Grouper for each frame."
+            )
 
 
 class _Group(Source):
@@ -103,21 +130,34 @@ class _Group(Source):
 
     def __init__(self, whole: _Shared, span: slice) -> None:
         super().__init__(whole.source.data)
-        self.whole, self.span, self.asked, self._keys = whole, span, 0, whole.source._keys
+        self.whole = whole
+        self.span = span
+        self.asked = 0
+        self._keys = whole.source._keys
 
     def names(self, besides: Collection[str] = ()) -> list[str]:
         return super().names([*besides, *self.whole.keys])
 
-    def adopt(self, name: str, vector: Any) -> str:
+    def empty_columns(self, names: Sequence[str]) -> list[str]:
+        return self.whole.source.empty_columns(names)
+
+    def adopt(self, name: str, vector: object) -> str:
         # Each group asks for the same vectors in the same order, though `df.x` is a new object every time.
-        key, self.asked = (name, self.asked), self.asked + 1
+        key = (name, self.asked)
+        self.asked += 1
         if key not in self.whole.adopted:
+            self.whole.check_alignment(name, vector)
             self.whole.adopted[key] = self.whole.source.adopt(name, vector)
         return self.whole.adopted[key]
 
-    def tables(self, names: Iterable[str], time_spec: TimeSpec, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
-        names, known = tuple(names), self.whole.tables
+    def tables(
+        self, names: Iterable[str], time_spec: TimeSpec, subset: object, scope: Mapping[str, object]
+    ) -> Parts[Table]:
+        names = tuple(names)
+        known = self.whole.tables
         if (key := (names, subset is None)) not in known:
+            if subset is not None and not isinstance(subset, str):
+                self.whole.check_alignment("subset", subset)
             table = self.whole.source.tables(names, time_spec, subset, scope).only("a fit by group")
             known[key] = _taken(table, self.whole.order, time_spec)
         return InMemory(_taken(known[key], self.span, time_spec))
@@ -136,9 +176,8 @@ def _tidy(keys: pd.Index, outcomes: list[Result | GlmkitError]) -> GroupedFits:
     levels = next(iter(fits.values())).tidy().index.names
     parts = [_figures(outcome, len(levels)) for outcome in outcomes]
     names = pd.DataFrame([name for part, _ in parts for name in part], columns=levels)
-    figures = pd.DataFrame(np.concatenate([part for _, part in parts]), columns=[*COLUMNS, "nobs"]).astype(
-        {"nobs": "Int64"}
-    )
+    numbers = np.concatenate([part for _, part in parts])
+    figures = pd.DataFrame(numbers, columns=[*COLUMNS, "nobs"]).astype({"nobs": "Int64"})
     counts = [len(part) for part, _ in parts]
     errors = pd.Index([outcome if isinstance(outcome, GlmkitError) else None for outcome in outcomes], dtype="str")
     frame = GroupedFits(_beside(keys.repeat(counts), names.join(figures).assign(error=errors.repeat(counts))))
@@ -146,14 +185,13 @@ def _tidy(keys: pd.Index, outcomes: list[Result | GlmkitError]) -> GroupedFits:
     return frame
 
 
-def _figures(outcome: Result | GlmkitError, levels: int) -> tuple[list[tuple[Any, ...]], Array]:
+def _figures(outcome: Result | GlmkitError, levels: int) -> tuple[list[tuple[object, ...]], Array]:
     """A group's names and rows of numbers. Building a frame for each group would cost as much as its fit."""
     if isinstance(outcome, GlmkitError):
         return [(None,) * levels], np.full((1, len(COLUMNS) + 1), np.nan)
     names = [coefficient[-levels:] for coefficient in outcome.estimates.coefficients]
-    return names, np.column_stack(
-        [*outcome.wald_columns().values(), np.full(len(names), outcome.estimates.statistics.nobs)]
-    )
+    nobs = np.full(len(names), outcome.estimates.statistics.nobs)
+    return names, np.column_stack([*outcome.wald_columns().values(), nobs])
 
 
 def _beside(keys: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:

@@ -4,10 +4,10 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from typing import Any
+from types import ModuleType
 
 
-def when_imported(name: str, action: Callable[[Any], object]) -> None:
+def when_imported(name: str, action: Callable[[ModuleType], object]) -> None:
     """Call `action` with the module: now if it is loaded, and otherwise as soon as it is."""
     if name in sys.modules:
         action(sys.modules[name])
@@ -18,10 +18,12 @@ def when_imported(name: str, action: Callable[[Any], object]) -> None:
 class _Watch:
     """A finder that leaves the finding to the others, and adds a step to the loader that they give."""
 
-    def __init__(self, name: str, action: Callable[[Any], object]) -> None:
-        self.name, self.action, self.searching = name, action, False
+    def __init__(self, name: str, action: Callable[[ModuleType], object]) -> None:
+        self.name = name
+        self.action = action
+        self.searching = False
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != self.name or self.searching:
             return None
         self.searching = True
@@ -32,7 +34,7 @@ class _Watch:
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
-            def execute_and_act(module: Any) -> None:
+            def execute_and_act(module: ModuleType) -> None:
                 execute(module)
                 self.action(module)
 

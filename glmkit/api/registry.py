@@ -1,7 +1,8 @@
 """The models by name. Registering a function gives it the shared options, a signature and a place on the accessor."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import TypedDict, Unpack, overload
 
 from glmkit.api.routes import Route
@@ -32,29 +33,25 @@ _LEADING = [
 ]
 
 
+@dataclass(eq=False)
 class Model:
     """A registered model. Users call its `function`, as `function(formula, data, **options)`."""
 
-    def __init__(
-        self,
-        name: str,
-        estimator: Estimator,
-        refuses: tuple[str, ...] = (),
-        route: Route | None = None,
-        details: type[Details] = Details,
-        by_terms: bool = True,
-    ) -> None:
-        _, *own = inspect.signature(estimator).parameters.values()
+    name: str
+    estimator: Estimator
+    refuses: tuple[str, ...] = ()
+    route: Route | None = None
+    details: type[Details] = Details
+    by_terms: bool = True
+
+    def __post_init__(self) -> None:
+        _, *own = inspect.signature(self.estimator).parameters.values()
         if any(option.kind in (option.VAR_POSITIONAL, option.VAR_KEYWORD) for option in own):
-            raise GlmkitError(f"The estimator {name} must name each of its options, so that none is ignored.")
-        self.name = name
-        self.estimator = estimator
-        self.route = route
-        self.details = details
-        self.by_terms = by_terms
+            raise GlmkitError(f"The estimator {self.name} must name each of its options, so that none is ignored.")
         self.own = {option.name: option.replace(kind=option.KEYWORD_ONLY) for option in own}
-        self.shared = {name: option for name, option in SHARED.items() if name not in (*refuses, *self.own)}
+        self.shared = {name: option for name, option in SHARED.items() if name not in (*self.refuses, *self.own)}
         self.options = self.own | self.shared
+        self.parameters = [*_LEADING, *self.options.values()]
         self.function = self._function()
 
     def _function(self) -> Estimator:
@@ -63,9 +60,10 @@ class Model:
 
         function.__name__ = function.__qualname__ = self.name
         function.__module__ = "glmkit"
-        function.__doc__ = f"{inspect.getdoc(self.estimator) or self.name}\n\n{describe_options(self.shared)}"
-        signature = inspect.Signature([*_LEADING, *self.options.values()], return_annotation=Result)
-        vars(function).update(__signature__=signature, model=self)
+        route = f"Its route in `regress`, which lists them all: {self.route.when}." if self.route else ""
+        paragraphs = [inspect.getdoc(self.estimator) or self.name, route, describe_options(self.shared)]
+        function.__doc__ = "\n\n".join(filter(None, paragraphs))
+        vars(function).update(__signature__=plain_signature(self.parameters), model=self)
         return function
 
     def specify(self, formula: object, data: object, options: Mapping[str, object]) -> ModelCall:
@@ -94,6 +92,11 @@ class Model:
 
 
 MODELS: dict[str, Model] = {}
+
+
+def plain_signature(parameters: Iterable[inspect.Parameter]) -> inspect.Signature:
+    """Names and defaults alone, since `help` prints each type with its module's path. Editors read signatures.pyi."""
+    return inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
 
 
 def specify(formula: object, data: object, options: Mapping[str, object]) -> ModelCall:
@@ -125,7 +128,7 @@ def register(estimator: Estimator | None = None, /, **keywords: Unpack[Registrat
     It becomes `gk.NAME`, `df.regress.NAME` and `model="NAME"`.
 
     name     by default, the function's
-    refuses  the shared options that it cannot honour
+    refuses  the shared options that it cannot use
     route    which calls of `regress` should pick it
     details  the record of its own statistics and methods, for editors to complete
     by_terms whether `stepwise` can compare its fits with and without a term

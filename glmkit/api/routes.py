@@ -40,7 +40,7 @@ class Request:
     @cached_property
     def labels(self) -> ResponseLabels | None:
         """The labels of the response, or None if it holds numbers. This may take a pass over the rows."""
-        call, given = self.call, self.call.options
+        call = self.call
         code = call.response_code(call.formula)
         response = call.variable(code)
         node = response.expression
@@ -48,15 +48,13 @@ class Request:
         is_arithmetic = isinstance(node, Call) and node.function in _ARITHMETIC
         if not response.declared and (is_column_of_numbers or is_arithmetic):
             return None
+        given = call.options
         plain = Options(subset=given.subset, time=given.time, panel=given.panel, freq=given.freq)
         sample = replace(call, options=plain).sample(Formula(code, ()), response="any")
-        levels = sample.design.response.levels
-        code = as_typed(response.name, columns_of(node))
-        return (
-            None
-            if levels is None
-            else ResponseLabels(response.name, code, levels, sample.summary.found[AUXILIARY + "y"].ranked)
-        )
+        if (levels := sample.design.response.levels) is None:
+            return None
+        ordered = sample.summary.found[AUXILIARY + "y"].ranked
+        return ResponseLabels(response.name, as_typed(response.name, columns_of(node)), levels, ordered)
 
     @property
     def labels_read(self) -> ResponseLabels | None:

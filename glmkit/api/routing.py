@@ -46,7 +46,9 @@ def _is_own(option: str) -> bool:
 
 
 def _routed() -> list[Model]:
-    return sorted((model for model in MODELS.values() if model.route), key=lambda model: model.route or ())
+    return sorted(
+        (model for model in MODELS.values() if model.route), key=lambda model: model.route.rank if model.route else 0
+    )
 
 
 def describe_regress() -> str:

@@ -74,7 +74,7 @@ class Estimates:
 
     Take variances through `variances`, since `covariance` is not always the whole answer. Under two-way clustering
     `one_way_covariances` holds that of each way alone. Under hc2 and hc3, g' `unit_leverage` g is positive if the
-    estimate with gradient g rests on a row of leverage 1.
+    estimate with gradient g depends on a row of leverage 1.
     """
 
     model: str
@@ -155,7 +155,7 @@ class Estimates:
         return np.vstack([self.expand(np.eye(len(self.theta))), *(each.gradient for each in self.ancillary)])
 
     def variances(self, form: Form) -> Array:
-        """The variances of some estimates, NaN where they rest on a row of leverage 1.
+        """The variances of some estimates, NaN where they depend on a row of leverage 1.
 
         Two-way clustering subtracts a matrix. A variance that this leaves negative takes the larger one-way variance.
         """
@@ -168,7 +168,7 @@ class Estimates:
         return np.asarray(np.maximum(variances, 0.0))
 
     def with_covariance(self, change: Form) -> "Estimates":
-        """The estimates with every covariance of theta scaled, or cut down to fewer parameters."""
+        """The estimates with every covariance of theta scaled, or reduced to fewer parameters."""
         return replace(
             self,
             covariance=change(self.covariance),
@@ -207,8 +207,11 @@ class Estimates:
 
 def expand(bases: tuple[Basis, ...], working: Array) -> Array:
     """Apply each basis to its equation's coefficients. Any that follow, such as ancillary ones, are left out."""
-    start, equations = 0, []
+    if len(bases) == 1:
+        return bases[0].expand(working[: len(bases[0].kept)])
+    start = 0
+    equations = []
     for basis in bases:
         equations.append(basis.expand(working[start : start + len(basis.kept)]))
         start += len(basis.kept)
-    return equations[0] if len(equations) == 1 else np.concatenate(equations)
+    return np.concatenate(equations)

@@ -34,11 +34,10 @@ def type_of(column: pd.Series) -> str:
 
 def conformed(types: Mapping[str, str], table: Table) -> Table:
     """New data with its dates in the fit's time zones. A column that holds another type than the fit's is refused."""
-    time_spec, columns = table.time_spec, dict(table.columns)
+    time, frequency = table.time_spec.time, table.time_spec.frequency
+    columns = dict(table.columns)
     # Such a time steps by the numbers behind its periods, which periods of another frequency do not share.
-    counted = (
-        time_spec.time.name if time_spec.time and time_spec.frequency and time_spec.frequency.unit == "unit" else None
-    )
+    counted = time.name if time and frequency and frequency.unit == "unit" else None
     for name, column in table.columns.items():
         if name in types and (given := type_of(column)) != types[name] and column.notna().any():
             columns[name] = _converted(column, name, given, types[name], exactly=name == counted)
@@ -47,7 +46,7 @@ def conformed(types: Mapping[str, str], table: Table) -> Table:
 
 def _converted(column: pd.Series, name: str, given: str, fitted: str, exactly: bool) -> pd.Series:
     kinds = {given.partition(":")[0], fitted.partition(":")[0]}
-    # Text is judged by the term that reads it.
+    # Text is checked by the term that reads it.
     if "text" in kinds or (kinds <= {"dates", "periods"} and not exactly):
         return column
     if kinds == {"zoned"}:
@@ -70,17 +69,13 @@ def _phrase(held: str) -> str:
 
 def _remedy(given: str, fitted: str) -> str:
     kind, _, detail = fitted.partition(":")
-    match given.partition(":")[0], kind:
-        case "dates", "zoned":
-            return f"Say which zone they are in, as with .dt.tz_localize({detail!r})."
-        case "zoned", "zoned":
-            return "Convert them to the fit's zone with .dt.tz_convert()."
-        case "zoned", "dates":
-            return "Remove the time zone with .dt.tz_localize(None)."
-        case "dates", "periods":
-            return f"Convert them with .dt.to_period({detail!r})."
-        case "periods", "periods":
-            return f"Convert them with .dt.asfreq({detail!r})."
+    conversions = {
+        ("dates", "zoned"): f"Say which zone they are in, as with .dt.tz_localize({detail!r}).",
+        ("zoned", "zoned"): "Convert them to the fit's zone with .dt.tz_convert().",
+        ("zoned", "dates"): "Remove the time zone with .dt.tz_localize(None).",
+        ("dates", "periods"): f"Convert them with .dt.to_period({detail!r}).",
+        ("periods", "periods"): f"Convert them with .dt.asfreq({detail!r}).",
+    }
     examples = {
         "numbers": "Give numbers in the fit's units, such as .dt.year of a date or .dt.days of a duration.",
         "dates": "Give dates, such as pd.Timestamp('2024-01-31').",
@@ -88,4 +83,4 @@ def _remedy(given: str, fitted: str) -> str:
         "periods": f"Give periods, such as pd.Period('2024-01-31', {detail!r}).",
         "durations": "Give durations, such as pd.Timedelta(days=3).",
     }
-    return examples[kind]
+    return conversions.get((given.partition(":")[0], kind), examples[kind])

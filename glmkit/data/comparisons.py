@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class _Comparison(NamedTuple):
 
     place: str
     node: Node
-    values: list[Any]
+    values: list[object]
     equality: bool
 
 
@@ -52,11 +52,11 @@ class _Contents(NamedTuple):
     """What an expression holds: "numbers", "dates", "durations", or "labels" with all of them."""
 
     kind: str
-    labels: dict[Any, None]
+    labels: dict[object, None]
 
 
 def check_comparisons(
-    variables: Iterable[Variable], subset: Any, source: Source, scope: Mapping[str, Any]
+    variables: Iterable[Variable], subset: object, source: Source, scope: Mapping[str, object]
 ) -> list[str]:
     """Raise if a value is of another type or letter case than its column. Return notes on labels that no row has."""
     comparisons = [each for v in variables if not isinstance(v.expression, Column) for each in _in_variable(v)]
@@ -66,38 +66,40 @@ def check_comparisons(
     if not comparisons:
         return []
     names = dict.fromkeys(name for each in comparisons for name in columns_of(each.node))
-    contents = source.tables(names, TimeSpec(), None, scope).reduce(partial(_contents, comparisons), _merged)
-    return [note for each, held in zip(comparisons, contents, strict=True) if held for note in _judge(each, held)]
+    contents = source.tables(names, TimeSpec(), None, scope).reduce(
+        lambda table: [_contents(each, table) for each in comparisons], _merged
+    )
+    return [note for each, held in zip(comparisons, contents, strict=True) if held for note in _check(each, held)]
 
 
 def _in_variable(variable: Variable) -> Iterator[_Comparison]:
     for call in walk(variable.expression):
         if isinstance(call, Call) and isinstance(call.function, np.ufunc | Method):
             equality = call.function in _EQUALITIES
-            auxiliary = [side for side in call.operands if not isinstance(side, Constant)]
-            if (equality or call.function in _RANKINGS) and len(auxiliary) == 1 and not call.keywords:
-                node = auxiliary[0].operand if isinstance(auxiliary[0], Lag) else auxiliary[0]
-                values = [
-                    value for side in call.operands[:3] if isinstance(side, Constant) for value in _each(side.value)
-                ]
+            varying = [operand for operand in call.operands if not isinstance(operand, Constant)]
+            if (equality or call.function in _RANKINGS) and len(varying) == 1 and not call.keywords:
+                node = varying[0].operand if isinstance(varying[0], Lag) else varying[0]
+                constants = [operand.value for operand in call.operands[:3] if isinstance(operand, Constant)]
+                values = [value for constant in constants for value in _each(constant)]
                 if contains(node, Column) and not contains(node, StatefulCall):
                     yield _Comparison(variable.name, node, values, equality)
 
 
-def _each(value: Any) -> list[Any]:
+def _each(value: object) -> list[object]:
     if isinstance(value, range):
         return [value.start]
-    return list(value) if pd.api.types.is_list_like(value) and getattr(value, "ndim", 1) == 1 else [value]
+    is_list = pd.api.types.is_list_like(value) and getattr(value, "ndim", 1) == 1
+    return list(value) if is_list and isinstance(value, Iterable) else [value]
 
 
-def _in_query(query: str, source: Source, scope: Mapping[str, Any]) -> Iterator[_Comparison]:
+def _in_query(query: str, source: Source, scope: Mapping[str, object]) -> Iterator[_Comparison]:
     place = f"subset={query!r}"
     for node in ast.walk(_query_syntax(query)):
         if isinstance(node, ast.Compare):
-            auxiliary = [node.left, *node.comparators]
+            operands = [node.left, *node.comparators]
             pairs = [
                 (column, value, isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn))
-                for left, op, right in zip(auxiliary, node.ops, auxiliary[1:], strict=False)
+                for left, op, right in zip(operands, node.ops, operands[1:], strict=False)
                 for column, value in [(left, right), (right, left)]
             ]
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
@@ -113,15 +115,15 @@ def _in_query(query: str, source: Source, scope: Mapping[str, Any]) -> Iterator[
 def _query_syntax(query: str) -> ast.AST:
     """The query as pandas reads it, with @name as a set of that name. What Python cannot read is left to pandas."""
 
-    def respell(match: re.Match[str]) -> str:
+    def rewrite(match: re.Match[str]) -> str:
         if match[0] in "^#":
             advice = "For a power, write **." if match[0] == "^" else "It would end the query: leave it out."
             raise FormulaError(f"subset={query!r} holds {match[0]}. {advice}")
         return f"{{{match[1]}}}" if match[1] else {"&": " and ", "|": " or "}.get(match[0], match[0])
 
-    if (respelt := in_python(query)) != query:
-        raise FormulaError(f"subset={query!r} is not a pandas query. Write subset={respelt!r}.")
-    code = translate(_QUERY_TOKEN.sub(respell, query))
+    if (rewritten := in_python(query)) != query:
+        raise FormulaError(f"subset={query!r} is not a pandas query. Write subset={rewritten!r}.")
+    code = translate(_QUERY_TOKEN.sub(rewrite, query))
     try:
         return ast.parse(code, mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -137,7 +139,7 @@ def _column(syntax: ast.expr, source: Source) -> Node | None:
     return None
 
 
-def _fixed(syntax: ast.expr, scope: Mapping[str, Any]) -> list[Any]:
+def _fixed(syntax: ast.expr, scope: Mapping[str, object]) -> list[object]:
     match syntax:
         case ast.Set([ast.Name(name)]):
             value = scope.get(unquote(name), [])
@@ -162,7 +164,9 @@ def _refuse_bitwise(node: ast.AST, place: str, source: Source) -> None:
             tables = source.tables([column.name], TimeSpec(), None, {})
             if (negated and isinstance(node.op, ast.Or)) or tables.reduce(partial(_count_not_binary, column.name)):
                 test = f"{as_typed(column.name, [column.name])} {'==' if negated else '!='} 0"
-                raise DataError(f"In {place}, {column.name} holds numbers, not truths. Write {test} in its place.")
+                raise DataError(
+                    f"In {place}, {column.name} holds numbers, not True and False. Write {test} in its place."
+                )
 
 
 def _count_not_binary(name: str, table: Table) -> int:
@@ -170,20 +174,16 @@ def _count_not_binary(name: str, table: Table) -> int:
 
 
 def _is_plain(comparison: _Comparison, source: Source) -> bool:
-    """Whether numbers are compared with numbers, which takes no look at the rows."""
-    numbers = all(is_number(value) and not _is_nothing(value) for value in comparison.values)
+    """Whether numbers are compared with numbers, which needs no pass over the rows."""
+    numbers = all(is_number(value) and not _is_missing(value) for value in comparison.values)
     return numbers and all(map(source.holds_numbers, columns_of(comparison.node)))
 
 
-def _is_nothing(value: Any) -> bool:
+def _is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _contents(comparisons: list[_Comparison], table: Table) -> list[_Contents | None]:
-    return [_held(comparison, table) for comparison in comparisons]
-
-
-def _held(comparison: _Comparison, table: Table) -> _Contents | None:
+def _contents(comparison: _Comparison, table: Table) -> _Contents | None:
     data, missing, _ = Variable(comparison.place, comparison.node).evaluate(table)
     if not len(data) or (missing is not None and missing.all()):
         return None
@@ -199,18 +199,22 @@ def _merged(ours: list[_Contents | None], theirs: list[_Contents | None]) -> lis
     return [_Contents(a.kind, a.labels | b.labels) if a and b else a or b for a, b in zip(ours, theirs, strict=True)]
 
 
-def _judge(comparison: _Comparison, held: _Contents) -> Iterator[str]:
+def _check(comparison: _Comparison, held: _Contents) -> Iterator[str]:
     columns = columns_of(comparison.node)
     name = listing(columns) if isinstance(comparison.node, Column) else f"what is taken from {listing(columns)}"
     typed = as_typed(columns[0], columns)
     start = f"In {comparison.place}, {name}"
-    if len(comparison.values) == 1 and _is_nothing(comparison.values[0]):
+    if len(comparison.values) == 1 and _is_missing(comparison.values[0]):
         raise DataError(f"{start} is compared with a missing value. Write {typed}.isna() or {typed}.notna().")
     texts = [value for value in comparison.values if isinstance(value, str)]
-    numbers = [value for value in comparison.values if is_number(value) and not _is_nothing(value)]
+    numbers = [cast(float, value) for value in comparison.values if is_number(value) and not _is_missing(value)]
     labels = [label for label in held.labels if isinstance(label, str)]
     # A list may hold both types on purpose, as the codes for a missing value do.
-    if texts and not numbers and (held.kind == "numbers" or (held.kind == "labels" and _all_numbers(held.labels))):
+    if (
+        texts
+        and not numbers
+        and (held.kind == "numbers" or (held.kind == "labels" and all(map(is_number, held.labels))))
+    ):
         raise DataError(f"{start} holds no text, and is compared with {texts[0]!r}. Write a number, or True or False.")
     if numbers and not texts and labels and len(labels) == len(held.labels):
         example = str(numbers[0]) if str(numbers[0]) in held.labels else labels[0]
@@ -229,20 +233,16 @@ def _judge(comparison: _Comparison, held: _Contents) -> Iterator[str]:
         yield from _absent_labels(start, texts, labels)
 
 
-def _all_numbers(labels: Iterable[Any]) -> bool:
-    return all(map(is_number, labels))
-
-
 def _absent_labels(start: str, texts: list[str], labels: list[str]) -> Iterator[str]:
     present = set(labels)
-    twins = {folded(label): label for label in present.difference(texts)}
+    similar = {folded(label): label for label in present.difference(texts)}
     for text in texts:
-        if (twin := twins.get(folded(text))) is None:
+        if (label := similar.get(folded(text))) is None:
             continue
         if text not in present:
             raise DataError(
-                f"{start} has {twin!r} and no {text!r}, which differ only by case or spaces. Write {twin!r}."
+                f"{start} has {label!r} and no {text!r}, which differ only by case or spaces. Write {label!r}."
             )
-        yield f"{start} also has the label {twin!r}, which does not count as {text!r}."
+        yield f"{start} also has the label {label!r}, which does not count as {text!r}."
     if absent := [text for text in texts if text not in present]:
         yield f"{start} has no label {listing(map(repr, absent), last='or')}.{did_you_mean(absent[0], labels[:1000])}"

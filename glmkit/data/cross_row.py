@@ -15,7 +15,7 @@ from glmkit.formula.expression import Call, Lag, columns_of, rewrite, walk
 from glmkit.formula.values import Value, take
 
 
-class _Witness(NamedTuple):
+class _Excerpt(NamedTuple):
     """Some rows of a partition, and the values that they have in the whole of it."""
 
     rows: pd.DataFrame
@@ -24,33 +24,34 @@ class _Witness(NamedTuple):
 
 def cross_row_terms(variables: Iterable[Variable], tables: Parts[Table]) -> list[str]:
     """The names of the variables that have such a function. It takes a pass only if some function is unknown."""
-    suspects = [
+    candidates = [
         replace(v, expression=rewrite(v.expression, lambda node: node.operand if isinstance(node, Lag) else node))
         for v in variables
         if any(isinstance(node, Call) and not is_numerical(node) for node in walk(v.expression))
     ]
-    if not suspects:
+    if not candidates:
         return []
-    witnesses = tables.reduce(lambda table: tuple(_examine(variable, table) for variable in suspects))
-    return [variable.name for variable, seen in zip(suspects, witnesses, strict=True) if not _agree(variable, seen)]
+    excerpts = tables.reduce(lambda table: tuple(_examine(variable, table) for variable in candidates))
+    return [variable.name for variable, seen in zip(candidates, excerpts, strict=True) if not _agree(variable, seen)]
 
 
-def _examine(variable: Variable, table: Table) -> list[_Witness | None]:
-    """None if a row's value changes among other rows of the partition, and otherwise a witness, if it has one."""
+def _examine(variable: Variable, table: Table) -> list[_Excerpt | None]:
+    """None if a row's value changes among other rows of the partition, and otherwise an excerpt, if it has one."""
     # If one row alone is too few for the function, the larger partitions will show why.
     whole = variable.evaluate(table) if len(table.index) > 1 else _attempt(variable, table)
     if whole is None:
         return []
     columns = [table.column(name) for name in columns_of(variable.expression)]
-    # A row that lacks both an input and a value tells nothing.
+    # A row that lacks both an input and a value shows nothing.
     lacking = union(*(column.missing for column in columns))
-    idle = np.zeros(len(table.index), bool) if lacking is None or whole.missing is None else lacking & whole.missing
-    rows = np.flatnonzero(~idle)
+    rows = np.arange(len(table.index))
+    if lacking is not None and whole.missing is not None:
+        rows = rows[~(lacking & whole.missing)]
     if not len(rows):
         return []
     if not all(_gives(variable, table.take(some), take(whole, some)) for some in _trials(rows, whole, columns)):
         return [None]
-    return [_Witness(table.take(rows[:1]).frame(), take(whole, rows[:1]))]
+    return [_Excerpt(table.take(rows[:1]).frame(), take(whole, rows[:1]))]
 
 
 def _trials(rows: Positions, whole: Value, columns: list[Value]) -> Iterator[Positions]:
@@ -58,7 +59,7 @@ def _trials(rows: Positions, whole: Value, columns: list[Value]) -> Iterator[Pos
     yield from (rows[:1], rows[-1:], rows[::-1])
     for column in columns:
         low, high = np.array_split(rows[np.argsort(_ranks(column)[rows], kind="stable")], 2)
-        # Alternate rows part equal values, and the last two sets make an outlier of each extreme.
+        # Alternate rows separate equal values, and the last two sets make an outlier of each extreme.
         yield from (low[::2], low[1::2], high[::2], high[1::2], low[:1], high[-1:])
         yield from (np.append(low[: len(low) // 2], high[-1:]), np.append(high[len(high) // 2 :], low[:1]))
     ranks = _ranks(whole)[rows]
@@ -75,17 +76,17 @@ def _ranks(value: Value) -> Array:
     return np.asarray(value.data if value.data.ndim == 1 else value.data[:, 0])
 
 
-def _agree(variable: Variable, witnesses: list[_Witness | None]) -> bool:
+def _agree(variable: Variable, excerpts: list[_Excerpt | None]) -> bool:
     """Whether rows of different partitions keep their values when they are put together."""
-    present = [witness for witness in witnesses if witness is not None]
-    if len(present) < len(witnesses):
+    present = [excerpt for excerpt in excerpts if excerpt is not None]
+    if len(present) < len(excerpts):
         return False
     if len(present) < 2:
         return True
-    frame = pd.concat([witness.rows for witness in present], ignore_index=True)
+    frame = pd.concat([excerpt.rows for excerpt in present], ignore_index=True)
     together = _attempt(variable, Table(frame.index, {str(name): column for name, column in frame.items()}))
     return together is not None and all(
-        _same(witness.value, take(together, np.array([i]))) for i, witness in enumerate(present)
+        _same(excerpt.value, take(together, np.array([i]))) for i, excerpt in enumerate(present)
     )
 
 

@@ -1,6 +1,7 @@
 """Polars and Arrow columns as pandas arrays, with every integer exact and no order that the column did not declare."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from glmkit.formula.values import from_dictionary
 
 
-def pandas_array(vector: Any) -> Any:
+def pandas_array(vector: object) -> Any:
     """A Polars or Arrow column as a pandas array, which may share its memory, and anything else as it is."""
     library = type(vector).__module__.partition(".")[0]
     if library == "polars" and hasattr(vector, "dtype"):
@@ -21,15 +22,16 @@ def pandas_array(vector: Any) -> Any:
     return vector.to_pandas().array if hasattr(vector, "to_pandas") else vector
 
 
-def _would_be_rounded(values: list[Any] | tuple[Any, ...]) -> bool:
+def _would_be_rounded(values: Sequence[object]) -> bool:
     """Whether these are integers beside a missing value, of which pandas would make doubles."""
     holds = pd.api.types.infer_dtype(values, skipna=True)
     return holds == "integer" and pd.api.types.infer_dtype(values, skipna=False) != "integer"
 
 
-def _from_polars(column: Any) -> Any:
-    """By way of numpy, since `to_pandas` needs pyarrow."""
-    pl, dtype = sys.modules["polars"], column.dtype
+def _from_polars(column: Any) -> object:
+    """Through numpy, since `to_pandas` needs pyarrow."""
+    pl = sys.modules["polars"]
+    dtype = column.dtype
     if dtype == pl.Enum:
         codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         return pd.Categorical.from_codes(codes, pd.Index(dtype.categories.to_list()), ordered=True)
@@ -47,7 +49,7 @@ def _from_polars(column: Any) -> Any:
     return np.fromiter(column.to_list(), object)
 
 
-def _from_arrow(column: Any) -> Any:
+def _from_arrow(column: Any) -> object:
     pa = sys.modules["pyarrow"]
     if column.null_count and pa.types.is_integer(column.type):
         return pd.arrays.IntegerArray(np.asarray(column.fill_null(0)), np.asarray(column.is_null()))

@@ -1,7 +1,7 @@
 """Categorical data as integer codes, and the order of its levels."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -18,22 +18,22 @@ class Labels(NamedTuple):
     """
 
     codes: Array
-    levels: Sequence[Any]
+    levels: Sequence[Hashable]
     fixed_order: bool = False  # as in a categorical; other levels are sorted
     ranked: bool = False
     key: Hashable = None  # of the column in the user's frame, for advice on converting it
 
-    def present(self, used: Positions | None) -> list[Any]:
+    def present(self, used: Positions | None) -> list[Hashable]:
         """The levels that occur in these rows."""
         seen = np.zeros(len(self.levels), bool)
         codes = self.codes if used is None else self.codes[used]
-        # As a rule, the first few rows hold every level.
+        # Usually the first few rows hold every level.
         seen[codes[: 20 * len(seen)]] = True
         if not seen.all():
             seen[codes] = True
         return list(self.levels) if seen.all() else [self.levels[i] for i in np.flatnonzero(seen).tolist()]
 
-    def recode(self, levels: Sequence[Any]) -> "Labels":
+    def recode(self, levels: Sequence[Hashable]) -> "Labels":
         """The same rows under other levels. A label that is not among them gets the code -1."""
         if levels == self.levels:
             return self
@@ -75,11 +75,11 @@ def _factorise(data: Any) -> Labels:
     return Labels(codes.astype(_narrow(len(levels))), levels.tolist())
 
 
-def _narrow(levels: int) -> np.dtype[Any]:
+def _narrow(levels: int) -> np.dtype[np.generic]:
     return np.min_scalar_type(-levels - 1)
 
 
-def in_order(levels: list[Any]) -> list[Any]:
+def in_order(levels: Iterable[Any]) -> list[Hashable]:
     """Levels sorted, text without regard to the spaces around it."""
     try:
         return sorted(levels, key=lambda level: level.strip() if isinstance(level, str) else level)
@@ -87,12 +87,12 @@ def in_order(levels: list[Any]) -> list[Any]:
         return sorted(levels, key=lambda level: (type(level).__name__, str(level)))
 
 
-def stripped(levels: Sequence[Any]) -> list[Any]:
+def stripped(levels: Sequence[Hashable]) -> list[Hashable]:
     """Levels without the spaces around text."""
     return [level.strip() if isinstance(level, str) else level for level in levels]
 
 
-def refuse_unknown(labels: Sequence[Any], levels: Sequence[Any], name: str) -> None:
+def refuse_unknown(labels: Sequence[Hashable], levels: Sequence[Hashable], name: str) -> None:
     """Raise if a label is not one of the levels."""
     known = set(levels)
     if levels and isinstance(levels[0], int):
@@ -104,11 +104,11 @@ def refuse_unknown(labels: Sequence[Any], levels: Sequence[Any], name: str) -> N
         )
 
 
-def _is_long_double(label: Any) -> bool:
+def _is_long_double(label: object) -> TypeGuard[float]:
     return isinstance(label, float) and EXACT_INTEGERS <= abs(label) < np.inf
 
 
-def rounded_ids(levels: Sequence[Any]) -> list[float]:
+def rounded_ids(levels: Sequence[Hashable]) -> list[float]:
     """The levels that are too long for a double. A round figure, such as a dose of 1e17, is not among them."""
     if not levels or not isinstance(levels[0], float):
         return []
@@ -124,10 +124,10 @@ def refuse_rounded(ids: Sequence[float], name: str) -> None:
         )
 
 
-def level_named(option: str, given: Any, levels: Sequence[Any], name: str) -> int:
-    """The position of the level that an option gives, or that it gives but for case and spaces."""
+def level_named(option: str, given: object, levels: Sequence[Hashable], name: str) -> int:
+    """The position of the level that an option gives, or that it gives apart from case and spaces."""
     for same in (lambda level: level, lambda level: str(level).strip().casefold()):
-        if np.ndim(given) == 0 and same(given) in (known := [same(level) for level in levels]):
+        if not pd.api.types.is_list_like(given) and same(given) in (known := [same(level) for level in levels]):
             return known.index(same(given))
     raise DataError(
         f"{option}={given!r} is not a value of {name} in the sample. Use {listing(map(repr, levels), last='or')}."

@@ -15,30 +15,30 @@ from glmkit.data.quantiles import order_statistics
 from glmkit.data.tables import Table, Variable, failure
 from glmkit.errors import DataError, FormulaError
 from glmkit.formula.evaluation import absent, evaluate
-from glmkit.formula.expression import Call, Constant, Method, Node, StatefulCall, contains, rewrite
+from glmkit.formula.expression import Call, Column, Constant, Method, Node, StatefulCall, contains, rewrite
 from glmkit.formula.transforms import Stateful
 from glmkit.formula.values import Value, as_numbers, as_series, is_time
 
 
 @dataclass(frozen=True)
-class Seen:
+class SampleValues:
     """The values of some expressions on the rows of the sample where they have one."""
 
     samples: Parts[tuple[Table, Mask | None]]
     nodes: tuple[Node, ...]
-    values: Parts[list[Any]]
+    values: Parts[list[Array | pd.Series]]
 
     @classmethod
-    def of(cls, samples: Parts[tuple[Table, Mask | None]], *nodes: Node) -> "Seen":
+    def of(cls, samples: Parts[tuple[Table, Mask | None]], *nodes: Node) -> "SampleValues":
         return cls(samples, nodes, samples.map(partial(_present, nodes)))
 
-    def beside(self, *others: Any) -> "Seen":
-        return Seen.of(self.samples, *self.nodes, *(node for other in others for node in other.nodes))
+    def beside(self, *others: Any) -> "SampleValues":
+        return SampleValues.of(self.samples, *self.nodes, *(node for other in others for node in other.nodes))
 
-    def reduce(self, summarise: Callable[..., Any], merge: Callable[[Any, Any], Any] = operator.add) -> Any:
+    def reduce(self, summarise: Callable[..., object], merge: Callable[..., object] = operator.add) -> Any:
         return self._reduce(lambda values: summarise(*map(_numbers, values)), merge)
 
-    def _reduce(self, summarise: Callable[[list[Any]], Any], merge: Callable[[Any, Any], Any]) -> Any:
+    def _reduce(self, summarise: Callable[[list[Array | pd.Series]], object], merge: Callable[..., object]) -> Any:
         summary = self.values.reduce(lambda values: summarise(values) if len(values[0]) else None, merge)
         if summary is None:
             raise DataError("no row of the sample has a value to learn from. Check for missing values.")
@@ -51,10 +51,10 @@ class Seen:
         *sums, count = self.reduce(total)
         return sums[0] / count if len(sums) == 1 else np.array(sums) / count
 
-    def extreme(self, pick: Callable[..., Any]) -> Any:
-        def local(values: list[Any]) -> Any:
-            found = getattr(values[0] if is_time(values[0]) else _numbers(values[0]), pick.__name__)()
-            return found.item() if isinstance(found, np.generic) else found
+    def extreme(self, pick: Callable[..., object]) -> Any:
+        def local(values: list[Array | pd.Series]) -> object:
+            extreme = getattr(values[0] if is_time(values[0]) else _numbers(values[0]), pick.__name__)()
+            return extreme.item() if isinstance(extreme, np.generic) else extreme
 
         return self._reduce(local, pick)
 
@@ -71,7 +71,7 @@ class Seen:
         return np.asarray(below + places % 1 * (above - below))
 
 
-def _dtype(values: list[Any]) -> Any:
+def _dtype(values: list[Array | pd.Series]) -> object:
     return values[0].dtype if len(values[0]) else None
 
 
@@ -80,14 +80,14 @@ def _pooled(ours: pd.CategoricalDtype, theirs: pd.CategoricalDtype) -> pd.Catego
     return pd.CategoricalDtype(ours.categories.append(theirs.categories).unique(), ours.ordered)
 
 
-def _present(nodes: tuple[Node, ...], sample: tuple[Table, Mask | None]) -> list[Any]:
+def _present(nodes: tuple[Node, ...], sample: tuple[Table, Mask | None]) -> list[Array | pd.Series]:
     table, excluded = sample
     values = [evaluate(node, table) for node in nodes]
     excluded = union(excluded, *(value.missing for value in values))
     return [value.data if excluded is None else value.data[~excluded] for value in values]
 
 
-def _numbers(data: Any) -> Array:
+def _numbers(data: Array | pd.Series) -> Array:
     numbers = np.asarray(as_numbers(Value(data), getattr(data, "name", None) or "its variable"), float)
     if not np.isfinite(numbers).all():
         raise DataError("its variable is infinite in some rows. Rescale it, or make those values missing.")
@@ -96,17 +96,20 @@ def _numbers(data: Any) -> Array:
 
 def learn(variables: list[Variable], tables: Parts[Table], weights: Variable | None) -> list[Variable]:
     """The variables with nothing left to learn. They learn from the rows that every variable will have."""
-    if not any(contains(variable.expression, StatefulCall) for variable in variables):
+    terms = [variable.expression for variable in variables if not isinstance(variable.expression, Column)]
+    if not any(contains(term, StatefulCall) for term in terms):
         return variables
     samples = tables.map(lambda table: (table, excluded_rows(variables, weights, table)))
 
-    def settle(node: Node) -> Node:
+    def learn_call(node: Node) -> Node:
         if not isinstance(node, StatefulCall):
             return node
         if isinstance(node.function, Stateful):
             return _memorised(node, samples.only("a stateful transform of your own"))
         rows = tuple(operand for operand in node.operands if not isinstance(operand, Constant))
-        result = node.apply([o.value if isinstance(o, Constant) else Seen.of(samples, o) for o in node.operands])
+        result = node.apply(
+            [o.value if isinstance(o, Constant) else SampleValues.of(samples, o) for o in node.operands]
+        )
         if node.summary:
             return Constant(result)
         if result is None:
@@ -116,7 +119,7 @@ def learn(variables: list[Variable], tables: Parts[Table], weights: Variable | N
     learnt = []
     for variable in variables:
         try:
-            learnt.append(replace(variable, expression=rewrite(variable.expression, settle)))
+            learnt.append(replace(variable, expression=rewrite(variable.expression, learn_call)))
         except Exception as error:
             raise failure(variable.name, error) from error
     return learnt
@@ -136,7 +139,7 @@ def _memorised(node: StatefulCall, sample: tuple[Table, Mask | None]) -> Node:
 
 
 def excluded_rows(variables: list[Variable], weights: Variable | None, table: Table) -> Mask | None:
-    """The rows that the sample will lack for the sake of these variables, as far as is known before learning."""
+    """The rows that the sample will lack because of these variables, as far as is known before learning."""
     masks = [None if table.chosen is None else ~table.chosen]
     for variable in variables:
         if not contains(variable.expression, StatefulCall):

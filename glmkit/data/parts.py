@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 T = TypeVar("T", covariant=True)
 U = TypeVar("U")
@@ -18,8 +18,7 @@ def add(left: Any, right: Any) -> Any:
 class Parts(Protocol[T]):
     """Something of type T for each partition."""
 
-    @property
-    def in_memory(self) -> bool: ...
+    in_memory: ClassVar[bool]
 
     @property
     def passes_made(self) -> int:
@@ -30,15 +29,15 @@ class Parts(Protocol[T]):
         """The function's result for each partition, left where the partition is."""
 
     def zip(self, other: "Parts[U]") -> "Parts[tuple[T, U]]":
-        """Each partition paired with its like in another set that was made from the same data."""
+        """Each partition paired with the same partition of another set that was made from the same data."""
 
-    def reduce(self, summarise: Callable[[T], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
-        """One pass over the data. A partition with nothing to say gives None."""
+    def reduce(self, summarise: Callable[[T], object], merge: Callable[..., object] = add) -> Any:
+        """One pass over the data. A partition that has no summary gives None."""
 
-    def first(self, summarise: Callable[[T], Any]) -> Any:
+    def first(self, summarise: Callable[[T], object]) -> Any:
         """The first summary that is not None, reading no more partitions than that takes."""
 
-    def assemble(self, function: Callable[[T], Any]) -> Any:
+    def assemble(self, function: Callable[[T], U]) -> U:
         """One Series or frame from one for each partition, lazy if the data is."""
 
     def only(self, purpose: str) -> T:
@@ -50,10 +49,7 @@ class InMemory(Parts[T]):
     """A single partition, worked on at once."""
 
     part: T
-
-    @property
-    def in_memory(self) -> bool:
-        return True
+    in_memory = True
 
     def map(self, function: Callable[[T], U]) -> Parts[U]:
         return InMemory(function(self.part))
@@ -61,13 +57,13 @@ class InMemory(Parts[T]):
     def zip(self, other: Parts[U]) -> Parts[tuple[T, U]]:
         return other.map(lambda part: (self.part, part))
 
-    def reduce(self, summarise: Callable[[T], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
+    def reduce(self, summarise: Callable[[T], object], merge: Callable[..., object] = add) -> Any:
         return summarise(self.part)
 
-    def first(self, summarise: Callable[[T], Any]) -> Any:
+    def first(self, summarise: Callable[[T], object]) -> Any:
         return summarise(self.part)
 
-    def assemble(self, function: Callable[[T], Any]) -> Any:
+    def assemble(self, function: Callable[[T], U]) -> U:
         return function(self.part)
 
     def only(self, purpose: str) -> T:

@@ -23,12 +23,12 @@ def order_statistics(values: Parts[Array], ranks: Array) -> Array:
     ordered = values.map(np.sort)
     low, high = np.full(len(ranks), -np.inf), np.full(len(ranks), np.inf)
     for _ in range(_ROUNDS):
-        if not (unsettled := low < high).any():
+        if not (unresolved := low < high).any():
             return high
-        brackets = set(zip(low[unsettled], high[unsettled], strict=True))
+        brackets = set(zip(low[unresolved], high[unresolved], strict=True))
         pivots = ordered.reduce(partial(_sample, brackets=brackets), np.union1d)
         below, through = ordered.reduce(partial(_counts, pivots=pivots))
-        for i in np.flatnonzero(unsettled):
+        for i in np.flatnonzero(unresolved):
             next_up = np.searchsorted(through, ranks[i], side="right")
             if next_up < len(pivots):
                 high[i] = min(high[i], pivots[next_up])

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import takewhile
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,12 @@ import pandas as pd
 from glmkit.arrays import Mask
 from glmkit.data.foreign import pandas_array
 from glmkit.data.parts import InMemory, Parts
-from glmkit.data.tables import Table, TimeSpec
+from glmkit.data.tables import Table, TimeSpec, fingerprints_of
 from glmkit.errors import DataError, did_you_mean, where
+from glmkit.formula.values import is_blank
 
 _NAMES_IN_QUERY = re.compile(r"`([^`]*)`|(?<![@\w.])(\w+)")
+_NO_HEADER = re.compile(r"Unnamed: \d+|_duplicated_\d+|\s*")  # as pandas and Polars name such a column
 
 
 class Source:
@@ -23,8 +26,8 @@ class Source:
 
     def __init__(self, data: Any) -> None:
         self.data = data
-        self.adopted: dict[str, Any] = {}
-        # Taking a column from a frame costs a small fit dearly, so none is taken twice.
+        self.adopted: dict[str, object] = {}
+        # Taking a column from a frame is a large part of the time of a small fit, so none is taken twice.
         self._taken: dict[str, pd.Series] = {}
 
     @cached_property
@@ -34,7 +37,7 @@ class Source:
     def _column_keys(self) -> list[Hashable]:
         return list(self.data.columns.tolist())
 
-    def _index_names(self) -> list[Any]:
+    def _index_names(self) -> list[Hashable]:
         return [*self.data.index.names, "index"]
 
     def names(self, besides: Collection[str] = ()) -> list[str]:
@@ -42,17 +45,27 @@ class Source:
         taken = [self._keys[name] for name in besides if name in self._keys]
         return list({key: name for name, key in self._keys.items() if key not in taken}.values())
 
+    def empty_columns(self, names: Sequence[str]) -> list[str]:
+        """Those of the columns that a spreadsheet added: they hold nothing, and come last or have no header."""
+        trailing = set(takewhile(self._is_empty, reversed(names)))
+        return [name for name in names if name in trailing or (_NO_HEADER.fullmatch(name) and self._is_empty(name))]
+
+    def _is_empty(self, name: str) -> bool:
+        return not self.tables([name], TimeSpec(), None, {}).first(
+            lambda table: _has_value(table.columns[name]) or None
+        )
+
     def has(self, name: str) -> bool:
         return name in self._keys or name in self._index_names()
 
     def holds_numbers(self, name: str) -> bool:
         """Whether the column is known to be numeric without reading it."""
-        if name in self._keys:
+        if name in self._keys and name not in self._taken:
             self._taken[name] = _column(self.data, self._keys[name])
         return name in self._keys and self._taken[name].dtype.kind in "fiu"
 
-    def adopt(self, name: str, vector: Any) -> str:
-        """Take a vector from outside as a column, and return the name that it goes by."""
+    def adopt(self, name: str, vector: object) -> str:
+        """Take a vector from outside as a column, and return the name that it is given."""
         own = getattr(vector, "name", None)
         if isinstance(own, str) and own in self._keys and self._is_column(own, vector):
             return own
@@ -61,7 +74,7 @@ class Source:
         self.adopted[name] = vector
         return name
 
-    def _is_column(self, name: str, vector: Any) -> bool:
+    def _is_column(self, name: str, vector: object) -> bool:
         return isinstance(vector, pd.Series) and vector.equals(self.data[self._keys[name]])
 
     def require(self, names: Iterable[str]) -> None:
@@ -70,19 +83,21 @@ class Source:
             if not self.has(name):
                 raise DataError(f"The data needs a column called {name}.{did_you_mean(name, self._keys)}")
 
-    def tables(self, names: Iterable[str], time_spec: TimeSpec, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
+    def tables(
+        self, names: Iterable[str], time_spec: TimeSpec, subset: object, scope: Mapping[str, object]
+    ) -> Parts[Table]:
         """The named columns, and the rows that `subset` chooses."""
         keys = {name: self._keys.get(name, name) for name in names if name not in self.adopted}
         frame = self._frame([*keys.values(), *self._queried(subset)])
-        return InMemory(table_of(frame, keys, self.adopted, time_spec, subset, scope, self._taken))
+        return InMemory(table_of(keys, time_spec, subset, scope, self.adopted, self._taken, frame))
 
-    def _queried(self, subset: Any) -> list[Hashable]:
+    def _queried(self, subset: object) -> list[Hashable]:
         words = _NAMES_IN_QUERY.findall(subset) if isinstance(subset, str) else []
         return [self._keys[name] for name in map("".join, words) if name in self._keys]
 
-    def _frame(self, keys: list[Hashable]) -> Any:
+    def _frame(self, keys: list[Hashable]) -> pd.DataFrame:
         """A pandas frame with at least these columns."""
-        return self.data
+        return cast(pd.DataFrame, self.data)
 
 
 class Foreign(Source):
@@ -95,16 +110,16 @@ class Foreign(Source):
         # Arrow and Parquet keep a pandas index as such a column, which `.` must not take for a regressor.
         return [name for name in names if not name.startswith("__index_level_")]
 
-    def _index_names(self) -> list[Any]:
+    def _index_names(self) -> list[Hashable]:
         return []
 
     def holds_numbers(self, name: str) -> bool:
         return False
 
-    def _is_column(self, name: str, vector: Any) -> bool:
+    def _is_column(self, name: str, vector: object) -> bool:
         return False
 
-    def _frame(self, keys: list[Hashable]) -> Any:
+    def _frame(self, keys: list[Hashable]) -> pd.DataFrame:
         keys = list(dict.fromkeys(keys)) or self._column_keys()[:1]
         if repeated := [key for key, count in Counter(self._column_keys()).items() if count > 1 and key in keys]:
             raise _repeated(repeated[0])
@@ -120,7 +135,7 @@ class Foreign(Source):
 def keys_by_name(keys: Iterable[Hashable]) -> dict[str, Hashable]:
     """The key of each column under its name as text, since a column may be called 2020.
 
-    A header with spaces around it also goes by its bare name, unless another column could.
+    A header with spaces around it also has the name without them, unless that would suit another column too.
     """
     exact = {str(key): key for key in keys}
     if all(name == name.strip() for name in exact):
@@ -129,11 +144,16 @@ def keys_by_name(keys: Iterable[Hashable]) -> dict[str, Hashable]:
     return exact | {name.strip(): key for name, key in exact.items() if name.strip() and counts[name.strip()] == 1}
 
 
+def _has_value(column: pd.Series) -> bool:
+    # The first rows nearly always decide, which saves reading the rest.
+    return any(not is_blank(value) for rows in (column.iloc[:10], column) for value in rows.dropna())
+
+
 def _repeated(key: Hashable) -> DataError:
     return DataError(f"The data has more than one column called {key}. Rename or drop the others.")
 
 
-def source_of(data: Any) -> Source:
+def source_of(data: object) -> Source:
     """The source for any kind of data that glmkit takes."""
     if isinstance(data, pd.DataFrame):
         return Source(data)
@@ -151,26 +171,27 @@ def source_of(data: Any) -> Source:
 
 
 def table_of(
-    frame: pd.DataFrame,
     keys: Mapping[str, Hashable],
-    adopted: Mapping[str, Any],
     time_spec: TimeSpec,
-    subset: Any,
-    scope: Mapping[str, Any],
+    subset: object,
+    scope: Mapping[str, object],
+    adopted: Mapping[str, object],
     taken: Mapping[str, pd.Series],
+    frame: pd.DataFrame,
 ) -> Table:
     """The table of one pandas frame, some of whose columns are already `taken`."""
     columns = {name: taken[name] if name in taken else _column(frame, key) for name, key in keys.items()}
     columns |= {name: _aligned(vector, frame.index, name) for name, vector in adopted.items()}
+    chosen = None if subset is None else _chosen(frame, subset, scope)
     # A view, so that renaming the frame's index later does not rename ours.
-    return Table(frame.index.view(), columns, None if subset is None else _chosen(frame, subset, scope), time_spec)
+    return Table(frame.index.view(), columns, chosen, time_spec, fingerprints_of(columns))
 
 
-def _column(frame: Any, key: Hashable) -> pd.Series:
+def _column(frame: pd.DataFrame, key: Hashable) -> pd.Series:
     try:
         column = frame[key]
     except KeyError:
-        levels = frame.index.get_level_values(key if key in frame.index.names else 0)
+        levels = frame.index.get_level_values(frame.index.names.index(key) if key in frame.index.names else 0)
         # With no name, so that no message takes it for a column of the frame.
         return pd.Series(levels.rename(None), frame.index)
     if not isinstance(column, pd.Series):
@@ -178,15 +199,15 @@ def _column(frame: Any, key: Hashable) -> pd.Series:
     return column
 
 
-def _aligned(vector: Any, index: pd.Index, name: str) -> pd.Series:
+def _aligned(vector: object, index: pd.Index, name: str) -> pd.Series:
     """A Series by label, and anything else by position."""
     if not isinstance(vector, pd.Series):
-        if np.shape(vector := pandas_array(vector)) != (len(index),):
+        if np.shape(values := pandas_array(vector)) != (len(index),):
             raise DataError(
-                f"{name} is not a column, and has shape {np.shape(vector)} where the data has {len(index):,} rows. "
+                f"{name} is not a column, and has shape {np.shape(values)} where the data has {len(index):,} rows. "
                 "Give a column's name, or one value for each row."
             )
-        return pd.Series(vector if hasattr(vector, "dtype") else list(vector), index, copy=True)
+        return pd.Series(values if hasattr(values, "dtype") else list(values), index, copy=True)
     if vector.index.equals(index):
         return vector.copy(deep=False)
     remedy = "Give it the data's index, or pass .to_numpy() to match by position."
@@ -197,12 +218,12 @@ def _aligned(vector: Any, index: pd.Index, name: str) -> pd.Series:
     return vector.reindex(index)
 
 
-def query_variables(query: str, scope: Mapping[str, Any]) -> dict[str, Any]:
+def query_variables(query: str, scope: Mapping[str, object]) -> dict[str, object]:
     """The caller's variables that a query names with @."""
     return {name: scope[name] for name in re.findall(r"@(\w+)", query) if name in scope}
 
 
-def _chosen(frame: pd.DataFrame, subset: Any, scope: Mapping[str, Any]) -> Mask:
+def _chosen(frame: pd.DataFrame, subset: object, scope: Mapping[str, object]) -> Mask:
     if isinstance(subset, str):
         variables = query_variables(subset, scope)
         named = {"".join(match) for match in _NAMES_IN_QUERY.findall(subset)}

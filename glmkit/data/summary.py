@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,11 +35,11 @@ class ObservedLevels(NamedTuple):
     Text also has the `key` of its column and the `unused` labels of other rows, for advice on converting it.
     """
 
-    levels: list[Any]
-    categories: list[Any] | None
+    levels: list[Hashable]
+    categories: list[Hashable] | None
     ranked: bool
     key: Hashable
-    unused: list[Any]
+    unused: list[Hashable]
 
     @classmethod
     def of(cls, labels: Labels, used: Positions | None) -> "ObservedLevels":
@@ -55,7 +55,7 @@ class ObservedLevels(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleSummary:
-    """Numeric variables have their `widths` (in columns) under their keys, and the others what was `found`."""
+    """Numeric variables have their `widths` (in columns) under their keys, and the others their levels in `found`."""
 
     size: int
     dropped: Counter[Cause]
@@ -67,17 +67,19 @@ class SampleSummary:
 
     @classmethod
     def of(cls, frame: ModelFrame, weights: Variable | None, weight_type: str) -> "SampleSummary":
-        widths, found, single = {}, {}, set()
+        widths = {}
+        observed = {}
+        single = set()
         for key, data in frame.data.items():
             if isinstance(data, Labels):
-                found[key] = ObservedLevels.of(data, frame.used)
+                observed[key] = ObservedLevels.of(data, frame.used)
             else:
                 widths[key] = 1 if data.ndim == 1 else data.shape[1]
                 if data.dtype == np.float32:
                     single.add(key)
         sums = weight_sums(frame, weights.name, weight_type) if weights else 0.0
         types = {name: type_of(column) for name, column in frame.columns.items()}
-        return cls(frame.size, frame.dropped, widths, found, frozenset(single), sums, types)
+        return cls(frame.size, frame.dropped, widths, observed, frozenset(single), sums, types)
 
     def __add__(self, other: "SampleSummary") -> "SampleSummary":
         dropped = self.dropped + other.dropped
@@ -107,14 +109,14 @@ class SampleSummary:
         """The variable with its kind and levels fixed."""
         if key not in self.found:
             return Variable(variable.name, variable.expression, "number")
-        found = self.found[key]
-        refuse_rounded(rounded_ids(found.levels), variable.title)
+        observed = self.found[key]
+        refuse_rounded(rounded_ids(observed.levels), variable.title)
         if not variable.declared:
-            _refuse_misleading(variable, found)
+            _refuse_misleading(variable, observed)
         if variable.kind == "group":
-            return replace(variable, levels=found.levels)
-        self._refuse_identifier(key, variable, len(found.levels))
-        return replace(variable, kind="label", levels=_levels(key, variable, found))
+            return replace(variable, levels=observed.levels)
+        self._refuse_identifier(key, variable, len(observed.levels))
+        return replace(variable, kind="label", levels=_levels(key, variable, observed))
 
     def _refuse_identifier(self, key: str, variable: Variable, count: int) -> None:
         remedy = "Leave it out, group its values, or use it in cluster=."
@@ -124,23 +126,25 @@ class SampleSummary:
             raise DataError(f"{variable.name} has a different level in each of the {count:,} rows. {remedy}")
 
 
-def _refuse_misleading(variable: Variable, found: ObservedLevels) -> None:
+def _refuse_misleading(variable: Variable, observed: ObservedLevels) -> None:
     """Raise if the labels are not the factor that they would be taken for."""
     verbatim = f", or write C({variable.typed_title}) to take the labels as they are"
-    numbers = _all_numbers(found.levels)
-    if found.categories is not None and variable.kind == "any":
-        refuse_value_labels(found.categories, variable.name, verbatim)
-    if found.categories is None and variable.kind != "group" and not (variable.kind == "label" and numbers):
-        key = found.key if isinstance(variable.expression, Column) else None
-        refuse_disguised(found.levels, variable.name, key, found.unused, verbatim)
-    if (variable.kind == "group" or len(found.levels) <= limits.LEVELS) and not numbers:
+    numbers = _all_numbers(observed.levels)
+    if observed.categories is not None and variable.kind == "any":
+        refuse_value_labels(observed.categories, variable.name, verbatim)
+    if observed.categories is None and variable.kind != "group" and not (variable.kind == "label" and numbers):
+        key = observed.key if isinstance(variable.expression, Column) else None
+        refuse_disguised(observed.levels, variable.name, key, observed.unused, verbatim)
+    if (variable.kind == "group" or len(observed.levels) <= limits.LEVELS) and not numbers:
         # A factor's labels are stripped, so those that differ only by the spaces around them are one level.
         pooled = variable.kind != "group"
-        distinct = dict(zip(stripped(found.levels), found.levels, strict=True)).values() if pooled else found.levels
+        distinct = (
+            dict(zip(stripped(observed.levels), observed.levels, strict=True)).values() if pooled else observed.levels
+        )
         refuse_near_twins(distinct, variable.name, verbatim)
 
 
-def _all_numbers(levels: list[Any]) -> bool:
+def _all_numbers(levels: list[Hashable]) -> bool:
     return set(map(type, levels)) <= {int, float, bool}
 
 
@@ -153,17 +157,17 @@ def _merged(ours: ObservedLevels, theirs: ObservedLevels) -> ObservedLevels:
     return ours._replace(levels=levels, categories=list(dict.fromkeys(ours.categories + theirs.categories)))
 
 
-def _levels(key: str, variable: Variable, found: ObservedLevels) -> list[Any]:
-    order = found.categories
+def _levels(key: str, variable: Variable, observed: ObservedLevels) -> list[Hashable]:
+    order = observed.categories
     if variable.declared and variable.declared.levels is not None:
         order = variable.declared.levels
-        refuse_unknown(found.levels, order, variable.name)
+        refuse_unknown(observed.levels, order, variable.name)
     if order is not None:
-        present = set(found.levels)
+        present = set(observed.levels)
         levels = [level for level in dict.fromkeys(order) if level in present]
-    elif all(isinstance(level, bool) for level in found.levels) and not key.startswith(AUXILIARY):
-        # A truth that never varies stays in the table, as an omitted column.
+    elif all(isinstance(level, bool) for level in observed.levels) and not key.startswith(AUXILIARY):
+        # A boolean that never varies stays in the table, as an omitted column.
         levels = [False, True]
     else:
-        levels = in_order(found.levels)
+        levels = in_order(observed.levels)
     return levels if variable.declared else list(dict.fromkeys(stripped(levels)))

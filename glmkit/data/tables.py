@@ -1,7 +1,7 @@
 """One partition of the columns that a model uses, and the variables read from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,14 +11,16 @@ import pandas as pd
 from glmkit.arrays import Mask, Positions
 from glmkit.data.labels import encode
 from glmkit.data.timeline import Frequency, Timeline
-from glmkit.errors import DataError, FormulaError, GlmkitError
+from glmkit.errors import DataError, FormulaError, GlmkitError, listing
 from glmkit.formula.contrasts import Declared
 from glmkit.formula.evaluation import evaluate
 from glmkit.formula.expression import Column, Node, columns_of
 from glmkit.formula.text import as_typed
 from glmkit.formula.values import Value, as_numbers, is_time, typed, typed_together
 
-_MANY_ROWS, _FLOATS = 100_000, (np.dtype(float), np.dtype(np.float32))
+_MANY_ROWS = 100_000
+_FLOATS = (np.dtype(float), np.dtype(np.float32))
+_FINGERPRINT_ROWS = 4096
 
 Kind = Literal["number", "label", "group", "any"]
 """A "group" is a label that is never a column of the design, so it has no order and no limit on its levels."""
@@ -26,7 +28,7 @@ Kind = Literal["number", "label", "group", "any"]
 
 @dataclass(frozen=True)
 class Variable:
-    """An expression, and how to take its values. The sample settles the kind "any", and fills in the levels."""
+    """An expression, and how to take its values. The sample decides the kind "any", and fills in the levels."""
 
     name: str
     expression: Node
@@ -109,6 +111,16 @@ class Table:
     columns: Mapping[str, pd.Series]
     chosen: Mask | None = None  # by subset=
     time_spec: TimeSpec = TimeSpec()
+    fingerprints: Mapping[str, bytes] = field(default_factory=dict)
+
+    def refuse_changed(self) -> None:
+        """Raise if a column was changed through an array that copy-on-write does not know of."""
+        now = fingerprints_of(self.columns)
+        if changed := [name for name, fingerprint in self.fingerprints.items() if now[name] != fingerprint]:
+            raise DataError(
+                f"The array behind {listing(changed)} has changed since the fit, as it can if a frame is made with "
+                "copy=False. Fit the model again, to df.copy() if the array will change again."
+            )
 
     def column(self, name: str) -> Value:
         """The column, with its missing rows found."""
@@ -121,7 +133,7 @@ class Table:
         views = {name: array for name, array in floats.items() if array.strides[0] > 2 * array.itemsize}
         return dict(zip(views, typed_together(list(views.values())), strict=True)) if views else {}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @cached_property
@@ -156,3 +168,13 @@ class Table:
         """The table with some columns set to a value, or to an array of them."""
         changed = {name: pd.Series(values, self.index, copy=False) for name, values in changes.items()}
         return replace(self, columns={**self.columns, **changed})
+
+
+def fingerprints_of(columns: Mapping[str, pd.Series]) -> dict[str, bytes]:
+    """The bytes of each numpy column. Of a long one, evenly spaced rows, since reading all would slow the fit."""
+    arrays = {name: np.asarray(column.values) for name, column in columns.items() if _is_plain(column.dtype)}
+    return {name: array[:: len(array) // _FINGERPRINT_ROWS + 1].tobytes() for name, array in arrays.items()}
+
+
+def _is_plain(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind != "O"

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,9 +39,9 @@ class Frequency:
         return f"{length}, starting {start}"
 
     @classmethod
-    def named(cls, freq: Any) -> "Frequency":
+    def named(cls, freq: object) -> "Frequency":
         """The frequency that a number or a pandas alias names."""
-        if pd.api.types.is_integer(freq) and freq > 0:
+        if isinstance(freq, int | np.integer) and freq is not True and freq > 0:
             return cls("unit", int(freq))
         freq = getattr(freq, "freqstr", freq)
         if match := re.fullmatch(r"([1-9]\d*)?B?([MQYA])([SE]?)(?:-([A-Z]{3}))?", str(freq)):
@@ -60,7 +59,7 @@ class Frequency:
             "a multiple such as '5Y', an anchored one such as 'Q-JAN', or a whole number for an integer time."
         )
 
-    def periods(self, times: Any, name: str) -> Array:
+    def periods(self, times: pd.DatetimeIndex | Array, name: str) -> Array:
         """The number of the period that holds each time."""
         if isinstance(times, pd.DatetimeIndex) == (self.unit == "unit"):
             wanted = "whole numbers or periods" if self.unit == "unit" else "dates"
@@ -80,29 +79,33 @@ def _anchor(abbreviation: str | None, names: list[str], is_last: bool) -> int:
     return (known.index(abbreviation) + is_last) % len(names)
 
 
-def _count(times: Any, unit: str) -> Array:
-    if unit == "unit":
-        return np.asarray(times)
+def _count(times: pd.DatetimeIndex | Array, unit: str) -> Array:
+    if not isinstance(times, pd.DatetimeIndex):
+        return times
     if unit == "microsecond":
-        return np.asarray(times.as_unit("us").asi8)
+        return np.asarray(times.to_numpy("M8[us]").view(np.int64))
     local = times.tz_localize(None).to_numpy()
     if unit == "business day":
         return np.asarray(np.busday_count("1970-01-01", local.astype("M8[D]")))
     return np.asarray(local.astype("M8[M]" if unit == "month" else "M8[D]").astype(np.int64))
 
 
-def _times(value: Value, name: str, calendar: bool = False) -> Any:
+def _times(value: Value, name: str, calendar: bool = False) -> pd.DatetimeIndex | Array:
     """The times that are present, as integers or as a DatetimeIndex. Periods are integers unless on the `calendar`."""
     present = slice(None) if value.missing is None else ~value.missing
     if is_time(times := plain_times(value.data)):
         times = times[present]
         if isinstance(times.dtype, pd.PeriodDtype):
-            return pd.DatetimeIndex(times.dt.to_timestamp()) if calendar else times.array.asi8 // times.dt.freq.n
+            return (
+                pd.DatetimeIndex(times.dt.to_timestamp())
+                if calendar
+                else np.asarray(times.array.asi8 // times.dt.freq.n)
+            )
         return pd.Timestamp(0) + pd.TimedeltaIndex(times) if times.dtype.kind == "m" else pd.DatetimeIndex(times)
     numbers = np.asarray(as_numbers(value, name))[present]
-    if len(strays := numbers[(np.rint(numbers) != numbers) | ~(np.abs(numbers) < 2.0**63)]):
+    if len(invalid := numbers[(np.rint(numbers) != numbers) | ~(np.abs(numbers) < 2.0**63)]):
         raise DataError(
-            f"time= needs whole numbers, dates or periods, but {name} holds {strays[0]}. "
+            f"time= needs whole numbers, dates or periods, but {name} holds {invalid[0]}. "
             "Multiply it by the number of periods in a unit, and round."
         )
     return numbers.astype(np.int64)
@@ -177,11 +180,13 @@ class Timeline:
     missing: Mask | None = None
 
     @classmethod
-    def of(cls, index: pd.Index, panel: Value | None, time: Value | None, name: str, frequency: Any) -> "Timeline":
+    def of(
+        cls, index: pd.Index, panel: Value | None, time: Value | None, name: str, frequency: Frequency | None
+    ) -> "Timeline":
         """Place the rows, in their own order within each panel if there is no time."""
         panels = np.zeros(len(index), np.int64) if panel is None else panel.data.codes.astype(np.int64)
         missing = union(panel and panel.missing, time and time.missing)
-        if time is None:
+        if time is None or frequency is None:
             periods = np.arange(len(index)) if panel is None else pd.Series(panels).groupby(panels).cumcount()
             return cls(panels, np.asarray(periods), missing)
         periods = np.zeros(len(index), np.int64)

@@ -31,12 +31,13 @@ def refuse_totals(response: Variable, frame: ModelFrame) -> None:
 
 def _ends_in_its_total(column: pd.Series) -> bool:
     """Whether these are amounts, none of them negative, and then their sum."""
-    if column.dtype.kind not in "fiu":
+    if (dtype := column.dtype).kind not in "fiu":
         return False
-    values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.to_numpy(float, na_value=np.nan)
+    values = np.asarray(column.values) if isinstance(dtype, np.dtype) else column.to_numpy(float, na_value=np.nan)
     total = float(values[-1])
     # Nearly every column fails on its first few rows, which saves adding up the rest.
-    if sum(values[: _FEWEST_ROWS - 1].tolist()) > total * 1.001:
+    first = values[: _FEWEST_ROWS - 1].tolist()
+    if min(first) < 0 or sum(first) > total * 1.001:
         return False
     amounts = values[:-1]
     several = np.count_nonzero(amounts > 0) >= _FEWEST_ROWS - 1 and not (amounts < 0).any()

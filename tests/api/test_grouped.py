@@ -110,3 +110,22 @@ def test_a_selection_of_columns_holds(mixed):
     assert_frame_equal(selected.regress("y ~ ."), mixed.groupby("g").regress("y ~ x"))
     with pytest.raises(gk.FormulaError, match="z is not a column"):
         selected.regress("y ~ z")
+
+
+def test_a_reused_grouper_never_misaligns_an_array(mixed):
+    shuffled = mixed.sample(frac=1, random_state=0)
+    grouper = pd.Grouper(key="g", sort=True)
+
+    def check(groups, data, weights):
+        assert_frame_equal(groups.regress("y ~ z", weights=weights), data.groupby("g").regress("y ~ z", weights="x"))
+
+    in_order = shuffled.sort_values("g")
+    for data in (shuffled, shuffled, mixed, in_order.reset_index(drop=True)):
+        check(data.groupby(grouper), data, data.x.to_numpy())
+    earlier = shuffled.groupby(grouper)
+    mixed.groupby(grouper)
+    with pytest.raises(gk.DataError, match=r"new pd\.Grouper"):
+        earlier.regress("y ~ z", weights=shuffled.x.to_numpy())
+    with pytest.raises(gk.DataError, match=r"new pd\.Grouper"):
+        in_order.groupby(grouper).regress("y ~ z", subset=in_order.z.to_numpy() > -1)
+    check(in_order.groupby(grouper), in_order, in_order.x)

@@ -1,6 +1,7 @@
 """The three ways to call a model, and a model of the user's own."""
 
 import inspect
+import pydoc
 import subprocess
 import sys
 
@@ -97,3 +98,13 @@ def test_the_worked_example_prints_without_the_slow_or_optional_packages():
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "L(CS) |" in output
     assert not {"dask", "matplotlib", "scipy.stats", "statsmodels"} & set(output.split())
+
+
+def test_help_shows_plain_signatures_the_options_that_apply_and_the_routes(mixed):
+    logit = pydoc.render_doc(gk.logit, renderer=pydoc.plaintext)
+    assert "logit(formula, data, *, event=None, firth=False," in logit
+    assert "the response has two labels" in logit
+    assert not any(text in logit for text in ("numpy.", "collections.", "glmkit.results", "penalty"))
+    assert "cluster" not in inspect.signature(gk.ridge).parameters
+    assert str(inspect.signature(mixed.regress)).startswith("(formula, model=None, *, vce=None, cluster=None,")
+    assert "family= is given" in inspect.getdoc(mixed.regress)

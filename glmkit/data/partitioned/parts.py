@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 
@@ -20,10 +20,7 @@ class Partitioned(Parts[T]):
 
     passes: Passes
     make: Callable[[pd.DataFrame], T]
-
-    @property
-    def in_memory(self) -> bool:
-        return False
+    in_memory = False
 
     @property
     def passes_made(self) -> int:
@@ -41,13 +38,13 @@ class Partitioned(Parts[T]):
         ours, theirs = self.make, other.make
         return Partitioned(self.passes, lambda frame: (ours(frame), theirs(frame)))
 
-    def reduce(self, summarise: Callable[[T], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
+    def reduce(self, summarise: Callable[[T], object], merge: Callable[..., object] = add) -> object:
         return self.passes.reduce(self._then(summarise), merge)
 
-    def first(self, summarise: Callable[[T], Any]) -> Any:
+    def first(self, summarise: Callable[[T], object]) -> object:
         return self.passes.first(self._then(summarise))
 
-    def assemble(self, function: Callable[[T], Any]) -> Any:
+    def assemble(self, function: Callable[[T], U]) -> U:
         return self.passes.lazily(self._then(function))
 
     def only(self, purpose: str) -> T:

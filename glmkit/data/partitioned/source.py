@@ -6,8 +6,6 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from glmkit.data.partitioned.parts import Partitioned
 from glmkit.data.partitioned.passes import Passes
 from glmkit.data.parts import Parts
@@ -22,19 +20,23 @@ _ROW_WISE = ("abs", "between", "clip", "fillna", "isin", "isna", "isnull", "notn
 class DaskSource(Source):
     """Vectors given beside the frame are Dask Series, which become its columns."""
 
-    def _index_names(self) -> list[Any]:
+    def _index_names(self) -> list[Hashable]:
         return [self.data.index.name, "index"]
 
     def holds_numbers(self, name: str) -> bool:
         return name in self._keys and self.data[self._keys[name]].dtype.kind in "fiu"
 
-    def _is_column(self, name: str, vector: Any) -> bool:
+    def _is_column(self, name: str, vector: object) -> bool:
         return bool(getattr(vector, "_name", None) == self.data[self._keys[name]]._name)
 
-    def tables(self, names: Iterable[str], time_spec: TimeSpec, subset: Any, scope: Mapping[str, Any]) -> Parts[Table]:
-        keys, vectors = {name: self._keys.get(name, name) for name in names}, dict(self.adopted)
+    def tables(
+        self, names: Iterable[str], time_spec: TimeSpec, subset: object, scope: Mapping[str, object]
+    ) -> Parts[Table]:
+        keys = {name: self._keys.get(name, name) for name in names}
+        vectors = dict(self.adopted)
         if subset is not None and not isinstance(subset, str):
-            vectors["subset*"], subset = subset, "`subset*`"
+            vectors["subset*"] = subset
+            subset = "`subset*`"
         if methods := [name for name in _METHOD.findall(subset or "") if name not in _ROW_WISE]:
             raise DataError(
                 f"In subset=, {methods[0]}() would see one partition at a time. Give a Dask Series, "
@@ -50,7 +52,7 @@ class DaskSource(Source):
         frame = _selected(self.data, used or self._column_keys()[:1], vectors)
         # Only what the query names is sent to the workers, since the caller's scope may hold anything.
         variables = query_variables(subset or "", scope)
-        return Partitioned(Passes(frame), partial(_table, keys, time_spec, subset, variables))
+        return Partitioned(Passes(frame), partial(table_of, keys, time_spec, subset, variables, {}, {}))
 
 
 def _selected(frame: Any, keys: list[Hashable], vectors: Mapping[str, Any]) -> Any:
@@ -60,9 +62,3 @@ def _selected(frame: Any, keys: list[Hashable], vectors: Mapping[str, Any]) -> A
     # Dask's optimiser fails when it moves a selection of columns past `categorize`, so each is hidden from it.
     selected = frame.map_partitions(operator.itemgetter(keys), meta=frame._meta[keys], enforce_metadata=False)
     return selected.assign(**{name: vector.optimize() for name, vector in vectors.items()})
-
-
-def _table(
-    keys: Mapping[str, Any], time_spec: TimeSpec, subset: Any, scope: Mapping[str, Any], frame: pd.DataFrame
-) -> Table:
-    return table_of(frame, keys, {}, time_spec, subset, scope, {})
