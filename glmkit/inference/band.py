@@ -1,26 +1,25 @@
 """The band around a fitted curve along one column, and where it crosses a level.
 
 Crossings are bracketed on a grid, which holds the data's own values and thins out geometrically beyond them, and are
-then found exactly. So any curve will do.
+then found exactly. So the curve may have any shape.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glmkit.arrays import Array
+from glmkit.arrays import Array, spread
 from glmkit.core.estimates import Estimates
 from glmkit.data.parts import Parts
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, listing
-from glmkit.formula.expression import Column, Constant, walk
+from glmkit.formula.expression import Call, Column, Constant, walk
 from glmkit.formula.values import is_time
 from glmkit.inference import prediction
 from glmkit.inference.distributions import critical_value
@@ -31,7 +30,9 @@ from glmkit.inference.totals import slope_totals
 MEAN, STD_ERROR, LOWER, UPPER = range(4)
 _MOST_LANDMARKS = 20
 _MOST_CROSSINGS, _MOST_BEYOND = 1_000, 20
-_MOST_VALUES = 200_000
+_MOST_VALUES, _SMOOTH_VALUES = 200_000, 2_000
+# A term made of these alone has no jump or cycle that only a few rows would show.
+_SMOOTH = (np.add, np.subtract, np.multiply, np.divide, np.power, np.negative, np.sqrt, np.exp, np.log, np.log1p)
 _REFINEMENTS = 4
 
 
@@ -45,21 +46,21 @@ class Band:
 
     estimates: Estimates
     x: str
-    at: Mapping[str, Any]
+    at: Mapping[str, object]
     noise: float
     level: float
     approximate: bool
     span: tuple[float, float] | None
     confined: bool
     seen: Array  # the values of x in the data, which show where the curve may turn
-    fixed: Mapping[str, Any] = field(default_factory=dict)  # other columns that the weights read
+    fixed: Mapping[str, object] = field(default_factory=dict)  # other columns that the weights read
 
     @cached_property
     def _estimates(self) -> Estimates:
-        found = replace(self.estimates, design=without_lags(self.estimates.design)[0])
+        plain = replace(self.estimates, design=without_lags(self.estimates.design)[0])
         if not self.approximate:
-            return found
-        return replace(found.with_covariance(np.zeros_like), errors=found.errors._replace(df=None))
+            return plain
+        return replace(plain.with_covariance(np.zeros_like), errors=plain.errors._replace(df=None))
 
     @property
     def critical(self) -> float:
@@ -92,15 +93,23 @@ class Band:
         if self.confined:
             return inside
         outwards = (high - low) * np.geomspace(1e-3, 1e9, 250)
-        # Logs and reciprocals do all their moving close to 0.
+        # Logs and reciprocals change fastest close to 0.
         near_zero = max(abs(low), abs(high)) * np.geomspace(1e-30, 1, 150, endpoint=False)
         return np.unique(np.concatenate([inside, low - outwards, high + outwards, near_zero, -near_zero]))
 
+    @cached_property
+    def on_grid(self) -> Array:
+        return self(self.grid)
+
     def crossings(self, line: int, y: float, through: float | None = None) -> list[float]:
         """Each x at which the mean or an edge equals y. `through` is one more point for the grid."""
-        grid, gaps = self._refined(self.grid if through is None else np.union1d(self.grid, [through]), line, y)
-        # A curve that only settles on y, as a probability does on 1, does not cross it.
-        grid, gaps, roots = grid[gaps != 0], gaps[gaps != 0], []
+        grid, gaps = self.grid, self.on_grid[line] - y
+        if through is not None:
+            grid, gaps = self._with_points(grid, gaps, np.array([through]), line, y)
+        grid, gaps = self._refined(grid, gaps, line, y)
+        # A curve that only approaches y, as a probability does on 1, does not cross it.
+        grid, gaps = grid[gaps != 0], gaps[gaps != 0]
+        roots = []
         for i in self._brackets(grid, gaps, y):
             root, gap = self._root(line, y, {grid[i]: gaps[i], grid[i + 1]: gaps[i + 1]})
             # The curve may pass the level by a jump or a pole. That bounds a range, but solves no equation.
@@ -115,7 +124,7 @@ class Band:
         first, last = np.searchsorted(grid[cells + 1], low), np.searchsorted(grid[cells], high, "right")
         if last - first > _MOST_CROSSINGS:
             middle = cells[(first + last) // 2]
-            advice = _stretch(grid[middle], grid[middle + 1])
+            advice = _within_advice(grid[middle], grid[middle + 1])
             raise GlmkitError(f"The curve passes {y:g} at {last - first:,} values of {self.x} or more. {advice}")
         return cells[max(first - _MOST_BEYOND, 0) : last + _MOST_BEYOND]
 
@@ -130,9 +139,8 @@ class Band:
         root = float(brentq(gap, low, high, xtol=1e-13 * (high - low), disp=False))
         return root, gap(root)
 
-    def _refined(self, grid: Array, line: int, y: float) -> tuple[Array, Array]:
+    def _refined(self, grid: Array, gaps: Array, line: int, y: float) -> tuple[Array, Array]:
         """The grid and the line's distance from y, with more points where it may cross y and return between two."""
-        gaps = self(grid)[line] - y
         for attempt in range(_REFINEMENTS):
             with np.errstate(all="ignore"):
                 before, after = gaps[:-2] / gaps[1:-1], gaps[2:] / gaps[1:-1]
@@ -146,9 +154,15 @@ class Band:
             if not len(turns):
                 break
             more = np.linspace(grid[turns], grid[turns + 2], 34)[1:-1].ravel()
-            grid, order = np.unique(np.append(grid, more), return_index=True)
-            gaps = np.append(gaps, self(more)[line] - y)[order]
+            grid, gaps = self._with_points(grid, gaps, more, line, y)
         return grid, gaps
+
+    def _with_points(self, grid: Array, gaps: Array, more: Array, line: int, y: float) -> tuple[Array, Array]:
+        """The grid and its gaps, with more points merged in."""
+        more = np.unique(more)
+        more = more[grid.take(np.searchsorted(grid, more), mode="clip") != more]
+        places = np.searchsorted(grid, more)
+        return np.insert(grid, places, more), np.insert(gaps, places, self(more)[line] - y if len(more) else [])
 
     def _is_continuous(self, x: float, cell: float) -> bool:
         """Whether the mean changes less over a shorter step. Rounding, in x or in the mean, may keep it off a level."""
@@ -165,8 +179,9 @@ class Band:
             digits = digits_for(np.ravel(near))
             places = listing(f"{a:.{digits}g}" if a == b else f"{a:.{digits}g} to {b:.{digits}g}" for a, b in near)
             (start, end), (following, _) = near[:2]
-            start, room = (start if math.isfinite(start) else 2 * end - following), (following - end) / 2
-            advice = _stretch(start - room, end + room)
+            start = start if math.isfinite(start) else 2 * end - following
+            margin = (following - end) / 2
+            advice = _within_advice(start - margin, end + margin)
             raise GlmkitError(f"The curve is not monotone in {self.x}, and {what} at {places}. {advice}")
         return near[0]
 
@@ -176,16 +191,21 @@ def _sign_changes(values: Array) -> Array:
 
 
 def values_along(estimates: Estimates, scenarios: Parts[Scenario], x: str) -> Array:
-    """The values of x in the data, in order. Only the least and greatest are needed where the predictor is a line."""
+    """The data's values of x, in order. A line needs only the least and greatest, and a smooth curve a few more."""
     variables = readers(without_lags(estimates.design)[0], [x])
     is_line = list(variables) == [x] and variables[x].expression == Column(x)
+    calls = (node for variable in variables.values() for node in walk(variable.expression) if isinstance(node, Call))
+    is_smooth = all(call.function in _SMOOTH for call in calls)
 
     def distinct(scenario: Scenario) -> Array | None:
         values = numbers(scenario.table.columns[x])
         values = values[~np.isnan(values)]
         if not len(values):
             return None
-        return np.array([values.min(), values.max()]) if is_line else _thinned(np.unique(values))
+        if not is_smooth:
+            return _thinned(np.unique(values))
+        extremes = np.array([values.min(), values.max()])
+        return extremes if is_line else np.union1d(extremes, values[spread(len(values), _SMOOTH_VALUES)])
 
     return np.asarray(scenarios.reduce(distinct, lambda one, other: _thinned(np.union1d(one, other))))
 
@@ -228,12 +248,12 @@ def _landmarks(estimates: Estimates, x: str) -> Array:
     return np.array([mark for mark in dict.fromkeys(marks) if math.isfinite(mark)][:_MOST_LANDMARKS], float)
 
 
-def _stretch(low: float, high: float) -> str:
+def _within_advice(low: float, high: float) -> str:
     digits = digits_for([low, high])
-    return f"Choose a stretch, such as within=({low:.{digits}g}, {high:.{digits}g})."
+    return f"Choose a range, such as within=({low:.{digits}g}, {high:.{digits}g})."
 
 
-def digits_for(values: Any) -> int:
+def digits_for(values: Iterable[float]) -> int:
     """How many significant digits tell these values apart, as times in seconds need more than the usual six."""
     finite = np.array([value for value in values if math.isfinite(value)])
     if not len(finite) or not np.ptp(finite):

@@ -28,9 +28,9 @@ def confusion(optimum: Optimum, cutoff: float) -> Array:
     """The counts of events and of others, among the rows at or above the cutoff and then among those below."""
 
     def counts(block: Block) -> Array:
-        found = _outcomes(optimum, block)
-        positive = found[0] >= cutoff
-        return np.asarray(np.array([positive, ~positive], float) @ found[1:].T)
+        outcomes = _outcomes(optimum, block)
+        positive = outcomes[0] >= cutoff
+        return np.asarray(np.array([positive, ~positive], float) @ outcomes[1:].T)
 
     return np.asarray(optimum.rows.reduce(counts))
 
@@ -44,8 +44,8 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, optimum: Optimum, purpose: str) -> "Tally":
-        found = optimum.rows.collect(partial(_outcomes, optimum), purpose)
-        p, events, others = found.take(found[0].argsort(), axis=1)
+        outcomes = optimum.rows.collect(partial(_outcomes, optimum), purpose)
+        p, events, others = outcomes.take(outcomes[0].argsort(), axis=1)
         # Equal rows can differ in the last bits, by their place in a block. They are still a tie.
         starts = np.flatnonzero(np.diff(p, prepend=-1.0) > 1e-12 * np.minimum(p, 1 - p))
         return cls(p[starts], np.add.reduceat(events, starts), np.add.reduceat(others, starts))

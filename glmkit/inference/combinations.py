@@ -7,7 +7,7 @@ Nothing in the text is run. Derivatives come from a complex step, which is exact
 import ast
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from glmkit.formula.syntax import syntax_of
 from glmkit.formula.text import quote, unquote
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub, ast.UAdd)
-_FUNCTIONS: dict[str, Any] = {
+_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     **{f.__name__: f for f in (np.exp, np.expm1, np.log, np.log10, np.log2, np.log1p, np.sqrt)},
     **{f.__name__: f for f in (np.sin, np.cos, np.tan, np.arctan, np.tanh)},
     "ln": np.log,
@@ -55,13 +55,12 @@ class Coefficients:
     @cached_property
     def labels(self) -> list[str]:
         """With several equations they are spelt as in Stata: [equation]column."""
-        return [each.label for each in self.estimates.coefficients] + [
-            f"/{each.name}" for each in self.estimates.ancillary
-        ]
+        ancillary = [f"/{each.name}" for each in self.estimates.ancillary]
+        return [each.label for each in self.estimates.coefficients] + ancillary
 
     @cached_property
     def columns(self) -> dict[str, list[int]]:
-        """The positions of the coefficients that each spelling stands for: one, or one in each equation."""
+        """The positions of the coefficients that each spelling names: one, or one in each equation."""
         positions: dict[str, list[int]] = {}
         for i, coefficient in enumerate(self.estimates.coefficients):
             for spelling in {coefficient.label, coefficient.term}:
@@ -94,7 +93,7 @@ class Coefficients:
 
     @cached_property
     def _stata_spellings(self) -> dict[str, str]:
-        """The name that each stands for. A negative level with no coefficient is listed too, to keep its sign."""
+        """The name for each of Stata's spellings. Every negative level is listed, to keep its sign."""
         spellings = {
             f"{level:g}.{variable.title}": f"{variable.name}[{level:g}]"
             for variable in self.estimates.design.regressors.values()
@@ -123,9 +122,8 @@ class Coefficients:
             raise FormulaError(f"{text!r} must be one expression, such as 'a - b'. For equations, use test().")
         first, *others = self._evaluated(tree, text)
         if others:
-            raise FormulaError(
-                f"{text!r} could be in any equation. Name one, as in {self.labels[first.gradient.argmax()]}."
-            )
+            example = self.labels[first.gradient.argmax()]
+            raise FormulaError(f"{text!r} could be in any equation. Name one, as in {example}.")
         return first
 
     def hypotheses(self, text: str) -> list[tuple[str, Combination]]:
@@ -215,9 +213,8 @@ class Coefficients:
     def _positions(self, name: str) -> list[int]:
         if name not in self.columns:
             if positions := self.named(name):
-                raise FormulaError(
-                    f"{name} is a term. Name one of {listing((self.labels[i] for i in positions), last='or')}."
-                )
+                choices = listing((self.labels[i] for i in positions), last="or")
+                raise FormulaError(f"{name} is a term. Name one of {choices}.")
             hint = did_you_mean(name, self.columns) or f" They are {listing(self.labels)}."
             raise FormulaError(f"{name} is not a coefficient of the model.{hint}")
         if np.isnan(self.estimates.values[self.columns[name]]).any():

@@ -28,7 +28,7 @@ from glmkit.inference.totals import prediction_total, slope_totals
 class Effect(NamedTuple):
     """The slope in a column, or the changes from the `base` of its `levels`, under the name that labels them.
 
-    A factor that is worked out from columns, such as I(x > 5), has no `column`, and is set by itself.
+    A factor that is computed from columns, such as I(x > 5), has no `column`, and is set by itself.
     """
 
     name: str
@@ -43,7 +43,8 @@ class Effect(NamedTuple):
 
 def of_design(design: DesignSpec, scenarios: Parts[Scenario]) -> list[Effect]:
     """The effects that a model has, in the order written."""
-    variables, found = design.explanatory, dict[str, Effect]()
+    variables = design.explanatory
+    effects: dict[str, Effect] = {}
     factors = {}
     for key, variable in variables.items():
         if variable.levels is not None:
@@ -54,14 +55,14 @@ def of_design(design: DesignSpec, scenarios: Parts[Scenario]) -> list[Effect]:
     by_column = {effect.column: effect for effect in reversed(factors.values())}
     for key, variable in variables.items():
         if key in factors:
-            found.setdefault(factors[key].column or key, factors[key])
+            effects.setdefault(factors[key].column or key, factors[key])
             continue
         for column in columns_used([variable]):
-            if column not in found:
+            if column not in effects:
                 is_labels = column not in by_column and not scenarios.first(partial(_is_continuous, column))
                 levels = distinct(scenarios, column) if is_labels else ()
-                found[column] = by_column.get(column, Effect(column, column, levels))
-    return list(found.values())
+                effects[column] = by_column.get(column, Effect(column, column, levels))
+    return list(effects.values())
 
 
 def _is_continuous(name: str, scenario: Scenario) -> bool | None:
@@ -77,9 +78,7 @@ def _is_continuous(name: str, scenario: Scenario) -> bool | None:
 
 def distinct(scenarios: Parts[Scenario], column: str) -> list[Any]:
     """The values that a column takes in the sample."""
-    values = scenarios.reduce(
-        lambda scenario: set(scenario.table.columns[column].dropna().unique().tolist()), set.union
-    )
+    values = scenarios.reduce(lambda each: set(each.table.columns[column].dropna().unique().tolist()), set.union)
     if len(values) > limits.LEVELS:
         raise GlmkitError(
             f"{column} has {len(values):,} values, and the limit is {limits.LEVELS:,}. Choose some with at=."
@@ -98,18 +97,17 @@ def column_means(design: DesignSpec, scenarios: Parts[Scenario]) -> dict[str, fl
         values = [scenario.table.columns[name].to_numpy(float, na_value=np.nan) for name in columns]
         return np.array([[np.nan_to_num(v) @ scenario.weights, ~np.isnan(v) @ scenario.weights] for v in values])
 
-    return {
-        name: float(total / weight) for name, (total, weight) in zip(columns, scenarios.reduce(totals), strict=True)
-    }
+    sums = zip(columns, scenarios.reduce(totals), strict=True)
+    return {name: float(total / weight) for name, (total, weight) in sums}
 
 
-def average_prediction(estimates: Estimates, scenarios: Parts[Scenario], at: Mapping[str, Any]) -> Array:
+def average_prediction(estimates: Estimates, scenarios: Parts[Scenario], at: Mapping[str, object]) -> Array:
     """For each outcome, the average prediction followed by its gradient."""
     return _averaged(scenarios, lambda scenario: prediction_total(estimates, _set(scenario, at)))
 
 
 def average_effects(
-    estimates: Estimates, scenarios: Parts[Scenario], wanted: Sequence[Effect], at: Mapping[str, Any]
+    estimates: Estimates, scenarios: Parts[Scenario], wanted: Sequence[Effect], at: Mapping[str, object]
 ) -> Array:
     """The same for each slope and each change of level, along a first axis."""
     return _averaged(scenarios, partial(_effect_totals, estimates, wanted, at))
@@ -120,7 +118,7 @@ def _averaged(scenarios: Parts[Scenario], total: Callable[[Scenario], Array]) ->
     return np.asarray(sums / weight)
 
 
-def _set(scenario: Scenario, at: Mapping[str, Any]) -> Scenario:
+def _set(scenario: Scenario, at: Mapping[str, object]) -> Scenario:
     changed = scenario.setting({name: _like(scenario.table.columns[name], value) for name, value in at.items()})
     for key, variable in readers(scenario.design, at).items():
         values = changed.part.values.get(key, changed.part.auxiliary.get(key[1:], 0.0))
@@ -129,7 +127,7 @@ def _set(scenario: Scenario, at: Mapping[str, Any]) -> Scenario:
     return changed
 
 
-def _like(column: pd.Series, value: Any) -> Any:
+def _like(column: pd.Series, value: object) -> object:
     """A date that was given as text, in the column's own type."""
     if not is_time(column) or not isinstance(value, str):
         return value
@@ -140,7 +138,7 @@ def _like(column: pd.Series, value: Any) -> Any:
 
 
 @np.errstate(invalid="ignore")
-def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, Any], actual: Scenario) -> Array:
+def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, object], actual: Scenario) -> Array:
     scenario = _set(actual, at)
     columns = {effect.name: actual.table.columns[effect.name] for effect in wanted if not effect.levels}
     totals, slopes = [], slope_totals(estimates, scenario, columns)
@@ -154,12 +152,8 @@ def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[s
 
 
 def _at_level(scenario: Scenario, effect: Effect, code: int) -> Scenario:
-    if effect.column is None or (
-        list(readers(scenario.design, [effect.column])) == [effect.name] and _is_factor(scenario, effect)
-    ):
-        return scenario.at_level(effect.name, code)
-    return scenario.setting({effect.column: effect.levels[code]})
-
-
-def _is_factor(scenario: Scenario, effect: Effect) -> bool:
-    return scenario.design.regressors[effect.name].levels is not None
+    if effect.column is not None:
+        variables = readers(scenario.design, [effect.column])
+        if list(variables) != [effect.name] or variables[effect.name].levels is None:
+            return scenario.setting({effect.column: effect.levels[code]})
+    return scenario.at_level(effect.name, code)

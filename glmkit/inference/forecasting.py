@@ -7,7 +7,6 @@ sources are carried forward beside the forecasts themselves, and their squares a
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,9 +79,8 @@ def _joined(past: Table, used: Positions, new: Table) -> tuple[Positions, Timeli
     time_spec, size, before = past.time_spec, len(past.index), past.timeline
     panels = np.zeros(size + len(new.index), np.int64)
     if time_spec.panel:
-        both = {
-            n: pd.concat([past.columns[n], new.columns[n]], ignore_index=True) for n in columns_used([time_spec.panel])
-        }
+        names = columns_used([time_spec.panel])
+        both = {name: pd.concat([past.columns[name], new.columns[name]], ignore_index=True) for name in names}
         panels = Table(pd.RangeIndex(len(panels)), both, None, TimeSpec(None, time_spec.panel)).timeline.panels
     ends = pd.Series(before.periods[used]).groupby(panels[used]).max().reindex(panels).to_numpy(float)
     if (unknown := np.isnan(ends[size:])).any():
@@ -104,7 +102,7 @@ def periods_ahead(count: int) -> pd.DataFrame:
     return pd.DataFrame(index=pd.RangeIndex(1, count + 1, name="horizon"))
 
 
-def shock_weights(estimates: Estimates, sample: Sample, future: Future, source: Source, given: Any) -> Array:
+def shock_weights(estimates: Estimates, sample: Sample, future: Future, source: Source, given: object) -> Array:
     """The relative weight of each row. Every one is needed, since a shock carries over to the later rows."""
     weights = np.broadcast_to(values_of(relative_weights(estimates, sample, source, given), source), len(future.index))
     if (lacking := ~(weights > 0)).any():
@@ -123,12 +121,14 @@ def forecast(estimates: Estimates, future: Future, noise: Array, level: float) -
     if not estimates.has_covariance:
         return np.vstack([_means(estimates, scenario), np.full((3, scenario.size), np.nan)])
     rows = scenario.rows.with_vector("noise", _extra_variance(estimates, future, scenario, noise), "forecast()")
-    return rows.collect(
-        lambda b: prediction.interval_with(estimates, "mean", b.auxiliary["noise"], level, b), "forecast()"
-    )
+
+    def interval(block: Block) -> Array:
+        return prediction.interval_with(estimates, "mean", block.auxiliary["noise"], level, block)
+
+    return rows.collect(interval, "forecast()")
 
 
-def _waves(future: Future) -> list[Positions]:
+def _periods(future: Future) -> list[Positions]:
     """The rows of each period in turn."""
     return [np.asarray(rows) for _, rows in sorted(pd.Series(future.horizons).groupby(future.horizons).indices.items())]
 
@@ -139,7 +139,7 @@ def _path(estimates: Estimates, future: Future) -> Scenario:
     given = {name: column.array for name, column in future.columns.items()}
     lagged = {name: numbers(future.columns[name]).copy() for name in future.feeds}
     target = np.full(size, np.nan)
-    for rows in _waves(future) if lagged else []:
+    for rows in _periods(future) if lagged else []:
         for name, feed in future.feeds.items():
             lagged[name][rows] = np.where(feed[rows] < 0, lagged[name][rows], target[feed[rows]])
         now = Scenario.of(future.design, {name: values[rows] for name, values in (given | lagged).items()}, len(rows))
@@ -158,15 +158,15 @@ def _target(future: Future, scenario: Scenario, response: Array) -> Array:
 
 def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, noise: Array) -> Array:
     """The variance of each row's linear predictor and shock, beyond what it would be if its lags were known."""
-    width, waves = len(estimates.theta), _waves(future)
+    width, periods = len(estimates.theta), _periods(future)
     if not future.is_recursive:
         return noise
     own = scenario.rows.collect(partial(_gradients, estimates), "forecast()").T
     by_shock, by_lag = _sensitivities(estimates, future, scenario)
     # The spare last row stays 0, for the lags that the sample supplies.
-    loadings, carried = np.zeros((2, scenario.size + 1, width + len(waves)))
-    for wave, rows in enumerate(waves):
-        loadings[rows, :width], loadings[rows, width + wave] = own[rows], np.sqrt(noise[rows])
+    loadings, carried = np.zeros((2, scenario.size + 1, width + len(periods)))
+    for period, rows in enumerate(periods):
+        loadings[rows, :width], loadings[rows, width + period] = own[rows], np.sqrt(noise[rows])
         carried[rows] = by_shock[rows, None] * loadings[rows]
         for name, (on_predictor, on_target) in by_lag.items():
             fed = carried[future.feeds[name][rows]]
@@ -179,9 +179,8 @@ def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, no
 
 def _gradients(estimates: Estimates, block: Block) -> Array:
     gradients = np.zeros((len(estimates.theta), block.size))
-    estimates.predictor.linearise(block, estimates.theta)[1].add_sums(
-        gradients, np.ones(block.size), np.arange(block.size)
-    )
+    _, jacobian = estimates.predictor.linearise(block, estimates.theta)
+    jacobian.add_sums(gradients, np.ones(block.size), np.arange(block.size))
     return gradients
 
 

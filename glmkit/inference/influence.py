@@ -58,21 +58,21 @@ def measures(estimates: Estimates, sample: Sample, optimum: Optimum) -> Callable
     """
     expected, equations = with_expected_curvature(optimum), len(estimates.bases)
     width = len(optimum.theta) - len(estimates.ancillary)
-    bread = _holding_last(expected.bread, width)
+    bread = _given_ancillary(expected.bread, width)
     df = sample.nobs - width
     is_fixed, dispersion = optimum.dispersion == 1, optimum.dispersion
     if is_fixed and sample.weighting and sample.weighting.kind == "probability":
         # Survey weights have no scale. An estimated dispersion absorbs theirs, and a fixed one must be given it.
         dispersion = sample.total_weight / sample.nobs
+    own = 0 if equations == 1 else slice(equations)
+    deletion = _deletion if equations == 1 else _joint_deletion
 
-    def of(block: Block) -> Array:
+    def of_block(block: Block) -> Array:
         (_, score, curvature), jacobian = expected.derivatives(block)
         weights = 1.0 if sample.counts_weights or block.weights is None else block.weights
         variance = jacobian.quadratic(bread)
-        own = (0,) if equations == 1 else (slice(equations),)
         if score.ndim > 1:
-            score, curvature, variance = score[own], curvature[own + own], variance[own + own]
-        deletion = _deletion if equations == 1 else _joint_deletion
+            score, curvature, variance = score[own], curvature[own, own], variance[own, own]
         hat, residual, distance = deletion(weights * score, weights * curvature, variance)
         standard = residual / np.sqrt(dispersion)
         # Leaving a row out changes the dispersion only where that is estimated.
@@ -80,10 +80,10 @@ def measures(estimates: Estimates, sample: Sample, optimum: Optimum) -> Callable
         dffits = np.copysign(np.sqrt(distance / dispersion), standard) * factor
         return np.array([hat, standard, standard * factor, distance / dispersion / width, dffits])
 
-    return of
+    return of_block
 
 
-def _holding_last(bread: Array, count: int) -> Array:
+def _given_ancillary(bread: Array, count: int) -> Array:
     """The inverse information of the first `count` parameters when the others are known, with zeros for those."""
     across = bread[:, count:]
     return np.asarray(bread - across @ np.linalg.solve(across[count:], across.T))
@@ -106,7 +106,6 @@ def _joint_deletion(score: Array, curvature: Array, variance: Array) -> tuple[Ar
     root = axes * np.sqrt(np.maximum(sizes, 0.0))[:, None]
     leverages, directions = np.linalg.eigh(root.mT @ curvature @ root)
     scores = (directions.mT @ root.mT @ score)[..., 0]
-    _, residuals, distances = _deletion(
-        np.where(leverages > 1e-14, scores, 0.0), np.maximum(leverages, 0.0), np.ones(1)
-    )
+    scores[leverages <= 1e-14] = 0.0
+    _, residuals, distances = _deletion(scores, np.maximum(leverages, 0.0), np.ones(1))
     return leverages.sum(axis=1), np.sqrt((residuals**2).sum(axis=1)), distances.sum(axis=1)

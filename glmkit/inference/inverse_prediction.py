@@ -1,9 +1,9 @@
 """Prediction run backwards: the x behind a y, and the range of x that keeps y within limits."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from glmkit.inference.band import LOWER, MEAN, STD_ERROR, UPPER, Band
 from glmkit.inference.scenarios import settings, without_lags
 
 
-def held_columns(estimates: Estimates, at: Any) -> dict[str, Any]:
+def held_columns(estimates: Estimates, at: Mapping[str, object] | None) -> dict[str, object]:
     """The option `at`, which may also name the columns of the weights."""
     design = estimates.design
     if design.weights and noise.follows_weights(estimates):
@@ -26,7 +26,7 @@ def held_columns(estimates: Estimates, at: Any) -> dict[str, Any]:
     return settings(without_lags(design)[0], at)
 
 
-def weighted(band: Band, sample: Sample | None, given: Any, y: float | None = None) -> Band:
+def weighted(band: Band, sample: Sample | None, given: object, y: float | None = None) -> Band:
     """The band of an observation whose weight is `given`, or follows from x, the held columns and its response `y`."""
     estimates, known = band.estimates, dict(band.at)
     if not noise.needs_weights(estimates, given, band.noise > 0):
@@ -48,7 +48,7 @@ def solve(band: Band, y: float) -> tuple[float, float]:
     """The x at which the mean is y, and its standard error by the delta method."""
     roots = band.crossings(MEAN, y)
     if not roots:
-        means = band(band.grid)[MEAN]
+        means = band.on_grid[MEAN]
         means = means[np.isfinite(means)]
         if not len(means):
             raise GlmkitError(f"The model has no prediction at {dict(band.at)}. Choose other values.")
@@ -83,21 +83,20 @@ def control_range(band: Band, low: float, high: float) -> tuple[float, float]:
     """The range of x over which the whole band lies between the limits. An end is infinite if it never leaves."""
     edges = [x for line, y in [(LOWER, low), (UPPER, high)] if math.isfinite(y) for x in band.crossings(line, y)]
     points = np.union1d(band.grid, edges)
-    found = band((points[:-1] + points[1:]) / 2)
+    lines = band((points[:-1] + points[1:]) / 2)
     if not band.confined:
         points[[0, -1]] = -math.inf, math.inf
-    inside = (found[LOWER] >= low) & (found[UPPER] <= high)
+    inside = (lines[LOWER] >= low) & (lines[UPPER] <= high)
     runs = [list(run) for within, run in groupby(range(len(inside)), inside.__getitem__) if within]
     if not runs:
-        raise GlmkitError(
-            f"No value of {band.x} keeps the response within {low:g} to {high:g}: {_why_not(found, low, high)}"
-        )
+        reason = _why_not(lines, low, high)
+        raise GlmkitError(f"No value of {band.x} keeps the response within {low:g} to {high:g}: {reason}")
     return band.sole([(float(points[run[0]]), float(points[run[-1] + 1])) for run in runs], "is within the limits")
 
 
-def _why_not(found: Array, low: float, high: float) -> str:
-    between = (found[MEAN] > low) & (found[MEAN] < high)
+def _why_not(lines: Array, low: float, high: float) -> str:
+    between = (lines[MEAN] > low) & (lines[MEAN] < high)
     if not between.any():
         return "the fitted curve never lies between those limits."
-    width = (found[UPPER] - found[LOWER])[between].min()
+    width = (lines[UPPER] - lines[LOWER])[between].min()
     return f"between them, the curve's band is at least {width:.4g} wide. Widen the limits, or lower the level."

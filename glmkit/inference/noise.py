@@ -1,12 +1,11 @@
 """The variance of a new observation about its mean, and the weight that it depends on.
 
 Analytic and importance weights say that a row's variance is inverse to its weight. Frequency weights count rows, and
-probability weights say how the rows were drawn, so under those every new observation has the same variance.
+probability weights say how the rows were sampled, so under those every new observation has the same variance.
 """
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ from glmkit.formula.scope import caller_scope
 from glmkit.formula.text import translate
 
 RELATIVE = "relative weight"
-"""The side that holds each row's weight over the mean weight of the fit. Without it, that is 1."""
+"""The auxiliary column that holds each row's weight over the mean weight of the fit. Without it, that is 1."""
 
 
 def follows_weights(estimates: Estimates) -> bool:
@@ -37,7 +36,7 @@ def follows_weights(estimates: Estimates) -> bool:
 def mean_weight(estimates: Estimates) -> float:
     """The mean weight of an observation of the fit, on the scale on which the weights were given."""
     statistics = estimates.statistics
-    return float((statistics.sum_of_weights or statistics.nobs) / statistics.nobs)
+    return 1.0 if statistics.sum_of_weights is None else statistics.sum_of_weights / statistics.nobs
 
 
 def variance(estimates: Estimates) -> float:
@@ -50,7 +49,7 @@ def variance(estimates: Estimates) -> float:
     return float(estimates.statistics.rmse**2 / (estimates.design.weight_scale * mean_weight(estimates)))
 
 
-def needs_weights(estimates: Estimates, given: Any, with_noise: bool) -> bool:
+def needs_weights(estimates: Estimates, given: object, with_noise: bool) -> bool:
     """Whether an answer takes the rows' weights. Weights that were `given` to no effect are refused."""
     if given is not None and not follows_weights(estimates):
         raise GlmkitError(
@@ -70,7 +69,7 @@ def own_weights(estimates: Estimates, sample: Sample | None) -> Variable | None:
     return None if sample and sample.tables.in_memory and cross_row_terms([weights], sample.tables) else weights
 
 
-def relative_weights(estimates: Estimates, sample: Sample | None, source: Source, given: Any) -> Variable | float:
+def relative_weights(estimates: Estimates, sample: Sample | None, source: Source, given: object) -> Variable | float:
     """The weights of new rows over the fit's mean weight: those `given`, or else the fit's own in the new columns."""
     if given is None:
         weights = own_weights(estimates, sample)
@@ -81,8 +80,8 @@ def relative_weights(estimates: Estimates, sample: Sample | None, source: Source
         weights = _written(source, given)
     elif pd.api.types.is_list_like(given):
         weights = Variable("weights", Column(source.adopt("weights", given)))
-    elif real_number("weights", given) > 0:
-        return float(given) / mean_weight(estimates)
+    elif (number := real_number("weights", given)) > 0:
+        return number / mean_weight(estimates)
     else:
         raise GlmkitError(f"weights= must be positive, not {given!r}.")
     return Variable(weights.name, Call(np.divide, (weights.expression, Constant(mean_weight(estimates)))), "number")
@@ -107,7 +106,7 @@ def _written(source: Source, text: str) -> Variable:
 
 
 def with_weights(design: DesignSpec, weights: Variable) -> DesignSpec:
-    """The recipe whose rows carry these relative weights."""
+    """The design spec whose rows carry these relative weights."""
     return replace(design, auxiliary={**design.auxiliary, RELATIVE: weights})
 
 

@@ -54,7 +54,7 @@ def row_noise(noise: float, block: Block) -> Array | float:
 def interval_with(estimates: Estimates, kind: str, variance: Array | float, level: float, block: Block) -> Array:
     """The `INTERVAL_COLUMNS` in each row, where this variance adds to that of the predictor.
 
-    If a row has several predictions, each column is a run of them along the first axis.
+    If a row has several predictions, they are consecutive along the first axis, for each column in turn.
     """
     predictor = estimates.predictor
     eta, jacobian = predictor.linearise(block, estimates.theta)
@@ -75,7 +75,7 @@ def interval_with(estimates: Estimates, kind: str, variance: Array | float, leve
     mean, slopes = predictor.mean(eta, block)
     if mean.ndim > 1 or len(estimates.bases) > 1:
         error = std_error(slopes)
-        return np.vstack([mean, error, *_ends_in_range(estimates.spec.response, mean, critical * error)])
+        return np.vstack([mean, error, *_ends_in_range(estimates.spec.response, mean, critical * error, block)])
     # The mean moves one way with the first predictor, so an interval for that gives one that stays in range.
     first = slopes if eta.ndim == 1 else slopes[0]
     error = std_error(units[0] if eta.ndim == 1 else np.where(first == 0, units[0], slopes / first))
@@ -83,14 +83,15 @@ def interval_with(estimates: Estimates, kind: str, variance: Array | float, leve
     return np.array([mean, np.abs(first) * error, np.minimum(*ends), np.maximum(*ends)])
 
 
-def _ends_in_range(response: Response, mean: Array, margin: Array) -> list[Array]:
+def _ends_in_range(response: Response, mean: Array, margin: Array, block: Block) -> list[Array]:
     """An interval by the delta method on the logit of a probability, or on the log of a count."""
     if response == "continuous":
         return [mean - margin, mean + margin]
     if response == "count":
         return [mean * np.exp(sign * margin / np.maximum(mean, _TINY)) for sign in (-1, 1)]
-    margin = margin / np.maximum(mean * (1 - mean), _TINY)
-    return [special.expit(special.logit(mean) + sign * margin) for sign in (-1, 1)]
+    size = trials(block)
+    margin = margin / np.maximum(mean * (1 - mean / size), _TINY)
+    return [size * special.expit(special.logit(mean / size) + sign * margin) for sign in (-1, 1)]
 
 
 def estimable(rows: Rows) -> Rows:

@@ -1,6 +1,6 @@
 """Tests on the residuals of least squares.
 
-Each test is an auxiliary regression, formed from cross products in a pass or two. A curve's Jacobian stands in for
+Each test is an auxiliary regression, formed from cross products in a pass or two. A curve's Jacobian replaces
 the design. Analytic weights first bring the residuals to one variance; frequency weights count each row that often.
 """
 
@@ -38,13 +38,13 @@ class Residuals:
         eta, jacobian = self.optimum.predictor.linearise(block, self.optimum.theta)
         return self.optimum.objective(eta, block).score, eta, jacobian
 
-    def _evened(self, values: Array, block: Block) -> Array:
+    def _standardised(self, values: Array, block: Block) -> Array:
         return values if block.weights is None or self.sample.counts_weights else values * np.sqrt(block.weights)
 
     def _counted(self, values: Array, block: Block) -> Array:
         return block.weigh(values) if self.sample.counts_weights else values
 
-    def _standardiser(self, columns: Callable[[Array, Jacobian], Array]) -> Callable[[Array, Jacobian], Array]:
+    def _scaler(self, columns: Callable[[Array, Jacobian], Array]) -> Callable[[Array, Jacobian], Array]:
         """The same columns about their means and in units of their range, so that their powers stay apart.
 
         One that is constant but for rounding becomes 0.
@@ -71,7 +71,7 @@ class Residuals:
         def cross_products(block: Block) -> Array:
             residuals, eta, jacobian = self._of(block)
             stacked = columns(eta, jacobian)
-            stacked[0], stacked[-1] = 1.0, self._evened(residuals, block) ** 2
+            stacked[0], stacked[-1] = 1.0, self._standardised(residuals, block) ** 2
             return np.asarray(self._counted(stacked, block) @ stacked.T)
 
         gram, n = self.optimum.rows.reduce(cross_products), self.sample.nobs
@@ -90,15 +90,15 @@ class Residuals:
             raise GlmkitError(
                 f"White's test takes at most {limits.WHITE_COLUMNS} regressors. Use hettest(rhs=True, iid=True)."
             )
-        columns = self._standardiser(_fitted if on == "fitted" else lambda _, jacobian: _matrix(jacobian)[first:])
+        columns = self._scaler(_fitted if on == "fitted" else lambda _, jacobian: _matrix(jacobian)[first:])
         return lambda eta, jacobian: _with_products(columns(eta, jacobian), on == "products")
 
     def reset(self) -> Statistic:
         """Ramsey's test of the second to fourth powers of the fitted values."""
-        standardised = self._standardiser(_fitted)
+        scaled = self._scaler(_fitted)
 
         def powers(eta: Array, block: Block) -> Array:
-            (z,) = standardised(eta, block)
+            (z,) = scaled(eta, block)
             square = z * z
             return np.array([square, square * z, square * square])
 
@@ -121,8 +121,8 @@ class Residuals:
 
     def _series(self, purpose: str) -> Array:
         if self.sample.counts_weights:
-            raise GlmkitError(f"{purpose} needs one row for each period, which frequency weights deny.")
-        return self.optimum.rows.collect(lambda block: self._evened(self._of(block)[0], block), purpose)
+            raise GlmkitError(f"{purpose} needs one row for each period, which frequency weights do not give.")
+        return self.optimum.rows.collect(lambda block: self._standardised(self._of(block)[0], block), purpose)
 
     def _earlier(self, steps: int) -> Positions:
         """For each row of the fit, the one `steps` periods before it, or -1."""
@@ -153,7 +153,7 @@ class Residuals:
 
         def lagged(eta: Array, block: Block) -> Array:
             columns = [block.auxiliary[f"lag{lag}"] for lag in range(lags)]
-            return np.asarray(columns / self._evened(np.ones(len(eta)), block))
+            return np.asarray(columns / self._standardised(np.ones(len(eta)), block))
 
         explained, df, total = self._added(replace(self.optimum, rows=rows), lagged)
         return Statistic(self.sample.nobs * explained / total, df)
@@ -162,7 +162,7 @@ class Residuals:
         """The skewness and the kurtosis."""
 
         def powers(block: Block) -> Array:
-            e = self._evened(self._of(block)[0], block)
+            e = self._standardised(self._of(block)[0], block)
             counted, square = self._counted(e, block), e * e
             return np.array([counted.sum(), counted @ e, counted @ square, (counted * e) @ square])
 
@@ -194,8 +194,10 @@ def _matrix(jacobian: Jacobian) -> Array:
 
 def _with_products(columns: Array, products: bool) -> Array:
     width = len(columns)
-    stacked = np.empty((width + 2 + products * width * (width + 1) // 2, columns.shape[1]))
-    stacked[1 : width + 1], row = columns, width + 1
+    pairs = width * (width + 1) // 2 if products else 0
+    stacked = np.empty((width + pairs + 2, columns.shape[1]))
+    stacked[1 : width + 1] = columns
+    row = width + 1
     for j in range(width if products else 0):
         np.multiply(columns[j:], columns[j], out=stacked[row : row + width - j])
         row += width - j

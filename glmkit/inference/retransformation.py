@@ -18,9 +18,9 @@ from glmkit.solvers.contract import Optimum
 
 _SMEARED_WEIGHTS = 25
 # One unit of each logarithm, in natural logs.
-_LOG_UNITS: dict[Any, float] = {np.log: 1.0, np.log1p: 1.0, np.log2: np.log(2), np.log10: np.log(10)}
+_LOG_UNITS: dict[object, float] = {np.log: 1.0, np.log1p: 1.0, np.log2: np.log(2), np.log10: np.log(10)}
 # For each function, how to get each operand back from the result and the other operands.
-_INVERSES: dict[Any, tuple[Callable[..., Any], ...]] = {
+_INVERSES: dict[object, tuple[Callable[..., Array], ...]] = {
     np.log: (np.exp,),
     np.log1p: (np.expm1,),
     np.log2: (np.exp2,),
@@ -34,7 +34,7 @@ _INVERSES: dict[Any, tuple[Callable[..., Any], ...]] = {
 }
 
 
-def undone(node: Node, column: str, result: Array, value_of: Callable[[Node], Any]) -> Array:
+def undone(node: Node, column: str, result: Array, value_of: Callable[[Node], object]) -> Array:
     """The values of a column at which an expression has this result. `value_of` evaluates its other operands."""
     while node != Column(column):
         operands = node.operands if isinstance(node, Call) and node.function in _INVERSES else ()
@@ -84,7 +84,7 @@ class Smearing(NamedTuple):
     variance: Any
     weights: Any = 1.0
 
-    def at(self, block: Block) -> tuple[Any, Any]:
+    def at(self, block: Block) -> tuple[Array | float, Array | float]:
         """Both in each row. With normal errors they are inverse to the weight and to its square."""
         if RELATIVE not in block.auxiliary:
             return self.shift, self.variance

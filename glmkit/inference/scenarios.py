@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from glmkit.arrays import Array, Positions
 from glmkit.data.column_types import conformed
@@ -23,7 +24,7 @@ from glmkit.formula.expression import Call, Column, Lag, Node, columns_of
 
 
 def without_lags(design: DesignSpec) -> tuple[DesignSpec, dict[str, tuple[str, int]]]:
-    """The recipe with each lag of a column as a column of its own, and the column and steps behind each such name.
+    """The design spec with each lag of a column as a column of its own, and the column and steps behind each such name.
 
     Every variable then depends on its own row alone, and x can change while L(x) does not.
     """
@@ -43,9 +44,8 @@ def without_lags(design: DesignSpec) -> tuple[DesignSpec, dict[str, tuple[str, i
     def plain(variable: Variable) -> Variable:
         return replace(variable, expression=lowered(variable.expression, 0))
 
-    regressors, auxiliary = (
-        {key: plain(v) for key, v in group.items()} for group in (design.regressors, design.auxiliary)
-    )
+    regressors = {key: plain(variable) for key, variable in design.regressors.items()}
+    auxiliary = {key: plain(variable) for key, variable in design.auxiliary.items()}
     return replace(design, response=plain(design.response), regressors=regressors, auxiliary=auxiliary), lags
 
 
@@ -56,9 +56,11 @@ def lags_response(design: DesignSpec) -> bool:
     return not lagged.isdisjoint(columns_used([plain.response]))
 
 
-def shifted(column: pd.Series, positions: Positions) -> Any:
+def shifted(column: pd.Series, positions: Positions) -> ExtensionArray:
     """The column's values at other rows. Position -1 gives a missing value."""
-    return column.array.take(positions, allow_fill=True)
+    # Beside a NaN, integers would become doubles, which round a 64-bit id.
+    exact: ExtensionArray = (column.convert_dtypes() if column.dtype.kind in "iu" else column).array
+    return exact.take(positions, allow_fill=True)
 
 
 def readers(design: DesignSpec, columns: Iterable[str]) -> dict[str, Variable]:
@@ -80,7 +82,7 @@ def column_named(design: DesignSpec, name: str) -> str:
     return name
 
 
-def settings(design: DesignSpec, at: Mapping[str, Any] | None) -> dict[str, Any]:
+def settings(design: DesignSpec, at: Mapping[str, object] | None) -> dict[str, object]:
     """The option `at`, by column."""
     if not isinstance(at, Mapping | None):
         raise GlmkitError(f"at= takes values by column, as in at={{'age': 40}}, not {at!r}.")
@@ -88,7 +90,7 @@ def settings(design: DesignSpec, at: Mapping[str, Any] | None) -> dict[str, Any]
     return {name: _setting(design, name, value) for name, value in given.items()}
 
 
-def _setting(design: DesignSpec, name: str, given: Any) -> Any:
+def _setting(design: DesignSpec, name: str, given: Any) -> object:
     """A value or a list of them, read as new data would be."""
     is_list = pd.api.types.is_list_like(given)
     values = list(given) if is_list else [given]
@@ -102,14 +104,14 @@ def _setting(design: DesignSpec, name: str, given: Any) -> Any:
 
 @dataclass(frozen=True)
 class Scenario:
-    """Some rows, all of them in use: their columns, and the variables that a recipe without lags makes of them."""
+    """Some rows, all of them in use: their columns, and the variables that a design spec without lags makes of them."""
 
     design: DesignSpec
     table: Table
     part: Part
 
     @classmethod
-    def of(cls, design: DesignSpec, columns: Mapping[str, Any], size: int) -> "Scenario":
+    def of(cls, design: DesignSpec, columns: Mapping[str, object], size: int) -> "Scenario":
         """Rows made up from a value, or an array of them, for each column."""
         index = pd.RangeIndex(size)
         return cls(design, Table(index, {}), Part(index, {}, {}, {})).setting(columns)
@@ -124,17 +126,14 @@ class Scenario:
 
     @property
     def weights(self) -> Array:
-        return (
-            np.asarray(self.part.auxiliary["weights"], float)
-            if "weights" in self.part.auxiliary
-            else np.ones(self.size)
-        )
+        weights = self.part.auxiliary.get("weights")
+        return np.ones(self.size) if weights is None else np.asarray(weights, float)
 
     def take(self, positions: Positions) -> "Scenario":
         """Some of the rows."""
         return Scenario(self.design, self.table.take(positions), self.part.compact(positions))
 
-    def setting(self, changes: Mapping[str, Any], hold_factors: bool = False) -> "Scenario":
+    def setting(self, changes: Mapping[str, object], hold_factors: bool = False) -> "Scenario":
         """The rows with some columns changed. A variable is NaN where that leaves it undefined."""
         table, variables = self.table.with_columns(changes), readers(self.design, changes)
         if hold_factors:
@@ -155,8 +154,8 @@ def _read(variable: Variable, table: Table) -> Any:
         return data if missing is None else np.where(missing, np.nan, data.T).T
     if missing is not None:
         raise GlmkitError(f"{variable.name} has no level at the values given. Choose others.")
-    found = data.present(None)
-    refuse_unknown(found if variable.declared else stripped(found), variable.levels or [], variable.name)
+    present = data.present(None)
+    refuse_unknown(present if variable.declared else stripped(present), variable.levels or [], variable.name)
     return data
 
 

@@ -57,8 +57,10 @@ class _Slopes(NamedTuple):
 
 
 def numbers(column: pd.Series) -> Array:
-    """The column as doubles, in which a date counts in days."""
-    return np.asarray(as_numbers(typed(column), str(column.name)), float)
+    """The column as doubles, in which a date counts in days, and a missing value is NaN."""
+    value = typed(column)
+    doubles = np.asarray(as_numbers(value, str(column.name)), float)
+    return doubles if value.missing is None else np.where(value.missing, np.nan, doubles)
 
 
 def moved(scenario: Scenario, name: str, step: Array) -> Scenario:
@@ -79,16 +81,17 @@ def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, ac
     values = numbers(actual)
     first = 2.0 ** (np.round(np.log2(np.nanstd(values) or np.nanmax(np.abs(values)) or 1.0)) + _FIRST)
     least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
-    up, some, rough = np.maximum(first, least), scenario, np.arange(scenario.size)
-    auxiliary = _slopes(measure, scenario, name, up)
-    slopes, still = (auxiliary.forward + auxiliary.backward) / 2, auxiliary.rough
+    up = np.maximum(first, least)
+    some, rough = scenario, np.arange(scenario.size)
+    sides = _slopes(measure, scenario, name, up)
+    slopes, still = (sides.forward + sides.backward) / 2, sides.rough
     for _ in range(_ROUNDS):
         if not len(still):
             break
         some, rough = some.take(still), rough[still]
         up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
-        auxiliary = _slopes(measure, some, name, up[rough])
-        slopes[:, rough], still = (auxiliary.forward + auxiliary.backward) / 2, auxiliary.rough
+        sides = _slopes(measure, some, name, up[rough])
+        slopes[:, rough], still = (sides.forward + sides.backward) / 2, sides.rough
     if not len(still):
         return Steps(up, up, slopes)
     some, rough = some.take(still), rough[still]
@@ -115,20 +118,16 @@ def prediction_steps(estimates: Estimates, scenario: Scenario, name: str, actual
 
 def _with_spread(estimates: Estimates, block: Block) -> Array:
     """The means, and the predictor's standard error, which jumps at a knot that was estimated."""
-    means, jacobian = (
-        prediction.point(estimates, "mean", block),
-        estimates.predictor.linearise(block, estimates.theta)[1],
-    )
+    means = prediction.point(estimates, "mean", block)
     if means.ndim > 1 or not estimates.has_covariance:
         return means
+    _, jacobian = estimates.predictor.linearise(block, estimates.theta)
     return np.vstack([means, np.sqrt(np.abs(jacobian.quadratic(estimates.covariance))).reshape(-1, block.size)])
 
 
 def _slopes(measure: Measure, scenario: Scenario, name: str, step: Array) -> _Slopes:
     with np.errstate(all="ignore"):
-        middle, above, below = (
-            np.atleast_2d(measure(each))
-            for each in (scenario, moved(scenario, name, step), moved(scenario, name, -step))
-        )
+        middle = np.atleast_2d(measure(scenario))
+        above, below = (np.atleast_2d(measure(moved(scenario, name, change))) for change in (step, -step))
         size = np.abs(middle).max(axis=0)
         return _Slopes((above - middle) / step, (middle - below) / step, 1e-14 * (size + np.median(size)) / step)

@@ -1,4 +1,4 @@
-"""The derivative of the design in one column of the data, by the product rule over the factors of each piece."""
+"""The derivative of the design in one column of the data, by the product rule over the factors of each subterm."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -62,7 +62,7 @@ class Tangent:
         return cls(builder, {**part.values, **values}, coding, np.broadcast_to(offset, scenario.size))
 
     def block(self, rows: slice, like: Block) -> Block:
-        """The slopes of the working columns in these rows, with the sides of their own block."""
+        """The slopes of the working columns in these rows, with the auxiliary columns of their own block."""
         slopes = self.builder.fill(self.values, rows, like.size, {})
         return Block(slopes.dense, slopes.coded, self.coding, like.auxiliary)
 

@@ -25,7 +25,7 @@ from glmkit.solvers.contract import Linear
 
 
 def prediction_total(estimates: Estimates, scenario: Scenario, weights: Array | None = None) -> Array:
-    """NaN if the prediction in any row hangs on an omitted column, as it does in an empty cell."""
+    """NaN if the prediction in any row depends on an omitted column, as it does in an empty cell."""
     rows = scenario.rows if weights is None else scenario.rows.with_vector("weights", weights, "margins")
     total: Array = rows.reduce(partial(_block_total, estimates))
     return total if weights is not None or prediction.estimable(rows).size == rows.size else total * np.nan
@@ -80,9 +80,9 @@ def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
     change = np.atleast_2d(moving - fixed + tangent.offset[rows])
     slopes = _by_outcome(estimates, eta, block)[1]
     values = (slopes.reshape(len(slopes), *change.shape) * change).sum(axis=1)
-    bend = np.asarray(sum(each * along for each, along in zip(_bends(estimates, eta, block), change, strict=False)))
+    second = np.asarray(sum(map(np.multiply, _second_slopes(estimates, eta, block), change)))
     through_design = _with_gradients(values, slopes, own, block) - _with_gradients(values, slopes, other, block)
-    return np.asarray(_with_gradients(values, bend, jacobian, block) + through_design)
+    return np.asarray(_with_gradients(values, second, jacobian, block) + through_design)
 
 
 def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array:
@@ -95,7 +95,7 @@ def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actu
 def _is_omitted(design: DesignSpec, column: str) -> bool:
     """Whether a column is in the design, but only in columns that were left out."""
     names = readers(design, [column])
-    marked = design.info.marks([p for p in design.info.subterms if any(f.name in names for f in p.factors)])
+    marked = design.info.marks([each for each in design.info.subterms if any(f.name in names for f in each.factors)])
     return bool(marked.any() and not design.basis.mask[marked].any())
 
 
@@ -114,11 +114,11 @@ def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[st
     if not positions:
         return {}
     slopes = scenario.rows.reduce(partial(_mean_slopes, estimates))
-    found = {}
+    totals = {}
     for column, at in positions.items():
-        found[column] = np.tensordot(estimates.params[at], slopes[: len(at)], 1)
-        found[column][:, 1:] += slopes[: len(at), :, 0].T @ estimates.expansion[at]
-    return found
+        totals[column] = np.tensordot(estimates.params[at], slopes[: len(at)], 1)
+        totals[column][:, 1:] += slopes[: len(at), :, 0].T @ estimates.expansion[at]
+    return totals
 
 
 def _is_linear(estimates: Estimates, scenario: Scenario) -> bool:
@@ -136,15 +136,12 @@ def _mean_slopes(estimates: Estimates, block: Block) -> Array:
     """For each predictor and outcome, the total slope of the mean in that predictor, followed by its gradient."""
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
     slopes = _by_outcome(estimates, eta, block)[1]
-    return np.array(
-        [
-            _with_gradients(slopes[:, k] if eta.ndim > 1 else slopes, bend, jacobian, block)
-            for k, bend in enumerate(_bends(estimates, eta, block))
-        ]
-    )
+    by_predictor = slopes.swapaxes(0, 1) if eta.ndim > 1 else [slopes]
+    pairs = zip(by_predictor, _second_slopes(estimates, eta, block), strict=False)
+    return np.array([_with_gradients(first, second, jacobian, block) for first, second in pairs])
 
 
-def _bends(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:
+def _second_slopes(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:
     """The derivatives of the means' slopes in the predictor of each equation in turn."""
     step = _link_step(eta)
     for unit in np.eye(len(np.atleast_2d(eta)))[: len(estimates.bases)]:

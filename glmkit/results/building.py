@@ -58,7 +58,7 @@ def build_estimates(
     if refit and len(theta) >= nobs * len(bases) and len(kept) > max(nobs, sample.summary.size) * len(bases):
         raise DataError(f"{nobs:,} rows cannot fit {len(kept):,} coefficients. Use fewer terms.")
     count = len(theta) + uncounted
-    spread = covariance(sample, optimum, call.options, nobs - count if spec.uses_t else None, refit)
+    sampling = covariance(sample, optimum, call.options, nobs - count if spec.uses_t else None, refit)
     slopes = np.flatnonzero([each.term != "Intercept" for each in compress(coefficients, kept)])
     weighting = sample.weighting
     statistics = statistics._replace(
@@ -71,7 +71,7 @@ def build_estimates(
         sum_of_weights=weighting.total if weighting else None,
     )
     if refit and statistics.wald_chi2 is None:
-        chi2 = joint_chi2(spread, theta[slopes], lambda matrix: matrix.take(slopes, 0).take(slopes, 1))
+        chi2 = joint_chi2(sampling, theta[slopes], lambda matrix: matrix.take(slopes, 0).take(slopes, 1))
         statistics = statistics._replace(wald_chi2=chi2)
     estimates = Estimates(
         model=call.model,
@@ -80,17 +80,17 @@ def build_estimates(
         design=replace(sample.design, info=rows.info, basis=rows.basis),
         predictor=optimum.predictor,
         theta=theta,
-        covariance=spread.covariance,
+        covariance=sampling.covariance,
         bases=bases,
         coefficients=coefficients,
         params=np.where(kept, expand(bases, theta) if params is None else params, np.nan),
-        errors=spread.errors,
+        errors=sampling.errors,
         level=call.options.level,
         statistics=statistics,
         parameter_count=count,
         notes=(*call.notes, *sample.notes, *notes),
-        one_way_covariances=spread.one_way_covariances,
-        unit_leverage=spread.unit_leverage,
+        one_way_covariances=sampling.one_way_covariances,
+        unit_leverage=sampling.unit_leverage,
         ancillary=tuple(ancillary),
         empty=empty,
         relative_spreads=relative_spreads,
@@ -131,8 +131,9 @@ def with_null_model(estimates: Estimates, llnull: float) -> Estimates:
 def with_f_test(estimates: Estimates) -> Estimates:
     """Add the Wald test of the slopes as an F test."""
     statistics = estimates.statistics
-    fvalue = (statistics.wald_chi2 or 0.0) / statistics.df_model if statistics.df_model else math.nan
-    p_value = f_tail(fvalue, statistics.df_model, estimates.errors.df or statistics.df_resid)
+    chi2, df = statistics.wald_chi2, statistics.df_model
+    fvalue = chi2 / df if df and chi2 is not None else math.nan
+    p_value = f_tail(fvalue, df, estimates.errors.df or statistics.df_resid)
     return replace(estimates, statistics=statistics._replace(fvalue=fvalue, f_pvalue=p_value))
 
 

@@ -51,10 +51,18 @@ def _is_binomial(fit: Fit) -> str | None:
 
 
 def _has_expected_counts(fit: Fit) -> str | None:
-    return None if fit.estimates.spec.distribution == "poisson" else _is_binomial(fit)
+    return None if _count_tests(fit) else _is_binomial(fit)
 
 
-def _events(fit: Fit, name: str) -> Optimum:
+def _count_tests(fit: Fit) -> list[Statistic]:
+    """The deviance and Pearson tests, if the model is a Poisson regression."""
+    statistics = fit.estimates.statistics
+    if fit.estimates.spec.distribution != "poisson" or statistics.deviance is None or statistics.pearson_chi2 is None:
+        return []
+    return [Statistic(value, int(statistics.df_resid)) for value in (statistics.deviance, statistics.pearson_chi2)]
+
+
+def _binary_optimum(fit: Fit, name: str) -> Optimum:
     """The optimum, unless the response is a fraction of no known number of trials."""
     # Under these weights, a proportion is a count of events in that many trials.
     is_counted = fit.estimates.statistics.weight_type in ("importance", "frequency")
@@ -68,7 +76,7 @@ def classification(fit: Fit, cutoff: float = 0.5) -> Classification:
     """Predict an event where its probability is at least `cutoff`, and count how often that is right."""
     if not 0 <= real_number("cutoff", cutoff) <= 1:
         raise GlmkitError(f"cutoff is a probability, from 0 to 1, not {cutoff!r}.")
-    counts = confusion(_events(fit, "classification()"), cutoff)
+    counts = confusion(_binary_optimum(fit, "classification()"), cutoff)
     with np.errstate(invalid="ignore"):
         right = counts.diagonal()
         shares = np.r_[right.sum() / counts.sum(), right / counts.sum(axis=0), right / counts.sum(axis=1)].tolist()
@@ -77,11 +85,7 @@ def classification(fit: Fit, cutoff: float = 0.5) -> Classification:
     grid = Grid((11, 14, 13), [Row("Classified", ["D", "~D", "Total"])], [rows[:2], rows[2:]], framed=False)
     percents = [(label, f"{fixed(100 * share, 2)}%") for label, share in zip(_SHARES, shares, strict=True)]
     rule = f"Classified + if predicted Pr(D) >= {general(cutoff)}"
-    elements = (
-        Facts([f"{fit.estimates.spec.title} for {fit.estimates.design.response.title}"]),
-        grid,
-        Facts([rule, *percents[1:], percents[0]]),
-    )
+    elements = (_title(fit), grid, Facts([rule, *percents[1:], percents[0]]))
     table = pd.DataFrame(counts, pd.Index([True, False], name="predicted"), pd.Index([True, False], name="true"))
     accuracy, sensitivity, specificity, positive, negative = shares
     return Classification(elements, accuracy, sensitivity, specificity, positive, negative, table)
@@ -90,18 +94,10 @@ def classification(fit: Fit, cutoff: float = 0.5) -> Classification:
 @requires(_is_binomial, has_rows)
 def roc(fit: Fit) -> Roc:
     """The ROC curve and the area under it, `auc`."""
-    tally = Tally.of(_events(fit, "roc()"), "roc()")
+    tally = Tally.of(_binary_optimum(fit, "roc()"), "roc()")
     area = tally.area()
-    facts = Facts(
-        [("Number of observations", count(fit.estimates.statistics.nobs)), ("Area under ROC curve", fixed(area, 4))],
-        23,
-        9,
-    )
-    return Roc(
-        [Facts([f"{fit.estimates.spec.title} for {fit.estimates.design.response.title}"]), facts],
-        area,
-        pd.DataFrame(tally.curve()),
-    )
+    facts = Facts([_observations(fit), ("Area under ROC curve", fixed(area, 4))], 23, 9)
+    return Roc([_title(fit), facts], area, pd.DataFrame(tally.curve()))
 
 
 @requires(_has_expected_counts, has_rows)
@@ -110,33 +106,33 @@ def gof(fit: Fit, groups: int | None = 10) -> Test:
 
     After a Poisson model it is Pearson's test over the rows, with the deviance beside it.
     """
-    statistics, heading = fit.estimates.statistics, f"Goodness-of-fit test after {fit.estimates.model}"
-    if statistics.weight_type in ("probability", "analytic"):
-        raise GlmkitError(f"gof() compares counts, which {statistics.weight_type} weights are not. Fit without them.")
-    if fit.estimates.spec.response == "count":
+    heading = f"Goodness-of-fit test after {fit.estimates.model}"
+    if (weight_type := fit.estimates.statistics.weight_type) in ("probability", "analytic"):
+        raise GlmkitError(f"gof() compares counts, which {weight_type} weights are not. Fit without them.")
+    if tests := _count_tests(fit):
         if groups is not None and whole_number("groups", groups, least=3) != 10:
             raise GlmkitError("groups= is for binary models. After a Poisson model, call gof() without it.")
-        deviance, pearson = (
-            Statistic(value or 0.0, int(statistics.df_resid))
-            for value in (statistics.deviance, statistics.pearson_chi2)
-        )
-        first = [
-            (f"Deviance chi2({deviance.df})", fixed(deviance.value, 2)),
-            ("Prob > chi2", fixed(deviance.p_value, 4)),
-        ]
+        deviance, pearson = tests
+        label = f"Deviance chi2({deviance.df})"
+        first = [(label, fixed(deviance.value, 2)), ("Prob > chi2", fixed(deviance.p_value, 4))]
         return Test.of(pearson, [heading], "Pearson ", first=first)
-    optimum = _events(fit, "gof()")
+    optimum = _binary_optimum(fit, "gof()")
     tally = Tally.of(optimum, "gof()")
     if groups is None:
         test, name, cells = tally.pearson(len(optimum.theta)), "Pearson ", "covariate patterns"
     else:
         tally = tally.grouped(whole_number("groups", groups, least=3))
         test, name, cells = tally.pearson(2), "Hosmer-Lemeshow ", "groups"
-    first = [
-        ("Number of observations", count(fit.estimates.statistics.nobs)),
-        (f"Number of {cells}", count(len(tally.events))),
-    ]
-    return Test.of(test, [heading, f"Variable: {fit.estimates.design.response.title}"], name, first=first)
+    first = [_observations(fit), (f"Number of {cells}", count(len(tally.events)))]
+    return Test.of(test, [heading, f"Variable: {fit.response_title}"], name, first=first)
+
+
+def _title(fit: Fit) -> Facts:
+    return Facts([f"{fit.estimates.spec.title} for {fit.response_title}"])
+
+
+def _observations(fit: Fit) -> tuple[str, str]:
+    return "Number of observations", count(fit.estimates.statistics.nobs)
 
 
 _SHARES = (

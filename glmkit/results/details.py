@@ -37,7 +37,7 @@ class Details:
         return {name: getattr(self, name) for name in shown if getattr(self, name) is not None}
 
     def header(self, estimates: Estimates) -> list[Element]:
-        """What stands above the coefficients."""
+        """What is printed above the coefficients."""
         return [headers.likelihood(estimates)]
 
     def captions(self, estimates: Estimates) -> Mapping[str, Caption]:
@@ -49,7 +49,7 @@ class Details:
         return [*equations, *coefficients.ancillary_sections(estimates, level)]
 
     def footer(self, estimates: Estimates) -> list[Element]:
-        """What stands between the coefficients and the notes."""
+        """What is printed between the coefficients and the notes."""
         return []
 
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:

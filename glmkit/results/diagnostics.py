@@ -23,20 +23,19 @@ from glmkit.report.numbers import fixed, general
 from glmkit.report.outputs import Frame, Test
 from glmkit.results.classification import gof, roc
 from glmkit.results.fit import Fit
-from glmkit.results.hypotheses import has_terms
+from glmkit.results.hypotheses import has_residual_variance, has_terms
 from glmkit.results.requirements import check, has_covariance, has_curvature, has_rows, requires
 
 
 def _has_testable_residuals(fit: Fit) -> str | None:
-    statistics = fit.estimates.statistics
     if not fit.estimates.spec.normal_errors:
         return (
             "{name} tests the residuals of least squares, and this {model} model's need not be normal or of one "
             "variance. Use diagnose() for the checks that apply."
         )
-    if statistics.weight_type == "probability":
+    if fit.estimates.statistics.weight_type == "probability":
         return "{name} does not hold under probability weights. Fit without them to run it."
-    return None if (statistics.rmse or 0) > 0 else "The fit is exact, so {name} has no residuals to test."
+    return None if has_residual_variance(fit) else "The fit is exact, so {name} has no residuals to test."
 
 
 _RESIDUAL_TESTS = (has_covariance, _has_testable_residuals, has_rows)
@@ -58,9 +57,7 @@ def hettest(fit: Fit, *, rhs: bool = False, iid: bool = False, fstat: bool = Fal
     heading = [
         "Breusch-Pagan/Cook-Weisberg test for heteroskedasticity",
         f"Assumption: {'Normal' if form == 'normal' else 'i.i.d.'} error terms",
-        "Variables: All independent variables"
-        if rhs
-        else f"Variable: Fitted values of {fit.estimates.design.response.title}",
+        "Variables: All independent variables" if rhs else f"Variable: Fitted values of {fit.response_title}",
         "H0: Constant variance",
     ]
     return Test.of(_residuals(fit).heteroskedasticity("rhs" if rhs else "fitted", form), heading)
@@ -76,11 +73,8 @@ def white(fit: Fit) -> Test:
 @requires(*_RESIDUAL_TESTS)
 def ovtest(fit: Fit) -> Test:
     """Ramsey's RESET: the F test of adding the second to fourth powers of the fitted values."""
-    heading = [
-        "Ramsey RESET test for omitted variables",
-        f"Omitted: Powers of fitted values of {fit.estimates.design.response.title}",
-        "H0: Model has no omitted variables",
-    ]
+    omitted = f"Omitted: Powers of fitted values of {fit.response_title}"
+    heading = ["Ramsey RESET test for omitted variables", omitted, "H0: Model has no omitted variables"]
     return Test.of(_residuals(fit).reset(), heading)
 
 
@@ -155,7 +149,8 @@ def diagnose(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
         )
     frame = Frame(list(checks.values()), pd.Index(list(checks), name="check"), _Check._fields)
     rows = [
-        Row(name, [fixed(f.statistic, 3), fixed(f.p_value, 4), "*" if f.flagged else ""]) for name, f in checks.items()
+        Row(name, [fixed(statistic, 3), fixed(p_value, 4), "*" if flagged else ""])
+        for name, (statistic, p_value, flagged, _) in checks.items()
     ]
     grid = Grid((12, 10, 6), [Row("Check", ["Statistic", "P-value", "Flag"])], [rows])
     notes = [f"{name}: {each.reading}" for name, each in checks.items()]
@@ -165,43 +160,40 @@ def diagnose(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
 
 
 def _checks(fit: Fit, alpha: float) -> dict[str, Callable[[], _Check]]:
-    def tested(test: Callable[[], Test], subject: str, advice: str) -> Callable[[], _Check]:
-        def run() -> _Check:
-            outcome = test()
-            flagged = outcome.p_value < alpha
-            reading = f"evidence of {subject}; {advice}." if flagged else f"no evidence of {subject}."
-            return _Check(outcome.statistic, outcome.p_value, flagged, reading)
-
-        return run
-
-    errors, allowed = fit.estimates.errors, "the standard errors allow for it"
+    """What runs each check, in the order of the table."""
+    errors, lagged = fit.estimates.errors, lags_response(fit.estimates.design)
+    allowed = "the standard errors allow for it"
     robust = "use vce='robust'" if errors.model_based else allowed
-    lagged = lags_response(fit.estimates.design)
     serial = {"hac": f"{allowed}, up to lags=", "cluster": f"{allowed} within a cluster"}.get(errors.kind)
     if lagged:
         serial = "with a lagged response it biases the estimates, so add lags"
-    in_time: dict[str, Callable[[], _Check]] = {
-        **({} if lagged else {"Durbin-Watson": partial(_succession, fit)}),
-        "Breusch-Godfrey": tested(partial(bgodfrey, fit), "serial correlation", serial or "add lags or use vce='hac'"),
-    }
-    checks: dict[str, Callable[[], _Check]] = {
-        # Without a constant, the factors mostly measure how far the columns are from 0.
-        **({"VIF": partial(_collinearity, fit)} if spans_constant(fit.optimum.rows) else {}),
-        "Breusch-Pagan": tested(partial(hettest, fit), "a variance that moves with the fitted values", robust),
-        "White": tested(partial(white, fit), "a variance that moves with the regressors", robust),
-        "RESET": tested(partial(ovtest, fit), "curvature that the model misses", "try logs, powers or interactions"),
-        **(in_time if _is_in_time_order(fit) else {}),
-        "Jarque-Bera": tested(
-            partial(normality, fit), "non-normal residuals", "prediction intervals rely on normality"
-        ),
-        "Cook's distance": partial(_outliers, fit),
-    }
+
+    def tested(test: Callable[[Fit], Test], subject: str, advice: str) -> Callable[[], _Check]:
+        return lambda: _test_check(test(fit), alpha, subject, advice)
+
+    checks: dict[str, Callable[[], _Check]] = {}
+    # Without a constant, the factors mostly measure how far the columns are from 0.
+    if spans_constant(fit.optimum.rows):
+        checks["VIF"] = partial(_collinearity, fit)
+    checks["Breusch-Pagan"] = tested(hettest, "a variance that moves with the fitted values", robust)
+    checks["White"] = tested(white, "a variance that moves with the regressors", robust)
+    checks["RESET"] = tested(ovtest, "curvature that the model misses", "try logs, powers or interactions")
+    if _is_in_time_order(fit):
+        if not lagged:
+            checks["Durbin-Watson"] = partial(_durbin_watson, fit)
+        checks["Breusch-Godfrey"] = tested(bgodfrey, "serial correlation", serial or "add lags or use vce='hac'")
+    checks["Jarque-Bera"] = tested(normality, "non-normal residuals", "prediction intervals rely on normality")
+    checks["Cook's distance"] = partial(_cooks_distance, fit)
     if fit.estimates.spec.response == "count":
-        return checks | {"Pearson": tested(partial(gof, fit), "overdispersion", f"try nbreg, or {robust}")}
-    calibration = tested(
-        partial(gof, fit), "probabilities that miss the observed shares", "try other terms or another link"
-    )
-    return checks | {"Hosmer-Lemeshow": calibration, "ROC area": partial(_discrimination, fit)}
+        return checks | {"Pearson": tested(gof, "overdispersion", f"try nbreg, or {robust}")}
+    calibration = tested(gof, "probabilities that miss the observed shares", "try other terms or another link")
+    return checks | {"Hosmer-Lemeshow": calibration, "ROC area": partial(_roc_area, fit)}
+
+
+def _test_check(test: Test, alpha: float, subject: str, advice: str) -> _Check:
+    flagged = test.p_value < alpha
+    reading = f"evidence of {subject}; {advice}." if flagged else f"no evidence of {subject}."
+    return _Check(test.statistic, test.p_value, flagged, reading)
 
 
 def _is_in_time_order(fit: Fit) -> bool:
@@ -215,14 +207,14 @@ def _collinearity(fit: Fit) -> _Check:
     most = float(factors.iloc[0])
     if most <= 10:
         return _Check(most, math.nan, False, "no factor is above 10.")
-    if set(high := factors.index[factors > 10]) <= (entangled := _entangled(fit.estimates.design)):
+    if set(high := factors.index[factors > 10]) <= (related := _sharing_a_variable(fit.estimates.design)):
         return _Check(most, math.nan, False, "above 10 only in powers and products, where centring may lower it.")
-    name = next(name for name in high if name not in entangled)
+    name = next(name for name in high if name not in related)
     reading = f"{name} is nearly a combination of the other columns, so its coefficient is imprecise."
     return _Check(float(factors[name]), math.nan, True, reading)
 
 
-def _succession(fit: Fit) -> _Check:
+def _durbin_watson(fit: Fit) -> _Check:
     d = float(dwatson(fit))
     # Without serial correlation, d is about normal with mean 2 and variance 4 / N.
     flagged = abs(d - 2) > 4 / math.sqrt(fit.estimates.statistics.nobs)
@@ -230,7 +222,7 @@ def _succession(fit: Fit) -> _Check:
     return _Check(d, math.nan, flagged, reading if flagged else "near 2, as if successive residuals are unrelated.")
 
 
-def _outliers(fit: Fit) -> _Check:
+def _cooks_distance(fit: Fit) -> _Check:
     check(fit, "influence()", has_covariance, has_curvature)
     by_row = measures(fit.estimates, fit.estimation_sample, fit.optimum)
 
@@ -243,13 +235,13 @@ def _outliers(fit: Fit) -> _Check:
     return _Check(most, math.nan, rows > 0, reading if rows else "no row is above 1.")
 
 
-def _discrimination(fit: Fit) -> _Check:
+def _roc_area(fit: Fit) -> _Check:
     area = roc(fit).auc
     reading = f"an event has the higher probability in {area:.0%} of its pairs with a non-event."
     return _Check(area, math.nan, area < 0.6, reading)
 
 
-def _entangled(design: DesignSpec) -> set[str]:
+def _sharing_a_variable(design: DesignSpec) -> set[str]:
     """The columns of terms that share a variable with another term, as x and its square do."""
     info, regressors = design.info, without_lags(design)[0].regressors
     used = {subterm.term: columns_used(regressors[f.name] for f in subterm.factors) for subterm in info.subterms}

@@ -1,7 +1,7 @@
 """How a fit shows itself: its table, its equation, its meaning in words and its plots."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_DIGITS = 17  # all that a double holds
 
 PLOTS: dict[str, Callable[..., "Axes"]] = {}
-"""The function behind each kind of plot. They lie above the result, so `glmkit.plots` and the models add them."""
+"""The function behind each kind of plot. `glmkit.plots` and the models add them, since they import this layer."""
 
 
 @requires()
@@ -81,7 +81,7 @@ def explain(fit: Fit, *, level: float | None = None) -> Explanation:
 
 
 @requires()
-def plot(fit: Fit, kind: str | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
+def plot(fit: Fit, kind: str | None = None, ax: "Axes | None" = None, **options: object) -> "Axes":
     """Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
 
     "fit"           the data, the curve and its bands, along the column x=, with other columns held at=

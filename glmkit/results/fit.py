@@ -67,6 +67,10 @@ class Fit:
         return self.estimates.level if level is None else confidence_level(level)
 
     @property
+    def response_title(self) -> str:
+        return self.estimates.design.response.title
+
+    @property
     def captions(self) -> Mapping[str, Caption]:
         return self.details.captions(self.estimates)
 
@@ -87,7 +91,10 @@ class Fit:
 
     @property
     def coefficient_index(self) -> pd.Index:
-        return _index(self.estimates.coefficients, self.estimates.spec.equation).view()
+        coefficients = self.estimates.coefficients
+        if coefficients[0].equation is None:
+            return _flat_index(coefficients).view()
+        return pd.MultiIndex.from_tuples(coefficients, names=[self.estimates.spec.equation, "term"])
 
     def by_coefficient(self, values: Array) -> pd.Series:
         return pd.Series(values.copy(), self.coefficient_index, copy=False)
@@ -101,9 +108,3 @@ class Fit:
 @lru_cache(maxsize=64)
 def _flat_index(coefficients: tuple[Coefficient, ...]) -> pd.Index:
     return pd.Index([coefficient.term for coefficient in coefficients])
-
-
-def _index(coefficients: tuple[Coefficient, ...], equation: str) -> pd.Index:
-    if coefficients[0].equation is None:
-        return _flat_index(coefficients)
-    return pd.MultiIndex.from_tuples(coefficients, names=[equation, "term"])

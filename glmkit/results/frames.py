@@ -1,6 +1,7 @@
 """The figures of a fit, as pandas objects that are made when they are asked for."""
 
 from collections.abc import Hashable
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,8 @@ def is_linear_regression(fit: Fit) -> str | None:
 
 
 def _can_be_separated(fit: Fit) -> str | None:
-    spec = fit.estimates.spec
-    return "{name} is for a likelihood, not for {model}." if spec.uses_t or not fit.estimates.has_covariance else None
+    is_likelihood = fit.estimates.has_covariance and not fit.estimates.spec.uses_t
+    return None if is_likelihood else "{name} is for a likelihood, not for {model}."
 
 
 def _was_selected(fit: Fit) -> str | None:
@@ -76,7 +77,7 @@ def beta(fit: Fit) -> pd.Series:
 @attribute()
 def omitted(fit: Fit) -> list[Hashable]:
     """The columns that have no coefficient."""
-    return [fit.estimates.coefficients[i].name for i in np.flatnonzero(np.isnan(fit.estimates.params))]
+    return [each.name for each in compress(fit.estimates.coefficients, np.isnan(fit.estimates.params))]
 
 
 @attribute(has_rows)

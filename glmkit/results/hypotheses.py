@@ -27,10 +27,16 @@ def has_terms(fit: Fit) -> str | None:
     return "{name} is for the terms of a formula, and this {model} model has none. Use test() for its coefficients."
 
 
-def _is_simple_regression(fit: Fit) -> str | None:
-    estimates, statistics = fit.estimates, fit.estimates.statistics
-    is_line = statistics.r is not None and len(estimates.theta) == 2 and estimates.design.info.has_intercept
-    if is_line and estimates.errors.model_based and (statistics.rmse or 0) > 0:
+def has_residual_variance(fit: Fit) -> bool:
+    """Whether the fit estimates a variance of the errors, and is not exact."""
+    rmse = fit.estimates.statistics.rmse
+    return rmse is not None and rmse > 0
+
+
+def _simple_regression(fit: Fit) -> str | None:
+    estimates = fit.estimates
+    is_line = estimates.statistics.r is not None and len(estimates.theta) == 2 and estimates.design.info.has_intercept
+    if is_line and estimates.errors.model_based and has_residual_variance(fit):
         return None
     return "{name} is for ols on one regressor with classical errors. Use test() or anova()."
 
@@ -99,7 +105,7 @@ def _estimate(
         columns = coefficients.exponentiated(columns)
     title = estimates.spec.heading(eform)
     errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df)
-    grid = outputs.estimates_grid(columns, [Caption(label)], errors, level, estimates.design.response.title, title)
+    grid = outputs.estimates_grid(columns, [Caption(label)], errors, level, fit.response_title, title)
     return Estimate([Facts([heading]), grid], **{name: float(values[0]) for name, values in columns.items()})
 
 
@@ -116,8 +122,9 @@ def anova(fit: Fit) -> pd.DataFrame:
     name = "chi2" if estimates.errors.df is None else "F"
     head, rows = ["df", name, f"Prob>{name}"], [[count(d), fixed(s, 2), fixed(p, 4)] for d, s, p in figures]
     residual = []
-    if estimates.errors.model_based and estimates.errors.df and estimates.spec.normal_errors:
-        variance, df_resid = (estimates.statistics.rmse or 0.0) ** 2, estimates.statistics.df_resid
+    rmse, df_resid = estimates.statistics.rmse, estimates.statistics.df_resid
+    if rmse is not None and estimates.errors.model_based and estimates.errors.df and estimates.spec.normal_errors:
+        variance = rmse**2
         frame.insert(0, "sum_sq", (frame["statistic"] * frame["df"]).where(frame["df"] > 0, 0.0) * variance)
         head, rows = ["SS", *head], [[general(ss, 11), *row] for ss, row in zip(frame["sum_sq"], rows, strict=True)]
         residual = [[Row("Residual", [general(variance * df_resid, 11), count(df_resid)])]]
@@ -125,7 +132,7 @@ def anova(fit: Fit) -> pd.DataFrame:
     return frame.showing(Facts(["Type II tests"]), grid, Notes(_agreement(fit)))
 
 
-@requires(_is_simple_regression)
+@requires(_simple_regression)
 def linearity(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
     """The F, t and correlation tests of a simple regression, each with its `critical` value. They agree."""
     t, r, df = _slope_tests(fit)
@@ -144,11 +151,12 @@ def linearity(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
 def _slope_tests(fit: Fit) -> tuple[float, float, float]:
     """The t of a simple regression's slope, the correlation, and their degrees of freedom."""
     statistics, t = fit.estimates.statistics, fit.wald_columns()["statistic"]
-    return float(t[~np.isnan(t)][-1]), statistics.r or 0.0, statistics.df_resid
+    return float(t[~np.isnan(t)][-1]), math.nan if statistics.r is None else statistics.r, statistics.df_resid
 
 
 def _agreement(fit: Fit) -> list[str]:
-    if _is_simple_regression(fit):
+    """The note that three tests are one, if the fit meets the requirement of a simple regression."""
+    if _simple_regression(fit) is not None:
         return []
     t, r, df = _slope_tests(fit)
     return [
@@ -166,10 +174,10 @@ def check(
     `estimate_ok` says that the estimate is in the range and `interval_ok` that its whole interval is. The
     `verdict` is "contradicted" only if the whole interval is outside.
     """
-    named = Coefficients(fit.estimates)
+    named, level = Coefficients(fit.estimates), fit.level_or_default(level)
     if not isinstance(expected, Mapping) or not expected:
         raise GlmkitError("check() takes a range for each coefficient, as in check({'GDP': (0, 1)}).")
-    columns = _combined(fit, [named.combination(name) for name in expected], fit.level_or_default(level))
+    columns = _combined(fit, [named.combination(name) for name in expected], level)
     estimate, lower, upper = (columns[name] for name in ("estimate", "lower", "upper"))
     low, high = np.array([limits_of(f"The range of {name}", bounds) for name, bounds in expected.items()]).T
     inside, wholly = (low <= estimate) & (estimate <= high), (low <= lower) & (upper <= high)
@@ -180,7 +188,7 @@ def check(
     verdicts = {"estimate_ok": inside, "interval_ok": wholly, "verdict": verdict}
     frame = Frame(figures | verdicts, pd.Index(list(expected), name="term"))
     rows = [Row(name, [*(general(v[i]) for v in figures.values()), verdict[i]]) for i, name in enumerate(expected)]
-    head = coefficients.interval_heading(fit.level_or_default(level))
+    head = coefficients.interval_heading(level)
     grid = Grid((11, 11, 11, 9, 9, 13), [Row("", ["Estimate", head, Cell("Expected", 2), "Verdict"])], [rows])
     return frame.showing(grid, Notes([f"{word}: {_VERDICTS[word]}" for word in dict.fromkeys(verdict.tolist())]))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import NaTType
 
 from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, listing, real_number
@@ -41,7 +42,7 @@ def inverse(
     y0: float,
     *,
     x: str | None = None,
-    at: Mapping[str, Any] | None = None,
+    at: Mapping[str, object] | None = None,
     interval: str | None = None,
     level: float | None = None,
     approximate: bool = False,
@@ -56,8 +57,8 @@ def inverse(
     importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
 
     >>> import glmkit as gk
-    >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
-    >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
+    >>> stretch = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
+    >>> round(stretch.estimate, 2), round(stretch.lower, 2), round(stretch.upper, 2)
     (5.65, 4.39, 6.91)
     """
     y0 = real_number("y0", y0)
@@ -70,13 +71,12 @@ def inverse(
     else:
         lower, upper = inverse_prediction.consistent_range(band, y0, estimate)
     head = Row("", ["Estimate", "Std. err.", interval_heading(band.level)])
-    estimate, lower, upper = _on_calendar(fit, band.x, [estimate, lower, upper])
-    figures = estimate, std_error, lower, upper
+    estimate, lower, upper = _as_dates(fit, band.x, [estimate, lower, upper])
     shown, *ends = _texts([estimate, lower, upper])
     grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [shown, _text(std_error), *ends])]])
-    subject = f"{'an observed' if variance else 'a mean'} {fit.estimates.design.response.title}"
+    subject = f"{'an observed' if variance else 'a mean'} {fit.response_title}"
     title = f"Inverse prediction for {subject} of {y0:g}"
-    return outputs.Inverse([_heading(title, band, approximate), grid], *figures)
+    return outputs.Inverse([_heading(title, band, approximate), grid], estimate, std_error, lower, upper)
 
 
 @requires(has_covariance, _has_prediction_band)
@@ -88,7 +88,7 @@ def control(
     level: float | None = None,
     approximate: bool = False,
     x: str | None = None,
-    at: Mapping[str, Any] | None = None,
+    at: Mapping[str, object] | None = None,
     within: _Span | None = None,
     weights: float | str | None = None,
 ) -> outputs.Range:
@@ -104,13 +104,13 @@ def control(
     low, high = limits_of("low and high", (low, high))
     band = _band(fit, "control()", x, at, noise.variance(fit.estimates), level, approximate, within)
     band = inverse_prediction.weighted(band, fit.known_sample, weights)
-    ends = _on_calendar(fit, band.x, inverse_prediction.control_range(band, low, high))
-    title = f"To keep {fit.estimates.design.response.title} within {low:g} to {high:g} with probability {band.level:g}"
+    ends = _as_dates(fit, band.x, inverse_prediction.control_range(band, low, high))
+    title = f"To keep {fit.response_title} within {low:g} to {high:g} with probability {band.level:g}"
     grid = Grid((12, 12), [Row("", ["From", "To"])], [[Row(band.x, _texts(ends))]])
     return outputs.Range(ends).showing(_heading(title, band, approximate), grid)
 
 
-def _on_calendar(fit: Fit, x: str, values: Sequence[float]) -> list[Any]:
+def _as_dates(fit: Fit, x: str, values: Sequence[float]) -> list[Any]:
     """Values of x, as dates if it holds them and the rows are there to say so."""
     sample = fit.known_sample
     column = sample.tables.first(lambda table: table.columns.get(x, pd.Series())[:0]) if sample else None
@@ -126,8 +126,8 @@ def _on_calendar(fit: Fit, x: str, values: Sequence[float]) -> list[Any]:
 def _band(
     fit: Fit,
     purpose: str,
-    x: Any,
-    at: Any,
+    x: str | None,
+    at: Mapping[str, object] | None,
     variance: float,
     level: float | None,
     approximate: bool,
@@ -149,13 +149,12 @@ def _band(
         span = float(seen[0]), float(seen[-1])
     if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
         raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
-    confined = within is not None
-    return Band(estimates, x, held, variance, fit.level_or_default(level), approximate, span, confined, seen)
+    return Band(estimates, x, held, variance, fit.level_or_default(level), approximate, span, within is not None, seen)
 
 
-def _free_column(design: DesignSpec, asked: str | None, held: Mapping[str, Any], purpose: str) -> str:
+def _free_column(design: DesignSpec, asked: str | None, held: Mapping[str, object], purpose: str) -> str:
     """The column to solve for: the one asked for, or else the only numeric one that is not held."""
-    if several := [name for name, value in held.items() if np.ndim(value)]:
+    if several := [name for name, value in held.items() if pd.api.types.is_list_like(value)]:
         raise GlmkitError(f"{purpose} holds {several[0]} at one value, not at several. Call it for each.")
     variables = design.explanatory.values()
     factors = [variable.expression for variable in variables if variable.levels is not None]
@@ -169,16 +168,16 @@ def _free_column(design: DesignSpec, asked: str | None, held: Mapping[str, Any],
     return asked or free[0]
 
 
-def _texts(values: Sequence[Any]) -> list[str]:
+def _texts(values: Sequence[float | pd.Timestamp | NaTType]) -> list[str]:
     """Values of x, with enough digits to tell them apart."""
     digits = digits_for([value for value in values if isinstance(value, float)])
     return [_text(value, max(digits + 2, 9)) for value in values]
 
 
-def _text(value: Any, width: int = 9) -> str:
+def _text(value: float | pd.Timestamp | NaTType, width: int = 9) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M:%S.%f}" if value.microsecond else f"{value:%Y-%m-%d %H:%M}"
-    return "no limit" if value is pd.NaT or math.isinf(value) else general(value, width)
+    return "no limit" if isinstance(value, NaTType) or math.isinf(value) else general(value, width)
 
 
 def _heading(title: str, band: Band, approximate: bool) -> Facts:

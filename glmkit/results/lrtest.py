@@ -99,7 +99,7 @@ def _refuse_other_rows(small: Fit, big: Fit) -> None:
         # Labels tell rows apart only within one frame.
         differ = ours[0] != theirs[0] or (ours[1] == theirs[1] and ours[2] != theirs[2])
     else:
-        differ = small.estimates.design.response.title != big.estimates.design.response.title
+        differ = small.response_title != big.response_title
     if differ:
         raise GlmkitError(f"The fits use different rows, responses or weights. {remedy}")
 
@@ -107,9 +107,8 @@ def _refuse_other_rows(small: Fit, big: Fit) -> None:
 def _fingerprint(part: Part) -> Array:
     """Hashes, in which order does not count, of the used responses and weights, all the labels, and the used labels."""
     auxiliary = {**part.auxiliary, **part.labels}
-    values = pd.DataFrame(
-        {role: auxiliary[role][part.positions] for role in ("y", "weights", "trials") if role in auxiliary}
-    )
+    roles = [role for role in ("y", "weights", "trials") if role in auxiliary]
+    values = pd.DataFrame({role: auxiliary[role][part.positions] for role in roles})
     labels = pd.util.hash_pandas_object(part.index).to_numpy()
     hashes = pd.util.hash_pandas_object(values.astype(float), index=False).to_numpy(), labels, labels[part.positions]
     return np.array([each.sum() for each in hashes])
@@ -123,8 +122,8 @@ def _is_outside_span(small: Fit, big: Fit) -> bool:
     if not (theirs.width and ours.parts.in_memory and theirs.parts.in_memory and ours.mask("").equals(theirs.mask(""))):
         return False
     inner, outer = (_first_predictor(fit.estimates, rows) for fit, rows in [(small, ours), (big, theirs)])
-    left = least_squares(theirs.with_vector("y", inner - outer, "lrtest"))
-    return bool(left.ssr > 1e-10 * left.gram[-1, -1] + 1e-20 * (outer @ outer))
+    solution = least_squares(theirs.with_vector("y", inner - outer, "lrtest"))
+    return bool(solution.ssr > 1e-10 * solution.gram[-1, -1] + 1e-20 * (outer @ outer))
 
 
 def _first_predictor(estimates: Estimates, rows: Rows) -> Array:

@@ -32,7 +32,7 @@ _Label = tuple[Mapping[str, Hashable], Caption]
 @requires(has_rows)
 def margins(
     fit: Fit,
-    at: Mapping[str, Any] | str | None = None,
+    at: Mapping[str, object] | str | None = None,
     *,
     variables: str | Sequence[str] | None = None,
     level: float | None = None,
@@ -56,16 +56,15 @@ def margins(
     labels = [({**place, "term": term}, _within(place, caption)) for place in grid.places for term, caption in terms]
     has_factor = any(effect.levels for effect in wanted)
     notes = ["Note: dy/dx for factor levels is the discrete change from the base level."] if has_factor else []
-    return _averages(
-        fit, np.concatenate(averages), labels, ["Average marginal effects", *grid.fixed], "dy/dx", notes, level
-    )
+    heading = ["Average marginal effects", *grid.fixed]
+    return _table(fit, np.concatenate(averages), labels, heading, "dy/dx", notes, level)
 
 
 @requires(has_rows)
 def means(
     fit: Fit,
     by: str | Sequence[str] | None = None,
-    at: Mapping[str, Any] | str | None = None,
+    at: Mapping[str, object] | str | None = None,
     *,
     level: float | None = None,
 ) -> pd.DataFrame:
@@ -77,7 +76,7 @@ def means(
     grid = _Grid(values | _settings(design, scenarios, at, columns))
     averages = [effects.average_prediction(fit.estimates, scenarios, point) for point in grid.points]
     labels = [(place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")) for place in grid.places]
-    return _averages(fit, np.array(averages), labels, ["Predictive margins", *grid.fixed], "Margin", [], level)
+    return _table(fit, np.array(averages), labels, ["Predictive margins", *grid.fixed], "Margin", [], level)
 
 
 def _scenarios(fit: Fit, purpose: str) -> tuple[DesignSpec, Parts[Scenario]]:
@@ -86,7 +85,7 @@ def _scenarios(fit: Fit, purpose: str) -> tuple[DesignSpec, Parts[Scenario]]:
     return without_lags(design)[0], observed(design, sample, fit.optimum.rows)
 
 
-def _averages(
+def _table(
     fit: Fit,
     averages: Array,
     labels: Sequence[_Label],
@@ -106,23 +105,14 @@ def _averages(
     columns = wald_columns(averages[:, 0], estimates.delta_errors(averages[:, 1:]), estimates.errors.df, level)
     errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df, "Delta-method")
     grid = outputs.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
-    if not fit.estimates.has_covariance:
-        notes = [*notes, f"Note: this {fit.estimates.model} fit is biased by design, so it has no standard errors."]
+    if not estimates.has_covariance:
+        notes.append(f"Note: this {estimates.model} fit is biased by design, so it has no standard errors.")
     if np.isnan(averages[:, 0]).any():
-        notes = [
-            *notes,
-            "Note: what is not estimable rests on an omitted column, an empty cell or an infinite slope.",
-        ]
-    vce = estimates.errors.heading or {"classical": "OLS" if fit.estimates.spec.normal_errors else "OIM"}.get(
-        errors.kind, errors.kind
-    )
-    heading = [
-        heading[0],
-        f"Model VCE: {vce}",
-        f"Expression: predicted {estimates.design.response.name}",
-        *heading[1:],
-    ]
-    header = Beside(Facts(heading), Facts([("Number of obs", count(fit.estimates.statistics.nobs))]))
+        notes.append("Note: what is not estimable rests on an omitted column, an empty cell or an infinite slope.")
+    classical = "OLS" if estimates.spec.normal_errors else "OIM"
+    vce = estimates.errors.heading or (classical if errors.kind == "classical" else errors.kind)
+    facts = [heading[0], f"Model VCE: {vce}", f"Expression: predicted {estimates.design.response.name}", *heading[1:]]
+    header = Beside(Facts(facts), Facts([("Number of obs", count(estimates.statistics.nobs))]))
     frame = outputs.Frame(columns, _index([place for place, _ in labels]))
     return frame.showing(header, grid, Notes(notes))
 
@@ -149,13 +139,11 @@ def _settings(design: DesignSpec, scenarios: Parts[Scenario], at: Any, by: Seque
     if not isinstance(at, str):
         return settings(design, at)
     if at not in ("mean", "means"):
-        advice = (
-            f" For one effect write margins(variables={at!r}), and for the prediction at each level, means(by={at!r})."
-        )
-        is_column = at in columns_used(design.predictors.values())
-        raise GlmkitError(
-            f"at= takes a value for each of some columns, or 'means', not {at!r}.{advice if is_column else ''}"
-        )
+        message = f"at= takes a value for each of some columns, or 'means', not {at!r}."
+        if at in columns_used(design.predictors.values()):
+            message += f" For one effect write margins(variables={at!r}),"
+            message += f" and for the prediction at each level, means(by={at!r})."
+        raise GlmkitError(message)
     return {name: mean for name, mean in effects.column_means(design, scenarios).items() if name not in by}
 
 
@@ -183,11 +171,11 @@ def _labels(effect: effects.Effect) -> list[tuple[str, Caption]]:
     ]
 
 
-def _caption(place: Mapping[str, Any]) -> Caption:
+def _caption(place: Mapping[str, Hashable]) -> Caption:
     return Caption("#".join(map(level_text, place.values())), "#".join(place))
 
 
-def _within(place: Mapping[str, Any], caption: Caption) -> Caption:
+def _within(place: Mapping[str, Hashable], caption: Caption) -> Caption:
     """The caption under a heading for some settings."""
     if not place:
         return caption

@@ -40,11 +40,10 @@ def augment(fit: Fit) -> pd.DataFrame:
     """The columns that the model used, with each row's `fitted` value and `resid`."""
     frame: pd.DataFrame = fit.estimation_sample.tables.assemble(Table.frame)
     fitted = fittedvalues.value(fit)
-    added = {
-        f"fitted_{level_text(outcome)}": fitted[outcome]  # type: ignore[call-overload]
-        for outcome in fit.estimates.spec.outcomes
-    }
-    added = added or {"fitted": fitted, "resid": resid.value(fit)}
+    if fit.estimates.spec.outcomes:
+        added: dict[str, ByRow] = {f"fitted_{level_text(outcome)}": values for outcome, values in fitted.items()}
+    else:
+        added = {"fitted": fitted, "resid": resid.value(fit)}
     for name, values in (added | {name: getattr(fit, name) for name in fit.details.by_row}).items():
         while name in frame.columns:
             name += "_"
@@ -125,7 +124,7 @@ def _rows(fit: Fit, new: object) -> Rows:
 
 
 def _weighted_rows(fit: Fit, new: object, given: object) -> Rows:
-    """The same, with each row's weight."""
+    """The design of new data or of the fit, with each row's weight."""
     estimates = fit.estimates
     if new is None and given is None:
         return noise.rows_of_fit(estimates, _rows(fit, None))

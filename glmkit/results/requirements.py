@@ -3,16 +3,16 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast, overload
+from typing import Generic, TypeVar, cast, overload
 
 from glmkit.errors import GlmkitError, NotOffered, did_you_mean, flag, listing
 from glmkit.results.fit import NO_ROWS, Fit
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 Requirement = Callable[[Fit], str | None]
-"""Gives the reason that a fit does not meet it. There, {name} stands for the method and {model} for the model."""
+"""Gives the reason that a fit does not meet it. There, {name} is replaced by the method, {model} by the model."""
 
 
 def has_rows(fit: Fit) -> str | None:
@@ -29,15 +29,13 @@ def has_covariance(fit: Fit) -> str | None:
 
 
 def has_curvature(fit: Fit) -> str | None:
-    if fit.estimates.spec.curvature:
-        return None
-    return "{name} needs the second derivatives of the criterion, and this {model} model's has none."
+    reason = "{name} needs the second derivatives of the criterion, and this {model} model's has none."
+    return None if fit.estimates.spec.curvature else reason
 
 
 def has_one_mean(fit: Fit) -> str | None:
-    if not fit.estimates.spec.outcomes:
-        return None
-    return "{name} needs one mean in each row, and this {model} model has several. Use predict() or means(at=...)."
+    reason = "{name} needs one mean in each row, and this {model} model has several. Use predict() or means(at=...)."
+    return reason if fit.estimates.spec.outcomes else None
 
 
 def check(fit: Fit, name: str, *requirements: Requirement) -> None:

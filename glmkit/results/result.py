@@ -8,24 +8,15 @@ from typing import Any, cast
 import numpy as np
 
 from glmkit.errors import NotOffered, did_you_mean
-from glmkit.results import (
-    classification,
-    diagnostics,
-    display,
-    frames,
-    hypotheses,
-    inverse_prediction,
-    margins,
-    predictions,
-    storage,
-)
+from glmkit.results import classification, diagnostics, display, frames, hypotheses, margins, predictions, storage
 from glmkit.results.fit import Fit
+from glmkit.results.inverse_prediction import control, inverse
 from glmkit.results.requirements import Attribute, is_offered
 from glmkit.saving.files import Location
 from glmkit.saving.vocabulary import RESULTS
 
 # What other packages call the parts of a result.
-_FOREIGN = {
+_OTHER_NAMES = {
     "coef coef_ coefs coefficients": "params",
     "residuals": "resid",
     "fitted": "fittedvalues",
@@ -73,8 +64,8 @@ class Result(Fit):
     augment = predictions.augment
     predict = predictions.predict
     forecast = predictions.forecast
-    inverse = inverse_prediction.inverse
-    control = inverse_prediction.control
+    inverse = inverse
+    control = control
     means = margins.means
     margins = margins.margins
 
@@ -121,10 +112,10 @@ class Result(Fit):
         own = getattr(type(self.details), name, None)
         if isinstance(own, Attribute):
             return own.value(self.details, self)
-        if own is not None and hasattr(own, "requirements"):
+        if callable(own) and hasattr(own, "requirements"):
             return _bound(own, self.details, self)
         if name not in self.reported:
-            advice = next((f" Use {ours}." for theirs, ours in _FOREIGN.items() if name in theirs.split()), "")
+            advice = next((f" Use {ours}." for theirs, ours in _OTHER_NAMES.items() if name in theirs.split()), "")
             raise NotOffered(f"This {self.model} result has no {name}.{advice or did_you_mean(name, dir(self))}")
         value = self.reported[name]
         return value.copy() if isinstance(value, np.ndarray | list) else value

@@ -30,9 +30,8 @@ def save(fit: Fit, path: files.Location) -> None:
         fit.known_sample.refuse_cross_row_terms("in a saved model")
         estimates = replace(estimates, spans=spans(estimates.design, fit.known_sample, fit.optimum.rows))
     weights = noise.own_weights(estimates, fit.known_sample)
-    estimates = replace(
-        estimates, design=replace(estimates.design, weights=weights if _can_be_saved(weights) else None)
-    )
+    design = replace(estimates.design, weights=weights if _can_be_saved(weights) else None)
+    estimates = replace(estimates, design=design)
     if retransformation.can_undo(estimates):
         estimates = replace(estimates, smearing=(*smearing(fit),))
     files.write(path, files.Contents(type(fit), estimates, fit.details))
@@ -49,7 +48,7 @@ def _can_be_saved(weights: Variable | None) -> bool:
 
 
 def read(path: files.Location, functions: Functions) -> Fit:
-    """The fit in a file. It is tried out, so that wrong contents are refused here and not by a later error."""
+    """The fit in a file. It is used once, so that wrong contents are refused here and not by a later error."""
     if not isinstance(functions, Mapping):
         listed = functions if isinstance(functions, Iterable) else [functions]
         functions = {getattr(function, "__name__", ""): function for function in listed}

@@ -4,13 +4,12 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from glmkit.api.routing import prepare
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, FormulaError, GlmkitError, choose, counted, did_you_mean, listing
 from glmkit.estimators.ols import ols
-from glmkit.formula.terms import Formula, Term, parse
+from glmkit.formula.terms import Formula, parse
 from glmkit.formula.text import backticked, unquote
 from glmkit.progress import progress
 from glmkit.results.result import Result
@@ -20,8 +19,8 @@ from glmkit.selection.stepwise_trials import UNFIT, LeastSquaresRefits, Narrowed
 
 def stepwise(
     formula: str,
-    data: Any,
-    model: Any = None,
+    data: object,
+    model: object = None,
     *,
     direction: str = "both",
     criterion: str = "aic",
@@ -29,7 +28,7 @@ def stepwise(
     initial: str | Iterable[str] | None = None,
     p_enter: float | None = None,
     p_remove: float | None = None,
-    **options: Any,
+    **options: object,
 ) -> Result:
     """Choose among the formula's terms, and return the chosen fit with its `steps`.
 
@@ -48,9 +47,9 @@ def stepwise(
     direction = choose("direction", direction, ("both", "backward", "forward"))
     criterion = choose("criterion", criterion, ("aic", "bic", "p", "pvalue", "p-value", "p_value"))
     by_tests = _thresholds(criterion, direction, p_enter, p_remove)
-    refits = _posed(formula, data, model, options)
+    refits = _refits(formula, data, model, options)
     probe = refits.fit(None)
-    whole, written = refits.call.drawn[0]
+    whole, written = refits.call.built[0]
     if not by_tests:
         _refuse_without_likelihood(probe, whole)
     scope = Scope(written.terms, frozenset(), direction)
@@ -59,19 +58,17 @@ def stepwise(
     start = _start(trials, scope, None if initial is None else _named("initial", initial, written, whole))
     rule = by_tests or ByCriterion(2.0 if criterion == "aic" else math.log(whole.nobs))
     path = [(Step(()), start), *progress(search(rule, trials, scope, start), "Steps")]
-    fit, steps = refits.fit(path[-1][1]), _table(trials, path, tests=bool(by_tests))
-    notes = [_account(steps, "p-value" if by_tests else criterion.upper()), *_passed_over(trials)]
-    if by_tests and (untested := _untested(trials, scope, path[-1][1])):
+    _, chosen = path[-1]
+    fit = refits.fit(chosen)
+    steps = _table(trials, path, tests=bool(by_tests))
+    notes = [_history(steps, "p-value" if by_tests else criterion.upper()), *_skipped(trials)]
+    if by_tests and (untested := _untested(trials, scope, chosen)):
         notes.append(f"These standard errors give no test of {listing(untested)}, which could not enter or leave.")
     notes.append("The terms were chosen on these rows, so p-values are optimistic and intervals too narrow.")
-    return fit.revised(
-        formula=_text(written, path[-1][1]),
-        steps=steps,
-        notes=(*fit.notes, *notes),
-    )
+    return fit.revised(formula=_text(written, chosen), steps=steps, notes=(*fit.notes, *notes))
 
 
-def _thresholds(criterion: str, direction: str, enter: Any, remove: Any) -> ByTests | None:
+def _thresholds(criterion: str, direction: str, enter: float | None, remove: float | None) -> ByTests | None:
     by_tests = criterion.startswith("p")
     for option, value, idle in [("p_enter", enter, "backward"), ("p_remove", remove, "forward")]:
         if value is not None and (not by_tests or direction == idle):
@@ -84,11 +81,9 @@ def _thresholds(criterion: str, direction: str, enter: Any, remove: Any) -> ByTe
     return rule if by_tests else None
 
 
-def _posed(formula: str, data: Any, name: Any, options: Mapping[str, Any]) -> Refits:
+def _refits(formula: str, data: object, name: object, options: Mapping[str, object]) -> Refits:
     if "start" in options:
-        raise GlmkitError(
-            "start= cannot suit models of different sizes. To name the terms to start from, use initial=."
-        )
+        raise GlmkitError("start= cannot suit models of different sizes. Name the terms to start from in initial=.")
     model, call = prepare(formula, data, name, options)
     if not model.by_terms:
         raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.name}.")
@@ -102,19 +97,19 @@ def _refuse_without_likelihood(probe: Result, whole: Sample) -> None:
         raise GlmkitError("This model has no likelihood, and so no AIC or BIC. Use criterion='p'.")
 
 
-def _named(option: str, given: Any, written: Formula, whole: Sample) -> Terms:
+def _named(option: str, given: str | Iterable[str], written: Formula, whole: Sample) -> Terms:
     """The terms that an option names, one by one or as in a formula. A factor needs no C() around it."""
     titles = {term: [whole.design.regressors[unquote(code)].title for code in term] for term in written.terms}
     known = {frozenset(names): term for term, names in titles.items()}
     known |= {frozenset(map(unquote, term)): term for term in written.terms}
-    found = set()
+    named = set()
     for text in map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
         for names in [(text,)] if frozenset([text]) in known else parse(f"_ ~ 0 + {text}").named_terms:
             if frozenset(names) not in known:
                 hint = did_you_mean(":".join(names), map(name_of, written.terms))
                 raise FormulaError(f"{option}= names {':'.join(names)}, which is not a term of the formula.{hint}")
-            found.add(known[frozenset(names)])
-    return frozenset(found)
+            named.add(known[frozenset(names)])
+    return frozenset(named)
 
 
 def _quickest(refits: Refits, written: Formula, tests: bool) -> Refits:
@@ -135,14 +130,14 @@ def _start(trials: Refits, scope: Scope, initial: Terms | None) -> Terms:
     start = scope.with_margins(initial | scope.kept)
     if start and trials.trial(start) == UNFIT:
         widest, columns = max(trials.whole.rows.info.terms.items(), key=lambda term: len(term[1]))
-        share = f", and {widest} alone has {len(columns):,}" * (len(columns) > 1)
+        share = f", and {widest} alone has {len(columns):,}" if len(columns) > 1 else ""
         error = trials.failures.get(start) or DataError(f"It has as many coefficients as there are rows{share}.")
         remedy = "Use direction='forward', or name fewer terms in initial= and keep=."
         raise type(error)(f"The model to start from cannot be fitted. {error} {remedy}")
     return start
 
 
-def _table(trials: Refits, path: Sequence[tuple[Step, Terms]], tests: bool) -> dict[str, list[Any]]:
+def _table(trials: Refits, path: Sequence[tuple[Step, Terms]], tests: bool) -> dict[str, list[object]]:
     fits = [trials.trial(terms) for _, terms in path]
     return {
         "action": ["start", *("add" if step.term in terms else "remove" for step, terms in path[1:])],
@@ -154,15 +149,15 @@ def _table(trials: Refits, path: Sequence[tuple[Step, Terms]], tests: bool) -> d
     }
 
 
-def _account(steps: Mapping[str, list[Any]], criterion: str) -> str:
+def _history(steps: Mapping[str, list[object]], criterion: str) -> str:
     runs = itertools.groupby(zip(steps["action"][1:], steps["term"][1:], strict=True), key=lambda step: step[0])
     done = [f"{'added' if action == 'add' else 'removed'} {listing(t for _, t in run)}" for action, run in runs]
     return f"Stepwise selection by {criterion} {', then '.join(done) or 'changed nothing'}; see .steps."
 
 
-def _passed_over(trials: Refits) -> list[str]:
+def _skipped(trials: Refits) -> list[str]:
     errors = [error for terms, error in trials.failures.items() if terms]
-    return [f"Passed over {counted(len(errors), 'model')} that could not be fitted: {errors[0]}"] if errors else []
+    return [f"Skipped {counted(len(errors), 'model')} that could not be fitted: {errors[0]}"] if errors else []
 
 
 def _untested(trials: Refits, scope: Scope, chosen: Terms) -> list[str]:
@@ -173,6 +168,6 @@ def _untested(trials: Refits, scope: Scope, chosen: Terms) -> list[str]:
 
 def _text(written: Formula, chosen: Terms) -> str:
     """The formula of the chosen terms, with awkward names back in their backticks."""
-    terms: list[Term] = [term for term in written.terms if term and term in chosen]
-    right = " + ".join(["0"] * (() not in chosen) + [":".join(term) for term in terms]) or "1"
+    terms = [":".join(term) for term in written.terms if term and term in chosen]
+    right = " + ".join(terms if () in chosen else ["0", *terms]) or "1"
     return backticked(f"{written.response} ~ {right}")

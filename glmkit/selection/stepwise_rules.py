@@ -47,12 +47,12 @@ class Scope:
 
 @dataclass(frozen=True)
 class ByCriterion:
-    """Takes the step that most lowers -2 llf plus `price` for each parameter."""
+    """Takes the step that most lowers -2 llf plus `penalty` for each parameter."""
 
-    price: float
+    penalty: float
 
     def score(self, trial: Trial) -> float:
-        return self.price * trial.size - 2 * trial.llf
+        return self.penalty * trial.size - 2 * trial.llf
 
     def next_step(self, refits: Refits, current: Terms, removable: list[Term], addable: list[Term]) -> Step | None:
         own, changes = refits.trial(current), removable + addable
@@ -91,7 +91,7 @@ def _tested(refits: Refits, current: Terms, terms: list[Term]) -> list[Step]:
 
 
 def search(rule: ByCriterion | ByTests, refits: Refits, scope: Scope, current: Terms) -> Iterator[tuple[Step, Terms]]:
-    """Each step, and the model after it. Tests can lead in a circle, so it stops short of a model already seen."""
+    """Each step, and the model after it. Tests can cycle, so it stops before a model that was already seen."""
     seen = {current}
     for _ in range(_STEPS_A_TERM * len(scope.terms)):
         step = rule.next_step(refits, current, scope.removable(current), scope.addable(current))

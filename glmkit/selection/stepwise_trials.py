@@ -1,4 +1,4 @@
-"""The models one term away from the current one, all on one sample: refitted, or read off the cross products."""
+"""The models one term away from the current one, all on one sample: refitted, or computed from the cross products."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,7 @@ _NEGLIGIBLE = 1e-11
 
 
 def name_of(term: Term) -> str:
-    """The term as a layout and its user know it."""
+    """The term as the design info and the user name it."""
     return unquote(":".join(term)) or "Intercept"
 
 
@@ -48,21 +48,21 @@ UNFIT = Trial(0, -math.inf)
 
 @dataclass
 class Narrowed(ModelCall):
-    """A problem that draws the sample of its whole formula, once, but gives a model only some `terms`.
+    """A model call that builds the sample of its whole formula, once, but gives a model only some `terms`.
 
-    With None it gives the first term alone, which is the cheapest way to have a model draw the sample.
+    With None it gives the first term alone, which is the cheapest way to have a model build the sample.
     """
 
     terms: Terms | None = None
-    drawn: list[tuple[Sample, Formula]] = field(default_factory=list)
+    built: list[tuple[Sample, Formula]] = field(default_factory=list)
 
     def sample(self, *formula: Any, **how: Any) -> Sample:
-        if not self.drawn:
+        if not self.built:
             whole, written = super().sample(*formula, **how), self.parse(self.formula)
-            # The layout knows which columns the model took out of a `.`, such as its offset.
+            # The design info shows which columns the model took out of a `.`, such as its offset.
             terms = tuple(term for term in written.terms if name_of(term) in whole.rows.info.terms)
-            self.drawn.append((whole, replace(written, terms=terms)))
-        whole, written = self.drawn[0]
+            self.built.append((whole, replace(written, terms=terms)))
+        whole, written = self.built[0]
         terms = written.terms[:1] if self.terms is None else tuple(t for t in written.terms if t in self.terms)
         return whole.with_terms(replace(written, terms=terms).named_terms)
 
@@ -73,13 +73,13 @@ class Refits:
 
     model: Model
     call: Narrowed
-    options: Mapping[str, Any]
+    options: Mapping[str, object]
     failures: dict[Terms, GlmkitError] = field(default_factory=dict)
     known: dict[Terms, tuple[Trial, dict[Term, float]]] = field(default_factory=dict)
 
     @property
     def whole(self) -> Sample:
-        return self.call.drawn[0][0]
+        return self.call.built[0][0]
 
     def fit(self, terms: Terms | None) -> Result:
         call = replace(self.call, terms=terms, notes=list(self.call.notes))
@@ -105,26 +105,26 @@ class Refits:
     def _summary(self, terms: Terms) -> tuple[Trial, dict[Term, float]]:
         if terms not in self.known:
             try:
-                found = self.fit(terms).estimates
+                estimates = self.fit(terms).estimates
             except GlmkitError as error:
                 self.failures[terms], self.known[terms] = error, (UNFIT, {})
             else:
-                self.known[terms] = self._trial_of(found, terms), {term: _wald(found, term) for term in terms}
+                self.known[terms] = self._trial_of(estimates, terms), {term: _wald(estimates, term) for term in terms}
         return self.known[terms]
 
-    def _trial_of(self, found: Estimates, terms: Terms) -> Trial:
-        size, nobs = found.parameter_count, found.statistics.nobs
+    def _trial_of(self, estimates: Estimates, terms: Terms) -> Trial:
+        size, nobs = estimates.parameter_count, estimates.statistics.nobs
         if nobs < self.whole.nobs:
             # Perfectly predicted rows add 0 to the log likelihood, but the columns that predict them still count.
             rows = replace(self.call, terms=terms).sample().rows
-            size += len(condition(rows.under(rows.info)).kept) - len(found.bases[0].kept)
-        return Trial(size, found.statistics.llf) if size < self.whole.nobs else UNFIT
+            size += len(condition(rows.under(rows.info)).kept) - len(estimates.bases[0].kept)
+        return Trial(size, estimates.statistics.llf) if size < self.whole.nobs else UNFIT
 
 
-def _wald(found: Estimates, term: Term) -> float:
-    info = found.design.info
+def _wald(estimates: Estimates, term: Term) -> float:
+    info = estimates.design.info
     own = info.marks([subterm for subterm in info.subterms if subterm.term == name_of(term)])
-    test = term_test(found, np.flatnonzero(np.resize(own, len(found.params))).tolist())
+    test = term_test(estimates, np.flatnonzero(np.resize(own, len(estimates.params))).tolist())
     return test.p_value if test.df else 1.0
 
 
@@ -169,18 +169,19 @@ class LeastSquaresRefits(Refits):
         # Row j of R's inverse is the direction in the span that only column j reaches.
         unique = np.zeros((self._root.shape[1], rank))
         unique[columns[order[:rank]]] = solve_triangular(upper[:rank, :rank], np.eye(rank))
-        found = [(rank, ssr := float(left[:, -1] @ left[:, -1]))]
+        ssr = _sum_of_squares(left[:, -1])
+        fits = [(rank, ssr)]
         for term in changes:
             if term not in current:
                 gained = _factored(left[:, self._columns(term)])[0]
-                found.append((rank + gained.shape[1], _sum_of_squares(left[:, -1] - gained @ (left[:, -1] @ gained))))
+                fits.append((rank + gained.shape[1], _sum_of_squares(left[:, -1] - gained @ (left[:, -1] @ gained))))
             elif rank == len(columns):
                 lost = np.linalg.qr(unique[self._columns(term)].T)[0]
-                found.append((rank - lost.shape[1], ssr + _sum_of_squares(y @ span @ lost)))
+                fits.append((rank - lost.shape[1], ssr + _sum_of_squares(y @ span @ lost)))
             else:
-                found += self._squares(current - {term}, [])
+                fits += self._squares(current - {term}, [])
         # Among exact fits, rounding error must not decide.
-        return [(size, max(squares, _NEGLIGIBLE**2 * _sum_of_squares(y))) for size, squares in found]
+        return [(size, max(squares, _NEGLIGIBLE**2 * _sum_of_squares(y))) for size, squares in fits]
 
 
 def _sum_of_squares(vector: Array) -> float:

@@ -199,3 +199,14 @@ def test_a_row_on_a_kink_takes_the_slope_on_its_left_however_it_is_written(hinge
     data = DATA.assign(k=DATA.x.round())
     fit = gk.ols(f"y ~ {hinge}", data)
     assert fit.margins().estimate.item() == approx(fit.params.iloc[1] * np.mean(data.k > 3))
+
+
+def test_a_lagged_64_bit_id_is_not_rounded():
+    rng = np.random.default_rng(0)
+    small = pd.DataFrame({"id": rng.integers(0, 3, 60), "x": rng.normal(size=60), "y": rng.normal(size=60)})
+    fits = [gk.ols("y ~ x * C(L(id))", df) for df in (small, small.assign(id=small["id"] + 2**62))]
+    np.testing.assert_allclose(fits[1].margins(), fits[0].margins())
+    np.testing.assert_allclose(fits[1].means("L(id)"), fits[0].means("L(id)"))
+    np.testing.assert_allclose(
+        fits[1].forecast({"x": [0, 1], "id": [2**62 + 1] * 2}), fits[0].forecast({"x": [0, 1], "id": [1, 1]})
+    )
