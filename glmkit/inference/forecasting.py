@@ -113,13 +113,14 @@ def shock_weights(estimates: Estimates, sample: Sample, future: Future, source: 
 def forecast(estimates: Estimates, future: Future, noise: Array, level: float) -> Array:
     """The `INTERVAL_COLUMNS` of the response in each row. `noise` is the variance of each row's shock."""
     scenario = _path(estimates, future)
-    if (lacking := np.isnan(_means(estimates, scenario))).any():
+    means = _means(estimates, scenario)
+    if (lacking := np.isnan(means)).any():
         raise DataError(
             f"A regressor or a lag has no value {where(future.index, lacking)}. "
             "Give every period after the end of the sample, with nothing missing."
         )
     if not estimates.has_covariance:
-        return np.vstack([_means(estimates, scenario), np.full((3, scenario.size), np.nan)])
+        return np.vstack([means, np.full((3, scenario.size), np.nan)])
     rows = scenario.rows.with_vector("noise", _extra_variance(estimates, future, scenario, noise), "forecast()")
 
     def interval(block: Block) -> Array:
@@ -130,7 +131,8 @@ def forecast(estimates: Estimates, future: Future, noise: Array, level: float) -
 
 def _periods(future: Future) -> list[Positions]:
     """The rows of each period in turn."""
-    return [np.asarray(rows) for _, rows in sorted(pd.Series(future.horizons).groupby(future.horizons).indices.items())]
+    order = np.argsort(future.horizons, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(future.horizons[order])) + 1)
 
 
 def _path(estimates: Estimates, future: Future) -> Scenario:
@@ -158,9 +160,9 @@ def _target(future: Future, scenario: Scenario, response: Array) -> Array:
 
 def _extra_variance(estimates: Estimates, future: Future, scenario: Scenario, noise: Array) -> Array:
     """The variance of each row's linear predictor and shock, beyond what it would be if its lags were known."""
-    width, periods = len(estimates.theta), _periods(future)
     if not future.is_recursive:
         return noise
+    width, periods = len(estimates.theta), _periods(future)
     own = scenario.rows.collect(partial(_gradients, estimates), "forecast()").T
     by_shock, by_lag = _sensitivities(estimates, future, scenario)
     # The spare last row stays 0, for the lags that the sample supplies.

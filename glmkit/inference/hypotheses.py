@@ -41,7 +41,7 @@ def in_working_basis(estimates: Estimates, gradients: Array) -> Array:
 def joint_chi2(estimates: Estimates | Covariance, values: Array, form: Form) -> float:
     """Wald's statistic that some values are all 0. `form` gives their covariance, as in `Estimates.variances`.
 
-    It is NaN if any combination of them rests on a row of leverage 1. If any has a negative two-way variance, it is
+    It is NaN if a combination of them depends on a row of leverage 1. If any has a negative two-way variance, it is
     the smaller one-way statistic, which for a single value is that of the larger one-way variance.
     """
     if estimates.unit_leverage is not None and cholesky(-form(estimates.unit_leverage)) is None:

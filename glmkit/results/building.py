@@ -146,7 +146,7 @@ def _remarks_on_errors(estimates: Estimates) -> list[str]:
     if estimates.unit_leverage is None:
         return []
     names = named(np.isnan(estimates.std_errors) & ~np.isnan(estimates.params))
-    reason = "A row of leverage 1 has no residual, so what rests on it has no standard error"
+    reason = "A row of leverage 1 has no residual, so what depends on it has no standard error"
     return [f"{reason}: {names}."] if names else []
 
 

@@ -39,13 +39,19 @@ class Fit:
     def estimation_sample(self) -> Sample:
         if self.known_sample is None:
             raise NotOffered(NO_ROWS.format(name="This"))
+        self._refuse_changed_rows()
         return self.known_sample
 
     @property
     def optimum(self) -> Optimum:
         if self._optimum is None:
             raise NotOffered(NO_ROWS.format(name="This"))
+        self._refuse_changed_rows()
         return self._optimum
+
+    def _refuse_changed_rows(self) -> None:
+        if self.known_sample and self.known_sample.tables.in_memory:
+            self.known_sample.tables.only("a check").refuse_changed()
 
     def revised(self, **changes: object) -> Self:
         """The same fit with some fields of its `estimates` replaced."""

@@ -66,7 +66,7 @@ def test(fit: Fit, equations: str | Sequence[str], /, *more: str) -> Test:
     if not kept or math.isnan(chi2):
         raise GlmkitError(
             "The hypotheses have a singular covariance, as they do if they always hold, if the fit is exact, if "
-            "they outnumber the clusters, or if under hc2 or hc3 they rest on a row of leverage 1. "
+            "they outnumber the clusters, or if under hc2 or hc3 they depend on a row of leverage 1. "
             "Test fewer at once."
         )
     dropped = [f"       Constraint {i + 1} dropped" for i in sorted(set(range(len(stated))) - set(kept))]

@@ -108,7 +108,7 @@ def _table(
     if not estimates.has_covariance:
         notes.append(f"Note: this {estimates.model} fit is biased by design, so it has no standard errors.")
     if np.isnan(averages[:, 0]).any():
-        notes.append("Note: what is not estimable rests on an omitted column, an empty cell or an infinite slope.")
+        notes.append("Note: what is not estimable depends on an omitted column, an empty cell or an infinite slope.")
     classical = "OLS" if estimates.spec.normal_errors else "OIM"
     vce = estimates.errors.heading or (classical if errors.kind == "classical" else errors.kind)
     facts = [heading[0], f"Model VCE: {vce}", f"Expression: predicted {estimates.design.response.name}", *heading[1:]]
