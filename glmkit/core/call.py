@@ -12,6 +12,7 @@ from glmkit.data.learning import learn
 from glmkit.data.sources import Source
 from glmkit.data.tables import Kind, TimeSpec, Variable
 from glmkit.data.timeline import Frequency, infer_frequency
+from glmkit.design.groups import Grouping
 from glmkit.design.sample import Sample, Specification, build_sample
 from glmkit.design.spec import columns_used
 from glmkit.errors import DataError, FormulaError, GlmkitError, did_you_mean
@@ -19,10 +20,11 @@ from glmkit.formula.binding import Binder
 from glmkit.formula.expression import Column, Node
 from glmkit.formula.groupings import groupings, several_columns
 from glmkit.formula.hints import in_python, unbraced
+from glmkit.formula.parts import FormulaParts, PartName, foreign_spelling, split
 from glmkit.formula.scope import DEFAULTS, FUNCTIONS
 from glmkit.formula.syntax import syntax_of
 from glmkit.formula.terms import Formula, parse, sides_of
-from glmkit.formula.text import has_dot, translate, unquote
+from glmkit.formula.text import backticked, has_dot, translate, unquote
 from glmkit.formula.values import is_time
 from glmkit.formula.widths import refuse_wide_bases
 
@@ -31,6 +33,11 @@ KINDS_OF_WEIGHT = (
     "'analytic' for means of groups, or 'importance' for R's prior weights"
 )
 _LONGEST_REWRITTEN = 2_000
+_WITHOUT_PART: dict[PartName, str] = {
+    "effects": 'For fixed effects, write each as a factor, as in C(g). For "or", write I(a | b).',
+    "instruments": "Leave that part out, or use a model that takes instruments.",
+    "random": 'Leave them out, or use a model that takes them. For "or", write I(a | b).',
+}
 
 
 @dataclass
@@ -44,6 +51,11 @@ class ModelCall:
     model: str = ""
     routed: bool = False
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def parts(self) -> FormulaParts:
+        """The parts of the formula. A list of formulas has none."""
+        return split(self.formula) if isinstance(self.formula, str) else FormulaParts("")
 
     def variable(self, code: str, kind: Kind = "any") -> Variable:
         """One variable of a formula, from its translated code."""
@@ -75,32 +87,51 @@ class ModelCall:
             raise DataError(f"{option}={given!r} is not a column of the data.{hint}")
         return self.variable(translate(text), kind)
 
-    def parse(self, text: Any, taken: Collection[Variable] = ()) -> Formula:
-        """A formula's terms. Its `.` leaves out the columns of the response and of the `taken` variables."""
-        code = self.response_code(text)
-        used = columns_used([self.variable(code), *taken]) if has_dot(text) else []
+    def parse(self, text: object, taken: Collection[Variable] = (), takes: Collection[PartName] = ()) -> Formula:
+        """The terms of the main formula. Any other part is refused, unless the model `takes` it.
+
+        A `.` leaves out the columns of the response, of the other parts and of the `taken` variables.
+        """
+        code, parts = self.response_code(text), split(str(text))
+        for name, description in (self.parts.descriptions() | parts.descriptions()).items():
+            if name not in takes:
+                raise FormulaError(f"{self.model or 'This fit'} takes no {description}. {_WITHOUT_PART[name]}")
+        used = columns_used([self.variable(code), *taken, *self._part_variables(code)]) if has_dot(parts.main) else []
         others = self.source.names(besides=used) if used else []
         try:
-            return parse(text, tuple(others), tuple(used))
+            return parse(parts.main, tuple(others), tuple(used))
         except FormulaError as error:
             raise self._advised(error, text) from None
 
-    def response_code(self, text: Any) -> str:
+    def _part_variables(self, response: str) -> list[Variable]:
+        """The variables of the parts beside the main formula."""
+        parts = self.parts
+        codes = [code for effect in parts.effects for code in (*effect.groups, *effect.slopes)]
+        codes += [code for term in parts.random for code in term.groups]
+        for side in filter(None, [parts.endogenous, parts.instruments, *(term.terms for term in parts.random)]):
+            codes += parse(f"{backticked(response)} ~ {side}").variables
+        return [self.variable(code) for code in codes]
+
+    def response_code(self, text: object) -> str:
         """The code of a formula's response."""
         if not isinstance(text, str):
             raise FormulaError(f"{self.model} takes one formula as text, such as 'y ~ x', not {text!r}.")
+        main = split(text).main
         try:
-            return sides_of(text)[0]
+            return sides_of(main)[0]
         except FormulaError as error:
             raise self._advised(error, text) from None
 
-    def _advised(self, error: FormulaError, text: Any) -> FormulaError:
-        """The error, with the whole formula rewritten if it is a curve without braces or has another's operators."""
+    def _advised(self, error: FormulaError, text: object) -> FormulaError:
+        """The error, with the formula rewritten if it is a curve without braces or is in another program's spelling."""
         if not isinstance(text, str) or len(text) > _LONGEST_REWRITTEN:
             return error
-        if (respelt := in_python(text)) != text:
-            return FormulaError(f"The formula {text!r} is not in Python's spelling. Write {respelt!r}.")
-        advice = unbraced(text, self.source.names(), self._is_value)
+        if advice := foreign_spelling(text):
+            return FormulaError(advice)
+        main = split(text).main
+        if (respelt := in_python(main)) != main:
+            return FormulaError(f"The formula {main!r} is not in Python's spelling. Write {respelt!r}.")
+        advice = unbraced(main, self.source.names(), self._is_value)
         return FormulaError(f"{error}{advice}") if advice else error
 
     def _is_value(self, name: str) -> bool:
@@ -117,6 +148,9 @@ class ModelCall:
         likelihood: bool = False,
         wants_gram: bool = False,
         also_regressors: Collection[str] = (),
+        takes: Collection[PartName] = (),
+        designs: Mapping[str, str] | None = None,
+        groups: Mapping[str, object] | None = None,
     ) -> Sample:
         """The estimation sample and its design.
 
@@ -125,19 +159,27 @@ class ModelCall:
         fixed, the kind of weight must be stated; under a `likelihood`, probability weights keep their scale.
         `wants_gram` asks for the cross products too, where that saves a pass. A `.` leaves out the auxiliary columns,
         unless their roles are `also_regressors`.
+
+        The model `takes` some of the formula's other `parts`, and must itself make use of them. `designs` gives the
+        right side of each named design. `groups` gives a column for each role, or a tuple of columns to combine.
         """
         options = self.options
         extras = {role: self.column(role, given) for role, given in (auxiliary or {}).items() if given is not None}
         weights = None if options.weights is None else self.column("weights", options.weights)
         clusters = self._clusters()
         time_spec = self._time_spec()
+        grouped = {role: self._grouping(role, given) for role, given in (groups or {}).items()}
+        taken = [variable for role, variable in extras.items() if role not in also_regressors]
+        taken += [*clusters, *time_spec.variables, *filter(None, [weights])]
+        taken += [variable for grouping in grouped.values() for variable in grouping.variables]
         if not isinstance(formula, Formula):
-            taken = [*(v for role, v in extras.items() if role not in also_regressors), *clusters, *time_spec.variables]
-            formula = self.parse(self.formula if formula is None else formula, [*taken, *filter(None, [weights])])
-        if (formula.response,) in formula.terms:
+            formula = self.parse(self.formula if formula is None else formula, taken, takes)
+        named = {name: self._design(name, text, formula, taken, takes) for name, text in (designs or {}).items()}
+        if any((formula.response,) in each.terms for each in (formula, *named.values())):
             raise FormulaError(f"{unquote(formula.response)} is on both sides of the formula. Did you mean its lag?")
         weight_type = self._weight_type(estimates_dispersion)
-        regressors = self._regressors(formula)
+        others = tuple(term for each in named.values() for term in each.terms)
+        regressors = self._regressors(replace(formula, terms=formula.terms + others) if others else formula)
         specification = Specification(
             response=self.variable(formula.response, response),
             regressors=regressors,
@@ -150,6 +192,8 @@ class ModelCall:
             rescale_weights=weight_type == "analytic" or (weight_type == "probability" and not likelihood),
             strict=options.missing == "raise",
             wants_gram=wants_gram,
+            designs={name: each.named_terms for name, each in named.items()},
+            groups=grouped,
         )
         variables = specification.variables.values()
         for note in check_comparisons(variables, options.subset, self.source, self.scope):
@@ -157,6 +201,19 @@ class ModelCall:
                 self.notes.append(note)
         names = columns_used(variables)
         return build_sample(specification, self.source.tables(names, time_spec, options.subset, self.scope))
+
+    def _design(
+        self, name: str, text: object, main: Formula, taken: list[Variable], takes: Collection[PartName]
+    ) -> Formula:
+        """A named design's terms, from a right side that may start with ~."""
+        whole = f"{backticked(main.response)} ~ {str(text).strip().removeprefix('~')}"
+        if not isinstance(text, str) or split(whole).descriptions():
+            raise FormulaError(f"{name}= takes terms as text, such as 'x + z', not {text!r}.")
+        return self.parse(whole, taken, takes)
+
+    def _grouping(self, role: str, given: object) -> Grouping:
+        columns = given if isinstance(given, tuple) else (given,)
+        return Grouping(tuple(replace(self.column(role, each, "group"), kind="group") for each in columns))
 
     def _regressors(self, formula: Formula) -> dict[str, Variable]:
         regressors: dict[str, Variable] = {}

@@ -10,8 +10,7 @@ from glmkit.data.learning import excluded_rows
 from glmkit.data.model_frame import read
 from glmkit.data.summary import SampleSummary
 from glmkit.data.tables import Table, Variable
-from glmkit.design.spec import columns_used
-from glmkit.formula.expression import Column
+from glmkit.formula.expression import Column, columns_of
 from glmkit.formula.values import is_category
 
 # On fewer rows the whole census is quick enough.
@@ -29,7 +28,8 @@ def refuse_identifiers(variables: Mapping[str, Variable], weights: Variable | No
         return
     excluded = excluded_rows([variable for key, variable in variables.items() if key not in suspects], weights, table)
     used = np.arange(len(table.index)) if excluded is None else np.flatnonzero(~excluded)
-    some = _excerpt(table, columns_used(suspects.values()), used[spread(len(used), 4 * limits.LEVELS)])
+    names = [name for variable in suspects.values() for name in columns_of(variable.expression)]
+    some = _excerpt(table, names, used[spread(len(used), 4 * limits.LEVELS)])
     summary = SampleSummary.of(read(suspects, some), None, "")
     for key, found in summary.found.items():
         if len(found.levels) > limits.LEVELS:

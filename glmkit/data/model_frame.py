@@ -11,11 +11,14 @@ import pandas as pd
 from glmkit.arrays import Array, Mask, Positions, union
 from glmkit.data.labels import Labels, stripped
 from glmkit.data.tables import Table, Variable
-from glmkit.design.info import RESPONSE
-from glmkit.design.rows import Part
 from glmkit.errors import DataError, where
 from glmkit.formula.expression import Column, Lag, Node, children, columns_of, contains
 from glmkit.formula.values import Value, marked, typed
+
+AUXILIARY = "`"
+"""Starts the key of a variable that is in no design, before its role. A regressor's key is its name."""
+RESPONSE = "`"
+"""The name under which the response can be one more column of the design. No name in a formula has a backtick."""
 
 
 class Cause(NamedTuple):
@@ -25,8 +28,59 @@ class Cause(NamedTuple):
     name: str = ""
 
 
+class _Partition:
+    """Columns at their full length, and which rows are `used` (None for all)."""
+
+    index: pd.Index
+    used: Positions | None
+
+    @property
+    def size(self) -> int:
+        return len(self.index if self.used is None else self.used)
+
+    @property
+    def positions(self) -> Positions:
+        return np.arange(len(self.index)) if self.used is None else self.used
+
+    def among_used(self, values: Array) -> Array:
+        return values if self.used is None else values[self.used]
+
+
 @dataclass(frozen=True)
-class ModelFrame:
+class Part(_Partition):
+    """One partition, ready to fill blocks from.
+
+    `values` are the variables of the designs, as numbers or codes. `auxiliary` are other numbers and `labels` other
+    codes, by role. Blocks get both as their auxiliary columns.
+    """
+
+    index: pd.Index
+    values: Mapping[str, Array]
+    auxiliary: Mapping[str, Array]
+    labels: Mapping[str, Array]
+    used: Positions | None = None
+
+    def compact(self, rows: Positions) -> "Part":
+        """A copy of some of the used rows."""
+        rows = rows if self.used is None else self.used[rows]
+        values, auxiliary, labels = ({key: column[rows] for key, column in each.items()} for each in self._columns)
+        return Part(pd.RangeIndex(len(rows)), values, auxiliary, labels)
+
+    def joined(self, other: "Part") -> "Part":
+        """The rows of two compact parts."""
+        values, auxiliary, labels = (
+            {key: np.concatenate([ours[key], theirs[key]]) for key in ours}
+            for ours, theirs in zip(self._columns, other._columns, strict=True)
+        )
+        return Part(pd.RangeIndex(self.size + other.size), values, auxiliary, labels)
+
+    @property
+    def _columns(self) -> tuple[Mapping[str, Array], ...]:
+        return self.values, self.auxiliary, self.labels
+
+
+@dataclass(frozen=True)
+class ModelFrame(_Partition):
     """The numbers or `Labels` of each variable under its key, and the rows in which all are present."""
 
     index: pd.Index
@@ -35,13 +89,6 @@ class ModelFrame:
     dropped: Counter[Cause]
     columns: Mapping[str, pd.Series] = field(default_factory=dict)
 
-    @property
-    def size(self) -> int:
-        return len(self.index if self.used is None else self.used)
-
-    def among_used(self, values: Array) -> Array:
-        return values if self.used is None else values[self.used]
-
     def refuse(self, bad: Mask, fault: str, remedy: str) -> None:
         """Raise if any used row is marked."""
         if (bad := self.among_used(bad)).any():
@@ -49,7 +96,7 @@ class ModelFrame:
             raise DataError(f"{fault} {where(index, bad)}. {remedy}")
 
     def part(self, variables: Mapping[str, Variable]) -> Part:
-        """The reading in the form that blocks are filled from, with codes that refer to the variables' levels."""
+        """The frame as a part, with codes that refer to the variables' levels."""
         values, auxiliary, labels = dict[str, Any](), dict[str, Array](), dict[str, Array]()
         for key, variable in variables.items():
             data, coded = self.data[key], isinstance(self.data[key], Labels)
@@ -64,10 +111,6 @@ class ModelFrame:
         if "y" in auxiliary or "y" in labels:
             values[RESPONSE] = auxiliary.get("y", labels.get("y"))
         return Part(self.index, values, auxiliary, labels, self.used)
-
-
-AUXILIARY = "`"
-"""Starts the key of a variable that is not in the design, before its role. A regressor's key is its name."""
 
 
 def read(variables: Mapping[str, Variable], table: Table, strict: bool = False) -> ModelFrame:

@@ -7,6 +7,7 @@ then turns the small result into the design's own columns.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -55,11 +56,11 @@ class Coded(NamedTuple):
         """The sum of r in each cell, with a column for each row of `r` if it has two axes."""
         values = np.ones(len(self.codes)) if (scaled := self.scaled(r)) is None else scaled
         sums = np.zeros((*values.shape[:-1], self.size))
-        _add_by_code(np.atleast_2d(sums), self.codes, np.atleast_2d(values))
+        add_by_code(np.atleast_2d(sums), self.codes, np.atleast_2d(values))
         return sums.T
 
 
-def _add_by_code(sums: Array, codes: Array, values: Array) -> None:
+def add_by_code(sums: Array, codes: Array, values: Array) -> None:
     """Add each row of `values` to that row of `sums`, at the codes."""
     # Sorted data, such as a panel, has runs of one code. Added one by one, each value would wait for the last.
     if len(codes) > _FEW_ROWS and np.count_nonzero(codes[1:_GLANCE] != codes[: _GLANCE - 1]) < _GLANCE / _SHORT_RUN:
@@ -75,12 +76,14 @@ class Block:
     """Rows of the design, columns first: `dense` has shape (columns, rows). Treat it as read-only.
 
     `auxiliary` are the other per-row vectors, by role: "y", "weights", "offset" and whatever a model asked for.
+    `designs` are the same rows of the model's named designs.
     """
 
     dense: Array
     coded: tuple[Coded, ...] = ()
     coding: Matrix | None = None
     auxiliary: Mapping[str, Array] = field(default_factory=dict)
+    designs: Mapping[str, "Block"] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -143,6 +146,12 @@ class Block:
             result = self._bordered(result, weighted, weights) if self.coded else result
         return result if self.coding is None else self.coding.T @ (self.coding.T @ result).T
 
+    def cross(self, other: "Block", weights: Array | None = None) -> Array:
+        """X'WZ, where Z is another design on the same rows. The narrower one is written out."""
+        if other.width > self.width:
+            return other.cross(self, weights).T
+        return self.tdot(other.matrix() if weights is None else other.matrix() * weights)
+
     def weighted_gram(self) -> Array:
         return self.gram(self.weights)
 
@@ -183,7 +192,7 @@ class Block:
     def add_sums(self, sums: Array, r: Array, groups: Array) -> None:
         """Add each row's x * r to its group's column of `sums`."""
         if self.coding is None:
-            _add_by_code(sums, groups, self.dense * r)
+            add_by_code(sums, groups, self.dense * r)
             return
         # Only the groups in this block are summed, since there may be far more in all.
         seen = np.zeros(sums.shape[1], bool)
@@ -192,11 +201,11 @@ class Block:
         wide = np.zeros((self.coding.shape[0], seen.sum()))
         Block(self.dense).add_sums(wide[: len(self.dense)], r, local)
         for coded, span in self._spans():
-            _add_by_code(wide[span].reshape(1, -1), coded.codes * wide.shape[1] + local, coded.scaled(r)[None])
+            add_by_code(wide[span].reshape(1, -1), coded.codes * wide.shape[1] + local, coded.scaled(r)[None])
         sums[:, slice(None) if seen.all() else seen] += self.coding.T @ wide
 
     def take(self, rows: Positions) -> "Block":
-        """Some of the rows, without their sides."""
+        """Some of the rows, without their auxiliary columns or named designs."""
         coded = [Coded(c.codes[rows], c.size, None if c.values is None else c.values[rows]) for c in self.coded]
         return Block(self.dense.take(rows, axis=1), tuple(coded), self.coding)
 
@@ -212,31 +221,42 @@ class Block:
 
 @dataclass(slots=True)
 class Stacked:
-    """The Jacobian of several predictors that share a design, followed by some that are constants."""
+    """The Jacobian of several predictors, each with its own parameters.
+
+    The first `equations` have the design `block`, the next have one of the `others` each, and the last are `constants`.
+    """
 
     block: Block
-    equations: int
+    equations: int = 1
     constants: int = 0
+    others: tuple[Block, ...] = ()
 
     @property
     def width(self) -> int:
-        return self.equations * self.block.width + self.constants
+        return self.equations * self.block.width + sum(other.width for other in self.others) + self.constants
 
     def _designs(self) -> list[tuple[Block, slice]]:
-        width, shared = self.block.width, self.equations * self.block.width
-        ones = Block(np.ones((1, self.block.size))) if self.constants else self.block
-        equations = [(self.block, slice(k * width, (k + 1) * width)) for k in range(self.equations)]
-        return equations + [(ones, slice(shared + k, shared + k + 1)) for k in range(self.constants)]
+        designs = [self.block] * self.equations + list(self.others)
+        if self.constants:
+            designs += [Block(np.ones((1, self.block.size)))] * self.constants
+        edges = accumulate((design.width for design in designs), initial=0)
+        return [(design, slice(*span)) for design, span in zip(designs, pairwise(edges), strict=True)]
+
+    def dot(self, theta: Array) -> Array:
+        """The predictors, with shape (K, n)."""
+        return np.array([design.dot(theta[span]) for design, span in self._designs()])
 
     def tdot(self, r: Array) -> Array:
-        return np.append(self.block.tdot(r[: self.equations]).T, r[self.equations :].sum(axis=1))
+        own = (other.tdot(row) for other, row in zip(self.others, r[self.equations :], strict=False))
+        constants = r[self.equations + len(self.others) :].sum(axis=1)
+        return np.concatenate([self.block.tdot(r[: self.equations]).T.ravel(), *own, constants])
 
     def gram(self, weights: Array | None = None) -> Array:
         assert weights is not None
         gram, designs = np.empty((self.width, self.width)), self._designs()
         for k, (design, span) in enumerate(designs):
             for j, (other, across) in enumerate(designs[: k + 1]):
-                part = design.gram(weights[k, j]) if other is design else other.tdot(weights[k, j])[None]
+                part = design.gram(weights[k, j]) if other is design else design.cross(other, weights[k, j])
                 gram[span, across], gram[across, span] = part, part.T
         return gram
 
@@ -246,7 +266,8 @@ class Stacked:
         for k, (design, span) in enumerate(designs):
             for j, (other, across) in enumerate(designs[: k + 1]):
                 part = matrix[span, across]
-                result[k, j] = result[j, k] = design.quadratic(part) if other is design else other.dot(part[0])
+                products = design.quadratic(part) if other is design else (design.matrix() * other.dot(part.T)).sum(0)
+                result[k, j] = result[j, k] = products
         return result
 
     def add_sums(self, sums: Array, r: Array, groups: Array) -> None:

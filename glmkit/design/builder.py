@@ -1,7 +1,7 @@
 """Fills blocks with the columns of a layout, from the values of its variables."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array, Matrix, Positions, entries_of, matrix_of
+from glmkit.data.model_frame import Part
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Coded
 from glmkit.design.info import DesignInfo, Factor, Subterm
@@ -73,6 +74,13 @@ def _cell_contrasts(subterm: Subterm) -> tuple[Array, Array, Array]:
     return cells, contrasts, values
 
 
+class NamedDesign(NamedTuple):
+    """The columns of a design beside the main one, and its working basis."""
+
+    info: DesignInfo
+    basis: Basis
+
+
 @dataclass(frozen=True)
 class BlockBuilder:
     """Makes blocks in a given basis. Replaced columns are written above the dense ones."""
@@ -81,12 +89,16 @@ class BlockBuilder:
     basis: Basis
     shift: Array
     coding: Matrix | None
+    others: Mapping[str, "BlockBuilder"]
 
     @classmethod
-    def of(cls, info: DesignInfo, basis: Basis, rows: int) -> "BlockBuilder":
+    def of(
+        cls, info: DesignInfo, basis: Basis, rows: int, designs: Mapping[str, NamedDesign] | None = None
+    ) -> "BlockBuilder":
         plan = _plan(info, rows * info.width > _FEW_ENTRIES)
         coding = plan.coding if basis.is_plain else _working_coding(plan, basis)
-        return cls(plan, basis, basis.shift[plan.columns], coding)
+        others = {name: cls.of(*design, rows) for name, design in designs.items()} if designs else {}
+        return cls(plan, basis, basis.shift[plan.columns], coding, others)
 
     @property
     def block_size(self) -> int:
@@ -94,7 +106,19 @@ class BlockBuilder:
         wide = len(self.shift) if self.coding is None else self.coding.shape[0]
         row = 8 * (len(self.shift) + len(self.basis.replaced) + 2 * len(self.plan.coded) + 2)
         worthwhile = min((32 if self.plan.coded else 128) * wide**2, _MOST_BYTES) // row
-        return max(min(_CACHE_BYTES // row, _CACHE_ROWS), worthwhile, 1)
+        own = max(min(_CACHE_BYTES // row, _CACHE_ROWS), worthwhile, 1)
+        return min(own, *(other.block_size for other in self.others.values())) if self.others else own
+
+    def block(self, part: Part, start: int, most: int) -> Block:
+        """At most this many of the part's used rows."""
+        size = min(most, part.size - start)
+        rows = slice(start, start + size) if part.used is None else part.used[start : start + size]
+        auxiliary = {role: pick(column, rows).astype(float, copy=False) for role, column in part.auxiliary.items()}
+        auxiliary |= {role: pick(codes, rows).astype(np.intp) for role, codes in part.labels.items()}
+        return self.fill(part.values, rows, size, auxiliary)
+
+    def blocks(self, part: Part, starts: range) -> Iterator[Block]:
+        return (self.block(part, start, starts.step) for start in starts)
 
     def fill(self, values: Mapping[str, Array], rows: Selection, size: int, auxiliary: Mapping[str, Array]) -> Block:
         spare = len(self.basis.replaced)
@@ -112,7 +136,8 @@ class BlockBuilder:
         coded = tuple(part for subterm in self.plan.coded for part in _coded(subterm, values, rows))
         if spare:
             dense[:spare] = Block(own, coded, self.plan.coding).dot(self.basis.combinations)
-        return Block(dense, coded, self.coding, auxiliary)
+        designs = {name: other.fill(values, rows, size, auxiliary) for name, other in self.others.items()}
+        return Block(dense, coded, self.coding, auxiliary, designs)
 
 
 def pick(values: Array, rows: Selection) -> Array:

@@ -13,11 +13,12 @@ import patsy.builtins
 
 from glmkit import limits
 from glmkit.arrays import Array, Matrix, Positions, matrix_of
+from glmkit.data.model_frame import RESPONSE as RESPONSE
 from glmkit.errors import FormulaError
 from glmkit.formula.contrasts import Treatment
 
-RESPONSE = "`"
-"""The name under which the response can be one more column of the design. No name in a formula has a backtick."""
+Terms = tuple[tuple[str, ...], ...]
+"""Each term as the names of its variables. The intercept has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,11 @@ class DesignInfo:
     @property
     def width(self) -> int:
         return len(self.names)
+
+    @property
+    def variables(self) -> set[str]:
+        """The names of the variables that its columns are made from."""
+        return {factor.name for subterm in self.subterms for factor in subterm.factors}
 
     @cached_property
     def has_intercept(self) -> bool:
@@ -167,7 +173,7 @@ class Categories(NamedTuple):
     contrast: Any
 
 
-def design_info(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> DesignInfo:
+def design_info(terms: Terms, shapes: Mapping[str, int | Categories]) -> DesignInfo:
     """The layout of these terms, each given as the names of its variables."""
     factors = [shape for shape in shapes.values() if isinstance(shape, Categories)]
     if all(isinstance(factor.contrast, Treatment) and len(factor.levels) < 1000 for factor in factors):
@@ -177,11 +183,11 @@ def design_info(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | C
 
 
 @lru_cache(maxsize=64)
-def _remembered(terms: tuple[tuple[str, ...], ...], shapes: tuple[Any, ...], _spelling: str) -> DesignInfo:
+def _remembered(terms: Terms, shapes: tuple[Any, ...], _spelling: str) -> DesignInfo:
     return _lay_out(terms, dict(shapes))
 
 
-def _lay_out(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> DesignInfo:
+def _lay_out(terms: Terms, shapes: Mapping[str, int | Categories]) -> DesignInfo:
     _refuse_oversize(terms, shapes)
     if not terms:
         return DesignInfo((), ())
@@ -208,7 +214,7 @@ def _lay_out(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Cate
     return DesignInfo(tuple(info.column_names), tuple(subterm for subterm in subterms if subterm.width))
 
 
-def _refuse_oversize(terms: tuple[tuple[str, ...], ...], shapes: Mapping[str, int | Categories]) -> None:
+def _refuse_oversize(terms: Terms, shapes: Mapping[str, int | Categories]) -> None:
     """Bound the width before patsy spells out a name for each column."""
     for name, shape in shapes.items():
         if isinstance(shape, Categories) and not isinstance(shape.contrast, Treatment):

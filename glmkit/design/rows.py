@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, cast, overload
 
@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Mask, Positions, spread
+from glmkit.data.model_frame import Part as Part
 from glmkit.data.parts import InMemory, Parts, add
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.builder import BlockBuilder, Selection, pick
+from glmkit.design.builder import BlockBuilder, NamedDesign
 from glmkit.design.info import RESPONSE, DesignInfo
 from glmkit.threads import in_threads, with_borrowed_threads
 
@@ -29,60 +30,15 @@ _NO_COLUMNS, _NO_BASIS = DesignInfo((), ()), Basis.unshifted(0)
 
 
 @dataclass(frozen=True)
-class Part:
-    """One partition's variables at their full length, and which rows are `used` (None for all).
-
-    `values` are the variables of the design, as numbers or codes. `auxiliary` are other numbers and `labels` other
-    codes, by role; blocks get both as their sides.
-    """
-
-    index: pd.Index
-    values: Mapping[str, Array]
-    auxiliary: Mapping[str, Array]
-    labels: Mapping[str, Array]
-    used: Positions | None = None
-
-    @property
-    def size(self) -> int:
-        return len(self.index if self.used is None else self.used)
-
-    @property
-    def positions(self) -> Positions:
-        return np.arange(len(self.index)) if self.used is None else self.used
-
-    def block(self, builder: BlockBuilder, rows: Selection, size: int) -> Block:
-        auxiliary = {role: pick(side, rows).astype(float, copy=False) for role, side in self.auxiliary.items()}
-        auxiliary |= {role: pick(codes, rows).astype(np.intp) for role, codes in self.labels.items()}
-        return builder.fill(self.values, rows, size, auxiliary)
-
-    def blocks(self, builder: BlockBuilder, starts: range) -> Iterator[Block]:
-        for start in starts:
-            size = min(starts.step, self.size - start)
-            span = slice(start, start + size)
-            yield self.block(builder, span if self.used is None else self.used[span], size)
-
-    def compact(self, rows: Positions) -> "Part":
-        """A copy of some of the used rows."""
-        rows = rows if self.used is None else self.used[rows]
-        groups = ({k: v[rows] for k, v in group.items()} for group in (self.values, self.auxiliary, self.labels))
-        return Part(pd.RangeIndex(len(rows)), *groups)  # type: ignore[arg-type]
-
-    def joined(self, other: "Part") -> "Part":
-        """The rows of two compact parts."""
-        pairs = [(self.values, other.values), (self.auxiliary, other.auxiliary), (self.labels, other.labels)]
-        groups = ({name: np.concatenate([ours[name], theirs[name]]) for name in ours} for ours, theirs in pairs)
-        return Part(pd.RangeIndex(self.size + other.size), *groups)  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
 class Rows:
-    """`size` rows of the columns that `info` names, in the working `basis`."""
+    """`size` rows of the columns that `info` names, in the working `basis`, and of any named `designs`."""
 
     parts: Parts[Part]
     info: DesignInfo
     basis: Basis
     size: int
     most_rows: int = 1 << 62  # in a block
+    designs: Mapping[str, NamedDesign] = field(default_factory=dict)
 
     @classmethod
     def shifted(cls, parts: Parts[Part], info: DesignInfo, size: int) -> "Rows":
@@ -99,7 +55,7 @@ class Rows:
 
     @cached_property
     def _builder(self) -> BlockBuilder:
-        return BlockBuilder.of(self.info, self.basis, self.size)
+        return BlockBuilder.of(self.info, self.basis, self.size, self.designs)
 
     @cached_property
     def _step(self) -> int:
@@ -115,7 +71,7 @@ class Rows:
         """All of a small sample, filled once however many passes are made."""
         if not self.parts.in_memory or not 0 < self.size <= self._step:
             return None
-        return next(self.parts.only("a block").blocks(self._builder, range(0, self.size, self._step)))
+        return self._builder.block(self.parts.only("a block"), 0, self.size)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -135,7 +91,7 @@ class Rows:
 
         def summary(part: Part) -> Any:
             starts = range(0, part.size, step)
-            return _by_stretches(lambda stretch: consume(part.blocks(builder, stretch)), merge, starts, threaded)
+            return _by_stretches(lambda stretch: consume(builder.blocks(part, stretch)), merge, starts, threaded)
 
         return self.parts.reduce(lambda part: summary(part) if part.size else None, merge)
 
@@ -143,14 +99,13 @@ class Rows:
         builder, step, threaded = self._builder, self._step, self._threaded
 
         def collect(part: Part) -> Array:
-            head = next(part.blocks(builder, range(0, step, step))) if part.size else part.block(builder, slice(0), 0)
-            first = _on_one_block(function, head)
+            first = _on_one_block(function, builder.block(part, 0, step))
             # Filled in place: a list of pieces to join would touch twice the fresh memory.
             whole = np.empty((*first.shape[:-1], part.size), first.dtype)
             whole[..., :step] = first
 
             def fill(starts: range) -> None:
-                for start, block in zip(starts, part.blocks(builder, starts), strict=True):
+                for start, block in zip(starts, builder.blocks(part, starts), strict=True):
                     whole[..., start : start + step] = function(block)
 
             if part.size > step:
@@ -226,11 +181,19 @@ class Rows:
 
     def rebase(self, basis: Basis) -> "Rows":
         """The same rows in another basis."""
-        return Rows(self.parts, self.info, basis, self.size, self.most_rows)
+        return Rows(self.parts, self.info, basis, self.size, self.most_rows, self.designs)
 
     def under(self, info: DesignInfo) -> "Rows":
         """The same rows with other columns, made from the same variables and shifted towards zero."""
-        return Rows.shifted(self.parts, info, self.size)
+        return Rows(self.parts, info, Basis.shifted(_centres(self.parts, info)), self.size, designs=self.designs)
+
+    def design(self, name: str) -> "Rows":
+        """The same rows with a named design as their only one."""
+        return Rows(self.parts, *self.designs[name], self.size, self.most_rows)
+
+    def with_design(self, name: str, rows: "Rows") -> "Rows":
+        """These rows with the columns and the basis of the others as a named design."""
+        return replace(self, designs={**self.designs, name: NamedDesign(rows.info, rows.basis)})
 
     def raw(self) -> "Rows":
         """The same rows with the design's own columns."""

@@ -1,7 +1,7 @@
 """The estimation sample: the rows in which every variable is present, and the design on them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,10 +19,12 @@ from glmkit.data.totals import refuse_totals
 from glmkit.data.weights import Weighting
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
+from glmkit.design.builder import NamedDesign
 from glmkit.design.cached_gram import CachedGram, summary_with_gram
-from glmkit.design.info import Categories, design_info
+from glmkit.design.groups import Grouping, with_grouping
+from glmkit.design.info import Categories, DesignInfo, Terms, design_info
 from glmkit.design.rows import Part, Rows
-from glmkit.design.spec import DesignSpec, columns_used
+from glmkit.design.spec import DesignSpec, columns_used, keyed
 from glmkit.errors import DataError, FormulaError, in_rows
 from glmkit.formula.contrasts import Treatment
 from glmkit.formula.expression import Lag, contains
@@ -34,7 +36,7 @@ class Specification:
 
     response: Variable
     regressors: Mapping[str, Variable]
-    terms: tuple[tuple[str, ...], ...]
+    terms: Terms
     auxiliary: Mapping[str, Variable]
     time_spec: TimeSpec
     clusters: list[Variable]
@@ -42,7 +44,9 @@ class Specification:
     weight_type: str
     rescale_weights: bool
     strict: bool
-    wants_gram: bool = False
+    wants_gram: bool
+    designs: Mapping[str, Terms]
+    groups: Mapping[str, Grouping]
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
@@ -50,15 +54,11 @@ class Specification:
         others = {**self.auxiliary, **{f"cluster{i}": cluster for i, cluster in enumerate(self.clusters)}}
         others |= {"weights": self.weights} if self.weights else {}
         # A row counts under the first variable that it lacks, and one with no time lacks every lag.
-        time_spec = {
-            AUXILIARY + role: v for role, v in [("time", self.time_spec.time), ("panel", self.time_spec.panel)] if v
-        }
-        return {
-            **time_spec,
-            AUXILIARY + "y": self.response,
-            **self.regressors,
-            **{AUXILIARY + r: v for r, v in others.items()},
-        }
+        times = {role: each for role, each in [("time", self.time_spec.time), ("panel", self.time_spec.panel)] if each}
+        variables = {**keyed({**times, "y": self.response}), **self.regressors, **keyed(others)}
+        for role, grouping in self.groups.items():
+            variables |= grouping.keyed(role)
+        return variables
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ class Sample:
     notes: tuple[str, ...]
     cached_gram: CachedGram | None = None
     unseparated: Rows | None = None  # the rows as they were, if any have been dropped as perfectly predicted
+    groups: Mapping[str, Grouping] = field(default_factory=dict)
 
     @property
     def counts_weights(self) -> bool:
@@ -127,13 +128,24 @@ class Sample:
         """The error for a response that has one value."""
         return DataError(f"{self.design.response.name} is constant in the sample, so there is nothing to explain.")
 
-    def with_terms(self, terms: tuple[tuple[str, ...], ...]) -> "Sample":
+    def with_terms(self, terms: Terms) -> "Sample":
         """The same rows under some of the terms, each given as the names of its variables."""
-        regressors = {name: self.design.regressors[name] for term in terms for name in term}
-        info = design_info(terms, {name: _shape(name, v, self.summary) for name, v in regressors.items()})
-        rows = Rows(self.rows.parts, info, Basis.unshifted(info.width), self.rows.size)
+        info = _info(terms, self.design.regressors, self.summary)
+        rows = Rows(self.rows.parts, info, Basis.unshifted(info.width), self.rows.size, designs=self.rows.designs)
+        names = [name for term in terms for name in term]
+        names += [name for design in self.design.designs.values() for name in sorted(design.info.variables)]
+        regressors = {name: self.design.regressors[name] for name in names}
         design = replace(self.design, regressors=regressors, info=info, basis=rows.basis)
         return replace(self, rows=rows, design=design, cached_gram=None)
+
+    def not_predicting_from(self, *names: str) -> "Sample":
+        """The sample, whose fit will not ask new data for these named designs, groups or auxiliary columns."""
+        return replace(self, design=self.design.without(names))
+
+    def allowing_new_groups(self) -> "Sample":
+        """The sample, whose fit will give the code -1 to a group that only new data has."""
+        groups = {role: replace(grouping, allows_new=True) for role, grouping in self.design.groups.items()}
+        return replace(self, design=replace(self.design, groups=groups))
 
     def separated(self, rows: Rows) -> "Sample":
         """The sample cut down to the rows that are not predicted perfectly."""
@@ -162,60 +174,78 @@ def _refuse_cross_row(names: list[str], purpose: str) -> None:
 
 
 def build_sample(specification: Specification, tables: Parts[Table]) -> Sample:
-    """Set the sample, learn from it, and lay out the design."""
-    given, weights = specification.variables, specification.weights
-    if not tables.in_memory and any(contains(variable.expression, Lag) for variable in given.values()):
-        tables.only("a lag")
-    if specification.time_spec.variables:
-        # Placing the rows refuses a repeated time, whether or not a lag will ask.
-        tables.only("time= or panel=").earlier(0)
-    if tables.in_memory:
-        refuse_identifiers(given, weights, tables.only("a glance"))
-    variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
-    if not tables.in_memory:
-        _refuse_cross_row(cross_row_terms(variables.values(), tables), "in each partition")
+    """Choose the rows, learn from them, and make the designs."""
+    variables, weights = _learnt(specification, tables), specification.weights
     frames = tables.map(partial(read, variables, strict=specification.strict))
     count = partial(SampleSummary.of, weights=weights, weight_type=specification.weight_type)
-    if specification.wants_gram and not tables.in_memory:
+    if specification.wants_gram and not specification.designs and not tables.in_memory:
         summary, cached_gram = summary_with_gram(frames, count, variables, specification.terms)
     else:
         summary, cached_gram = frames.reduce(count), None
-    if not summary.size:
-        reasons = summary.describe_dropped(subset=True) or "The data is empty."
-        raise DataError(f"No rows are left to fit. {reasons} Check those columns, and any subset=, time= or freq=.")
-    variables = {key: summary.settle(key, variable) for key, variable in variables.items()}
-    _refuse_wide_sides(variables, summary)
+    variables = _settled(variables, summary)
     if tables.in_memory:
         refuse_totals(specification.response, frames.only("a row of totals"))
-    regressors = {name: variables[name] for name in specification.regressors}
-    info = design_info(specification.terms, {name: _shape(name, v, summary) for name, v in regressors.items()})
     weighting = None
     if weights:
         kind, rescale = specification.weight_type, specification.rescale_weights
         weighting = Weighting.of(weights.name, kind, np.asarray(summary.weight_sums), summary.size, rescale)
         cached_gram = cached_gram and cached_gram._replace(gram=cached_gram.gram * weighting.scale)
+    info = _info(specification.terms, variables, summary)
+    infos = {name: _info(terms, variables, summary) for name, terms in specification.designs.items()}
+    designs = {name: NamedDesign(each, Basis.unshifted(each.width)) for name, each in infos.items()}
     parts = frames.map(lambda frame: _rescaled(frame.part(variables), weighting))
-    rows = Rows(parts, info, Basis.unshifted(info.width), summary.size)
-    auxiliary = {role: variables[AUXILIARY + role] for role in specification.auxiliary}
+    rows = Rows(parts, info, Basis.unshifted(info.width), summary.size, designs=designs)
+    groups = {}
+    for role, grouping in specification.groups.items():
+        rows, groups[role] = with_grouping(rows, role, [variables[key] for key in grouping.keyed(role)])
     design = DesignSpec(
-        variables[AUXILIARY + "y"],
-        regressors,
-        auxiliary,
-        specification.time_spec,
-        info,
-        rows.basis,
+        response=variables[AUXILIARY + "y"],
+        regressors={name: variables[name] for name in specification.regressors},
+        auxiliary={role: variables[AUXILIARY + role] for role in specification.auxiliary},
+        time_spec=specification.time_spec,
+        info=info,
+        basis=rows.basis,
+        weights=variables.get(AUXILIARY + "weights"),
+        weight_scale=weighting.scale if weighting else 1.0,
         types=summary.types,
+        designs=designs,
+        groups=groups,
     )
-    if weighting:
-        design = replace(design, weights=variables[AUXILIARY + "weights"], weight_scale=weighting.scale)
     clusters = [variables[f"{AUXILIARY}cluster{i}"] for i in range(len(specification.clusters))]
-    return Sample(design, tables, rows, summary, clusters, weighting, _notes(summary, design), cached_gram)
+    notes = _notes(summary, design)
+    return Sample(design, tables, rows, summary, clusters, weighting, notes, cached_gram, groups=groups)
 
 
-def _refuse_wide_sides(variables: Mapping[str, Variable], summary: SampleSummary) -> None:
+def _learnt(specification: Specification, tables: Parts[Table]) -> dict[str, Variable]:
+    """The variables with what their transforms learn from the sample, such as means and knots."""
+    given, weights = specification.variables, specification.weights
+    if not tables.in_memory and any(contains(variable.expression, Lag) for variable in given.values()):
+        tables.only("a lag")
+    if specification.time_spec.variables:
+        # This refuses a repeated time, even in a model that has no lag.
+        tables.only("time= or panel=").earlier(0)
+    if tables.in_memory:
+        refuse_identifiers(given, weights, tables.only("a check for ids"))
+    variables = dict(zip(given, learn(list(given.values()), tables, weights), strict=True))
+    if not tables.in_memory:
+        _refuse_cross_row(cross_row_terms(variables.values(), tables), "in each partition")
+    return variables
+
+
+def _settled(variables: Mapping[str, Variable], summary: SampleSummary) -> dict[str, Variable]:
+    """The variables with the kinds and the levels that they have in the sample."""
+    if not summary.size:
+        reasons = summary.describe_dropped(subset=True) or "The data is empty."
+        raise DataError(f"No rows are left to fit. {reasons} Check those columns, and any subset=, time= or freq=.")
+    settled = {key: summary.settle(key, variable) for key, variable in variables.items()}
     for key, width in summary.widths.items():
         if width != 1 and key.startswith(AUXILIARY):
             raise FormulaError(f"{variables[key].name} has {width} columns, where one is needed.")
+    return settled
+
+
+def _info(terms: Terms, variables: Mapping[str, Variable], summary: SampleSummary) -> DesignInfo:
+    return design_info(terms, {name: _shape(name, variables[name], summary) for term in terms for name in term})
 
 
 def _shape(name: str, variable: Variable, summary: SampleSummary) -> int | Categories:
@@ -239,7 +269,7 @@ def _notes(summary: SampleSummary, design: DesignSpec) -> tuple[str, ...]:
                 f"{variable.name} has the one level {variable.levels[0]!r} in the sample, so it has no contrasts."
             )
     frequency, panel = design.time_spec.frequency, design.time_spec.panel
-    if panel and not design.has_lags and panel.name not in columns_used(design.regressors.values()):
+    if panel and not design.has_lags and panel.name not in columns_used(design.predictors.values()):
         notes.append(f"panel= only orders the rows. For fixed effects, add C({panel.typed_title}) to the formula.")
     if frequency and frequency.unit != "unit" and design.has_lags:
         notes.append(f"Lags step by {frequency}.")

@@ -1,6 +1,6 @@
 """All that is needed to make a model's design again from other data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,6 +11,8 @@ from glmkit.data.parts import Parts
 from glmkit.data.sources import Source
 from glmkit.data.tables import Table, TimeSpec, Variable
 from glmkit.design.basis import Basis
+from glmkit.design.builder import NamedDesign
+from glmkit.design.groups import Grouping
 from glmkit.design.info import DesignInfo
 from glmkit.design.rows import Part, Rows
 from glmkit.formula.expression import Lag, columns_of, contains
@@ -26,7 +28,8 @@ class DesignSpec:
 
     `auxiliary` are the model's own extra variables by role, such as "offset". Weights and clusters are not among them.
     The fit used the `weights` times `weight_scale`. Only a prediction interval needs them.
-    `types` says what each column held, as `column_types` writes it.
+    `types` says what each column held, as `column_types` writes it. The `regressors` are the variables of the main
+    design and of the named `designs`. Those designs and the `groups` are the ones that a prediction needs.
     """
 
     response: Variable
@@ -38,16 +41,22 @@ class DesignSpec:
     weights: Variable | None = None
     weight_scale: float = 1.0
     types: Mapping[str, str] = field(default_factory=dict)
+    designs: Mapping[str, NamedDesign] = field(default_factory=dict)
+    groups: Mapping[str, Grouping] = field(default_factory=dict)
 
     @property
     def predictors(self) -> dict[str, Variable]:
         """The variables that a prediction needs, under their keys."""
-        return {**self.regressors, **{AUXILIARY + role: variable for role, variable in self.auxiliary.items()}}
+        return {**self.regressors, **keyed(self.auxiliary), **self._group_variables}
+
+    @property
+    def _group_variables(self) -> dict[str, Variable]:
+        return {key: each for role, grouping in self.groups.items() for key, each in grouping.keyed(role).items()}
 
     @property
     def explanatory(self) -> dict[str, Variable]:
         """Those of the predictors whose effects the model estimates."""
-        given = [AUXILIARY + role for role in (*_OFFSETS, *_UNITS)]
+        given = [AUXILIARY + role for role in (*_OFFSETS, *_UNITS)] + list(self._group_variables)
         return {key: variable for key, variable in self.predictors.items() if key not in given}
 
     @property
@@ -62,14 +71,28 @@ class DesignSpec:
         """The variables to which the mean is proportional. A probability or a rate is the mean where they are 1."""
         return [self.auxiliary[role] for role in _UNITS if role in self.auxiliary]
 
+    def fitted_to(self, rows: Rows) -> "DesignSpec":
+        """The spec with the columns and the bases that a fit ended with."""
+        designs = {name: rows.designs[name] for name in self.designs}
+        return replace(self, info=rows.info, basis=rows.basis, designs=designs)
+
+    def without(self, names: Collection[str]) -> "DesignSpec":
+        """The spec without some named designs, groups or auxiliary columns, and the variables that only they use."""
+        designs = {name: design for name, design in self.designs.items() if name not in names}
+        unused = {variable for design in self.designs.values() for variable in design.info.variables}
+        unused = unused.difference(self.info.variables, *(design.info.variables for design in designs.values()))
+        return replace(
+            self,
+            regressors={name: variable for name, variable in self.regressors.items() if name not in unused},
+            auxiliary={role: variable for role, variable in self.auxiliary.items() if role not in names},
+            designs=designs,
+            groups={role: grouping for role, grouping in self.groups.items() if role not in names},
+        )
+
     def suited_to(self, source: Source) -> "DesignSpec":
         """The design of some new data. Without the column of trials, a prediction is for one trial."""
-        kept = {
-            role: variable
-            for role, variable in self.auxiliary.items()
-            if role != "trials" or all(map(source.has, columns_used([variable])))
-        }
-        return replace(self, auxiliary=kept)
+        trials = self.auxiliary.get("trials")
+        return self.without(["trials"]) if trials and not all(map(source.has, columns_used([trials]))) else self
 
     @property
     def has_lags(self) -> bool:
@@ -87,21 +110,38 @@ class DesignSpec:
 
     def rows(self, tables: Parts[Table]) -> Rows:
         """The design of other data, in the rows where nothing that it needs is missing."""
-        parts = tables.map(partial(_part, self.predictors))
+        parts = tables.map(self._part)
         # Counting partitioned rows would take a pass, and only the choice of block size depends on it.
         size = parts.reduce(lambda part: part.size) if parts.in_memory else 1 << 40
-        return Rows(parts, self.info, self.basis, size)
+        return self.rows_of(parts, size)
+
+    def rows_of(self, parts: Parts[Part], size: int) -> Rows:
+        """The rows of parts that hold all of the predictors."""
+        for role, grouping in self.groups.items():
+            parts = parts.map(partial(grouping.coded, role))
+        return Rows(parts, self.info, self.basis, size, designs=self.designs)
+
+    def _part(self, table: Table) -> Part:
+        variables = self.predictors
+        frame = read(variables, table)
+        for key, variable in variables.items():
+            if variable.kind != "group" and isinstance(labels := frame.data[key], Labels):
+                present = labels.present(frame.used)
+                present = present if variable.declared else stripped(present)
+                refuse_unknown(present, variable.levels or [], variable.name)
+        part = frame.part(variables)
+        for role, grouping in self.groups.items():
+            if not grouping.allows_new:
+                is_new = grouping.coded(role, part).labels[role] < 0
+                frame.refuse(is_new, f"{grouping.title} has a level that the fit did not have", "Leave those rows out.")
+        return part
+
+
+def keyed(auxiliary: Mapping[str, Variable]) -> dict[str, Variable]:
+    """Variables that are given by role, under their keys in a model frame."""
+    return {AUXILIARY + role: variable for role, variable in auxiliary.items()}
 
 
 def columns_used(variables: Iterable[Variable]) -> list[str]:
     """The columns that these variables read, each once."""
     return list(dict.fromkeys(name for variable in variables for name in columns_of(variable.expression)))
-
-
-def _part(variables: Mapping[str, Variable], table: Table) -> Part:
-    frame = read(variables, table)
-    for key, variable in variables.items():
-        if isinstance(labels := frame.data[key], Labels):
-            present = labels.present(frame.used)
-            refuse_unknown(present if variable.declared else stripped(present), variable.levels or [], variable.name)
-    return frame.part(variables)

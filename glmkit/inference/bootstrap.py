@@ -6,9 +6,11 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo
+from glmkit.design.groups import group_sizes
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError
+from glmkit.inference.clusters import cluster_ways
 from glmkit.progress import progress
 from glmkit.solvers.contract import Optimum
 
@@ -18,11 +20,12 @@ _PURPOSE = "vce='bootstrap'"
 def bootstrap(
     sample: Sample, optimum: Optimum, refit: Callable[[Rows], Array], reps: int, seed: int
 ) -> tuple[Array, CovarianceInfo]:
-    """The covariance of theta over resamples of the rows, or of whole clusters.
+    """The covariance of theta over resamples of the rows, or of whole clusters or units.
 
     `refit` raises a `GlmkitError` for a resample that cannot identify every coefficient; as in Stata, it is left out.
     """
-    draw = _resampler(sample, optimum.rows, np.random.default_rng(seed))
+    role, way = next(iter(cluster_ways(sample, optimum).items()), (None, None))
+    draw = _resampler(sample, optimum.rows, role, np.random.default_rng(seed))
     estimates = []
     for _ in progress(range(reps), "Bootstrap"):
         try:
@@ -35,19 +38,21 @@ def bootstrap(
             "Merge rare levels, or use vce='robust' without reps= and seed=."
         )
     count = f"{reps:,}" if len(estimates) == reps else f"{len(estimates):,} complete of {reps:,}"
-    within = "".join(f" based on {len(v.levels or ()):,} clusters in {v.title}" for v in sample.clusters)
+    within = ""
+    if role and way:
+        within = f" based on {np.count_nonzero(group_sizes(optimum.rows, role, way.size)):,} clusters in {way.title}"
     errors = CovarianceInfo("bootstrap", None, "Bootstrap", f"({count} replications{within})")
     return np.atleast_2d(np.cov(estimates, rowvar=False)), errors
 
 
-def _resampler(sample: Sample, rows: Rows, random: np.random.Generator) -> Callable[[], Array]:
+def _resampler(sample: Sample, rows: Rows, role: str | None, random: np.random.Generator) -> Callable[[], Array]:
     part = rows.parts.only(_PURPOSE)
     weights = part.auxiliary["weights"][part.positions] if sample.weighting else np.ones(rows.size)
-    if sample.counts_weights and not sample.clusters:
+    if sample.counts_weights and not role:
         return lambda: random.multinomial(sample.nobs, weights / weights.sum(dtype=float)).astype(float)
     units = np.arange(rows.size)
-    if sample.clusters:
-        units = np.unique(part.labels["cluster0"][part.positions], return_inverse=True)[1]
+    if role:
+        units = np.unique(part.labels[role][part.positions], return_inverse=True)[1]
     count = int(units.max()) + 1
     if count < 2:
         raise DataError("The bootstrap needs at least two rows or clusters to draw from.")

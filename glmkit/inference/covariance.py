@@ -16,7 +16,7 @@ from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError, GlmkitError
 from glmkit.inference.bootstrap import bootstrap
-from glmkit.inference.clusters import clustered_meats
+from glmkit.inference.clusters import cluster_ways, clustered_meats
 from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.contract import Optimum
 from glmkit.threads import threaded_if_large
@@ -47,13 +47,20 @@ def covariance(
         return Covariance(np.empty((0, 0)), CovarianceInfo("none", None))
     if kind == "classical":
         return Covariance(optimum.dispersion * optimum.bread, CovarianceInfo(kind, df))
+    if optimum.no_curvature and kind in ("eim", "hc2", "hc3"):
+        raise GlmkitError(f"vce={kind!r} is not available, since {optimum.no_curvature}. Use vce='robust'.")
+    if optimum.units and kind in ("hc0", "hc1", "hc2", "hc3", "hac"):
+        raise GlmkitError(
+            f"vce={kind!r} works row by row, but this model's independent units are the groups of "
+            f"{sample.groups[optimum.units].title}. Use vce='robust'."
+        )
     if kind == "eim":
         return Covariance(optimum.dispersion * with_expected_curvature(optimum).bread, CovarianceInfo(kind, df))
     if kind == "bootstrap":
         return Covariance(*bootstrap(sample, optimum, refit, options.reps, options.seed))
-    if nobs <= len(optimum.theta):
+    if nobs <= max(len(optimum.theta), optimum.lost_df):
         raise DataError(f"vce={kind!r} needs more rows than coefficients. Use a smaller model.")
-    if kind == "cluster":
+    if kind == "cluster" or optimum.units:
         return _clustered(sample, optimum, df)
     errors = CovarianceInfo(kind, df, "Robust" if kind == "robust" else f"Robust {kind.upper()}")
     if kind in ("hc2", "hc3"):
@@ -63,15 +70,21 @@ def covariance(
         errors = CovarianceInfo(kind, df, "Newey-West", f"(Maximum lag = {options.lags})")
     else:
         meat = optimum.rows.reduce(partial(_independent_meat, optimum, sample.counts_weights))
-    lost_df = {"hc0": 0, "hc1": len(optimum.theta)}.get(kind, optimum.lost_df)
-    return Covariance(nobs / (nobs - lost_df) * _sandwich(optimum.bread, meat), errors)
+    lost_df = {"hc0": 0, "hc1": max(len(optimum.theta), optimum.lost_df)}.get(kind, optimum.lost_df)
+    factor = nobs / (nobs - lost_df) if optimum.small_sample or kind == "hc1" else 1.0
+    return Covariance(factor * _sandwich(optimum.bread, meat), errors)
 
 
 def _clustered(sample: Sample, optimum: Optimum, df: int | None) -> Covariance:
-    meats, counts = clustered_meats(sample, optimum)
-    factor = (sample.nobs - 1) / (sample.nobs - optimum.lost_df)
-    parts = [factor * _sandwich(optimum.bread, meat) for meat in meats]
-    errors = CovarianceInfo("cluster", df and min(counts) - 1, "Robust", _cluster_remark(sample, counts))
+    ways = cluster_ways(sample, optimum)
+    meats, counts = clustered_meats(sample, optimum, ways)
+    parts = [_sandwich(optimum.bread, meat) for meat in meats]
+    if optimum.small_sample:
+        factor = (sample.nobs - 1) / (sample.nobs - optimum.lost_df)
+        parts = [factor * count / (count - 1) * part for part, count in zip(parts, counts, strict=True)]
+    phrases = (f"{count:,} clusters in {way.title}" for count, way in zip(counts, ways.values(), strict=False))
+    remark = f"(Std. err. adjusted for {' and '.join(phrases)})"
+    errors = CovarianceInfo("cluster", df and min(counts) - 1, "Robust", remark)
     if len(parts) == 1:
         return Covariance(parts[0], errors)
     first, second, overlap = parts
@@ -81,11 +94,6 @@ def _clustered(sample: Sample, optimum: Optimum, df: int | None) -> Covariance:
 @threaded_if_large
 def _sandwich(bread: Array, meat: Array) -> Array:
     return np.asarray(bread @ meat @ bread)
-
-
-def _cluster_remark(sample: Sample, counts: list[int]) -> str:
-    ways = (f"{count:,} clusters in {v.title}" for count, v in zip(counts, sample.clusters, strict=True))
-    return f"(Std. err. adjusted for {' and '.join(ways)})"
 
 
 def with_expected_curvature(optimum: Optimum) -> Optimum:

@@ -74,10 +74,16 @@ class Linear(Predictor):
 
 @dataclass(frozen=True)
 class Optimum:
-    """A solved problem. `bread` is the inverse of the summed curvature, so `dispersion * bread` is the covariance.
+    """A solved model. `bread` is the inverse of the summed curvature, so `dispersion * bread` is the covariance.
 
-    Robust errors are scaled by N / (N - `lost_df`): Stata takes the count of coefficients for least squares, and 1
-    for a likelihood. `expected` is the objective with expected curvature, where that differs from the observed.
+    lost_df         robust errors are scaled by N / (N - `lost_df`). Stata takes the count of coefficients for least
+                    squares, and 1 for a likelihood.
+    expected        the objective with expected curvature, where that differs from the observed
+    small_sample    whether robust and clustered errors have a small-sample factor at all
+    score_jacobian  what multiplies the scores, if not the predictor's Jacobian: the fitted regressors of 2SLS
+    units           the role of the groups that are independent, if the rows are not
+    unit_scores     the weighted scores of those groups, as (parameters, groups), if they are not sums over rows
+    no_curvature    why the rows have no curvature or leverage, if they have none, as a clause to follow "since"
     """
 
     rows: Rows
@@ -88,8 +94,13 @@ class Optimum:
     dispersion: float = 1.0
     lost_df: int = 1
     expected: Objective | None = None
+    small_sample: bool = True
+    score_jacobian: Callable[[Block], Jacobian] | None = None
+    units: str | None = None
+    unit_scores: Callable[[Rows], Array] | None = None
+    no_curvature: str | None = None
 
     def derivatives(self, block: Block) -> tuple[Derivatives, Jacobian]:
-        """The objective's derivatives in these rows, and the predictors' Jacobian."""
+        """The objective's derivatives in these rows, and the Jacobian that takes them to the parameters."""
         eta, jacobian = self.predictor.linearise(block, self.theta)
-        return self.objective(eta, block), jacobian
+        return self.objective(eta, block), self.score_jacobian(block) if self.score_jacobian else jacobian
