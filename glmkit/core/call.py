@@ -15,7 +15,7 @@ from glmkit.data.timeline import Frequency, infer_frequency
 from glmkit.design.groups import Grouping
 from glmkit.design.sample import Sample, Specification, build_sample
 from glmkit.design.spec import columns_used
-from glmkit.errors import DataError, FormulaError, GlmkitError, did_you_mean
+from glmkit.errors import DataError, FormulaError, GlmkitError, did_you_mean, listing
 from glmkit.formula.binding import Binder
 from glmkit.formula.expression import Column, Node
 from glmkit.formula.groupings import groupings, several_columns
@@ -33,11 +33,6 @@ KINDS_OF_WEIGHT = (
     "'analytic' for means of groups, or 'importance' for R's prior weights"
 )
 _LONGEST_REWRITTEN = 2_000
-_WITHOUT_PART: dict[PartName, str] = {
-    "effects": 'For fixed effects, write each as a factor, as in C(g). For "or", write I(a | b).',
-    "instruments": "Leave that part out, or use a model that takes instruments.",
-    "random": 'Leave them out, or use a model that takes them. For "or", write I(a | b).',
-}
 
 
 @dataclass
@@ -93,15 +88,27 @@ class ModelCall:
         A `.` leaves out the columns of the response, of the other parts and of the `taken` variables.
         """
         code, parts = self.response_code(text), split(str(text))
-        for name, description in (self.parts.descriptions() | parts.descriptions()).items():
-            if name not in takes:
-                raise FormulaError(f"{self.model or 'This fit'} takes no {description}. {_WITHOUT_PART[name]}")
+        for each in (parts, self.parts):
+            each.refuse_others(takes, self.model or "This fit")
         used = columns_used([self.variable(code), *taken, *self._part_variables(code)]) if has_dot(parts.main) else []
-        others = self.source.names(besides=used) if used else []
+        others = self._other_columns(used) if used else []
         try:
             return parse(parts.main, tuple(others), tuple(used))
         except FormulaError as error:
             raise self._advised(error, text) from None
+
+    def _other_columns(self, used: list[str]) -> list[str]:
+        """The columns that a `.` stands for."""
+        others = self.source.names(besides=used)
+        if empty := self.source.empty_columns(others):
+            self._note(
+                f"The . leaves out the empty {'columns' if empty[1:] else 'column'} {listing(map(repr, empty))}."
+            )
+        return [name for name in others if name not in empty]
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _part_variables(self, response: str) -> list[Variable]:
         """The variables of the parts beside the main formula."""
@@ -197,8 +204,7 @@ class ModelCall:
         )
         variables = specification.variables.values()
         for note in check_comparisons(variables, options.subset, self.source, self.scope):
-            if note not in self.notes:
-                self.notes.append(note)
+            self._note(note)
         names = columns_used(variables)
         return build_sample(specification, self.source.tables(names, time_spec, options.subset, self.scope))
 
@@ -207,7 +213,7 @@ class ModelCall:
     ) -> Formula:
         """A named design's terms, from a right side that may start with ~."""
         whole = f"{backticked(main.response)} ~ {str(text).strip().removeprefix('~')}"
-        if not isinstance(text, str) or split(whole).descriptions():
+        if not isinstance(text, str) or split(whole).main != whole:
             raise FormulaError(f"{name}= takes terms as text, such as 'x + z', not {text!r}.")
         return self.parse(whole, taken, takes)
 

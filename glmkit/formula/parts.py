@@ -1,12 +1,13 @@
 """The parts of a formula: `y ~ x + (1 | g) | effects | endogenous ~ instruments`."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from glmkit.errors import FormulaError, shortened
-from glmkit.formula.text import STRING, has_parameters, translate, unquote
+from glmkit.formula.text import STRING, backticked, has_parameters, translate, unquote
 
 PartName = Literal["effects", "instruments", "random"]
 
@@ -29,6 +30,12 @@ class Effect(NamedTuple):
     def name(self) -> str:
         slopes = f"[{', '.join(self.slopes)}]" if self.slopes else ""
         return unquote(":".join(self.groups) + slopes)
+
+    @property
+    def as_factor(self) -> str:
+        """The same columns as terms of a main formula."""
+        factor = ":".join(f"C({code})" for code in self.groups)
+        return backticked(" + ".join([factor, *(f"{factor}:{slope}" for slope in self.slopes)]))
 
 
 class RandomTerm(NamedTuple):
@@ -53,17 +60,22 @@ class FormulaParts(NamedTuple):
     instruments: str = ""
     random: tuple[RandomTerm, ...] = ()
 
-    def descriptions(self) -> dict[PartName, str]:
-        """Each part that is present beside the main formula, in words."""
-        parts: dict[PartName, str] = {}
-        if self.effects:
-            parts["effects"] = f"absorbed effects (| {' + '.join(effect.name for effect in self.effects)})"
-        if self.instruments:
-            parts["instruments"] = f"instruments (| {self.endogenous} ~ {self.instruments})"
-        if self.random:
-            terms = (f"({term.terms} {'|' if term.correlated else '||'} {term.name})" for term in self.random)
-            parts["random"] = f"random effects {' + '.join(terms)}"
-        return parts
+    def refuse_others(self, takes: Collection[PartName], model: str) -> None:
+        """Raise if there is a part that the model does not take."""
+        disjunction = 'For "or", write I(a | b).'
+        if self.effects and "effects" not in takes:
+            names = " + ".join(effect.name for effect in self.effects)
+            factors = " + ".join(effect.as_factor for effect in self.effects)
+            raise FormulaError(
+                f"{model} takes no absorbed effects (| {names}). For fixed effects, put {factors} first. {disjunction}"
+            )
+        if self.instruments and "instruments" not in takes:
+            raise FormulaError(
+                f"{model} takes no instruments (| {self.endogenous} ~ {self.instruments}). Use a model that does."
+            )
+        if self.random and "random" not in takes:
+            terms = " + ".join(f"({term.terms} {'|' if term.correlated else '||'} {term.name})" for term in self.random)
+            raise FormulaError(f"{model} takes no random effects {terms}. Use a model that does. {disjunction}")
 
 
 @lru_cache(maxsize=256)
