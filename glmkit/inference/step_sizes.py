@@ -5,9 +5,9 @@ breakpoint may lie exactly on a row. So the step shrinks wherever the slopes on 
 never agree, one side is used: the lower, unless it has the jump.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from glmkit.design.blocks import Block
 from glmkit.formula.values import as_numbers, is_time, typed
 from glmkit.inference import prediction
 from glmkit.inference.scenarios import Scenario
+from glmkit.solvers.contract import Predictor
 
 Measure = Callable[[Scenario], Array]
 """One or more values for each row, with the rows along the last axis."""
@@ -26,6 +27,17 @@ Measure = Callable[[Scenario], Array]
 _FIRST, _SHRINK, _ROUNDS = -15, 32, 4
 # Slopes that agree this well on the two sides leave an error of about 1e-8 in their mean.
 _AGREEMENT = 1e-4
+
+
+@runtime_checkable
+class Expression(Protocol):
+    """A predictor that is a formula in the auxiliary columns, and not linear in a design."""
+
+    def slope(self, tangents: Mapping[str, str]) -> Predictor | None:
+        """A predictor of the mean's derivative, given the role that holds the derivative of each role that moves."""
+
+    def term_sizes(self, block: Block, params: Array) -> Array:
+        """How large the terms of the mean are in each row."""
 
 
 class Steps(NamedTuple):
@@ -72,8 +84,10 @@ def moved(scenario: Scenario, name: str, step: Array) -> Scenario:
     return scenario.setting({name: (times + pd.to_timedelta(step, unit="D")).array}, hold_factors=True)
 
 
-def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, actual: pd.Series) -> Steps:
-    """The steps that suit each row. `actual` gives the column's scale.
+def steps(
+    measure: Measure, at_edges: Measure, scenario: Scenario, name: str, actual: pd.Series, terms: float = 0.0
+) -> Steps:
+    """The steps that suit each row. `actual` gives the column's scale, and `terms` the size of any that cancel.
 
     Where the two sides of the `measure` never agree, `at_edges` shows which of them has a jump. It gives the same
     values, and may add others after them.
@@ -83,20 +97,21 @@ def steps(measure: Measure, at_edges: Measure, scenario: Scenario, name: str, ac
     least = 4 * np.abs(np.spacing(numbers(scenario.table.columns[name])))
     up = np.maximum(first, least)
     some, rough = scenario, np.arange(scenario.size)
-    sides = _slopes(measure, scenario, name, up)
+    sides = _slopes(measure, scenario, name, up, terms)
     slopes, still = (sides.forward + sides.backward) / 2, sides.rough
     for _ in range(_ROUNDS):
         if not len(still):
             break
         some, rough = some.take(still), rough[still]
+        # The allowance for terms that cancel does not grow as the step shrinks, or it would hide a kink.
         up[rough] = np.maximum(up[rough] / _SHRINK, least[rough])
-        sides = _slopes(measure, some, name, up[rough])
+        sides = _slopes(measure, some, name, up[rough], terms * up[rough] / first)
         slopes[:, rough], still = (sides.forward + sides.backward) / 2, sides.rough
     if not len(still):
         return Steps(up, up, slopes)
     some, rough = some.take(still), rough[still]
     step = np.maximum(first / _SHRINK, least[rough])
-    fine, coarse = (_slopes(at_edges, some, name, h) for h in (step, step * _SHRINK))
+    fine, coarse = (_slopes(at_edges, some, name, h, terms) for h in (step, step * _SHRINK))
     # A slope that grows as the step shrinks has no limit: there is a jump on that side, or a root at 0.
     forward, backward = np.isfinite(fine.sizes) & (fine.sizes <= 1.1 * coarse.sizes + fine.noise)
     step[~forward & ~backward] = np.nan
@@ -113,7 +128,11 @@ def prediction_steps(estimates: Estimates, scenario: Scenario, name: str, actual
         return lambda each: each.rows.collect(function, "margins")
 
     means, with_spread = partial(prediction.point, estimates, "mean"), partial(_with_spread, estimates)
-    return steps(by_row(means), by_row(with_spread), scenario, name, actual)
+    terms = 0.0
+    if isinstance(estimates.predictor, Expression):
+        sizes = by_row(partial(estimates.predictor.term_sizes, params=estimates.params))(scenario)
+        terms = float(np.median(np.nan_to_num(sizes)))
+    return steps(by_row(means), by_row(with_spread), scenario, name, actual, terms)
 
 
 def _with_spread(estimates: Estimates, block: Block) -> Array:
@@ -125,9 +144,10 @@ def _with_spread(estimates: Estimates, block: Block) -> Array:
     return np.vstack([means, np.sqrt(np.abs(jacobian.quadratic(estimates.covariance))).reshape(-1, block.size)])
 
 
-def _slopes(measure: Measure, scenario: Scenario, name: str, step: Array) -> _Slopes:
+def _slopes(measure: Measure, scenario: Scenario, name: str, step: Array, terms: Array | float) -> _Slopes:
     with np.errstate(all="ignore"):
         middle = np.atleast_2d(measure(scenario))
         above, below = (np.atleast_2d(measure(moved(scenario, name, change))) for change in (step, -step))
         size = np.abs(middle).max(axis=0)
-        return _Slopes((above - middle) / step, (middle - below) / step, 1e-14 * (size + np.median(size)) / step)
+        noise = 1e-14 * (size + np.median(size) + terms)
+        return _Slopes((above - middle) / step, (middle - below) / step, noise / step)

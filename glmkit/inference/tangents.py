@@ -67,6 +67,16 @@ class Tangent:
         return Block(slopes.dense, slopes.coded, self.coding, like.auxiliary)
 
 
+def auxiliary_slopes(scenario: Scenario, column: str, actual: pd.Series) -> dict[str, Array] | None:
+    """The slope of each auxiliary column that reads `column`, by role. None if one is a step, as a comparison is."""
+    rules, slopes = Slopes(scenario.table, column, partial(_numerical, scenario, column, actual)), {}
+    for key, variable in readers(scenario.design, [column]).items():
+        if (slope := rules.of(variable.expression)) is None:
+            return None
+        slopes[key.removeprefix(AUXILIARY)] = np.ravel(slope) + np.zeros(scenario.size)
+    return slopes
+
+
 def _like(values: Array, slope: Array | float) -> Array:
     """A slope in the shape of its variable, which has no second axis if it is one column."""
     columns = np.reshape(slope, (len(values), -1)) if np.ndim(slope) else slope

@@ -1,7 +1,7 @@
 """The weighted total of the predictions in a scenario, and its slope in a column, each beside its gradient in theta.
 
-The slope is exact where the predictor is linear in the design. For a curve, it is the difference of two totals that
-lie a small step apart.
+The slope is exact where the predictor is linear in the design, or is a smooth formula. Otherwise it is the difference
+of two totals that lie a small step apart.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,8 +19,8 @@ from glmkit.formula.expression import Column
 from glmkit.inference import prediction
 from glmkit.inference.combinations import Coefficients
 from glmkit.inference.scenarios import Scenario, readers
-from glmkit.inference.step_sizes import moved, prediction_steps
-from glmkit.inference.tangents import Tangent
+from glmkit.inference.step_sizes import Expression, moved, prediction_steps
+from glmkit.inference.tangents import Tangent, auxiliary_slopes
 from glmkit.solvers.contract import Linear
 
 
@@ -63,6 +63,8 @@ def slope_totals(estimates: Estimates, scenario: Scenario, columns: Mapping[str,
         if is_affine and (tangent := Tangent.of(scenario, column, actual)):
             rows = scenario.rows.with_vector("position", np.arange(scenario.size, dtype=float), "margins")
             total = rows.reduce(partial(_exact_slope, estimates, tangent))
+        elif (exact := _expression_slope(estimates, scenario, column, actual)) is not None:
+            total = exact
         else:
             total = _numerical_slope(estimates, scenario, column, actual)
         totals[column] = total * np.nan if _is_omitted(scenario.design, column) else total
@@ -83,6 +85,19 @@ def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
     second = np.asarray(sum(map(np.multiply, _second_slopes(estimates, eta, block), change)))
     through_design = _with_gradients(values, slopes, own, block) - _with_gradients(values, slopes, other, block)
     return np.asarray(_with_gradients(values, second, jacobian, block) + through_design)
+
+
+def _expression_slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array | None:
+    """The total of a formula's own derivative, if it has one that is finite in every row."""
+    predictor, rows = estimates.predictor, scenario.rows
+    if not isinstance(predictor, Expression) or not (slopes := auxiliary_slopes(scenario, column, actual)):
+        return None
+    if (derivative := predictor.slope({role: f"slope of {role}" for role in slopes})) is None:
+        return None
+    for role, slope in slopes.items():
+        rows = rows.with_vector(f"slope of {role}", slope, "margins")
+    total: Array = rows.reduce(partial(_block_total, replace(estimates, predictor=derivative)))
+    return total if np.isfinite(total).all() else None
 
 
 def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actual: pd.Series) -> Array:
