@@ -5,37 +5,29 @@ import copy
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass
+from functools import lru_cache, reduce
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from glmkit.errors import FormulaError, GlmkitError, counted, did_you_mean, shortened
-from glmkit.formula import summaries
 from glmkit.formula.contrasts import Declared
-from glmkit.formula.expression import (
-    Call,
-    Column,
-    Constant,
-    Lag,
-    Method,
-    Node,
-    Parameter,
-    StatefulCall,
-    contains,
-    walk,
-)
+from glmkit.formula.expression import Call, Column, Constant, Lag, Method, Node, Parameter, StatefulCall, contains
 from glmkit.formula.hints import absent, habit
 from glmkit.formula.operators import BITWISE, OPERATORS, listed
 from glmkit.formula.scope import DEFAULTS, FUNCTIONS, USUAL, Snippet, is_callers_own, usual_function
+from glmkit.formula.summaries import as_summary
 from glmkit.formula.syntax import free_names, syntax_of
 from glmkit.formula.text import backticked, unquote
 from glmkit.formula.transforms import LEARNERS, Stateful, categories
 
-_WINDOWS = tuple(Method(name) for name in ("groupby", "rolling", "expanding", "ewm"))
 _OPERATORS = ("C", "I", "Q", "L", "D")
+_CALLABLE = ["C", "I", "L", "D", *LEARNERS, *FUNCTIONS, *USUAL]
+_ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.DataFrame, pd.api.extensions.ExtensionArray)
+# Syntax trees are cached, so a repeated fit asks for the code of the same nodes.
+_code = lru_cache(maxsize=1024)(ast.unparse)
 
 
 class Columns(Protocol):
@@ -48,7 +40,7 @@ class Columns(Protocol):
         """The names of all the columns."""
 
     def adopt(self, name: str, vector: Any) -> str:
-        """Take a vector from outside as a column, and return the name that it goes by."""
+        """Take a vector from outside as a column, and return its name."""
 
 
 @dataclass(frozen=True)
@@ -56,31 +48,33 @@ class Binder:
     """Resolves names: a parameter first, then a column, then the caller's variable, then a default."""
 
     columns: Columns
-    scope: Mapping[str, Any]
-    parameters: Collection[str] = field(default=())
+    scope: Mapping[str, object]
+    parameters: Collection[str] = ()
 
     def variable(self, code: str) -> tuple[Node, Declared | None]:
         """The expression of one variable of a formula, and what `C()` declares about it."""
-        syntax, declared = syntax_of(code), None
+        syntax = syntax_of(code)
+        declared = None
         if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
             raise FormulaError(
                 f"A formula cannot hold {unquote(code)}. For fixed effects, write each as a factor: put "
-                f'C({backticked(ast.unparse(syntax.right))}) first. For "or", write I({backticked(code)}).'
+                f'C({backticked(_code(syntax.right))}) first. For "or", write I({backticked(code)}).'
             )
         try:
             while isinstance(syntax, ast.Call) and self._own_name(syntax.func) == "C" and syntax.args:
                 options = {str(given.arg): self._value(given.value) for given in syntax.keywords}
-                inner = Declared.of(ast.unparse(syntax.args[0]), *map(self._value, syntax.args[1:]), **options)
-                syntax, declared = syntax.args[0], declared or inner
+                inner = Declared.of(_code(syntax.args[0]), *map(self._value, syntax.args[1:]), **options)
+                declared = declared or inner
+                syntax = syntax.args[0]
             node = self.bind(syntax)
         except Exception as error:
-            known, advice = isinstance(error, GlmkitError), habit(code)
-            if known and not advice:
+            advice = habit(code)
+            if not isinstance(error, GlmkitError):
+                raise FormulaError(f"Cannot evaluate {shortened(unquote(code))}: {error}.{advice}") from error
+            if not advice:
                 raise
-            # A known habit needs no guess at a misspelling beside it.
-            guessless = re.split(" Did you mean| The columns are", str(error))[0]
-            reason = guessless if known else f"Cannot evaluate {shortened(unquote(code))}: {error}."
-            raise FormulaError(f"{reason}{advice}") from error
+            # The advice replaces any guess at a misspelling.
+            raise FormulaError(re.split(" Did you mean| The columns are", str(error))[0] + advice) from error
         if not contains(node, Column):
             raise self._unknown(unquote(code))
         return node, declared
@@ -90,30 +84,29 @@ class Binder:
         node = self._bind(syntax)
         if isinstance(syntax, ast.Name) and isinstance(node, Constant) and callable(node.value):
             raise self._unknown(unquote(syntax.id))
-        return self._rows(syntax, node)
+        return self._as_columns(syntax, node)
 
-    def _rows(self, syntax: ast.expr, node: Node) -> Node:
+    def _as_columns(self, syntax: ast.expr, node: Node) -> Node:
         if isinstance(node, Constant) and isinstance(node.value, list | tuple | range):
             node = Constant(np.array(node.value) if np.ndim(node.value) > 1 else pd.Series(node.value).to_numpy())
-        vectors = np.ndarray | pd.Series | pd.Index | pd.DataFrame | pd.api.extensions.ExtensionArray
-        if not isinstance(node, Constant) or not isinstance(node.value, vectors) or not node.value.ndim:
+        if not isinstance(node, Constant) or not isinstance(node.value, _ARRAYS) or not node.value.ndim:
             return node
-        name = unquote(ast.unparse(syntax))
+        name = unquote(_code(syntax))
         if node.value.ndim == 1:
             return Column(self.columns.adopt(name, node.value))
-        frame = node.value if isinstance(node.value, pd.DataFrame) else None
-        parts = np.asarray(node.value).T if frame is None else [column for _, column in frame.items()]
+        table = node.value
+        parts = [column for _, column in table.items()] if isinstance(table, pd.DataFrame) else np.asarray(table).T
         columns = [Column(self.columns.adopt(f"{name}[{i}]", part)) for i, part in enumerate(parts)]
         return Call(np.column_stack, (Call(listed, tuple(columns)),))
 
-    def _value(self, syntax: ast.expr) -> Any:
+    def _value(self, syntax: ast.expr) -> object:
         """The value of an option, such as the levels of a factor, in which no name is a column."""
         if misplaced := [name for name in self._used_columns(syntax) if not self._knows(unquote(name))]:
             raise FormulaError(f"{unquote(misplaced[0])} is a column, where one fixed value is needed.")
         return self._snippet(syntax, ())()
 
     def _option(self, syntax: ast.expr) -> Node:
-        """An argument that need not run along the rows. With no column in it, it is plain Python, like `[1] + [2]`."""
+        """An argument that need not vary by row. With no column in it, it is plain Python, like `[1] + [2]`."""
         if isinstance(syntax, ast.Constant | ast.Name | ast.Lambda) or any(map(self._varies, ast.walk(syntax))):
             return self._bind(syntax)
         return Constant(self._value(syntax))
@@ -121,7 +114,7 @@ class Binder:
     def _varies(self, syntax: ast.AST) -> bool:
         if isinstance(syntax, ast.Call):
             return self._own_name(syntax.func) in (*_OPERATORS, *LEARNERS)
-        name = unquote(ast.unparse(syntax)) if isinstance(syntax, ast.Name | ast.Attribute) else None
+        name = unquote(_code(syntax)) if isinstance(syntax, ast.Name | ast.Attribute) else None
         return name is not None and (name in self.parameters or self.columns.has(name))
 
     def _bind(self, syntax: ast.expr) -> Node:
@@ -130,10 +123,11 @@ class Binder:
                 return Constant(value)
             case ast.Name(name):
                 return self._name(unquote(name))
-            case ast.Attribute(owner, name):
-                if self.columns.has(dotted := unquote(ast.unparse(syntax))):
+            case ast.Attribute(_, name):
+                if self.columns.has(dotted := unquote(_code(syntax))):
                     return Column(dotted)
-                return self._attribute(owner, name)
+                node = self._owner(syntax)
+                return self._apply(getattr, _in_its_categories(node) if name == "cat" else node, Constant(name))
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 operands = self.bind(left), self.bind(right)
                 mask = type(op) in BITWISE and any(isinstance(o, Constant) and type(o.value) is int for o in operands)
@@ -151,7 +145,7 @@ class Binder:
                 return Call(listed, tuple(map(self.bind, items)))
             case ast.Subscript(owner, key):
                 return self._apply(operator.getitem, self._bind(owner), self._key(key))
-            case ast.Call(_, args, keywords) if all(k.arg for k in keywords) and not _starred(args):
+            case ast.Call(_, args, keywords) if all(k.arg for k in keywords) and ast.Starred not in map(type, args):
                 return self._call(syntax)
         used = self._used_columns(syntax)
         snippet = self._snippet(syntax, used)
@@ -174,7 +168,7 @@ class Binder:
             return Parameter(name)
         return Column(name) if self.columns.has(name) else Constant(self._lookup(name))
 
-    def _lookup(self, name: str) -> Any:
+    def _lookup(self, name: str) -> object:
         if name in self.scope:
             value = self.scope[name]
             # A result must not change when the caller later edits a list of knots.
@@ -187,23 +181,21 @@ class Binder:
         hint = absent(name, self.columns.names(), self.parameters)
         return FormulaError(f"{shortened(name)} is not a column of the data.{hint}")
 
-    def _attribute(self, owner: ast.expr, name: str) -> Node:
-        if isinstance(owner, ast.Name) and owner.id == "np":
-            return Constant(getattr(np, name))
-        node = self._bind(owner)
-        return self._apply(getattr, _in_its_categories(node) if name == "cat" else node, Constant(name))
+    def _owner(self, attribute: ast.Attribute) -> Node:
+        """What stands before the dot. `np` is always numpy."""
+        return Constant(np) if _code(attribute.value) == "np" else self._bind(attribute.value)
 
     def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Node:
         if not isinstance(op, ast.In | ast.NotIn):
-            auxiliary = [self.bind(left), self.bind(right)]
-            labelled = any(isinstance(side, Constant) and isinstance(side.value, str) for side in auxiliary)
+            operands = [self.bind(left), self.bind(right)]
+            labelled = any(isinstance(side, Constant) and isinstance(side.value, str) for side in operands)
             ranks = labelled and not isinstance(op, ast.Eq | ast.NotEq)
-            return self._apply(OPERATORS[type(op)], *(map(_in_its_categories, auxiliary) if ranks else auxiliary))
+            return self._apply(OPERATORS[type(op)], *(map(_in_its_categories, operands) if ranks else operands))
         member = self._apply(OPERATORS[type(op)], self.bind(left), self._option(right))
         return member if isinstance(op, ast.In) else Call(np.logical_not, (member,))
 
-    def _apply(self, function: Callable[..., Any], *operands: Node, keywords: tuple[str, ...] = ()) -> Node:
-        """A call, worked out at once if nothing in it varies."""
+    def _apply(self, function: Callable[..., object], *operands: Node, keywords: tuple[str, ...] = ()) -> Node:
+        """A call, evaluated at once if nothing in it varies."""
         call = Call(function, operands, keywords)
         values = [operand.value for operand in operands if isinstance(operand, Constant)]
         if len(values) < len(operands):
@@ -216,7 +208,7 @@ class Binder:
 
     def _own_name(self, function: ast.expr) -> str:
         """The name of the function if it is one of ours, which only a function of the caller's can hide."""
-        name = ast.unparse(function) if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+        name = _code(function) if isinstance(function, ast.Attribute) else getattr(function, "id", "")
         if name.startswith("patsy."):
             name = name.rpartition(".")[2]
         elif name not in _OPERATORS and is_callers_own(self.scope.get(name)):
@@ -224,20 +216,19 @@ class Binder:
         return name if name in _OPERATORS or name in LEARNERS or name in FUNCTIONS else ""
 
     def _call(self, syntax: ast.Call) -> Node:
-        own, callee = self._own_name(syntax.func), syntax.func
+        callee = syntax.func
+        own = self._own_name(callee)
         if own in _OPERATORS:
             return self._operator(own, syntax)
         if own in LEARNERS:
             return self._learner(own, syntax)
         if not isinstance(callee, ast.Attribute) or own:
             return self._function_call(FUNCTIONS[own] if own else self._function(callee), syntax)
-        receiver = self._attribute_owner(callee)
+        receiver = self._owner(callee)
         if isinstance(receiver, Constant):
             return self._function_call(getattr(receiver.value, callee.attr), syntax)
         operands, keywords = self._arguments(syntax, self._option, 0)
-        operands = (receiver, *operands)
-        summary = summaries.METHODS.get(callee.attr)
-        return _summary(summary, operands, keywords) or Call(Method(callee.attr), operands, keywords)
+        return as_summary(Call(Method(callee.attr), (receiver, *operands), keywords))
 
     def _arguments(
         self, call: ast.Call, bind: Callable[[ast.expr], Node], leading: int
@@ -251,12 +242,8 @@ class Binder:
         operands, keywords = self._arguments(call, self.bind, len(call.args) if name == "te" else 1)
         varying = [i for i, operand in enumerate(operands) if not isinstance(operand, Constant)]
         if varying != list(range(max(len(call.args), 1) if name == "te" else 1)):
-            raise FormulaError(f"{unquote(ast.unparse(call))} needs a column first, and fixed values as its options.")
+            raise FormulaError(f"{unquote(_code(call))} needs a column first, and fixed values as its options.")
         return StatefulCall(LEARNERS[name], operands, keywords)
-
-    def _attribute_owner(self, callee: ast.Attribute) -> Node:
-        is_numpy = isinstance(callee.value, ast.Name) and callee.value.id == "np"
-        return Constant(np) if is_numpy else self._bind(callee.value)
 
     def _function(self, callee: ast.expr) -> Any:
         if isinstance(callee, ast.Name):
@@ -268,7 +255,7 @@ class Binder:
                 raise FormulaError(f"There is no function called {name}.{hint}")
         return self._value(callee)
 
-    def _function_call(self, function: Any, call: ast.Call) -> Node:
+    def _function_call(self, function: Callable[..., object], call: ast.Call) -> Node:
         if isinstance(transform := getattr(function, "__patsy_stateful_transform__", None), type):
             if transform.__module__.startswith("patsy."):
                 return self._learner(transform.__name__.lower(), call)
@@ -283,16 +270,15 @@ class Binder:
             function = np.trunc
         if isinstance(function, np.ufunc) and (len(call.args) != function.nin or call.keywords):
             # numpy would take one more argument as the place to write its result.
-            raise FormulaError(f"{unquote(ast.unparse(call.func))} takes {counted(function.nin, 'argument')}.")
+            raise FormulaError(f"{unquote(_code(call.func))} takes {counted(function.nin, 'argument')}.")
         if isinstance(function, np.ufunc) or function is np.where:
             operands, keywords = self._arguments(call, self.bind, len(call.args))
-        else:
-            operands, keywords = self._arguments(call, self._bind, 1)
-        summary = next((learn for known, learn in summaries.FUNCTIONS.items() if known is function), None)
-        return _summary(summary, operands, keywords) or self._apply(function, *operands, keywords=keywords)
+            return self._apply(function, *operands, keywords=keywords)
+        operands, keywords = self._arguments(call, self._bind, 1)
+        return as_summary(self._apply(function, *operands, keywords=keywords))
 
     def _operator(self, name: str, syntax: ast.Call) -> Node:
-        written = unquote(ast.unparse(syntax))
+        written = unquote(_code(syntax))
         extras = [*syntax.args[1:], *(given.value for given in syntax.keywords if given.arg == "k")]
         if name == "C" and syntax.args:
             raise FormulaError(f"{written} must be the outermost call of its term, as in C(L(g)).")
@@ -303,11 +289,11 @@ class Binder:
             forms = f"{name}(x) or {name}(x, k)" if allowed else f"{name}(x)"
             raise FormulaError(f"Cannot read {written}. Write {forms}.")
         if name == "Q":
-            return self._rows(syntax, self._name(str(self._value(syntax.args[0]))))
+            return self._as_columns(syntax, self._name(str(self._value(syntax.args[0]))))
         operand = self.bind(syntax.args[0])
         if name == "I":
             return operand
-        steps: Any = self._value(extras[0]) if extras else 1
+        steps = self._value(extras[0]) if extras else 1
         if not isinstance(steps, int | np.integer) or abs(int(steps)) > 2**31 or not contains(operand, Column):
             raise FormulaError(f"{written} needs a column and a whole number of periods, as in {name}(x, 2).")
         lag = Lag(operand, int(steps))
@@ -316,33 +302,12 @@ class Binder:
     def _used_columns(self, syntax: ast.expr) -> tuple[str, ...]:
         return tuple(name for name in free_names(syntax) if self.columns.has(unquote(name)))
 
-    def _hidden(self, name: str) -> bool:
-        """Whether a function of ours hides the caller's variable of that name."""
-        return name in FUNCTIONS and not is_callers_own(self.scope.get(name))
-
     def _snippet(self, syntax: ast.expr, columns: tuple[str, ...]) -> Snippet:
         others = [name for name in free_names(syntax) if name not in columns]
-        names = {name: FUNCTIONS[name] if self._hidden(name) else self._lookup(unquote(name)) for name in others}
-        return Snippet.capture(ast.unparse(syntax), columns, names)
-
-
-_CALLABLE = ["C", "I", "L", "D", *LEARNERS, *FUNCTIONS, *USUAL]
-
-
-def _starred(arguments: list[ast.expr]) -> bool:
-    return any(isinstance(argument, ast.Starred) for argument in arguments)
+        ours = FUNCTIONS.keys() - {name for name in others if is_callers_own(self.scope.get(name))}
+        names = {name: FUNCTIONS[name] if name in ours else self._lookup(unquote(name)) for name in others}
+        return Snippet.capture(_code(syntax), columns, names)
 
 
 def _in_its_categories(node: Node) -> Node:
     return StatefulCall(categories, (node,)) if contains(node, Column) else node
-
-
-def _summary(learn: Callable[..., Any] | None, operands: tuple[Node, ...], keywords: tuple[str, ...]) -> Node | None:
-    """The call as a summary to freeze, if it is the plain summary of one whole variable."""
-    if learn is None or not operands or not contains(operands[0], Column) or set(keywords) - {"ddof", "q"}:
-        return None
-    calls = [node.function for node in walk(operands[0]) if isinstance(node, Call)]
-    partial = any(function in (*_WINDOWS, operator.getitem, listed) for function in calls)
-    if partial or not all(isinstance(option, Constant) for option in operands[1:]):
-        return None
-    return StatefulCall(learn, operands, keywords, summary=True)

@@ -1,6 +1,6 @@
 """What `C()` says about a variable, and a treatment coding that needs no k-by-k matrix."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,15 +17,15 @@ from glmkit.formula.text import backticked, unquote
 class Treatment:
     """Compare each level with a reference: a level, or else a position (the first by default)."""
 
-    reference: Any = None
+    reference: Hashable = None
 
-    def base(self, levels: list[Any]) -> int:
+    def base(self, levels: Sequence[object]) -> int:
         """The position of the reference level."""
         if self.reference is None:
             return 0
         if self.reference in levels:
             return levels.index(self.reference)
-        # Among numbered levels, reading an absent number as a position would pick another level in silence.
+        # Among numbered levels, reading an absent number as a position would pick another level with no warning.
         numbers = [level for level in levels if isinstance(level, int | float)]
         if isinstance(self.reference, int) and (not numbers or self.reference <= 0 <= min(numbers)):  # noqa: SIM102
             if -len(levels) <= self.reference < len(levels):
@@ -35,20 +35,17 @@ class Treatment:
             f"The levels are {listing(map(repr, levels))}."
         )
 
-    def code_with_intercept(self, levels: list[Any]) -> Any:
-        return _names_only(levels, [f"[{_name(level)}]" for level in levels])
+    def code_with_intercept(self, levels: Sequence[object]) -> patsy.ContrastMatrix:
+        return _names_only(levels, levels)
 
-    def code_without_intercept(self, levels: list[Any]) -> Any:
+    def code_without_intercept(self, levels: Sequence[object]) -> patsy.ContrastMatrix:
         base = self.base(list(levels))
-        return _names_only(levels, [f"[T.{_name(level)}]" for i, level in enumerate(levels) if i != base])
+        return _names_only(levels, [level for i, level in enumerate(levels) if i != base], "T.")
 
 
-def _name(level: Any) -> str:
-    return level if isinstance(level, str) else repr(level)
-
-
-def _names_only(levels: list[Any], suffixes: list[str]) -> Any:
-    return patsy.ContrastMatrix(np.broadcast_to(0.0, (len(levels), len(suffixes))), suffixes)
+def _names_only(levels: Sequence[object], named: Sequence[object], prefix: str = "") -> patsy.ContrastMatrix:
+    suffixes = [f"[{prefix}{level if isinstance(level, str) else repr(level)}]" for level in named]
+    return patsy.ContrastMatrix(np.broadcast_to(0.0, (len(levels), len(named))), suffixes)
 
 
 @dataclass(frozen=True)
@@ -56,11 +53,11 @@ class Declared:
     """The arguments of `C(variable, contrast, levels)`."""
 
     title: str
-    contrast: Any = None
-    levels: Any = None
+    contrast: object = None
+    levels: list[Hashable] | None = None
 
     @classmethod
-    def of(cls, code: str, /, contrast: Any = None, levels: Any = None, **others: Any) -> "Declared":
+    def of(cls, code: str, /, contrast: object = None, levels: Any = None, **others: object) -> "Declared":
         """The arguments, checked. `code` is that of the variable."""
         title = unquote(code)
         if others or (contrast is not None and pd.api.types.is_scalar(contrast)):

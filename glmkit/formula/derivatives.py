@@ -1,7 +1,7 @@
 """The derivatives of an expression in its parameters, by the chain rule from the root down.
 
-For `a * exp(b * x)`, one sweep up finds u = b x, v = exp(u) and a v. One sweep down then hands each operand the
-slope of the whole in it: v for a, a for v, a v for u, and a v x for b. Only the call of a function that is not in
+For `a * exp(b * x)`, one sweep up finds u = b x, v = exp(u) and a v. One sweep down then gives the slope of the
+whole in each operand: v for a, a for v, a v for u, and a v x for b. Only the call of a function that is not in
 `SLOPES` is differenced, in each of the parameters under it.
 """
 
@@ -15,14 +15,15 @@ from scipy import special
 
 from glmkit.arrays import Array
 from glmkit.errors import FormulaError
-from glmkit.formula.differences import difference
-from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, function_name, walk
+from glmkit.formula.expression import Call, Column, Constant, Function, Node, Parameter, function_name, walk
+from glmkit.formula.operators import TESTS
 from glmkit.formula.values import all_finite
 
-Slope = Callable[..., Any] | None
+Numbers = Array | float
+Slope = Callable[..., Numbers] | None
 
 # For each operand, the function's slope in it, given the result f and the operands. None stands for 1.
-SLOPES: dict[Any, tuple[Slope, ...]] = {
+SLOPES: dict[Function, tuple[Slope, ...]] = {
     np.add: (None, None),
     np.subtract: (None, lambda f, u, v: -1.0),
     np.positive: (None,),
@@ -75,7 +76,7 @@ SLOPES: dict[Any, tuple[Slope, ...]] = {
     special.gamma: (lambda f, u: f * special.digamma(u),),
     special.gammaln: (lambda f, u: special.digamma(u),),
     special.digamma: (lambda f, u: special.polygamma(1, u),),
-    special.j1: (lambda f, u: special.jvp(1, u),),
+    special.j1: (lambda f, u: np.asarray(special.jvp(1, u)),),
     special.j0: (lambda f, u: -special.j1(u),),
     special.i0: (lambda f, u: special.i1(u),),
 }
@@ -83,10 +84,12 @@ SLOPES |= {np.float_power: SLOPES[np.power], np.fabs: SLOPES[np.absolute], np.ra
 
 # Their slopes jump.
 KINKS = {np.absolute, np.fabs, np.maximum, np.minimum, np.where}
-TESTS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
-TESTS |= {np.logical_and, np.logical_or, np.logical_not}  # type: ignore[arg-type]
 # These are flat wherever they have a slope at all.
 STEPS = {*TESTS, np.sign, np.floor, np.ceil, np.rint, np.floor_divide, np.heaviside}
+
+# A five-point difference errs by about the fourth power of the curvature over its step, and by the rounding of the
+# function over its change. These two limits keep both near 1e-10.
+_MOST_CURVATURE, _LEAST_CHANGE = 3e-3, 1e-6
 
 
 def is_elementwise(call: Call) -> bool:
@@ -96,7 +99,7 @@ def is_elementwise(call: Call) -> bool:
 
 def parameters_of(node: Node) -> set[str]:
     """The names of the parameters in a tree."""
-    return {found.name for found in walk(node) if isinstance(found, Parameter)}
+    return {leaf.name for leaf in walk(node) if isinstance(leaf, Parameter)}
 
 
 def degree(node: Node, names: Collection[str]) -> int:
@@ -115,53 +118,41 @@ def degree(node: Node, names: Collection[str]) -> int:
     return 2 * any(degrees)
 
 
-def applied(call: Call, *operands: Any) -> Any:
-    """The call's value as numbers. Parameters of shape (draws, 1) give a row for each draw."""
+def applied(call: Call, *operands: Any) -> Array:
+    """The call's value as numbers. Parameters of shape (trials, 1) give a row for each trial."""
     if is_elementwise(call):
         return np.asarray(call.function(*operands), float)
-    pairs = list(zip(call.operands, operands, strict=True))
-    draws = max((len(value) for node, value in pairs if not isinstance(node, Constant) and _drawn(value)), default=0)
-    if not draws:
-        return _called(call, list(operands))
-    # A function that we do not know gets what its author expects: plain numbers for the parameters.
-    each = (
-        [v if isinstance(node, Constant) or not _drawn(v) else _row(v, i) for node, v in pairs] for i in range(draws)
-    )
-    return np.array(np.broadcast_arrays(*(np.atleast_1d(_called(call, values)) for values in each)))
+    batched = [
+        i for i, node in enumerate(call.operands) if not isinstance(node, Constant) and np.ndim(operands[i]) == 2
+    ]
+    results = []
+    for trial in range(max((len(operands[i]) for i in batched), default=0)):
+        # A function that we do not know gets what its author expects: plain numbers for the parameters.
+        values = list(operands)
+        for i in batched:
+            values[i] = operands[i][trial, 0] if operands[i].shape[1] == 1 else operands[i][trial]
+        results.append(np.atleast_1d(_called(call, values)))
+    return np.array(np.broadcast_arrays(*results)) if results else _called(call, operands)
 
 
-def _drawn(value: Any) -> bool:
-    return np.ndim(value) == 2
-
-
-def _row(values: Array, i: int) -> Any:
-    return values[i, 0] if values.shape[1] == 1 else values[i]
-
-
-def _called(call: Call, operands: list[Any]) -> Array:
+def _called(call: Call, operands: Sequence[object]) -> Array:
     try:
         return np.asarray(call.apply(operands), float)
-    except (ArithmeticError, ValueError) as error:
-        # This is how `math` says that a trial value lies outside a function's domain.
-        if isinstance(error, ArithmeticError) or "math domain" in str(error):
-            return np.asarray(np.nan)
-        raise _failure(call, error) from error
     except Exception as error:
-        raise _failure(call, error) from error
-
-
-def _failure(call: Call, error: Exception) -> FormulaError:
-    return FormulaError(
-        f"Cannot evaluate {function_name(call.function) or 'a function'}: {type(error).__name__}: {error}. "
-        "It must take arrays for the columns and numbers for the parameters, and give a number for each row."
-    )
+        # This is how `math` says that a trial value lies outside a function's domain.
+        if isinstance(error, ArithmeticError) or (isinstance(error, ValueError) and "math domain" in str(error)):
+            return np.asarray(np.nan)
+        raise FormulaError(
+            f"Cannot evaluate {function_name(call.function) or 'a function'}: {type(error).__name__}: {error}. "
+            "It must take arrays for the columns and numbers for the parameters, and give a number for each row."
+        ) from error
 
 
 class _Step(NamedTuple):
     """One call: where its value goes, where its operands are, and its slopes in those that matter."""
 
     slot: int
-    function: Callable[..., Any]
+    function: Callable[..., Array]
     operands: list[int]
     slopes: list[tuple[int, Slope]]
 
@@ -208,7 +199,7 @@ class Tape:
         """Whether no derivative is numerical."""
         return not self._differenced
 
-    def _sweep(self, theta: Array, columns: Mapping[str, Array]) -> list[Any]:
+    def _sweep(self, theta: Array, columns: Mapping[str, Array]) -> list[Array]:
         values = self._constants.copy()
         for slot, name in self._columns:
             values[slot] = columns[name]
@@ -218,34 +209,72 @@ class Tape:
             values[slot] = function(*[values[operand] for operand in operands])
         return values
 
-    def value(self, theta: Array, columns: Mapping[str, Array]) -> Any:
+    def value(self, theta: Array, columns: Mapping[str, Array]) -> Array:
         """The value of the tree."""
         return self._sweep(theta, columns)[-1]
 
-    def differentiate(self, theta: Array, columns: Mapping[str, Array], jacobian: Array) -> Any:
+    def differentiate(self, theta: Array, columns: Mapping[str, Array], jacobian: Array) -> Array:
         """Add the derivatives to `jacobian`, whose first axis is the wanted parameters, and return the value."""
         values = self._sweep(theta, columns)
-        above: dict[int, Any] = {len(values) - 1: 1.0}
+        adjoints: dict[int, Numbers] = {len(values) - 1: 1.0}
         for slot, _, operands, slopes in reversed(self._steps):
-            if slopes and (outer := above.pop(slot, None)) is not None:
+            if slopes and (outer := adjoints.pop(slot, None)) is not None:
                 arguments = [values[operand] for operand in operands]
                 for operand, slope in slopes:
-                    above[operand] = outer if slope is None else _times(outer, slope(values[slot], *arguments))
+                    adjoints[operand] = outer if slope is None else _times(outer, slope(values[slot], *arguments))
         for slot, position in self._targets:
-            jacobian[position] += _limit(above.get(slot, 0.0))
+            jacobian[position] += _limit(adjoints.get(slot, 0.0))
         for slot, call, name in self._differenced:
-            if slot in above:
-                inner = difference(partial(call.value, columns=columns), theta, self._names.index(name), values[slot])
-                jacobian[self._wanted.index(name)] += _limit(above[slot] * inner)
+            if slot in adjoints:
+                inner = _difference(partial(call.value, columns=columns), theta, self._names.index(name), values[slot])
+                jacobian[self._wanted.index(name)] += _limit(adjoints[slot] * inner)
         return values[-1]
 
 
-def _times(outer: Any, inner: Any) -> Any:
+def _times(outer: Numbers, inner: Numbers) -> Numbers:
     return inner if type(outer) is float and outer == 1 else outer * inner
 
 
-def _limit(slope: Any) -> Any:
+def _limit(slope: Numbers) -> Numbers:
     """A chain of slopes that holds both 0 and infinity counts as 0, as does that of x ** b in b where x is 0."""
     if isinstance(slope, float):
         return 0.0 if math.isnan(slope) else slope
     return slope if all_finite(slope) else np.where(np.isnan(slope), 0.0, slope)
+
+
+def _difference(function: Callable[[Array], Array], theta: Array, position: int, value: Array) -> Array:
+    """The slope of a function in one of the parameters `theta`, at which it has the given value.
+
+    The size of a parameter is only a first guess at the step: a peak at the year 2000 may be a month wide.
+    """
+
+    def rise(step: float) -> Array:
+        moved = theta.copy()
+        moved[position] += step
+        return function(moved) - value
+
+    step = 1e-4 * (abs(theta[position]) or 1.0)
+    size = _largest(value)
+    shrunk = False
+    for _ in range(10):
+        up, down = rise(step), rise(-step)
+        change, curvature = _largest(up - down), _largest(up + down)
+        outside = np.any(np.isfinite(value) & ~np.isfinite(up - down))
+        if outside or curvature > _MOST_CURVATURE * change + 1e-14 * size:
+            if not outside and shrunk and change < _LEAST_CHANGE * size:
+                break
+            step /= 10
+            shrunk = True
+        elif change < _LEAST_CHANGE * size and not shrunk:
+            step *= 30
+        else:
+            break
+    else:
+        up, down = rise(step), rise(-step)
+    slope = (8 * (rise(step / 2) - rise(-step / 2)) - (up - down)) / (6 * step)
+    # At the edge of the function's domain, only one side has values.
+    return np.where(np.isfinite(slope), slope, np.where(np.isfinite(up), up, -down) / step)
+
+
+def _largest(values: Array) -> float:
+    return float(np.abs(values).max(where=np.isfinite(values), initial=0.0))

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from itertools import filterfalse
 from numbers import Real
-from typing import Any
 
 from glmkit import limits
 from glmkit.errors import DataError, listing
@@ -25,7 +25,7 @@ _YEAR, _MONTH_NUMBER, _TIME = r"[12]\d{3}", "(?:0?[1-9]|1[0-2])", "(?:,?[ T].*)?
 _YEAR_LAST = rf"(\d\d?)[-/.](\d\d?)[-/.]\d{{2,4}}{_TIME}"
 # pandas has no format for a quarter, so each becomes its first month.
 _QUARTERS = ".replace(['Q1', 'Q2', 'Q3', 'Q4'], ['-01', '-04', '-07', '-10'], regex=True), format='%Y-%m'"
-# Each spelling, with the arguments of pd.to_datetime that read it. The column stands at {}.
+# Each spelling, with the arguments of pd.to_datetime that read it. The column replaces {}.
 _DATE_ARGUMENTS = {
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}": "{}, format='mixed'",
     _YEAR_LAST: "{}, format='mixed'",
@@ -47,7 +47,7 @@ _UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
 
 
 def refuse_disguised(
-    labels: Sequence[Any], name: str, key: Hashable = None, unused: Sequence[Any] = (), remedy: str = ""
+    labels: Sequence[object], name: str, key: Hashable = None, unused: Sequence[object] = (), remedy: str = ""
 ) -> None:
     """Raise if these distinct labels are mostly numbers or dates stored as text.
 
@@ -56,11 +56,15 @@ def refuse_disguised(
     # More labels than this are refused whatever they hold, so the rest could only change the wording.
     texts = _texts(labels[: limits.LEVELS])
     for pattern, kind, conversion in [(_DATE, "dates", _to_dates), (_NUMBER, "numbers", _to_numbers)]:
-        matches, others = _sorted_out(texts, pattern)
-        if len(matches) <= sum(text.casefold() not in _PLACEHOLDERS for text in others) or _are_spans_of_years(texts):
+        count = sum(1 for text in texts if pattern.fullmatch(text))
+        # No placeholder matches a pattern, so this compares the matches with the other labels.
+        if not count or 2 * count <= sum(text.casefold() not in _PLACEHOLDERS for text in texts):
+            continue
+        if _are_spans_of_years(texts):
             continue
         examined = [*labels[: limits.LEVELS], *unused[: limits.LEVELS]]
-        matches, others = _sorted_out(_texts(examined), pattern)
+        matches = list(filter(pattern.fullmatch, _texts(examined)))
+        others = list(filterfalse(pattern.fullmatch, _texts(examined)))
         column = "values" if key is None else f"df[{key!r}]"
         call, remark = conversion(matches, column + _tidying(examined))
         if others or len(labels) + len(unused) > len(examined):
@@ -75,12 +79,12 @@ def refuse_disguised(
         )
 
 
-def _texts(labels: Sequence[Any]) -> list[str]:
+def _texts(labels: Sequence[object]) -> list[str]:
     texts = (str(label).strip() for label in labels)
     return [text if text.isascii() else text.translate(_FULL_WIDTH) for text in texts if text]
 
 
-def _tidying(labels: Sequence[Any]) -> str:
+def _tidying(labels: Sequence[object]) -> str:
     """The pandas calls that do to a column what `_texts` does to its labels."""
     calls = "" if all(isinstance(label, str) for label in labels) else ".astype('str')"
     texts = list(map(str, labels))
@@ -91,15 +95,7 @@ def _tidying(labels: Sequence[Any]) -> str:
     return calls
 
 
-def _sorted_out(texts: list[str], pattern: re.Pattern[str]) -> tuple[list[str], list[str]]:
-    """The texts that match, and the others."""
-    matches, others = list[str](), list[str]()
-    for text in texts:
-        (matches if pattern.fullmatch(text) else others).append(text)
-    return matches, others
-
-
-def refuse_value_labels(categories: Sequence[Any], name: str, remedy: str = "") -> None:
+def refuse_value_labels(categories: Sequence[object], name: str, remedy: str = "") -> None:
     """Raise if the categories are mostly numbers, as `read_stata` leaves a number with labels on some of its values."""
     texts = [category for category in categories if isinstance(category, str)]
     if texts and sum(isinstance(category, Real) for category in categories) >= len(texts):
@@ -119,7 +115,8 @@ def _are_spans_of_years(texts: list[str]) -> bool:
 def _to_dates(texts: list[str], source: str) -> tuple[str, str]:
     """The call that converts these dates, and a sentence on whatever it had to assume."""
     spelling = next(spelling for spelling in _DATE_ARGUMENTS if re.fullmatch(spelling, texts[0], re.IGNORECASE))
-    arguments, remark = _DATE_ARGUMENTS[spelling].format(source), ""
+    arguments = _DATE_ARGUMENTS[spelling].format(source)
+    remark = ""
     if fields := [(int(match[1]), int(match[2])) for match in map(re.compile(_YEAR_LAST).fullmatch, texts) if match]:
         firsts, seconds = zip(*fields, strict=True)
         if "dayfirst" not in arguments:
@@ -133,7 +130,8 @@ def _to_dates(texts: list[str], source: str) -> tuple[str, str]:
 
 def _to_numbers(texts: list[str], source: str) -> tuple[str, str]:
     """The call that converts these numbers, and a sentence on whatever it had to assume."""
-    characters, remark = set("".join(texts)), ""
+    characters = set("".join(texts))
+    remark = ""
     for symbol in sorted({symbol for text in texts for symbol in _SYMBOL.findall(text)}, key=lambda s: (-len(s), s)):
         source += f".str.replace({symbol!r}, '')"
     if "\u2212" in characters:

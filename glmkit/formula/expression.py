@@ -1,12 +1,14 @@
 """The tree of an expression over columns.
 
-Whatever looks across rows is a node of its own: `Lag`, or `StatefulCall` until the sample has fixed its state. All the
+Whatever looks across rows is a node of its own: `Lag`, or `StatefulCall` until it has learnt from the sample. All the
 rest works row by row, which is what lets one tree serve fitting, prediction, margins, saving and partitioned data.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
+
+Function: TypeAlias = Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Call:
     operands: tuple["Node", ...]
     keywords: tuple[str, ...] = ()
 
-    def apply(self, values: list[Any]) -> Any:
+    def apply(self, values: Sequence[object]) -> Any:
         """The function's result for these values of the operands."""
         split = len(values) - len(self.keywords)
         return self.function(*values[:split], **dict(zip(self.keywords, values[split:], strict=True)))
@@ -68,7 +70,7 @@ class Method:
 
     name: str
 
-    def __call__(self, receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, receiver: object, /, *args: object, **kwargs: object) -> object:
         return getattr(receiver, self.name)(*args, **kwargs)
 
 
@@ -95,7 +97,7 @@ def columns_of(node: Node) -> list[str]:
     """The names of the columns that the tree reads, each once."""
     if isinstance(node, Column):
         return [node.name]
-    return list(dict.fromkeys(found.name for found in walk(node) if isinstance(found, Column)))
+    return list(dict.fromkeys(leaf.name for leaf in walk(node) if isinstance(leaf, Column)))
 
 
 def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
@@ -107,6 +109,6 @@ def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
     return change(node)
 
 
-def function_name(function: Callable[..., Any]) -> str:
+def function_name(function: Function) -> str:
     """The last part of the name by which a function or method is called."""
     return function.name if isinstance(function, Method) else getattr(function, "__name__", "")

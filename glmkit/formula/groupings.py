@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from glmkit.errors import FormulaError
-from glmkit.formula.text import STRING
+from glmkit.formula.text import QUOTED, STRING
 
 _FACTOR = re.compile(r"(?:C|(?:as\.)?factor)\((.+)\)|i\.(.+)")
 
@@ -16,7 +16,7 @@ def groupings(option: str, text: str, is_column: Callable[[str], bool]) -> list[
     text = text.strip().removeprefix("~").strip()
     parts = _split(text, "+,")
     if len(parts) > 1 and (_split(text, ",")[1:] or not any(_is_arithmetic(part, is_column) for part in parts)):
-        return [way for part in parts for way in groupings(option, part, is_column)]
+        return [name for part in parts for name in groupings(option, part, is_column)]
     if _are_columns(words := _split(text, " "), is_column):
         # C(g) stays, since it takes the labels as they are.
         return [word if word.startswith("C(") else _bare(word, is_column) for word in words]
@@ -25,12 +25,13 @@ def groupings(option: str, text: str, is_column: Callable[[str], bool]) -> list[
     return [text]
 
 
-def _split(text: str, marks: str) -> list[str]:
-    """The text cut at each of these marks that is outside brackets and quotes."""
-    parts, depth = [""], 0
-    for token in re.findall(rf"{STRING}|`[^`]*`|.", text):
+def _split(text: str, separators: str) -> list[str]:
+    """The text cut at each of these separators that is outside brackets and quotes."""
+    parts = [""]
+    depth = 0
+    for token in re.findall(rf"{QUOTED}|.", text):
         depth += (token in ("(", "[")) - (token in (")", "]"))
-        if not depth and token in marks:
+        if not depth and token in separators:
             parts.append("")
         else:
             parts[-1] += token

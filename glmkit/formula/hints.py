@@ -6,17 +6,16 @@ import unicodedata
 from collections.abc import Callable, Collection
 
 from glmkit.errors import FormulaError, did_you_mean, listing, shortened
-from glmkit.formula.text import STRING, backticked, quote, translate, unquote
+from glmkit.formula.text import QUOTED, backticked, quote, translate, unquote
 
 _HABITS = [
     (rf"(?:{quote('as')}\.)?factor ?\((.+)\)|i\.(\w+)", "For a factor, write C({})."),
     (rf"{quote('as')}\.(?:numeric|integer) ?\((.+)\)", "Write {}.astype(float)."),
     (r"c\.(\w+)", "A column of numbers needs no prefix: write {}."),
     (r"[Ll]1?\.(\w+)|lag ?\((.+)\)", "Write L({})."),
-    (r"[DdSs]1?\.(\w+)|(?:diff|d) ?\((\w+)\)", "Write D({})."),
+    (r"[DdSs]1?\.(\w+)|(?:diff|d) ?\((.+)\)", "Write D({})."),
     (r"[Ll](\d+)\.(\w+)", "Write L({1}, {0})."),
     (r"[Ss](\d+)\.(\w+)", "Write D({1}, {0})."),
-    (r"(?:diff|d) ?\((.+)\)", "Write D({})."),
     (r"[Dd]2\.(\w+)", "Write D(D({}))."),
     (r"[Ll] ?\((\w+), ?\d+ ?: ?\d+\)|[Ll] ?\(\d+ ?/ ?\d+\) ?\.(\w+)", "Write each lag, as in L({0}) + L({0}, 2)."),
     (r"[Ff]1?\.(\w+)|lead ?\((\w+)\)", "A lead is a negative lag: write L({}, -1)."),
@@ -72,10 +71,9 @@ def in_python(text: str) -> str:
     >>> in_python("!is.na(x) && g %in% c('a!', 'b')")
     "x.notna() and g.isin(['a!', 'b'])"
     """
-    # Labels and names are set aside, since they may hold any symbol.
-    quoted = re.compile(rf"{STRING}|`[^`]*`")
-    kept = quoted.findall(text)
-    text = quoted.sub("``", text)
+    # Labels and names are taken out first, since they may hold any symbol.
+    kept = re.findall(QUOTED, text)
+    text = re.sub(QUOTED, "``", text)
     for pattern, spelling in _OPERATORS:
         text = re.sub(pattern, spelling, text)
     return re.sub("``", lambda _: kept.pop(0), text)
@@ -105,7 +103,7 @@ def unbraced(formula: str, columns: Collection[str], is_known: Callable[[str], b
 
 
 def absent(name: str, columns: Collection[str], others: Collection[str] = ()) -> str:
-    """Sentences about a name that is not among the columns, nor the `others` that it might be a slip for."""
+    """Sentences about a name that is not among the columns, nor the `others` that it might be a misspelling of."""
     holders = [column for column in columns if name in column and not column.isidentifier()]
     for column in holders:
         if column.strip() == name:

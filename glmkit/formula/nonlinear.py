@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from glmkit.errors import FormulaError
-from glmkit.formula.derivatives import TESTS, is_elementwise
+from glmkit.formula.derivatives import is_elementwise
 from glmkit.formula.expression import (
     Call,
     Column,
@@ -24,6 +24,7 @@ from glmkit.formula.expression import (
     function_name,
     rewrite,
 )
+from glmkit.formula.operators import TESTS
 from glmkit.formula.text import PARAMETER, quote, translate, unquote
 from glmkit.formula.tracing import traced
 from glmkit.formula.values import is_number
@@ -121,16 +122,16 @@ def _halved(terms: list[ast.expr]) -> ast.expr:
 def split(tree: Node) -> tuple[Node, dict[str, Node]]:
     """The tree over inputs x0, x1, ..., with its parameters out of their braces, and the expression of each input.
 
-    An input is a column, or what only the sample can work out: a lag, a comparison, a learnt transform. Arithmetic
-    stays in the tree, where log(0) is an infinity that the curve may survive, and not a missing value.
+    An input is a column, or what only the sample can compute: a lag, a comparison, a learnt transform. Arithmetic
+    stays in the tree, where log(0) is an infinity at which the curve may still be finite, and not a missing value.
     """
-    roles: dict[Node, str] = {}
+    inputs: dict[Node, str] = {}
 
     def lift(node: Node) -> Node:
         if isinstance(node, Parameter):
             return Parameter(node.name.strip("{}"))
         if not contains(node, Parameter) and contains(node, Column) and not _is_arithmetic(node):
-            return Column(roles.setdefault(node, f"x{len(roles)}"))
+            return Column(inputs.setdefault(node, f"x{len(inputs)}"))
         if isinstance(node, Lag | StatefulCall):
             raise FormulaError(
                 "What looks across rows, such as a lag, a mean, max() or a spline, cannot hold a parameter. Apply it "
@@ -139,8 +140,8 @@ def split(tree: Node) -> tuple[Node, dict[str, Node]]:
         return replace(node, operands=tuple(map(lift, node.operands))) if isinstance(node, Call) else node
 
     curve = lift(rewrite(tree, traced))
-    by_row = next((node for node in roles if _varies(node)), None)
-    return curve, {role: node if _varies(node) else _in_each_row(node, by_row) for node, role in roles.items()}
+    by_row = next((node for node in inputs if _varies(node)), None)
+    return curve, {name: node if _varies(node) else _in_each_row(node, by_row) for node, name in inputs.items()}
 
 
 def _is_arithmetic(node: Node) -> bool:
@@ -166,7 +167,7 @@ def _in_each_row(summary: Node, by_row: Node | None) -> Node:
 def describe(node: Node) -> str:
     """A short name for an input, for messages."""
     if isinstance(node, Lag):
-        return f"L({describe(node.operand)}{f', {node.steps}' * (node.steps != 1)})"
+        return f"L({describe(node.operand)})" if node.steps == 1 else f"L({describe(node.operand)}, {node.steps})"
     columns = ", ".join(columns_of(node))
     return f"{function_name(node.function)}({columns})" if isinstance(node, Call) else columns
 
@@ -184,22 +185,23 @@ def substituted(text: str, name: str, replacement: str) -> str:
 def template(code: str, spellings: Mapping[str, str]) -> tuple[str, ...]:
     """The code as text, a parameter, more text, and so on. `spellings` gives the parameter that a name stands for."""
     code = _spaced(code)
-    pieces, end = [], 0
+    parts = []
+    end = 0
     for match in _NAME.finditer(code):
         if name := spellings.get(unquote(match[0])):
-            pieces += [unquote(code[end : match.start()]), name]
+            parts += [unquote(code[end : match.start()]), name]
             end = match.end()
-    return (*pieces, unquote(code[end:]))
+    return (*parts, unquote(code[end:]))
 
 
-def written_out(pieces: Sequence[str], values: Mapping[str, float], digits: int) -> str:
+def written_out(parts: Sequence[str], values: Mapping[str, float], digits: int) -> str:
     """A template with numbers in place of its parameters.
 
     >>> written_out(template("1 - b * exp(-c * x)", {"b": "b", "c": "c"}), {"b": -2.0, "c": -0.5}, digits=3)
     '1 + 2 * exp(0.5 * x)'
     """
-    text = pieces[0]
-    for name, after in zip(pieces[1::2], pieces[2::2], strict=True):
+    text = parts[0]
+    for name, after in zip(parts[1::2], parts[2::2], strict=True):
         number = f"{values[name]:.{digits}g}"
         if values[name] < 0:
             text, number = _negative(text, number, after)
@@ -208,7 +210,7 @@ def written_out(pieces: Sequence[str], values: Mapping[str, float], digits: int)
 
 
 def _negative(before: str, number: str, after: str) -> tuple[str, str]:
-    """Merge a negative number's sign with one that stands before it."""
+    """Merge a negative number's sign with one that comes before it."""
     head = before.rstrip()
     if after.lstrip().startswith(("**", "//", "%")):
         return before, f"({number})"

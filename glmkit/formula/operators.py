@@ -2,14 +2,12 @@
 
 import ast
 import operator
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from glmkit.formula.expression import Method
+from glmkit.formula.expression import Call, Function, Method, function_name
 
-OPERATORS: dict[type, Callable[..., Any]] = {
+OPERATORS: dict[type, Function] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
@@ -33,18 +31,10 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 # With a whole number on one side, as in `flags & 4`, these work on bits and not on truths.
-BITWISE: dict[type, Callable[..., Any]] = {ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or}
-
-# These have no form for doubles.
-INTEGRAL = frozenset([*BITWISE.values(), np.bitwise_xor, np.invert, np.left_shift, np.right_shift, np.gcd, np.lcm])
-
-COMPARISONS = frozenset([np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal])
-
-# On ids that doubles would round, these are worked out in whole numbers.
-EXACT = COMPARISONS | {np.add, np.subtract, np.remainder, np.floor_divide}
+BITWISE: dict[type, Function] = {ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or}
 
 # What pandas can do between two dates or two texts, where numbers would not serve.
-ON_SERIES: dict[Any, Callable[[Any, Any], Any]] = {
+ON_SERIES: dict[Function, Function] = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.less: operator.lt,
@@ -54,19 +44,25 @@ ON_SERIES: dict[Any, Callable[[Any, Any], Any]] = {
     np.equal: operator.eq,
     np.not_equal: operator.ne,
 }
-
-# These give whole numbers from whole numbers, so that the levels of `C(x // 10)` read 1 and not 1.0.
-WHOLE = frozenset(
-    "add subtract multiply floor_divide remainder negative absolute minimum maximum sign square".split()  # noqa: SIM905
-)
+COMPARISONS = frozenset(ON_SERIES) - {np.add, np.subtract}
+TESTS: set[Function] = {*COMPARISONS, np.logical_and, np.logical_or, np.logical_not}
 
 # These deal with missing values themselves, or move them to other rows: only their result says what is missing.
-AWARE = frozenset(
+_HANDLE_MISSING = frozenset(
     """isna isnull notna notnull isnan isfinite fillna nan_to_num fmin fmax combine_first replace ffill bfill
     interpolate shift diff pct_change rolling expanding ewm groupby""".split()  # noqa: SIM905
 )
 
 
-def listed(*items: Any) -> list[Any]:
+def listed(*items: object) -> list[object]:
     """A list written in a formula."""
     return list(items)
+
+
+def propagating(call: Call) -> range:
+    """The operands whose missing rows are missing in the result."""
+    name = function_name(call.function)
+    if name in ("where", "mask", "select"):
+        condition = int(isinstance(call.function, Method))
+        return range(condition, min(condition + 1, len(call.operands)))
+    return range(0 if name in _HANDLE_MISSING else len(call.operands))

@@ -8,19 +8,19 @@ from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from glmkit.formula import summaries
 from glmkit.formula.contrasts import CONTRASTS
+from glmkit.formula.expression import Function
 
-FUNCTIONS: dict[str, Any] = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt, **CONTRASTS}
+FUNCTIONS: dict[str, Function] = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt, **CONTRASTS}
 _AS_IN_NUMPY = "log10 log2 log1p expm1 sin cos tan sinh cosh tanh floor ceil trunc sign mod mean median quantile"
 
-# The names that R and Stata have for functions. Anything callable of the caller's takes their place.
-USUAL: dict[str, Any] = {
+# The names that R and Stata have for functions. A function of the caller's with such a name replaces ours.
+USUAL: dict[str, Function] = {
     **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
     **dict.fromkeys(["ifelse", "cond"], np.where),
@@ -37,27 +37,28 @@ USUAL: dict[str, Any] = {
     "var": summaries.var,
 }
 _VALUES = {"np": np, "abs": np.absolute, "pi": np.pi, "TRUE": True, "FALSE": False}
-DEFAULTS: dict[str, Any] = vars(builtins) | USUAL | FUNCTIONS | _VALUES
+DEFAULTS: dict[str, object] = vars(builtins) | USUAL | FUNCTIONS | _VALUES
 _INLINE = ("<listcomp>", "<dictcomp>", "<genexpr>", "<lambda>")
 
 
-def is_callers_own(value: Any) -> bool:
-    """Whether this function is meant to take the place of ours, as `math.log` and patsy's `bs` are not."""
+def is_callers_own(value: object) -> bool:
+    """Whether this function is meant to replace ours, as `math.log` and patsy's `bs` are not."""
     return isinstance(value, np.ufunc) or (inspect.isfunction(value) and not str(value.__module__).startswith("patsy."))
 
 
-def usual_function(name: str, scope: Mapping[str, Any]) -> Any:
-    """Our function of a usual name, or None. That of `math` does not take its place, since it takes no columns."""
+def usual_function(name: str, scope: Mapping[str, object]) -> Function | None:
+    """Our function of a usual name, or None. That of `math` does not replace it, since it takes no columns."""
     theirs = scope.get(name)
     return None if callable(theirs) and getattr(theirs, "__module__", "") != "math" else USUAL.get(name)
 
 
-def caller_scope() -> Mapping[str, Any]:
+def caller_scope() -> Mapping[str, object]:
     """The variables of the code that called glmkit, directly or through pandas."""
     frame = sys._getframe(1)
     while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in ("glmkit", "pandas"):
         frame = frame.f_back
-    scopes, shared = [frame.f_locals], frame.f_globals
+    scopes = [frame.f_locals]
+    shared = frame.f_globals
     # A comprehension or lambda sees only the outer variables that its code names, and a formula is just text.
     while frame.f_back and (frame.f_code.co_name in _INLINE or frame.f_globals is not shared):
         frame = frame.f_back
@@ -72,15 +73,15 @@ class Snippet:
 
     code: str
     arguments: tuple[str, ...]
-    variables: dict[str, Any]
+    variables: dict[str, object]
     modules: dict[str, str]
 
     @classmethod
-    def capture(cls, code: str, arguments: tuple[str, ...], names: dict[str, Any]) -> "Snippet":
+    def capture(cls, code: str, arguments: tuple[str, ...], names: dict[str, object]) -> "Snippet":
         """A snippet that keeps the variables it uses, and the names of the modules among them."""
         modules = {name: value.__name__ for name, value in names.items() if isinstance(value, ModuleType)}
         return cls(code, arguments, {name: names[name] for name in names.keys() - modules}, modules)
 
-    def __call__(self, *columns: Any) -> Any:
+    def __call__(self, *columns: object) -> object:
         modules = {name: importlib.import_module(module) for name, module in self.modules.items()}
         return eval(self.code, self.variables | modules | dict(zip(self.arguments, columns, strict=True)))

@@ -5,15 +5,15 @@ A row that lies on a kink takes the slope on its left, and a jump is no part of 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from operator import mul
 
 import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.formula import transforms
-from glmkit.formula.derivatives import SLOPES, STEPS
+from glmkit.formula.derivatives import SLOPES, STEPS, Numbers
 from glmkit.formula.evaluation import Context, evaluate
-from glmkit.formula.expression import Call, Column, Method, Node, columns_of, walk
+from glmkit.formula.expression import Call, Column, Function, Method, Node, columns_of, walk
 from glmkit.formula.values import as_numbers, is_number
 
 _THRESHOLDS = (np.less, np.less_equal, np.greater, np.greater_equal)
@@ -28,7 +28,7 @@ class Slopes:
     numerical: Callable[[Node], Array]
 
     @np.errstate(all="ignore")
-    def of(self, node: Node) -> Any:
+    def of(self, node: Node) -> Numbers | None:
         """The slope in each row, one number that all rows share, or None if the expression is flat."""
         slope = self._chain(node)
         # Only the whole expression shows whether a threshold makes a jump, as in x * (x >= 3), or a kink.
@@ -43,29 +43,30 @@ class Slopes:
     def _numbers(self, node: Node) -> Array:
         return np.asarray(as_numbers(evaluate(node, self.context), self.column), float)
 
-    def _chain(self, node: Node) -> Any:
+    def _chain(self, node: Node) -> Numbers | None:
         if not isinstance(node, Call):
             return 1.0 if node == Column(self.column) else None
         if self.column not in columns_of(node):
             return None
-        function: Any = np.power if node.function in (Method("pow"), pow) else node.function
+        function: Function = np.power if node.function in (Method("pow"), pow) else node.function
         if isinstance(function, np.ufunc) and function in STEPS:
             return None
-        if any(function is transform for transform in _TRANSFORMS):
+        if function in transforms.ROW_WISE:
             return self._through_transform(node)
         if (isinstance(function, np.ufunc) or function is np.where) and function in SLOPES and not node.keywords:
             return self._through_function(node, function)
         return self.numerical(node)
 
-    def _through_function(self, call: Call, function: Any) -> Any:
+    def _through_function(self, call: Call, function: Function) -> Numbers | None:
         inner = [self._chain(operand) for operand in call.operands]
         if all(slope is None for slope in inner):
             return None
+        slopes: Sequence[Numbers] = [0.0 if slope is None else slope for slope in inner]
         if function in (np.add, np.subtract):
-            return function(*_aligned([0.0 if slope is None else slope for slope in inner]))
-        values = [self._numbers(node) for node in (call, *call.operands)]
-        result, *operands = _aligned(values)
-        slopes = _aligned([result, *(0.0 if slope is None else slope for slope in inner)])[1:]
+            left, right = _aligned(slopes)
+            return left + right if function is np.add else left - right
+        result, *operands = _aligned([self._numbers(node) for node in (call, *call.operands)])
+        slopes = _aligned([result, *slopes])[1:]
         if function in _KINKS:
             return _KINKS[function](*operands, *slopes)
         terms = [
@@ -76,11 +77,12 @@ class Slopes:
         ]
         return sum(terms[1:], terms[0])
 
-    def _through_transform(self, call: Call) -> Any:
+    def _through_transform(self, call: Call) -> Numbers | None:
         count = len(call.operands) - len(call.keywords)
         inner = [self._chain(operand) for operand in call.operands[:count]]
         state = {k: evaluate(v, self.context).data for k, v in zip(call.keywords, call.operands[count:], strict=True)}
-        values, terms = [self._numbers(operand) for operand in call.operands[:count]], []
+        values = [self._numbers(operand) for operand in call.operands[:count]]
+        terms: list[Array] = []
         for i, slope in enumerate(inner):
             if slope is None:
                 continue
@@ -88,40 +90,29 @@ class Slopes:
             if call.function is transforms.tensor_product:
                 terms.append(call.function(*values[:i], slope, *values[i + 1 :], **state))
             else:
-                terms.append(np.multiply(*_aligned([slope, _TRANSFORMS[call.function](values[i], **state)])))
+                terms.append(mul(*_aligned([slope, _TRANSFORMS[call.function](values[i], **state)])))
         return sum(terms[1:], terms[0]) if terms else None
 
 
-def _aligned(arrays: Sequence[Any]) -> list[Any]:
+def _aligned(arrays: Sequence[Numbers]) -> Sequence[Numbers]:
     """Vectors as columns, if any of the arrays has several columns."""
     if all(np.ndim(array) < 2 for array in arrays):
-        return list(arrays)
-    return [array[:, None] if np.ndim(array) == 1 else array for array in arrays]
-
-
-def _rescaled(x: Array, origin: Any, unit: Any) -> Any:
-    return np.ones_like(x) / unit
-
-
-def _powers(x: Array, degree: int) -> Array:
-    return np.array([power * x ** (power - 1) for power in range(1, degree + 1)]).T
+        return arrays
+    return [np.expand_dims(array, 1) if np.ndim(array) == 1 else array for array in arrays]
 
 
 def _orthogonal_polynomials(x: Array, centres: Sequence[float], norms: Sequence[float]) -> Array:
     slopes = [0 * x, 0 * x]
-    for value, centre, before, norm in zip(
-        transforms.recurrence(x, centres, norms), centres, norms, norms[1:], strict=False
-    ):
+    values = transforms.recurrence(x, centres, norms)
+    for value, centre, before, norm in zip(values, centres, norms, norms[1:], strict=False):
         slopes.append((value + (x - centre) * slopes[-1] - before * slopes[-2]) / norm)
     return np.array(slopes[2:]).T
 
 
 def _b_splines(x: Array, knots: Sequence[float], degree: int, first: int) -> Array:
-    from scipy.interpolate import BSpline
-
     # On a knot, scipy takes the piece to the right.
     left = np.where(np.isin(x, knots), np.nextafter(x, -np.inf), x)
-    return BSpline(knots, np.eye(len(knots) - degree - 1)[:, first:], degree)(left, nu=1)
+    return transforms.b_splines(left, knots, degree, first, derivative=1)
 
 
 def _cubic_splines(x: Array, knots: Sequence[float], cyclic: bool, constraints: Array | None) -> Array:
@@ -134,18 +125,17 @@ def _cubic_splines(x: Array, knots: Sequence[float], cyclic: bool, constraints: 
     return CubicSpline(knots, heights, bc_type="natural")(np.clip(x, knots[0], knots[-1]), 1)
 
 
-_TRANSFORMS: dict[Any, Any] = {
-    transforms.rescaled: _rescaled,
-    transforms.powers: _powers,
+_TRANSFORMS: dict[Function, Callable[..., Array]] = {
+    transforms.rescaled: lambda x, origin, unit: np.ones_like(x) / unit,
+    transforms.powers: lambda x, degree: np.array([power * x ** (power - 1) for power in range(1, degree + 1)]).T,
     transforms.orthogonal_polynomials: _orthogonal_polynomials,
     transforms.b_splines: _b_splines,
     transforms.cubic_splines: _cubic_splines,
-    transforms.tensor_product: None,
 }
 # From the operands and then their slopes.
-_KINKS: dict[Any, Callable[..., Any]] = {
+_KINKS: dict[Function, Callable[..., Array]] = {
     np.maximum: lambda u, v, du, dv: np.where(u == v, np.minimum(du, dv), np.where(u > v, du, dv)),
     np.minimum: lambda u, v, du, dv: np.where(u == v, np.maximum(du, dv), np.where(u < v, du, dv)),
-    np.where: lambda test, u, v, _, du, dv: np.where(test != 0, du, dv),
+    np.where: lambda test, u, v, _, du, dv: np.asarray(np.where(test != 0, du, dv)),
     **dict.fromkeys([np.absolute, np.fabs], lambda u, du: np.where(u == 0, -np.abs(du), np.sign(u) * du)),
 }

@@ -1,6 +1,6 @@
 """Our additions to patsy's spelling, rewritten into text that patsy and Python can read.
 
-A name that Python would refuse or alter (`unit price`, yield, 收入) travels as an ASCII identifier that encodes it.
+A name that Python would refuse or alter (`unit price`, yield, 收入) is replaced by an ASCII identifier that encodes it.
 """
 
 import keyword
@@ -12,13 +12,14 @@ from glmkit import limits
 from glmkit.errors import FormulaError
 
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+QUOTED = rf"{STRING}|`[^`]*`"
 _WORD = r"(?<![\w.])(?:[^\W\d]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
-_TOKEN = re.compile(rf"{STRING}|`[^`]*`|{_WORD}|\^|\s+|[`#]")
+_TOKEN = re.compile(rf"{QUOTED}|{_WORD}|\^|\s+|[`#]")
 _ENCODED = re.compile(r"_q((?:[0-9a-f]{2})*)q_")
-_GRAMMAR = {"and", "or", "not", "in", "is", "if", "else", "for", "lambda", "None", "True", "False"}
+_KEYWORDS = {"and", "or", "not", "in", "is", "if", "else", "for", "lambda", "None", "True", "False"}
 
-# `{b}` or `{b=0.5}`. Strings and backticks are matched too, with no groups, so that braces in them are passed over.
-PARAMETER = re.compile(rf"{STRING}|`[^`]*`|\{{\s*({_WORD})\s*(?:=([^{{}}]*))?\}}")
+# `{b}` or `{b=0.5}`. Strings and backticks are matched too, with no groups, so that braces in them are ignored.
+PARAMETER = re.compile(rf"{QUOTED}|\{{\s*({_WORD})\s*(?:=([^{{}}]*))?\}}")
 
 
 def has_parameters(formula: str) -> bool:
@@ -58,17 +59,14 @@ def as_typed(name: str, columns: Iterable[str]) -> str:
     >>> as_typed("log(Hit rate)", ["Hit rate"])
     'log(`Hit rate`)'
     """
-    awkward = sorted(filter(_needs_backticks, columns), key=len, reverse=True)
+    awkward = [column for column in columns if column in _KEYWORDS or not re.fullmatch(_WORD, column)]
+    awkward.sort(key=len, reverse=True)
     if name in awkward:
         return f"`{name}`"
     if not awkward:
         return name
     pattern = rf"{STRING}|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?!\w)"
     return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], name)
-
-
-def _needs_backticks(name: str) -> bool:
-    return name in _GRAMMAR or not re.fullmatch(_WORD, name)
 
 
 def translate(text: str) -> str:
@@ -94,6 +92,6 @@ def _translate_token(match: re.Match[str]) -> str:
         return "**"
     if token.isspace():
         return " "
-    if token[0] in "'\"" or token in _GRAMMAR:
+    if token[0] in "'\"" or token in _KEYWORDS:
         return token
     return quote(token.strip("`"))

@@ -16,24 +16,25 @@ import patsy
 from glmkit import limits
 from glmkit.arrays import Array
 from glmkit.errors import DataError, FormulaError, listing, whole_number
+from glmkit.formula.expression import Function
 
 
 class Observed(Protocol):
     """The values of an expression in the estimation sample, which may lie in several partitions."""
 
-    def reduce(self, summarise: Callable[..., Any], merge: Callable[[Any, Any], Any] = operator.add) -> Any:
+    def reduce(self, summarise: Function, merge: Function = operator.add) -> Any:
         """Summarise each partition's numbers, and merge the summaries."""
 
     def mean(self, function: Callable[..., Array] | None = None) -> Any:
         """The mean of the values, or of a function of them."""
 
-    def extreme(self, pick: Callable[..., Any]) -> Any:
+    def extreme(self, pick: Function) -> object:
         """The `min` or `max`. That of dates is a date."""
 
     def quantiles(self, shares: Sequence[float]) -> Array:
         """Quantiles by linear interpolation, the default of numpy and R."""
 
-    def dtype(self) -> Any:
+    def dtype(self) -> object:
         """The type of the values."""
 
     def beside(self, *others: "Observed") -> "Observed":
@@ -43,17 +44,17 @@ class Observed(Protocol):
 class Frozen(NamedTuple):
     """A row-wise function, and the keyword arguments that were learnt for it."""
 
-    function: Callable[..., Any]
-    state: dict[str, Any]
+    function: Function
+    state: dict[str, object]
 
 
 def variance(x: Observed, ddof: float) -> Any:
     """The variance, about a mean taken first so that nothing cancels."""
-    mean, count = x.mean(), x.reduce(len)
-    return x.reduce(lambda values: ((values - mean) ** 2).sum(axis=0)) / (count - ddof)
+    mean = x.mean()
+    return x.reduce(lambda values: ((values - mean) ** 2).sum(axis=0)) / (x.reduce(len) - ddof)
 
 
-def rescaled(x: Any, origin: Any, unit: Any) -> Any:
+def rescaled(x: Array, origin: Array | float, unit: Array | float) -> Array:
     """`x` from a new origin, in new units."""
     return (x - origin) / unit
 
@@ -77,7 +78,7 @@ def powers(x: Array, degree: int) -> Array:
 
 
 def recurrence(x: Any, centres: Sequence[float], norms: Sequence[float]) -> list[Any]:
-    """Orthonormal polynomials of `x` by their three-term recurrence, from degree 0."""
+    """Orthonormal polynomials of `x`, an array or a `Polynomial`, by their three-term recurrence, from degree 0."""
     polynomials = [0 * x, 0 * x + 1 / norms[0]]
     for centre, before, norm in zip(centres, norms, norms[1:], strict=False):
         polynomials.append(((x - centre) * polynomials[-1] - before * polynomials[-2]) / norm)
@@ -95,7 +96,8 @@ def poly(x: Observed, degree: int = 1, raw: bool = False) -> Frozen:
     if raw:
         return Frozen(powers, {"degree": degree})
     centres: list[float] = []
-    norms, mean = [float(np.sqrt(x.reduce(len)))], x.mean()
+    norms = [float(np.sqrt(x.reduce(len)))]
+    mean = x.mean()
     for _ in range(degree):
         centres.append(mean + x.reduce(lambda v: (v - mean) @ recurrence(v, centres, norms)[-1] ** 2))
         norms.append(np.sqrt(x.reduce(lambda v: np.sum(recurrence(v, centres, [*norms, 1.0])[-1] ** 2))))
@@ -104,11 +106,11 @@ def poly(x: Observed, degree: int = 1, raw: bool = False) -> Frozen:
     return Frozen(orthogonal_polynomials, {"centres": centres, "norms": norms})
 
 
-def b_splines(x: Array, knots: Sequence[float], degree: int, first: int) -> Array:
+def b_splines(x: Array, knots: Sequence[float], degree: int, first: int, derivative: int = 0) -> Array:
     """The B-spline basis from column `first`. Past the outer knots, the end pieces continue, as in R."""
     from scipy.interpolate import BSpline
 
-    return BSpline(knots, np.eye(len(knots) - degree - 1)[:, first:], degree)(x)
+    return BSpline(knots, np.eye(len(knots) - degree - 1)[:, first:], degree)(x, derivative)
 
 
 def bs(
@@ -125,8 +127,8 @@ def bs(
     count = _knot_count(df, knots, degree + include_intercept)
     lower, upper = _bounds(x, lower_bound, upper_bound)
     inner = _inside(x.quantiles(_shares(count)) if knots is None else knots, lower, upper)
-    every = [*[lower] * (degree + 1), *inner, *[upper] * (degree + 1)]
-    return Frozen(b_splines, {"knots": every, "degree": degree, "first": int(not include_intercept)})
+    all_knots = [*[lower] * (degree + 1), *inner, *[upper] * (degree + 1)]
+    return Frozen(b_splines, {"knots": all_knots, "degree": degree, "first": int(not include_intercept)})
 
 
 def cubic_splines(x: Array, knots: Sequence[float], cyclic: bool, constraints: Array | None) -> Array:
@@ -144,7 +146,7 @@ def _cubic(cyclic: bool) -> Callable[..., Frozen]:
         knots: Sequence[float] | None = None,
         lower_bound: float | None = None,
         upper_bound: float | None = None,
-        constraints: Any = None,
+        constraints: Array | str | None = None,
     ) -> Frozen:
         centred = isinstance(constraints, str) and constraints == "center"
         lost = 0 if constraints is None else 1 if centred else len(np.atleast_2d(constraints))
@@ -153,10 +155,10 @@ def _cubic(cyclic: bool) -> Callable[..., Frozen]:
         if knots is None:
             distinct = x.reduce(lambda v: np.unique(v[(lower <= v) & (v <= upper)]), np.union1d)
             knots = np.quantile(distinct, _shares(count)).tolist()
-        every = [lower, *_inside(knots, lower, upper), upper]
+        all_knots = [lower, *_inside(knots, lower, upper), upper]
         if centred:
-            constraints = x.mean(lambda values: cubic_splines(values, every, cyclic, None))
-        return Frozen(cubic_splines, {"knots": every, "cyclic": cyclic, "constraints": constraints})
+            constraints = x.mean(lambda values: cubic_splines(values, all_knots, cyclic, None))
+        return Frozen(cubic_splines, {"knots": all_knots, "cyclic": cyclic, "constraints": constraints})
 
     return learn
 
@@ -166,14 +168,14 @@ def tensor_product(*bases: Array, constraints: Array | None) -> Array:
     return np.asarray(patsy.te(*bases, constraints=constraints))
 
 
-def te(first: Observed, *others: Observed, constraints: Any = None) -> Frozen:
+def te(first: Observed, *others: Observed, constraints: Array | str | None = None) -> Frozen:
     """The tensor product of spline bases."""
     if isinstance(constraints, str) and constraints == "center":
         constraints = first.beside(*others).mean(lambda *bases: tensor_product(*bases, constraints=None))
     return Frozen(tensor_product, {"constraints": constraints})
 
 
-def in_categories(labels: pd.Series, categories: list[Any], ordered: bool) -> pd.Series:
+def in_categories(labels: pd.Series, categories: list[object], ordered: bool) -> pd.Series:
     """The labels as a categorical with just these categories."""
     codes = pd.Index(categories).get_indexer(pd.Index(labels.astype(object)))
     if len(unknown := labels[(codes < 0) & labels.notna().to_numpy()]):
@@ -194,7 +196,7 @@ class Stateful:
 
     transform: type
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> object:
         """An instance that has memorised these arguments."""
         instance = self.transform()
         instance.memorize_chunk(*args, **kwargs)
@@ -202,18 +204,18 @@ class Stateful:
         return instance
 
 
-def _width(option: str, value: Any, least: int) -> int:
+def _width(option: str, value: int, least: int) -> int:
     if whole_number(option, value, least) > limits.BASIS_COLUMNS:
         raise FormulaError(f"{option} is {value}, and the limit is {limits.BASIS_COLUMNS}. Lower it.")
     return int(value)
 
 
-def _knot_count(df: int | None, knots: Sequence[float] | None, columns_without: int) -> int:
+def _knot_count(df: int | None, knots: Sequence[float] | None, columns_without_knots: int) -> int:
     if knots is None and df is None:
         raise FormulaError("a spline needs df= or knots=.")
     if knots is not None:
         _width("the count of knots", np.size(knots), least=0)
-    count = None if df is None else _width("df", df, max(columns_without, 1)) - columns_without
+    count = None if df is None else _width("df", df, max(columns_without_knots, 1)) - columns_without_knots
     if knots is not None and count not in (None, np.size(knots)):
         raise FormulaError(f"df={df} implies {count} knots, not {np.size(knots)}. Give only one of the two.")
     return count or 0
@@ -231,7 +233,7 @@ def _bounds(x: Observed, lower: float | None, upper: float | None) -> tuple[floa
     return float(lower), float(upper)
 
 
-def _inside(knots: Any, lower: float, upper: float) -> list[float]:
+def _inside(knots: Sequence[float] | Array, lower: float, upper: float) -> list[float]:
     inner = sorted(float(knot) for knot in np.atleast_1d(knots))
     if inner and not lower <= inner[0] <= inner[-1] <= upper:
         raise DataError(f"its knots must lie between {lower:g} and {upper:g}. Move them, or set the bounds.")

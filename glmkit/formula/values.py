@@ -14,9 +14,8 @@ from glmkit.formula.disguises import refuse_disguised, refuse_value_labels
 EXACT_INTEGERS = 2**53
 """A double holds every whole number below this, and only some above it."""
 
-_STRETCH = 4096
-_INSTANTS = (datetime.date, np.datetime64, pd.Period)
-_DURATIONS = (datetime.timedelta, np.timedelta64)
+_CHUNK = 4096
+_TIMES = (datetime.date, np.datetime64, pd.Period, datetime.timedelta, np.timedelta64)
 _OBJECT_DTYPES = {"boolean": "boolean", "floating": "float64", "mixed-integer-float": "float64", "empty": "float64"}
 
 
@@ -29,12 +28,11 @@ class Value(NamedTuple):
 
 
 def typed(data: Any) -> Value:
-    """A Series, an array or any other result, with its missing rows found."""
+    """A Series, an array or any other result, with its missing rows marked."""
     if isinstance(data, pd.DataFrame | pd.Index):
         data = data.to_numpy()
     if isinstance(data, pd.Series):
-        dtype = data.dtype
-        if not isinstance(dtype, np.dtype) or dtype.kind not in "fiub":
+        if not isinstance(dtype := data.dtype, np.dtype) or dtype.kind not in "fiub":
             return _typed_series(data)
         data = data.to_numpy()
     elif not isinstance(data, np.ndarray | list | pd.api.extensions.ExtensionArray):
@@ -49,15 +47,15 @@ def typed(data: Any) -> Value:
 def typed_together(columns: list[Array]) -> list[Value]:
     """Columns of floats that lie interleaved in memory. Read one by one, each would pull all of them through cache."""
     finite = np.empty((len(columns), len(columns[0])), bool)
-    for start in range(0, finite.shape[1], _STRETCH):
+    for start in range(0, finite.shape[1], _CHUNK):
         for column, marks in zip(columns, finite, strict=True):
-            np.isfinite(column[start : start + _STRETCH], out=marks[start : start + _STRETCH])
-    found = []
+            np.isfinite(column[start : start + _CHUNK], out=marks[start : start + _CHUNK])
+    values = []
     for column, marks in zip(columns, finite, strict=True):
         missing = np.logical_not(marks, out=marks)
         overflows = np.isinf(column[missing.nonzero()]).any()
-        found.append(typed(column) if overflows else Value(column, marked(missing), finite=True))
-    return found
+        values.append(typed(column) if overflows else Value(column, marked(missing), finite=True))
+    return values
 
 
 def _typed_series(series: pd.Series) -> Value:
@@ -76,7 +74,7 @@ def _typed_series(series: pd.Series) -> Value:
 
 
 def inferred(series: pd.Series) -> pd.Series:
-    """A column of objects, of decimals or of an Arrow dictionary, in the dtype that its values call for."""
+    """A column of objects, of decimals or of an Arrow dictionary, in the dtype that its values need."""
     if isinstance(series.dtype, pd.ArrowDtype) and hasattr(series.dtype.pyarrow_dtype, "index_type"):
         arrow: Any = series.array
         return pd.Series(from_dictionary(arrow.__arrow_array__()), series.index, name=series.name)
@@ -100,9 +98,9 @@ def inferred(series: pd.Series) -> pd.Series:
     return series.infer_objects() if holds in ("timedelta", "period") else series
 
 
-def from_dictionary(column: Any) -> Any:
+def from_dictionary(column: Any) -> pd.Categorical:
     """An Arrow dictionary as a categorical. Its own order is that of the rows, so it is sorted unless ordered."""
-    labels = column.to_pandas().array
+    labels: pd.Categorical = column.to_pandas().array
     return labels if column.type.ordered else labels.reorder_categories(labels.categories.sort_values())
 
 
@@ -135,17 +133,17 @@ def _decimals(series: pd.Series) -> pd.Series:
     return _integers(series) if long and all(value == int(value) for value in series.dropna()) else doubles
 
 
-def is_blank(label: Any) -> bool:
+def is_blank(label: object) -> bool:
     """Whether this is text with nothing but spaces in it."""
     return isinstance(label, str) and not label.strip()
 
 
 def all_finite(data: Array) -> bool:
-    """A quick test, which can say no where the values are vast."""
+    """A quick test, which can say no where the values are very large."""
     if data.dtype.kind != "f":
         return True
-    # Neither allocates anything. The first is quicker to call, but on a long column would wake BLAS's threads.
-    return math.isfinite(np.vdot(data, data) if data.size < _STRETCH else np.einsum(data, range(data.ndim), ()))
+    # Neither allocates anything. The first is quicker to call, but on a long column would start BLAS's threads.
+    return math.isfinite(np.vdot(data, data) if data.size < _CHUNK else np.einsum(data, range(data.ndim), ()))
 
 
 def marked(mask: Mask) -> Mask | None:
@@ -155,21 +153,21 @@ def marked(mask: Mask) -> Mask | None:
     return mask if mask.ndim == 1 else np.asarray(mask.reshape(len(mask), -1).any(axis=1))
 
 
-def is_number(data: Any) -> bool:
+def is_number(data: object) -> bool:
     """Whether this is a number or a truth, or an array of them."""
     if isinstance(data, np.ndarray | np.generic):
         return data.dtype.kind in "fiub"
     return isinstance(data, int | float)
 
 
-def is_time(data: Any) -> bool:
+def is_time(data: object) -> bool:
     """Whether this is a date, period or duration, or a Series of them."""
     if isinstance(data, pd.Series):
         return data.dtype.kind in "mM" or isinstance(data.dtype, pd.PeriodDtype)
-    return isinstance(data, _INSTANTS + _DURATIONS)
+    return isinstance(data, _TIMES)
 
 
-def is_category(data: Any) -> bool:
+def is_category(data: object) -> bool:
     """Whether this is a pandas categorical."""
     return isinstance(data, pd.Series) and isinstance(data.dtype, pd.CategoricalDtype)
 
@@ -181,7 +179,7 @@ def plain_times(data: Any) -> Any:
     return data
 
 
-def as_days(data: Any) -> Any:
+def as_days(data: object) -> Any:
     """Dates as days since 1970, and durations as days."""
     if not isinstance(data, pd.Series):
         return as_days(inferred(pd.Series([data])))[0]
@@ -237,13 +235,6 @@ def as_series(value: Value, index: pd.Index) -> Any:
         data = np.where(value.missing, np.nan, data)
     widest = bool if data.dtype.kind == "b" else np.int64 if np.can_cast(data.dtype, np.int64) else float
     return pd.Series(data, index, widest)
-
-
-def with_gaps(data: Any, missing: Mask | None) -> Any:
-    """A Series whose missing rows show as such, for a function that looks for them. Truths become nullable."""
-    if missing is None or not isinstance(data, pd.Series):
-        return data
-    return (data.astype("boolean") if data.dtype == bool else data).mask(missing)
 
 
 def take(value: Value, positions: Array) -> Value:
