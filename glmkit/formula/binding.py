@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,7 +18,7 @@ from glmkit.formula.contrasts import Declared
 from glmkit.formula.expression import Call, Column, Constant, Lag, Method, Node, Parameter, StatefulCall, contains
 from glmkit.formula.hints import absent, habit
 from glmkit.formula.operators import BITWISE, OPERATORS, listed
-from glmkit.formula.scope import DEFAULTS, FUNCTIONS, USUAL, Snippet, is_callers_own, usual_function
+from glmkit.formula.scope import DEFAULTS, FUNCTIONS, USUAL, Snippet, is_callers_own
 from glmkit.formula.summaries import as_summary
 from glmkit.formula.syntax import free_names, syntax_of
 from glmkit.formula.text import backticked, unquote
@@ -248,8 +249,10 @@ class Binder:
     def _function(self, callee: ast.expr) -> Any:
         if isinstance(callee, ast.Name):
             name = unquote(callee.id)
-            if function := usual_function(name, self.scope):
-                return function
+            # A function of `math` does not replace ours, since it takes no columns.
+            theirs = self.scope.get(name)
+            if name in USUAL and (not callable(theirs) or getattr(theirs, "__module__", "") == "math"):
+                return USUAL[name]
             if not self._knows(name):
                 hint = f" Did you mean np.{name}?" if hasattr(np, name) else did_you_mean(name, _CALLABLE)
                 raise FormulaError(f"There is no function called {name}.{hint}")
@@ -306,7 +309,8 @@ class Binder:
         others = [name for name in free_names(syntax) if name not in columns]
         ours = FUNCTIONS.keys() - {name for name in others if is_callers_own(self.scope.get(name))}
         names = {name: FUNCTIONS[name] if name in ours else self._lookup(unquote(name)) for name in others}
-        return Snippet.capture(_code(syntax), columns, names)
+        modules = {name: value.__name__ for name, value in names.items() if isinstance(value, ModuleType)}
+        return Snippet(_code(syntax), columns, {name: names[name] for name in names.keys() - modules}, modules)
 
 
 def _in_its_categories(node: Node) -> Node:

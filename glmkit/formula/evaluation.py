@@ -120,9 +120,7 @@ def _call_with_series(call: Call, operands: list[Value], missing: Mask | None, i
             raise DataError("its result has another index than the data. Compute it as a column first.")
         result = result.reindex(index)
     value = typed(result)
-    if isinstance(value.data, np.ndarray) and value.data.shape[:1] != (len(index),):
-        return Value(value.data)
-    if is_number(value.data) and np.ndim(value.data) == 0:
+    if (isinstance(value.data, np.ndarray) or is_number(value.data)) and np.shape(value.data)[:1] != (len(index),):
         return Value(value.data)
     infinite = marked(np.isinf(value.data)) if poles.met and is_number(value.data) else None
     return Value(value.data, union(value.missing, infinite, missing))

@@ -90,6 +90,8 @@ def walk(node: Node) -> Iterator[Node]:
 
 def contains(node: Node, kind: type) -> bool:
     """Whether the tree has a node of this kind."""
+    if isinstance(node, (Column, Constant)):
+        return isinstance(node, kind)
     return isinstance(node, kind) or any(contains(child, kind) for child in children(node))
 
 

@@ -7,7 +7,6 @@ import sys
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import ModuleType
 
 import numpy as np
 from scipy import special
@@ -46,12 +45,6 @@ def is_callers_own(value: object) -> bool:
     return isinstance(value, np.ufunc) or (inspect.isfunction(value) and not str(value.__module__).startswith("patsy."))
 
 
-def usual_function(name: str, scope: Mapping[str, object]) -> Function | None:
-    """Our function of a usual name, or None. That of `math` does not replace it, since it takes no columns."""
-    theirs = scope.get(name)
-    return None if callable(theirs) and getattr(theirs, "__module__", "") != "math" else USUAL.get(name)
-
-
 def caller_scope() -> Mapping[str, object]:
     """The variables of the code that called glmkit, directly or through pandas."""
     frame = sys._getframe(1)
@@ -74,13 +67,7 @@ class Snippet:
     code: str
     arguments: tuple[str, ...]
     variables: dict[str, object]
-    modules: dict[str, str]
-
-    @classmethod
-    def capture(cls, code: str, arguments: tuple[str, ...], names: dict[str, object]) -> "Snippet":
-        """A snippet that keeps the variables it uses, and the names of the modules among them."""
-        modules = {name: value.__name__ for name, value in names.items() if isinstance(value, ModuleType)}
-        return cls(code, arguments, {name: names[name] for name in names.keys() - modules}, modules)
+    modules: dict[str, str]  # by their names, since a module does not pickle
 
     def __call__(self, *columns: object) -> object:
         modules = {name: importlib.import_module(module) for name, module in self.modules.items()}
