@@ -1,6 +1,6 @@
 """What a user's own likelihood needs to become a model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,28 +13,20 @@ from glmkit.core.options import ColumnLike
 from glmkit.core.spec import ModelSpec, Response
 from glmkit.core.statistics import Statistics
 from glmkit.design.blocks import Block
-from glmkit.design.rows import Rows
 from glmkit.errors import ConvergenceError, GlmkitError, choose
-from glmkit.estimators.convergence import converged, is_sound
+from glmkit.estimators.convergence import maximise
 from glmkit.families.ancillary import WithAncillary
 from glmkit.families.links import Linked, link_named
-from glmkit.results.building import (
-    build_estimates,
-    last_as_ancillary,
-    omissions,
-)
+from glmkit.results.building import build_estimates, last_as_ancillary, omissions
 from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
-from glmkit.solvers.contract import Derivatives, Optimum, fixed_part
+from glmkit.solvers.contract import Derivatives, fixed_part
 from glmkit.solvers.likelihood import ConditionedDesign
-from glmkit.solvers.newton import SummedCriterion, newton
-from glmkit.solvers.separation import typical_units
 
 _ROLES = {"y", "weights", "offset", "exposure", "trials", "time", "panel", "cluster0", "cluster1"}
 
-
-Likelihood = Callable[..., tuple[Array, ArrayLike, ArrayLike]]
+Likelihood = Callable[..., tuple[Array, Any, Any]]  # the derivatives are nested in lists under ancillary=
 
 
 @dataclass(frozen=True)
@@ -65,11 +57,11 @@ class _Objective:
             eta[0], block.y, **columns, **dict(zip(self.ancillary, values[1:], strict=True))
         )
         score = _by_row(scores, block.size)
-        curvature = np.array([_by_row(row, block.size) for row in curvatures])  # type: ignore[union-attr]
+        curvature = np.array([_by_row(row, block.size) for row in curvatures])
         # The chain rule, for a parameter that is estimated as its log.
-        slopes, diagonal = np.where(is_log, values, 1.0), np.arange(len(eta))
+        slopes = np.where(is_log, values, 1.0)
         curvature *= slopes * slopes[:, None]
-        curvature[diagonal, diagonal] -= is_log * slopes * score
+        curvature[np.diag_indices(len(eta))] -= is_log * slopes * score
         return Derivatives(value, slopes * score, curvature)
 
     def fails(self, block: Block) -> Mask:
@@ -79,7 +71,7 @@ class _Objective:
         return np.asarray(~np.isfinite(self(eta if self.ancillary else eta[0], block).value))
 
 
-def _by_row(entries: Any, size: int) -> Array:
+def _by_row(entries: Iterable[ArrayLike], size: int) -> Array:
     return np.array([np.broadcast_to(entry, size) for entry in entries], float)
 
 
@@ -111,34 +103,29 @@ def maximum_likelihood(
     # A prediction needs none of the likelihood's own columns.
     auxiliary = {role: variable for role, variable in sample.design.auxiliary.items() if role not in columns}
     sample = replace(sample, design=replace(sample.design, auxiliary=auxiliary))
-    objective, linked = _Objective(likelihood, tuple(columns), scales), Linked(link_named(link))
+    objective = _Objective(likelihood, tuple(columns), scales)
+    linked = Linked(link_named(link))
     predictor = WithAncillary(linked, len(scales)) if scales else linked
     conditioned = ConditionedDesign.of(sample)
-    rows, units = conditioned.rows, np.append(conditioned.units, np.ones(len(scales)))
-    result = conditioned.maximise(predictor, objective, np.zeros(len(units)), units)
-    if not np.isfinite(result.value):
+    units = np.append(conditioned.units, np.ones(len(scales)))
+    try:
+        maximum = maximise(conditioned, predictor, objective, np.zeros(len(units)), units)
+    except ConvergenceError:
         fault = f"The likelihood of {sample.design.response.name} is not finite at the start"
         sample.refuse(objective.fails, fault, "Check that those rows are in the model's range.")
-    theta, bread = converged(rows, result, units)
-    typical = np.append(typical_units(rows, conditioned.units), np.ones(len(scales)))
-    if not is_sound(result, units, sample) and not is_sound(result, typical, sample):
-        raise ConvergenceError("The likelihood is flat at the last iterate. Check for perfectly predicted rows.")
-
-    def refit(other: Rows) -> Array:
-        return converged(other, newton(SummedCriterion(other, predictor, objective), theta, units), units)[0]
-
-    optimum = Optimum(rows, predictor, objective, theta, bread)
-    notes, empty = omissions(rows, conditioned.squares)
+        raise
+    notes, empty = omissions(conditioned.rows, conditioned.squares)
+    logged = [name for name, scale in scales.items() if scale == "log"]
     response: Response = "binomial" if linked.link.top == 1 else "continuous"
     estimates = build_estimates(
         call,
         sample,
-        optimum,
+        maximum.optimum,
         ModelSpec(title, "likelihood", response, distribution=call.model, link=linked.link.name),
-        Statistics(llf=result.value),
-        refit=refit,
+        Statistics(llf=maximum.value),
+        refit=maximum.refit,
         notes=notes,
         empty=empty,
-        ancillary=last_as_ancillary(theta, list(scales), logged=[name for name in scales if scales[name] == "log"]),
+        ancillary=last_as_ancillary(maximum.optimum.theta, list(scales), logged),
     )
-    return Result(estimates, LikelihoodDetails(linked.link.name), sample, optimum)
+    return Result(estimates, LikelihoodDetails(linked.link.name), sample, maximum.optimum)

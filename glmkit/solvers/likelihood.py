@@ -1,7 +1,6 @@
-"""Maximises a likelihood over a design. On large data, a fit to a few of the rows does most of the climbing."""
+"""Maximises a likelihood over a design. On large data, a fit to a few of the rows gives a start near the optimum."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Objective, Predictor
-from glmkit.solvers.newton import Criterion, Evaluation, OptimizeResult, SummedCriterion, newton
+from glmkit.solvers.newton import Criterion, Evaluation, OptimizeResult, SummedCriterion, quick_newton
 
-# The pilot has this many rows, and this many more for each column. It pays if the whole is three times its size.
+# The pilot has this many rows, and this many more for each column. It saves time if the whole is three times its size.
 _PILOT_ROWS, _PILOT_ROWS_A_COLUMN = 8000, 60
 # Of larger data it takes one row in so many, which saves a pass, up to a size that is quick to fetch from workers.
 _PILOT_SHARE, _PILOT_ENTRIES = 20, 2_000_000
@@ -31,6 +30,7 @@ class ConditionedDesign:
     pilot: Rows | None
     units: Array
     squares: Array
+    mean_weight: float
 
     @classmethod
     def of(cls, sample: Sample) -> "ConditionedDesign":
@@ -46,37 +46,40 @@ class ConditionedDesign:
         sizes = conditioned.norms[conditioned.kept.argsort()] / np.sqrt(sample.total_weight)
         units = np.where(rows.info.indicators[basis.kept], 1.0, 1 / sizes)
         rows = rows.rebase(basis)
-        return cls(rows, _pilot(rows), units, conditioned.gram.diagonal())
+        return cls(rows, _pilot(rows), units, conditioned.gram.diagonal(), sample.total_weight / rows.size)
 
     def in_blocks_of(self, most_rows: int) -> "ConditionedDesign":
         pilot = self.pilot and replace(self.pilot, most_rows=most_rows)
         return replace(self, rows=replace(self.rows, most_rows=most_rows), pilot=pilot)
 
-    def maximise(
-        self,
-        predictor: Predictor,
-        objective: Objective,
-        start: Array,
-        units: Array,
-        expected: Objective | None = None,
-        **limits: Any,
-    ) -> OptimizeResult:
-        """`newton` from a start that is in range. `expected` gives the curvature where the observed is not definite."""
+    def on(self, rows: Rows) -> "ConditionedDesign":
+        """The same basis for some of the rows, or for other weights."""
+        return replace(self, rows=rows, pilot=None)
 
-        whole, fallback = (
-            SummedCriterion(self.rows, predictor, objective),
-            expected and SummedCriterion(self.rows, predictor, expected),
-        )
+    def first_attempt(
+        self, predictor: Predictor, objective: Objective, start: Array, units: Array, expected: Objective | None = None
+    ) -> OptimizeResult:
+        """`quick_newton` from a start that is in range. `expected` gives the curvature that it falls back on."""
+        whole = SummedCriterion(self.rows, predictor, objective)
+        fallback = expected and replace(whole, objective=expected)
         if self.pilot:
-            criterion = _penalised(SummedCriterion(self.pilot, predictor, objective), start, units, self.pilot.size)
-            rough = newton(criterion, start, units, steps=20, shortest=1e-3, tolerance=3e-3)
+            pilot = replace(whole, rows=self.pilot)
+            # The pilot may miss a level or be separated, so it gets a ridge with the information of about one row.
+            curvature = pilot(start, True).curvature
+            assert curvature is not None
+            ridge = np.abs(curvature.diagonal() * units**2).max(initial=0.0) / self.pilot.size / units**2
+            rough = quick_newton(with_ridge(pilot, start, ridge), start, units, steps=20, tolerance=3e-3)
             if rough.bread is not None:
-                guide = rough.bread * (self.pilot.size / self.rows.size)
-                result = newton(whole, rough.theta + rough.step, units, guide=guide, fallback=fallback, **limits)
-                # A row that the pilot missed can make its estimates a far worse place to set out from.
+                bread = rough.bread * (self.pilot.size / self.rows.size)
+                result = quick_newton(whole, rough.theta + rough.step, units, rough_bread=bread, fallback=fallback)
+                # A row that the pilot missed can make its estimates a far worse start.
                 if result.bread is not None or result.value > whole(start, False).value:
                     return result
-        return newton(whole, start, units, fallback=fallback, **limits)
+        return quick_newton(whole, start, units, fallback=fallback)
+
+    def is_regular(self, result: OptimizeResult, units: Array) -> bool:
+        """Whether the result is a strict maximum. Under separation the steps vanish too, but the variances are huge."""
+        return result.bread is not None and bool((result.bread.diagonal() * self.mean_weight < 1e7 * units**2).all())
 
 
 def _pilot(rows: Rows) -> Rows | None:
@@ -85,15 +88,12 @@ def _pilot(rows: Rows) -> Rows | None:
     return rows.thin(count) if rows.size > 3 * count else None
 
 
-def _penalised(criterion: Criterion, start: Array, units: Array, rows: int) -> Criterion:
-    """A surface pulled towards the start by about one row's worth, since a pilot may miss a level or be separated."""
-    first = criterion(start, True)
-    assert first.curvature is not None
-    pull = np.abs(first.curvature.diagonal() * units**2).max(initial=0.0) / rows / units**2
+def with_ridge(criterion: Criterion, centre: Array, ridge: Array) -> Criterion:
+    """The criterion less a quadratic penalty on each parameter's distance from the centre."""
 
-    def tethered(theta: Array, curved: bool) -> Evaluation:
-        value, gradient, curvature = first if theta is start else criterion(theta, True)
-        away = theta - start
-        return Evaluation(value - pull @ away**2 / 2, gradient - pull * away, curvature + np.diag(pull))
+    def penalised(theta: Array, curved: bool) -> Evaluation:
+        value, gradient, curvature = criterion(theta, True)
+        distance = theta - centre
+        return Evaluation(value - ridge @ distance**2 / 2, gradient - ridge * distance, curvature + np.diag(ridge))
 
-    return tethered
+    return penalised

@@ -1,7 +1,8 @@
-"""Newton's method with a line search, on any surface that gives its value, gradient and curvature."""
+"""Newton's method with a line search, on any criterion that gives its value, gradient and curvature."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from glmkit.design.rows import Rows
 from glmkit.solvers.cholesky import cholesky, inverse, solve
 from glmkit.solvers.contract import Objective, Predictor
 
-# Steps are measured in each parameter's own unit. Below `_ROUNDING`, the value can no longer tell up from down.
+# Steps are measured in each parameter's own unit. Below `_ROUNDING`, a change in the value is rounding error.
 TOLERANCE, _ROUNDING = 1e-9, 1e-6
-# A curvature serves again until the parameters have moved this far from where it was taken.
+# A curvature is reused until the parameters have moved this far from where it was taken.
 _STALE = 0.02
 
 
@@ -32,7 +33,7 @@ Criterion = Callable[[Array, bool], Evaluation]
 
 @dataclass(frozen=True)
 class SummedCriterion:
-    """The surface that an objective makes when it is added up over rows. Each point takes one pass."""
+    """The sum of an objective over rows. Each evaluation takes one pass."""
 
     rows: Rows
     predictor: Predictor
@@ -52,7 +53,7 @@ class SummedCriterion:
 
 
 class OptimizeResult(NamedTuple):
-    """Where a climb ended. `bread`, the inverse of the curvature, is None unless it converged."""
+    """The last iterate. `bread`, the inverse of the curvature, is None unless it converged."""
 
     theta: Array
     value: float
@@ -68,16 +69,17 @@ def newton(
     steps: int = 200,
     shortest: float = 1e-12,
     tolerance: float = TOLERANCE,
-    guide: Array | None = None,
+    rough_bread: Array | None = None,
     fallback: Criterion | None = None,
 ) -> OptimizeResult:
-    """Climb until no parameter would move by more than `tolerance` of its unit, plus as much of itself.
+    """Iterate until no parameter would move by more than `tolerance` of its unit, plus as much of itself.
 
-    It gives up after `steps`, or when a step must be cut below `shortest` of its length. `guide` is a rough inverse
-    curvature to set out with; it also says that curvatures are dear, so that they are taken only where they pay.
-    `fallback` supplies the curvature where the surface's own is not positive definite.
+    It stops after `steps`, or when a step must be cut below `shortest` of its length. `rough_bread` is an inverse
+    curvature for the first steps. It also says that curvatures are costly, so they are computed only when needed.
+    `fallback` supplies the curvature where the criterion's own is not positive definite.
     """
-    point, last, stale = criterion(theta, guide is None), np.inf, np.inf
+    point = criterion(theta, rough_bread is None)
+    last = stale = np.inf
     step, lower = np.zeros(len(theta)), None
     for _ in range(steps if np.isfinite(point.value) else 0):
         exact = False
@@ -87,24 +89,29 @@ def newton(
                 lower = _definite(fallback(theta, True).curvature if fallback else point.curvature)
             if lower is None:
                 break
-        step = guide @ point.gradient if lower is None else solve(lower, point.gradient)
+        step = rough_bread @ point.gradient if lower is None else solve(lower, point.gradient)
         size = float((np.abs(step) / (units + np.abs(theta))).max(initial=0.0))
         if exact and lower is not None and (size <= tolerance or last <= size < _ROUNDING):
             return OptimizeResult(theta, point.value, inverse(lower), step)
         stale += size
-        curved = guide is None or stale > _STALE or size > last / 10 or size * stale < 2 * tolerance
-        if (advanced := _advance(criterion, theta, point, step, size, curved, shortest)) is None:
+        curved = rough_bread is None or stale > _STALE or size > last / 10 or size * stale < 2 * tolerance
+        if (advanced := _line_search(criterion, theta, point, step, size, curved, shortest)) is None:
             break
-        (theta, point), last = advanced, size if exact else np.inf if point.curvature is not None else size
+        last = size if exact or point.curvature is None else np.inf
+        theta, point = advanced
     return OptimizeResult(theta, point.value, None, step)
 
 
-def _advance(
+# A regular likelihood converges within these limits. Any other is first examined for separation or a boundary.
+quick_newton = partial(newton, steps=16, shortest=1e-3)
+
+
+def _line_search(
     criterion: Criterion, theta: Array, point: Evaluation, step: Array, size: float, curved: bool, shortest: float
 ) -> tuple[Array, Evaluation] | None:
     """The first point along the step, from its far end, that is in range and no lower."""
     length, floor = 1.0, point.value - 1e-13 * abs(point.value)
-    # A vast step comes of a nearly flat surface, and says no more than which way to go.
+    # A very long step comes from a nearly flat criterion, and gives only a direction.
     shortest *= min(1.0, 1 / size) if size else 1.0
     while length >= shortest:
         trial = criterion(theta + length * step, curved or length < 1)

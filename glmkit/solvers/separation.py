@@ -1,19 +1,19 @@
-"""Finds a direction in which a likelihood rises for ever, because it predicts some rows perfectly.
+"""Finds a direction in which a likelihood rises without end, because it predicts some rows perfectly.
 
 Each row says which changes in its linear predictors would not harm its fit: a failure's logit may fall but not rise,
 and a positive count's log may do neither. These are linear inequalities, and a direction that meets all of them, some
-strictly, separates the data (Albert and Anderson 1984). A linear programme finds one. It is shown only the rows that
-its last answer offended, so it stays small however many rows there are.
+strictly, separates the data (Albert and Anderson 1984). A linear programme finds one. It is given only the inequalities
+that its earlier answers violated, so it stays small on any number of rows.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from glmkit.arrays import Array, Mask, spread
+from glmkit.arrays import Array, Mask, Matrix, spread
 from glmkit.design.blocks import Block, Stacked
 from glmkit.design.rows import Rows
 from glmkit.errors import ConvergenceError
@@ -22,7 +22,7 @@ Signs = Callable[[Block], Array]
 """The inequalities of each row, with shape (inequalities, predictors, rows): signs @ change in predictors >= 0."""
 
 # A row's change counts as none below this share of its length.
-_LEVEL = 1e-9
+_TOLERANCE = 1e-9
 # Sizes are counted in so many powers of 2 above rounding noise, for so many columns at a time.
 _EXPONENTS, _BATCH = 256, 32
 
@@ -34,11 +34,11 @@ class Direction:
     change: Array
     units: Array
 
-    STRICT: ClassVar[float] = 10 * _LEVEL
+    STRICT: ClassVar[float] = 10 * _TOLERANCE
 
     def movement(self, block: Block) -> Array:
         """The change in each predictor in each row, relative to the row's length."""
-        return np.asarray(block.dot(self.change.T) / _lengths(block, self.units))
+        return np.asarray(block.dot(self.change.T) / row_lengths(block, self.units))
 
     def margins(self, signs: Array, block: Block) -> Array:
         """By how much it meets each inequality of each row."""
@@ -46,7 +46,7 @@ class Direction:
 
     @property
     def columns(self) -> Mask:
-        """The working columns that have a real part in it."""
+        """The working columns that contribute to it."""
         shares = np.abs(self.change / self.units).max(axis=0)
         return np.asarray(shares > 1e-3 * shares.max())
 
@@ -67,52 +67,55 @@ def _search(rows: Rows, signs: Signs, predictors: int, units: Array) -> Directio
     scale = np.tile(units, predictors)
 
     def total(block: Block) -> Array:
-        return Stacked(block, predictors).tdot(signs(block).sum(axis=0) / _lengths(block, units))
+        return Stacked(block, predictors).tdot(signs(block).sum(axis=0) / row_lengths(block, units))
 
     gain = rows.reduce(total) * scale
-    cuts: Any = csr_array((1, len(gain)))
-    options: Any = {"primal_feasibility_tolerance": _LEVEL / 10}
+    constraints = csr_array((1, len(gain)))
+    options = {"primal_feasibility_tolerance": _TOLERANCE / 10}
     for _ in range(500):
-        answer = linprog(-gain, -cuts, np.zeros(cuts.shape[0]), bounds=(-1, 1), options=options)
+        answer = linprog(-gain, -constraints, np.zeros(constraints.shape[0]), bounds=(-1, 1), options=options)
         if answer.x is None:
             break
-        if not np.abs(answer.x).max() > _LEVEL:
+        if not np.abs(answer.x).max() > _TOLERANCE:
             return None
         direction = Direction((answer.x * scale).reshape(predictors, -1), units)
         share = min(4 * len(gain) + 40, 4000) / rows.size
-        offended, strict = rows.reduce(partial(_offended, direction, signs, share))
-        if not offended:
+        violated, strict = rows.reduce(partial(_violated, direction, signs, share))
+        if not violated:
             return direction if strict else None
-        cuts = vstack([cuts, *offended], "csr")
+        constraints = vstack([constraints, *violated], "csr")
     raise ConvergenceError(
         "The search for perfectly predicted rows failed. Rescale extreme values, or use fewer terms."
     )
 
 
-def _offended(direction: Direction, signs: Signs, share: float, block: Block) -> tuple[list[Any], int]:
-    """Some of the inequalities that a direction breaks, as rows of the programme, and the count of strict ones."""
+def _violated(direction: Direction, signs: Signs, share: float, block: Block) -> tuple[list[Matrix], int]:
+    """Some of the inequalities that a direction violates, as rows of the programme, and the count of strict ones."""
     from scipy.sparse import csr_array
 
     given = signs(block)
     margins = direction.margins(given, block)
-    strict, broken = int((margins > Direction.STRICT).sum()), np.flatnonzero(margins < -_LEVEL)
-    if not len(broken):
+    strict = int((margins > Direction.STRICT).sum())
+    violated = np.flatnonzero(margins < -_TOLERANCE)
+    if not len(violated):
         return [], strict
     count = max(int(share * block.size), min(len(direction.units), 200))
-    which, where = np.divmod(np.append(broken[spread(len(broken), count)], margins.argmin()), block.size)
-    some, units = block.take(where), np.tile(direction.units, len(direction.change))
+    which, where = np.divmod(np.append(violated[spread(len(violated), count)], margins.argmin()), block.size)
+    some = block.take(where)
+    units = np.tile(direction.units, len(direction.change))
     normals = np.zeros((len(units), some.size))
-    weights = given[which, :, where].T / _lengths(some, direction.units)
+    weights = given[which, :, where].T / row_lengths(some, direction.units)
     Stacked(some, len(direction.change)).add_sums(normals, weights, np.arange(some.size))
     return [csr_array(normals.T * units)], strict
 
 
-def _lengths(block: Block, units: Array) -> Array:
+def row_lengths(block: Block, units: Array) -> Array:
+    """Each row's sum of absolute values, in these units."""
     return np.maximum(block.magnitudes().dot(units), np.finfo(float).tiny)
 
 
 def typical_units(rows: Rows, units: Array) -> Array:
-    """Units from each numeric column's median size, since one wild value would make all the others look like 0."""
+    """Units from each numeric column's median size, since one extreme value would make all the others look like 0."""
     numeric = np.flatnonzero(~rows.info.indicators[rows.basis.kept])
     # A value is rounding noise only if it is tiny beside its column and tiny in itself.
     noise = 1e-13 * np.minimum(1 / units, 1 + np.abs(rows.basis.shift[rows.basis.kept]))

@@ -1,6 +1,6 @@
-"""Estimates a negative binomial's alpha together with the coefficients, setting out from the Poisson's.
+"""Estimates a negative binomial's alpha together with the coefficients, starting from the Poisson's.
 
-The profile likelihood of alpha can have several peaks: a Poisson fits a few large counts exactly and so has a peak
+The profile likelihood of alpha can have several maxima: a Poisson fits a few large counts exactly and so has one
 at 0, while the other rows may have a higher one far away. So the profile is traced on a grid, as far in each direction
 as a higher value is possible. It is the saturated likelihood less half the deviance, and both fall as alpha grows.
 """
@@ -17,9 +17,11 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.errors import ConvergenceError
-from glmkit.estimators.glm.solving import Setting, Solution, Solver
+from glmkit.estimators.convergence import Maximum
+from glmkit.estimators.glm.solving import Model, Solver
 from glmkit.families.ancillary import WithAncillary
 from glmkit.families.distributions import Likelihood, NegativeBinomial
+from glmkit.families.links import Log
 from glmkit.families.overdispersion import JointLikelihood, saturated_sums
 from glmkit.solvers.newton import SummedCriterion, newton
 
@@ -29,7 +31,7 @@ _NEGLIGIBLE = 1e-6
 _SLIGHT = 0.1
 # The grid's step in log(alpha), and the most points in each direction.
 _STEP, _MOST_POINTS = 1.0, 100
-# The joint likelihood holds some thirty numbers for each row.
+# The joint likelihood holds about thirty numbers for each row.
 _BLOCK_ROWS = 8192
 
 
@@ -38,11 +40,12 @@ class _Point(NamedTuple):
 
     theta: Array
     value: float
+    bread: Array | None = None
 
 
-def with_alpha(poisson: Solution) -> Solution:
-    """The joint solution, whose theta ends with log(alpha); or the Poisson's own, if alpha is best left at 0."""
-    setting, theta, linked = poisson.setting, poisson.optimum.theta, poisson.setting.predictor
+def with_alpha(model: Model, poisson: Maximum) -> Maximum:
+    """The joint maximum, whose theta ends with log(alpha); or the Poisson's own, if alpha is best left at 0."""
+    theta, linked = poisson.optimum.theta, model.predictor
 
     def moments(block: Block) -> tuple[Array, float]:
         mean = linked.mean(linked.linearise(block, theta)[0], block)[0]
@@ -50,22 +53,25 @@ def with_alpha(poisson: Solution) -> Solution:
         return np.array([block.total(term) for term in terms]), max(block.y.max(), mean.max())
 
     # The excess is twice the likelihood's slope at alpha = 0.
-    (excess, squares, total), largest = setting.rows.reduce(moments, lambda a, b: (a[0] + b[0], max(a[1], b[1])))
-    best, least = poisson, math.log(_SLIGHT / largest)
+    (excess, squares, total), largest = model.rows.reduce(moments, lambda a, b: (a[0] + b[0], max(a[1], b[1])))
+    best = poisson
+    least = math.log(_SLIGHT / largest)
     if excess > _NEGLIGIBLE * total:
         with suppress(ConvergenceError):
-            best = _higher(best, _joint(setting, np.append(theta, math.log(excess / squares))))
-    one_mean = setting.rows.width == 1 and setting.rows.info.has_intercept and not setting.sample.design.auxiliary
+            best = _higher(best, _joint(model, np.append(theta, math.log(excess / squares))))
+    one_mean = model.rows.width == 1 and model.rows.info.has_intercept and not model.sample.design.auxiliary
     if one_mean and best is not poisson:
-        # The profile then has one peak.
+        # The profile then has one maximum.
         return best
-    origin = _Point(np.append(theta, -math.inf) if best is poisson else best.optimum.theta, best.value)
-    profile = [*reversed([*_downwards(setting, origin, least)]), origin, *_upwards(setting, origin, least)]
+    origin = _Point(best.optimum.theta, best.value, best.optimum.bread)
+    if best is poisson:
+        origin = _Point(np.append(theta, -math.inf), best.value)
+    profile = [*reversed([*_downwards(model, origin, least)]), origin, *_upwards(model, origin, least)]
     for position, point in enumerate(profile):
         neighbours = profile[max(position - 1, 0) : position + 2]
         if point is not origin and point.value == max(each.value for each in neighbours):
             try:
-                best = _higher(best, _joint(setting, point.theta))
+                best = _higher(best, _joint(model, point.theta))
             except ConvergenceError:
                 if _exceeds(point.value, best.value):
                     raise
@@ -76,62 +82,67 @@ def _exceeds(value: float, other: float) -> bool:
     return value - other > 1e-13 * abs(other)
 
 
-def _higher(best: Solution, rival: Solution) -> Solution:
+def _higher(best: Maximum, rival: Maximum) -> Maximum:
     return rival if _exceeds(rival.value, best.value) else best
 
 
-def _joint(setting: Setting, start: Array) -> Solution:
-    """The peak that is reached from this start."""
-    linked = setting.predictor
-    objective, units = JointLikelihood(linked.link), np.append(setting.units, 1.0)
-    solver = Solver(
-        WithAncillary(linked), objective, replace(objective, observed=False), setting.likelihood.bounds, units
-    )
-    joint = solver.solution(setting, start, solver.first_try(setting.conditioned.in_blocks_of(_BLOCK_ROWS), start))
-    return replace(joint, setting=replace(setting, likelihood=_likelihood(setting, joint.optimum.theta[-1])))
+def _joint(model: Model, start: Array) -> Maximum:
+    """The local maximum that is reached from this start."""
+    objective = JointLikelihood(model.likelihood.link)
+    expected = replace(objective, observed=False)
+    solver = Solver(model.likelihood, WithAncillary(model.predictor), objective, expected, np.append(model.units, 1.0))
+    attempt = solver.first_attempt(model.conditioned.in_blocks_of(_BLOCK_ROWS), start)
+    return solver.finish(model.conditioned, start, attempt, finite=False)
 
 
-def _upwards(setting: Setting, origin: _Point, least: float) -> Iterator[_Point]:
+def _upwards(model: Model, origin: _Point, least: float) -> Iterator[_Point]:
     """The profile above the origin, until even the saturated likelihood is lower than a point already seen."""
     point, highest = origin, origin.value
     for _ in range(_MOST_POINTS):
         log_alpha = max(point.theta[-1] + _STEP, least)
-        saturated, rising = _saturated(setting, log_alpha)
+        saturated, rising = _saturated(model, log_alpha)
         if saturated <= highest:
             return
-        point = _profiled(setting, point, log_alpha, rising)
+        point = _profiled(model, origin, point, log_alpha, rising)
         highest = max(highest, point.value)
         yield point
 
 
-def _downwards(setting: Setting, origin: _Point, least: float) -> Iterator[_Point]:
+def _downwards(model: Model, origin: _Point, least: float) -> Iterator[_Point]:
     """The profile below the origin, until the deviance alone rules out a higher value."""
     if origin.theta[-1] - _STEP < least:
         return
-    point, ceiling = origin, _saturated(setting, least)[0]
+    point, ceiling = origin, _saturated(model, least)[0]
     for _ in range(_MOST_POINTS):
         if (log_alpha := point.theta[-1] - _STEP) < least:
             return
-        saturated, rising = _saturated(setting, log_alpha)
-        point = _profiled(setting, point, log_alpha, rising)
+        saturated, rising = _saturated(model, log_alpha)
+        point = _profiled(model, origin, point, log_alpha, rising)
         yield point
         if ceiling - (saturated - point.value) <= origin.value:
             return
 
 
-def _profiled(setting: Setting, near: _Point, log_alpha: float, rising: float) -> _Point:
-    """The coefficients need only be rough, since the value is level around them."""
-    likelihood = _likelihood(setting, log_alpha)
-    criterion, fallback = (
-        SummedCriterion(setting.rows, setting.predictor, each) for each in (likelihood, likelihood.expected)
-    )
-    result = newton(criterion, near.theta[:-1], setting.units, steps=50, tolerance=3e-3, fallback=fallback)
+def _profiled(model: Model, origin: _Point, near: _Point, log_alpha: float, rising: float) -> _Point:
+    """The coefficients need only be rough, since the value is flat around them."""
+    likelihood = likelihood_at(model, log_alpha)
+    criterion = SummedCriterion(model.rows, model.predictor, likelihood)
+    if model.conditioned.pilot and origin.bread is not None and isinstance(likelihood.link, Log):
+        # No row's curvature falls faster than the square of alpha changes. So the origin's curvature limits the gain
+        # of a Newton step, and on large data that gain is mostly too small to be worth a new curvature.
+        value, gradient, _ = criterion(near.theta[:-1], False)
+        bread = origin.bread[: len(gradient), : len(gradient)]
+        gain = gradient @ bread @ gradient * np.exp(2 * abs(log_alpha - origin.theta[-1]))
+        if gain < 0.01 * (origin.value - value - rising):
+            return _Point(np.append(near.theta[:-1], log_alpha), value + rising + gain)
+    fallback = replace(criterion, objective=likelihood.expected)
+    result = newton(criterion, near.theta[:-1], model.units, steps=50, tolerance=3e-3, fallback=fallback)
     return _Point(np.append(result.theta, log_alpha), result.value + rising)
 
 
-def _saturated(setting: Setting, log_alpha: float) -> Array:
-    return np.asarray(setting.rows.bare.reduce(partial(saturated_sums, math.exp(log_alpha))))
+def _saturated(model: Model, log_alpha: float) -> Array:
+    return np.asarray((model.counts or model.rows.bare).reduce(partial(saturated_sums, math.exp(log_alpha))))
 
 
-def _likelihood(setting: Setting, log_alpha: float) -> Likelihood:
-    return Likelihood(NegativeBinomial("negative_binomial", alpha=math.exp(log_alpha)), setting.likelihood.link)
+def likelihood_at(model: Model, log_alpha: float) -> Likelihood:
+    return Likelihood(NegativeBinomial("negative_binomial", alpha=math.exp(log_alpha)), model.likelihood.link)

@@ -3,28 +3,22 @@
 import math
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Estimates
 from glmkit.core.spec import Boundary, ModelSpec, Ratio, Response
 from glmkit.core.statistics import Statistics
-from glmkit.errors import counted
 from glmkit.estimators.convergence import separation_note
-from glmkit.estimators.glm.alpha import with_alpha
+from glmkit.estimators.glm.alpha import likelihood_at, with_alpha
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
-from glmkit.estimators.glm.sampling import Drawn
-from glmkit.estimators.glm.solving import Solution, solve
+from glmkit.estimators.glm.sampling import GLMSample
+from glmkit.estimators.glm.solving import Model, solve
+from glmkit.estimators.glm.starting import Start
 from glmkit.families.distributions import Binomial, Likelihood, NegativeBinomial, PowerVariance
 from glmkit.inference.distributions import chi2_tail
-from glmkit.results.building import (
-    build_estimates,
-    last_as_ancillary,
-    omissions,
-    with_null_model,
-)
+from glmkit.results.building import build_estimates, last_as_ancillary, omissions, with_null_model
 from glmkit.results.result import Result
 
 _RATIOS = {
@@ -32,79 +26,85 @@ _RATIOS = {
     ("binomial", "log"): Ratio("Risk ratio", "risk"),
     ("count", "log"): Ratio("IRR", "incidence rate"),
 }
+_NO_ALPHA = "alpha is on its boundary of 0: the counts are not overdispersed, so this is the Poisson fit."
 
 
 def fit_generalised(
-    call: ModelCall, drawn: Drawn, likelihood: Likelihood, title: str, start: Any = None, firth: bool = False
+    call: ModelCall, data: GLMSample, title: str, start: Start | None = None, firth: bool = False, general: bool = False
 ) -> Result:
-    finds_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
-    plain = Likelihood(FAMILIES["poisson"], likelihood.link) if finds_alpha else likelihood
-    first = solve(drawn.sample, plain, start, firth)
-    solution = with_alpha(first) if finds_alpha else first
-    setting, measures, no_alpha = solution.setting, measure(solution), finds_alpha and solution is first
-    measures = measures._replace(constant=measures.constant + drawn.constant)
-    null, (notes, empty) = null_kernel(setting), _notes(drawn, solution, no_alpha)
-    statistics = _statistics(solution, measures, null)
-    optimum = replace(solution.optimum, dispersion=statistics.scale or 0.0)
+    """`general` reports as Stata's `glm` does: it names the information matrix, and tests no null model."""
+    likelihood = data.likelihood
+    estimates_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
+    # The search for alpha starts from the Poisson fit.
+    initial = Likelihood(FAMILIES["poisson"], likelihood.link) if estimates_alpha else likelihood
+    model, without_alpha = solve(data.sample, initial, start, firth)
+    maximum = with_alpha(model, without_alpha) if estimates_alpha else without_alpha
+    has_alpha = maximum is not without_alpha
+    fitted = replace(model, likelihood=likelihood_at(model, maximum.optimum.theta[-1])) if has_alpha else model
+
+    measures = measure(fitted, maximum)
+    measures = measures._replace(constant=measures.constant + data.constant)
+    null = null_kernel(fitted)
+    statistics = _statistics(fitted, measures, null)
+    optimum = replace(maximum.optimum, dispersion=statistics.scale or 0.0)
+    notes, empty = _notes(model, data.event)
+    alpha_is_zero = estimates_alpha and not has_alpha
     estimates = build_estimates(
         call,
-        setting.sample,
+        model.sample,
         optimum,
-        _spec(title, likelihood, drawn.event, solution.firth, finds_alpha),
+        _spec(title, likelihood, data.event, firth, estimates_alpha),
         statistics,
-        refit=solution.refit,
-        notes=notes,
+        refit=maximum.refit,
+        notes=[*notes, *maximum.notes, *([_NO_ALPHA] if alpha_is_zero else [])],
         empty=empty,
-        ancillary=last_as_ancillary(optimum.theta, ["alpha"], logged=["alpha"]) if solution is not first else (),
-        uncounted=int(no_alpha),
+        params=maximum.params((model.rows.basis,)),
+        ancillary=last_as_ancillary(optimum.theta, ["alpha"], logged=["alpha"]) if has_alpha else (),
+        uncounted=int(alpha_is_zero),
     )
-    if call.model == "glm" and estimates.errors.model_based:
+    if general and estimates.errors.model_based:
         heading = "EIM" if estimates.errors.kind == "eim" else "OIM"
         estimates = replace(estimates, errors=estimates.errors._replace(heading=heading))
-    details = _details(likelihood, drawn.event, solution.value + measures.constant if solution.firth else None)
-    llnull = null + measures.constant
-    if finds_alpha:
-        details = _with_alpha(details, estimates, 2 * (solution.value - first.value))
-    if call.model != "glm" and setting.rows.info.has_intercept:
-        if finds_alpha:
-            # The null model has its own alpha. Every one of these objectives leaves out the same sum of log(y!).
-            llnull = with_alpha(null_solution(first.setting)).value + (
-                measures.kernel + measures.constant - solution.value
-            )
-        estimates = with_null_model(estimates, llnull)
-    return Result(estimates, details, setting.sample, optimum)
+    if not general and model.rows.info.has_intercept:
+        # With alpha, the null model has its own. Both of those maxima leave out the same sum of log(y!).
+        gain = maximum.value - with_alpha(*null_solution(model)).value if estimates_alpha else measures.kernel - null
+        estimates = with_null_model(estimates, statistics.llf - gain)
+    details = _details(likelihood, data.event, maximum.value + measures.constant if firth else None)
+    if estimates_alpha:
+        details = _with_alpha(details, estimates, 2 * (maximum.value - without_alpha.value))
+    return Result(estimates, details, model.sample, optimum)
 
 
-def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: bool, finds_alpha: bool) -> ModelSpec:
+def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: bool, estimates_alpha: bool) -> ModelSpec:
     family, link = likelihood.family, likelihood.link.name
     is_count = family.name in ("poisson", "quasipoisson", "negative_binomial")
     response: Response = "binomial" if isinstance(family, Binomial) else "count" if is_count else "continuous"
-    is_given = isinstance(family, NegativeBinomial) and not finds_alpha
+    given_alpha = f"({family.alpha})" if isinstance(family, NegativeBinomial) and not estimates_alpha else ""
     return ModelSpec(
         title,
         "penalised" if firth else "quasi-likelihood" if family.quasi else "likelihood",
         response,
-        distribution=f"{family.name}({getattr(family, 'alpha', '')})" if is_given else family.name,
+        distribution=family.name + given_alpha,
         link=link,
         normal_errors=(family.name, link) == ("gaussian", "identity"),
         event=event,
         ratio=_RATIOS.get((response, link)),
-        boundary=Boundary("alpha", "poisson") if finds_alpha else None,
+        boundary=Boundary("alpha", "poisson") if estimates_alpha else None,
     )
 
 
-def _statistics(solution: Solution, measures: Measures, null: float) -> Statistics:
-    setting = solution.setting
-    family, df_resid = setting.likelihood.family, setting.sample.nobs - setting.rows.width
+def _statistics(model: Model, measures: Measures, null: float) -> Statistics:
+    family = model.likelihood.family
+    df_resid = model.sample.nobs - model.rows.width
     scale = 1.0 if not family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan
     return Statistics(
         df_resid=df_resid,
-        llf=log_likelihood(setting, measures),
+        llf=log_likelihood(model, measures),
         deviance=measures.deviance(measures.kernel),
         null_deviance=measures.deviance(null),
         pearson_chi2=measures.pearson,
         scale=scale,
-        rmse=math.sqrt(scale) if (family.name, setting.likelihood.link.name) == ("gaussian", "identity") else None,
+        rmse=math.sqrt(scale) if (family.name, model.likelihood.link.name) == ("gaussian", "identity") else None,
     )
 
 
@@ -121,24 +121,14 @@ def _details(likelihood: Likelihood, event: Hashable | None, penalised_llf: floa
     )
 
 
-def _notes(drawn: Drawn, solution: Solution, no_alpha: bool) -> tuple[list[str], tuple[str, ...]]:
-    setting = solution.setting
-    before, rows = setting.before.rows, setting.rows
-    notes, empty = omissions(before, setting.before.squares)
-    if drawn.event is not None:
-        notes.insert(0, f"The event is {setting.sample.design.response.title} = {drawn.event}.")
+def _notes(model: Model, event: Hashable | None) -> tuple[list[str], tuple[str, ...]]:
+    before, rows = model.original.rows, model.rows
+    notes, empty = omissions(before, model.original.squares)
+    if event is not None:
+        notes.insert(0, f"The event is {model.sample.design.response.title} = {event}.")
     if rows.size < before.size:
         lost = [rows.info.names[j] for j in rows.info.written_order if before.basis.mask[j] > rows.basis.mask[j]]
-        notes.append(separation_note(setting.sample, lost))
-    if solution.on_boundary:
-        notes.append(
-            "The optimum is on the boundary: the fitted mean is at the end of its range in "
-            f"{counted(solution.on_boundary, 'row')}. The standard errors take it to be fixed there."
-        )
-    if no_alpha:
-        notes.append("alpha is on its boundary of 0: the counts are not overdispersed, so this is the Poisson fit.")
-    if solution.firth:
-        notes.append("The estimates maximise Firth's penalised likelihood; the log likelihood shown has no penalty.")
+        notes.append(separation_note(model.sample, lost))
     return notes, empty
 
 

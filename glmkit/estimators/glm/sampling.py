@@ -1,15 +1,16 @@
-"""Draws the sample of a generalised linear model, and checks that its response suits the family."""
+"""Builds the sample of a generalised linear model, and checks that its response suits the family."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import KINDS_OF_WEIGHT, ModelCall
+from glmkit.core.options import ColumnLike
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing
@@ -20,27 +21,28 @@ from glmkit.families.links import Power
 _SIZES = ("exposure", "trials")
 
 
-class Drawn(NamedTuple):
-    """The sample, and the label that counts as a success if the response has labels.
+class GLMSample(NamedTuple):
+    """The sample, its likelihood, and the label that counts as a success if the response has labels.
 
-    The log likelihood has a `constant` more where weights stand for binomial totals.
+    The log likelihood gains a `constant` where the weights are binomial totals.
     """
 
     sample: Sample
-    event: Any
+    likelihood: Likelihood
+    event: Hashable | None
     constant: float
 
 
-def build_sample(
+def glm_sample(
     call: ModelCall,
     likelihood: Likelihood,
-    offset: Any = None,
-    exposure: Any = None,
-    totals: Any = None,
-    event: Any = None,
+    offset: ColumnLike | None = None,
+    exposure: ColumnLike | None = None,
+    totals: ColumnLike | None = None,
+    event: Hashable | None = None,
     fractions: bool = False,
     penalised: bool = False,
-) -> Drawn:
+) -> GLMSample:
     """`fractions` lets a binomial response lie between 0 and 1.
 
     Survey weights have no scale of their own, so in a `penalised` likelihood they are made to average 1.
@@ -67,13 +69,12 @@ def build_sample(
         sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
         event = levels[position]
         if exposure is None:
-            return Drawn(sample, event, 0.0)
+            return GLMSample(sample, likelihood, event, 0.0)
     if totals is not None:
         sample = _as_counts(sample)
     constant = _log_choices(sample) if binomial and fractions else 0.0
-    return Drawn(
-        _checked(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0), event, constant
-    )
+    sample = _checked(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0)
+    return GLMSample(sample, likelihood, event, constant)
 
 
 def _refuse_unstated_weights(call: ModelCall) -> None:
@@ -123,12 +124,12 @@ def _log_choices(sample: Sample) -> float:
 
 def _checked(sample: Sample, family: Family, whole: bool, counted_exactly: bool) -> Sample:
     name = sample.design.response.name
-    sizes = {role: side.name for role, side in sample.design.auxiliary.items() if role in _SIZES}
-    impossible, fractional, void = sample.rows.bare.reduce(partial(_faults, family))
+    sizes = {role: column.name for role, column in sample.design.auxiliary.items() if role in _SIZES}
+    impossible, fractional, empty = sample.rows.bare.reduce(partial(_faults, family))
     if impossible:
         for role, size in sizes.items():
             remedy = f"It must be above 0 wherever {name} is. Correct those rows, or leave them out."
-            sample.refuse(partial(_unexposed, role), f"{size}, given as {role}=, is negative or 0", remedy)
+            sample.refuse(partial(_impossible_size, role), f"{size}, given as {role}=, is negative or 0", remedy)
         remedy = f"The {family.name} family needs values {family.allows}. Correct them, or use another model."
         if isinstance(family, Binomial) and "trials" not in sizes:
             positive = f"I({as_written(sample.design.response)} > 0)"
@@ -142,27 +143,27 @@ def _checked(sample: Sample, family: Family, whole: bool, counted_exactly: bool)
     if fractional and not counted_exactly:
         note = f"{name} is not always a whole number, so the likelihood is a quasi-likelihood; consider vce='robust'."
         sample = replace(sample, notes=(*sample.notes, note))
-    if void:
+    if empty:
         zeros = listing(sizes.values(), last="or")
-        if not (rows := sample.rows.where(lambda block: ~_void(block))).size:
+        if not (rows := sample.rows.where(lambda block: ~_has_size_zero(block))).size:
             raise DataError(f"{zeros} is 0 in every row, so there is nothing to fit.")
-        sample = sample.restricted(rows, f"{counted(void, 'row')} dropped where {zeros} is 0.")
+        sample = sample.restricted(rows, f"{counted(empty, 'row')} dropped where {zeros} is 0.")
     return sample
 
 
 def _faults(family: Family, block: Block) -> Array:
-    impossible, void = family.impossible(block), 0
+    impossible, empty = family.impossible(block), 0
     for role in block.auxiliary.keys() & _SIZES:
-        impossible, void = impossible | _unexposed(role, block), int(np.count_nonzero(_void(block)))
+        impossible, empty = impossible | _impossible_size(role, block), int(np.count_nonzero(_has_size_zero(block)))
     counts = family.takes_zero and not family.dispersed
-    return np.array([impossible.any(), counts and _fractional(block).any(), void])
+    return np.array([impossible.any(), counts and _fractional(block).any(), empty])
 
 
-def _unexposed(role: str, block: Block) -> Mask:
+def _impossible_size(role: str, block: Block) -> Mask:
     return np.asarray((block.auxiliary[role] < 0) | ((block.auxiliary[role] == 0) & (block.y != 0)))
 
 
-def _void(block: Block) -> Mask:
+def _has_size_zero(block: Block) -> Mask:
     """The rows in which nothing could have happened."""
     return np.asarray(trials(block) * block.auxiliary.get("exposure", 1.0) == 0)
 

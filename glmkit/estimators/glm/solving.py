@@ -1,20 +1,22 @@
-"""Solves a generalised linear model: at a peak, on the boundary, or without the rows that are predicted perfectly."""
+"""Solves a generalised linear model: in the interior, on the boundary, or without any separated rows."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array, Mask
+from glmkit.data.parts import InMemory
+from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.rows import Rows
+from glmkit.design.info import DesignInfo
+from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
-from glmkit.errors import ConvergenceError, GlmkitError
-from glmkit.estimators.convergence import FIRST_TRY, FIRTH_ADVICE, converged, is_sound, nothing_left
-from glmkit.estimators.glm.starting import Centre, given_start, own_start
+from glmkit.errors import ConvergenceError, counted
+from glmkit.estimators.convergence import FIRTH_ADVICE, Maximum, converged, maximise, nothing_left
+from glmkit.estimators.glm.starting import MeanResponse, Start, given_start
 from glmkit.families.distributions import Binomial, Likelihood
 from glmkit.families.links import Linked
 from glmkit.solvers.boundary import newton_within
@@ -22,24 +24,31 @@ from glmkit.solvers.cholesky import inverse
 from glmkit.solvers.contract import Objective, Optimum, Predictor
 from glmkit.solvers.firth import Penalised
 from glmkit.solvers.likelihood import ConditionedDesign
-from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton
+from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton, quick_newton
 from glmkit.solvers.separation import Direction, find_direction
+
+_MANY_ROWS, _MOST_COUNTS = 5000, 4000
+_FIRTH = "The estimates maximise Firth's penalised likelihood; the log likelihood shown has no penalty."
+_ON_BOUNDARY = (
+    "The optimum is on the boundary: the fitted mean is at the end of its range in {}. "
+    "The standard errors take it to be fixed there."
+)
 
 
 @dataclass(frozen=True)
-class Setting:
-    """A likelihood on the rows that it is fitted to. `before` is the ground as it was with any separated rows."""
+class Model:
+    """A likelihood on the rows that it is fitted to. `original` is the design before separated rows were dropped."""
 
     sample: Sample
     likelihood: Likelihood
     conditioned: ConditionedDesign
-    before: ConditionedDesign
-    centre: Centre
+    original: ConditionedDesign
+    mean_response: MeanResponse
 
     @classmethod
-    def of(cls, sample: Sample, likelihood: Likelihood, before: ConditionedDesign | None = None) -> "Setting":
+    def of(cls, sample: Sample, likelihood: Likelihood, original: ConditionedDesign | None = None) -> "Model":
         conditioned = ConditionedDesign.of(sample)
-        return cls(sample, likelihood, conditioned, before or conditioned, Centre.of(sample.rows, likelihood))
+        return cls(sample, likelihood, conditioned, original or conditioned, MeanResponse.of(sample.rows, likelihood))
 
     @property
     def rows(self) -> Rows:
@@ -47,91 +56,95 @@ class Setting:
 
     @property
     def units(self) -> Array:
-        return self.conditioned.units * self.centre.unit
+        return self.conditioned.units * self.mean_response.unit
 
     @property
     def predictor(self) -> Linked:
         link = self.likelihood.link
         return Linked(link, 0.0 if self.likelihood.bounds[0] >= 0 and link.name != "identity" else -math.inf)
 
+    @cached_property
+    def counts(self) -> Rows | None:
+        """The response alone, as one weighted row for each value, if it is a small count in many rows."""
 
-@dataclass(frozen=True)
-class Solution:
-    """`value` is the maximum of the objective. `refit` gives theta for the same rows under other weights."""
+        def tally(block: Block) -> Array:
+            counts = block.y.clip(0, _MOST_COUNTS).astype(np.intp)
+            return np.bincount(np.where(counts == block.y, counts, _MOST_COUNTS), block.weights, _MOST_COUNTS + 1)
 
-    setting: Setting
-    optimum: Optimum
-    value: float
-    refit: Callable[[Rows], Array]
-    on_boundary: int = 0
-    firth: bool = False
+        if self.rows.size < _MANY_ROWS or (totals := self.rows.bare.reduce(tally))[_MOST_COUNTS]:
+            return None
+        (counts,) = totals.nonzero()
+        part = Part(pd.RangeIndex(len(counts)), {}, {"y": counts, "weights": totals[counts]}, {})
+        return Rows(InMemory(part), DesignInfo((), ()), Basis.unshifted(0), part.size)
 
 
 @dataclass(frozen=True)
 class Solver:
-    """A climb whose first predictor must stay within `bounds`."""
+    """Maximises an objective whose first predictor must stay within the bounds of the `likelihood`."""
 
+    likelihood: Likelihood
     predictor: Predictor
     objective: Objective
     expected: Objective
-    bounds: tuple[float, float]
     units: Array
 
-    def first_try(self, conditioned: ConditionedDesign, start: Array) -> OptimizeResult:
-        return conditioned.maximise(self.predictor, self.objective, start, self.units, self.expected, **FIRST_TRY)
+    def first_attempt(self, conditioned: ConditionedDesign, start: Array) -> OptimizeResult:
+        return conditioned.first_attempt(self.predictor, self.objective, start, self.units, self.expected)
 
-    def solution(self, setting: Setting, start: Array, result: OptimizeResult) -> Solution:
-        """That of a problem which is not separated, from wherever the first try ended."""
-        optimum, value, touching = self._finish(setting.rows, start, result)
-        return Solution(setting, optimum, value, partial(self._refit, optimum.theta), touching)
-
-    def _finish(self, rows: Rows, start: Array, result: OptimizeResult) -> tuple[Optimum, float, int]:
+    def finish(self, conditioned: ConditionedDesign, start: Array, attempt: OptimizeResult, finite: bool) -> Maximum:
+        """The maximum, for rows that are not separated."""
+        rows, units, expected = conditioned.rows, self.units, self.expected
         criterion = SummedCriterion(rows, self.predictor, self.objective)
-        if result.bread is None and any(map(math.isfinite, self.bounds)):
-            result, constrained, touching = newton_within(criterion, self.expected, self.bounds, start, self.units)
-            if touching:
-                bread, expected = converged(rows, result, self.units)[1], replace(constrained, objective=self.expected)
-                optimum = Optimum(rows, self.predictor, constrained, result.theta, bread, expected=expected)
-                return optimum, criterion(result.theta, False).value, touching
-        elif result.bread is None:
-            result = newton(criterion, result.theta, self.units, fallback=replace(criterion, objective=self.expected))
-        theta, bread = converged(rows, result, self.units)
-        return Optimum(rows, self.predictor, self.objective, theta, bread, expected=self.expected), result.value, 0
 
-    def _refit(self, theta: Array, rows: Rows) -> Array:
-        result = newton(SummedCriterion(rows, self.predictor, self.objective), theta, self.units, **FIRST_TRY)
-        if any(map(math.isfinite, self.bounds)):
-            return self._finish(rows, theta, result)[0].theta
-        return converged(rows, result, self.units)[0]
+        def refit(theta: Array, other: Rows) -> Array:
+            again = quick_newton(replace(criterion, rows=other), theta, units)
+            return self.finish(conditioned.on(other), theta, again, finite=False).optimum.theta
+
+        if attempt.bread is None and self.likelihood.is_bounded:
+            attempt, constrained, active = newton_within(criterion, expected, self.likelihood.bounds, start, units)
+            theta, bread = attempt.theta, converged(rows, attempt, units)[1]
+            if active:
+                expected = replace(constrained, objective=expected)
+                optimum = Optimum(rows, self.predictor, constrained, theta, bread, expected=expected)
+                note = _ON_BOUNDARY.format(counted(active, "row"))
+                return Maximum(optimum, criterion(theta, False).value, partial(refit, theta), (note,))
+        maximum = maximise(
+            conditioned, self.predictor, self.objective, start, units, expected=expected, attempt=attempt, finite=finite
+        )
+        return maximum._replace(refit=partial(refit, maximum.optimum.theta)) if self.likelihood.is_bounded else maximum
 
 
-def solve(sample: Sample, likelihood: Likelihood, start: Any = None, firth: bool = False) -> Solution:
-    """Maximise the likelihood, or with `firth` the penalised one."""
-    setting, first = Setting.of(sample, likelihood), None
+def solve(
+    sample: Sample, likelihood: Likelihood, start: Start | None = None, firth: bool = False
+) -> tuple[Model, Maximum]:
+    """The model without any separated rows, and the maximum of its likelihood, or with `firth` of the penalised one."""
+    model = Model.of(sample, likelihood)
+    remedy = f", or {FIRTH_ADVICE}" if isinstance(likelihood.family, Binomial) else ""
+    separation = None
     # Each separating direction costs the design a column.
-    for _ in range(setting.rows.width + 1):
-        if setting.centre.stuck and not firth:
+    for _ in range(model.rows.width + 1):
+        if model.mean_response.degenerate and not firth:
             break
-        rows, units = setting.rows, setting.units
-        theta = own_start(rows, likelihood, setting.centre, units) if start is None else given_start(rows, start)
+        rows, units = model.rows, model.units
+        theta = model.mean_response.start(rows, likelihood, units) if start is None else given_start(rows, start)
         if firth:
-            return _firth(setting, theta)
-        solver = Solver(setting.predictor, likelihood, likelihood.expected, likelihood.bounds, units)
-        result = solver.first_try(setting.conditioned, theta)
-        if not np.isfinite(result.value):
+            return model, _firth(model, theta)
+        solver = Solver(likelihood, model.predictor, likelihood, likelihood.expected, units)
+        attempt = solver.first_attempt(model.conditioned, theta)
+        if not np.isfinite(attempt.value):
             raise ConvergenceError("At the start some means are out of range. Change start=, or check any offset=.")
-        suspect = likelihood.separable and not is_sound(result, units, sample)
+        suspect = likelihood.separable and not model.conditioned.is_regular(attempt, units)
         if not suspect or not (direction := find_direction(rows, likelihood.signs, 1, units)):
-            return solver.solution(setting, theta, result)
-        first, start = first or (rows, direction), None
+            return model, solver.finish(model.conditioned, theta, attempt, finite=suspect)
+        separation = separation or nothing_left(sample, rows, direction, remedy)
         if not (left := rows.where(partial(_unmoved, direction, likelihood))).size:
             break
-        setting = Setting.of(setting.sample.separated(left), likelihood, setting.before)
-    raise _nothing_to_fit(sample, likelihood, first)
+        model, start = Model.of(model.sample.separated(left), likelihood, model.original), None
+    raise separation or sample.nothing_to_explain()
 
 
 def penalised(rows: Rows, likelihood: Likelihood) -> Penalised:
-    """Firth's surface for a binomial likelihood."""
+    """Firth's criterion for a binomial likelihood."""
 
     def growth(eta: Array) -> Array:
         tails = likelihood.link.tails(eta)
@@ -140,8 +153,8 @@ def penalised(rows: Rows, likelihood: Likelihood) -> Penalised:
     return Penalised(rows, likelihood, likelihood.expected, growth)
 
 
-def _firth(setting: Setting, start: Array) -> Solution:
-    rows, units, likelihood = setting.rows, setting.units, setting.likelihood
+def _firth(model: Model, start: Array) -> Maximum:
+    rows, units, likelihood = model.rows, model.units, model.likelihood
     criterion = penalised(rows, likelihood)
     result = newton(criterion, start, units, steps=1000)
     theta = converged(rows, result, units)[0]
@@ -151,16 +164,9 @@ def _firth(setting: Setting, start: Array) -> Solution:
     def refit(other: Rows) -> Array:
         return converged(other, newton(penalised(other, likelihood), theta, units), units)[0]
 
-    optimum = Optimum(rows, setting.predictor, likelihood.expected, theta, inverse(lower))
-    return Solution(setting, optimum, result.value, refit, firth=True)
+    optimum = Optimum(rows, model.predictor, likelihood.expected, theta, inverse(lower))
+    return Maximum(optimum, result.value, refit, (_FIRTH,))
 
 
 def _unmoved(direction: Direction, likelihood: Likelihood, block: Block) -> Mask:
     return np.asarray(direction.margins(likelihood.signs(block), block).max(axis=0) <= Direction.STRICT)
-
-
-def _nothing_to_fit(sample: Sample, likelihood: Likelihood, first: tuple[Rows, Direction] | None) -> GlmkitError:
-    if first:
-        binary = isinstance(likelihood.family, Binomial)
-        return nothing_left(sample, *first, f", or {FIRTH_ADVICE}" if binary else "")
-    return sample.nothing_to_explain()

@@ -1,8 +1,8 @@
-"""Where the climb sets out from."""
+"""Starting values for a generalised linear model."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,21 +15,24 @@ from glmkit.families.distributions import Likelihood, trials
 from glmkit.solvers.boundary import find_inside
 from glmkit.solvers.contract import fixed_part
 
+Start = Mapping[str, float] | Sequence[float] | pd.Series | Array
 
-class Centre(NamedTuple):
+
+class MeanResponse(NamedTuple):
     """The `eta` of the mean response, the mean `offset`, and a `unit` in which to measure changes in eta.
 
-    It is `stuck` if all of the response lies at one end of its range.
+    It is `degenerate` if all of the response lies at one end of its range.
     """
 
     eta: float
     offset: float
     unit: float
-    stuck: bool = False
+    degenerate: bool = False
 
     @classmethod
-    def of(cls, rows: Rows, likelihood: Likelihood) -> "Centre":
-        (low, high), link = likelihood.family.means, likelihood.link
+    def of(cls, rows: Rows, likelihood: Likelihood) -> "MeanResponse":
+        low, high = likelihood.family.means
+        link = likelihood.link
 
         def sums(block: Block) -> Array:
             size = trials(block)
@@ -39,25 +42,22 @@ class Centre(NamedTuple):
         size, *totals = rows.bare.reduce(sums)
         mean, magnitude, offset = (float(total / size) for total in totals)
         if not low < mean < high or not (magnitude := magnitude or mean):
-            return cls(0.0, 0.0, 1.0, stuck=True)
+            return cls(0.0, 0.0, 1.0, degenerate=True)
         # A Gaussian response may have a mean that its link cannot give.
         if not (0 < mean < link.top or link.name == "identity" or (link.name == "inverse" and mean)):
             mean = min(magnitude, link.top / 2)
         return cls(link.of(mean), offset, 1.0 if link.dimensionless else link.of(magnitude))
 
-
-def own_start(rows: Rows, likelihood: Likelihood, centre: Centre, units: Array) -> Array:
-    """Coefficients that give every row about the mean response, and none a mean that is out of range."""
-    theta, bounds = np.zeros(rows.width), likelihood.bounds
-    if rows.info.has_intercept and not (centre.offset and likelihood.is_bounded):
-        theta[0] = centre.eta - centre.offset
-        return theta
-    if (inside := find_inside(rows, bounds, centre.eta, units)) is None:
-        raise ConvergenceError("No coefficients keep every mean in range. Add an intercept, or use another link.")
-    return inside
+    def start(self, rows: Rows, likelihood: Likelihood, units: Array) -> Array:
+        """Coefficients that give every row about the mean response, and none a mean that is out of range."""
+        if rows.info.has_intercept and not (self.offset and likelihood.is_bounded):
+            return np.append(self.eta - self.offset, np.zeros(rows.width - 1))
+        if (inside := find_inside(rows, likelihood.bounds, self.eta, units)) is None:
+            raise ConvergenceError("No coefficients keep every mean in range. Add an intercept, or use another link.")
+        return inside
 
 
-def given_start(rows: Rows, start: Any) -> Array:
+def given_start(rows: Rows, start: Start) -> Array:
     """The working coefficients for a user's `start=`."""
     names = rows.info.names
     if isinstance(start, Mapping | pd.Series):

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from glmkit.api.registry import lookup, register
 from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
-from glmkit.core.estimates import Coefficient, expand
+from glmkit.core.estimates import Coefficient
 from glmkit.core.spec import ModelSpec, Ratio
 from glmkit.core.statistics import Statistics
 from glmkit.data.labels import level_named
@@ -20,19 +19,13 @@ from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, SeparationError, listing
-from glmkit.estimators.convergence import FIRST_TRY, converged, is_sound, nothing_left, separation_note
+from glmkit.estimators.convergence import Maximum, maximise, nothing_left, separation_note
 from glmkit.estimators.mlogit.details import MultinomialDetails
 from glmkit.estimators.mlogit.separation import identify
 from glmkit.families.multinomial import Multinomial
-from glmkit.results.building import (
-    build_estimates,
-    omissions,
-    with_null_model,
-)
+from glmkit.results.building import build_estimates, omissions, with_null_model
 from glmkit.results.result import Result
-from glmkit.solvers.contract import Optimum
 from glmkit.solvers.likelihood import ConditionedDesign
-from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton
 from glmkit.solvers.separation import find_direction
 
 _SPEC = ModelSpec(
@@ -64,39 +57,42 @@ def mlogit(call: ModelCall, base: Hashable | None = None) -> Result:
                that separation does not rule out
 
     `params` is indexed by (outcome, term), and `predict` gives a frame of probabilities.
-    Besides what every result has: llnull, llr, llr_pvalue, prsquared, base and separated.
+    Besides what every result has: llnull, llr, llr_pvalue and prsquared (given an intercept), base and separated.
+
+    >>> import glmkit as gk
+    >>> gk.mlogit("party ~ age", gk.datasets.load("election"), base="Democrat").base
+    'Democrat'
     """
     sample = call.sample(response="label", estimates_dispersion=False, likelihood=True)
-    name, outcomes = sample.design.response.name, list(sample.design.response.levels or [])
+    name = sample.design.response.name
+    outcomes = list(sample.design.response.levels or [])
     _refuse_unsuited(name, outcomes, sample.rows.width)
     totals = _totals(sample.rows, len(outcomes))
-    model = Multinomial(
-        len(outcomes), _most_frequent(totals) if base is None else level_named("base", base, outcomes, name)
-    )
+    position = _most_frequent(totals) if base is None else level_named("base", base, outcomes, name)
+    model = Multinomial(len(outcomes), position)
     # A row's curvature has an entry for each pair of outcomes.
     conditioned = ConditionedDesign.of(sample).in_blocks_of(max(2**16 // model.outcomes**2, 256))
     start = np.zeros((model.outcomes - 1, conditioned.rows.width))
     if conditioned.rows.info.has_intercept:
         start[:, 0] = np.log(totals[model.others] / totals[model.base])
-    sample, rows, model, result, units = _solve(sample, conditioned, model, start.ravel())
+    sample, model, maximum = _solve(sample, conditioned, model, start.ravel())
+    rows, theta = maximum.optimum.rows, maximum.optimum.theta
     if model.limits and not (everywhere := _always_possible(rows, model))[model.base]:
         # Where the base cannot occur, the coefficients would compare the others with some other outcome.
         if everywhere.any() and base is None:
             return lookup(mlogit).fit(call, {"base": outcomes[_most_frequent(totals * everywhere)]})
         if everywhere.any():
-            sound = listing((f"base={outcomes[k]!r}" for k in np.flatnonzero(everywhere)), last="or")
+            choices = listing((f"base={outcomes[k]!r}" for k in np.flatnonzero(everywhere)), last="or")
             raise SeparationError(
                 f"The regressors rule out {name} = {outcomes[model.base]!r} in some rows, so no finite estimates "
-                f"compare the other outcomes with it. Use {sound}."
+                f"compare the other outcomes with it. Use {choices}."
             )
-    theta, bread = converged(rows, result, units)
 
     notes, empty = omissions(rows, conditioned.squares)
     names = [Coefficient(outcomes[k], column) for k in model.others for column in rows.info.names]
-    bases, params = (rows.basis,) * len(model.others), None
+    bases, shown = (rows.basis,) * len(model.others), np.ones(len(names), bool)
     if model.limits:
         _, bases, shown = identify(rows, model)
-        params = np.where(shown, expand(bases, theta), np.nan)
         lost = np.tile(rows.basis.mask, len(bases)) & ~shown
         omitted = [f"{column} for {outcome}" for (outcome, column), gone in zip(names, lost, strict=True) if gone]
         notes.append(separation_note(sample, omitted, "cannot take some of its values"))
@@ -105,29 +101,26 @@ def mlogit(call: ModelCall, base: Hashable | None = None) -> Result:
                 "Every outcome is ruled out in some rows, so some coefficients have no finite comparison with the base."
             )
         totals = _totals(rows, len(outcomes))
-    optimum = Optimum(rows, model, model, theta, bread)
     estimates = build_estimates(
         call,
         sample,
-        optimum,
+        maximum.optimum,
         replace(_SPEC, outcomes=tuple(outcomes)),
-        Statistics(llf=result.value),
-        refit=lambda other: converged(
-            other, newton(SummedCriterion(other, model, model), theta, units, **FIRST_TRY), units
-        )[0],
+        Statistics(llf=maximum.value),
+        refit=maximum.refit,
         empty=empty,
-        notes=notes,
+        notes=[*notes, *maximum.notes],
         coefficients=names,
         bases=bases,
-        params=params,
+        params=np.where(shown, maximum.params(bases), np.nan),
     )
     if rows.info.has_intercept:
         seen = totals[totals > 0]
         estimates = with_null_model(estimates, float(seen @ np.log(seen / seen.sum())))
-    return Result(estimates, MultinomialDetails(outcomes[model.base]), sample, optimum)
+    return Result(estimates, MultinomialDetails(outcomes[model.base]), sample, maximum.optimum)
 
 
-def _refuse_unsuited(name: str, outcomes: list[Any], width: int) -> None:
+def _refuse_unsuited(name: str, outcomes: list[Hashable], width: int) -> None:
     if len(outcomes) < 2:
         raise DataError(f"{name} is {outcomes[0]!r} in every row of the sample, so there is nothing to explain.")
     if len(outcomes) > limits.OUTCOMES or (len(outcomes) - 1) * width > limits.COLUMNS:
@@ -148,23 +141,24 @@ def _most_frequent(totals: Array) -> int:
 
 def _solve(
     sample: Sample, conditioned: ConditionedDesign, model: Multinomial, start: Array
-) -> tuple[Sample, Rows, Multinomial, OptimizeResult, Array]:
+) -> tuple[Sample, Multinomial, Maximum]:
     """Under separation, some outcomes are ruled out in some rows. A row that is left with one is dropped."""
-    rows, every = conditioned.rows, np.tile(conditioned.units, model.outcomes - 1)
-    result, units = conditioned.maximise(model, model, start, every, **FIRST_TRY), every
+    rows = conditioned.rows
+    units = all_units = np.tile(conditioned.units, model.outcomes - 1)
     # Each separating direction costs the model a coefficient.
-    for _ in range(len(start)):
-        if is_sound(result, units, sample):
-            break
-        if not (direction := find_direction(rows, model.signs, model.outcomes - 1, conditioned.units)):
-            return sample, rows, model, newton(SummedCriterion(rows, model, model), result.theta, units), units
+    for _ in range(len(all_units) + 1):
+        attempt = conditioned.first_attempt(model, model, start, units)
+        regular = conditioned.is_regular(attempt, units)
+        if regular or not (direction := find_direction(rows, model.signs, model.outcomes - 1, conditioned.units)):
+            return sample, model, maximise(conditioned, model, model, start, units, attempt=attempt, finite=True)
         model = replace(model, limits=(*model.limits, direction))
         if not (rows := rows.where(partial(_undecided, model))).size:
-            raise nothing_left(sample, rows, model.limits[0])
+            break
         free = identify(rows, model).free
-        sample, model, units = sample.separated(rows), replace(model, free=free), every[free]
-        result = newton(SummedCriterion(rows, model, model), np.zeros(len(free)), units, **FIRST_TRY)
-    return sample, rows, model, result, units
+        model = replace(model, free=free)
+        sample, conditioned = sample.separated(rows), conditioned.on(rows)
+        start, units = np.zeros(len(free)), all_units[free]
+    raise nothing_left(sample, rows, model.limits[0])
 
 
 def _always_possible(rows: Rows, model: Multinomial) -> Mask:
