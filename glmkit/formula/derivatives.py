@@ -76,7 +76,7 @@ SLOPES: dict[Function, tuple[Slope, ...]] = {
     special.gamma: (lambda f, u: f * special.digamma(u),),
     special.gammaln: (lambda f, u: special.digamma(u),),
     special.digamma: (lambda f, u: special.polygamma(1, u),),
-    special.j1: (lambda f, u: np.asarray(special.jvp(1, u)),),
+    special.j1: (lambda f, u: (special.jv(0, u) - special.jv(2, u)) / 2,),
     special.j0: (lambda f, u: -special.j1(u),),
     special.i0: (lambda f, u: special.i1(u),),
 }
