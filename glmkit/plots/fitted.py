@@ -67,7 +67,8 @@ def plot_fit(
 
 def _no_curve(observed: Observations) -> str:
     if observed.others and observed.numeric and not observed.design.has_lags:
-        return f"There is no one curve along {observed.x_title}. Hold {listing(observed.others)} with at=, or use kind='margins'."
+        others = listing(observed.others)
+        return f"There is no one curve along {observed.x_title}. Hold {others} with at=, or use kind='margins'."
     return "This model has no curve along a numeric column. Use kind='margins'."
 
 

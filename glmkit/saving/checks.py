@@ -1,6 +1,6 @@
 """Checks that what a file holds is a model. A checksum shows only that the file is as its author wrote it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -17,14 +17,14 @@ from glmkit.inference import prediction
 _annotations = cache(get_type_hints)
 
 
-def check_types(tag: str, kind: type, attributes: Mapping[str, Any]) -> None:
+def check_types(tag: str, kind: type, attributes: Mapping[str, object]) -> None:
     """Raise unless each attribute of a record is what its class declares."""
     for name, value in attributes.items():
         if not _conforms(value, _annotations(kind)[name]):
             raise GlmkitError(f"the {name} of its {tag} has the wrong type")
 
 
-def _conforms(value: Any, annotation: Any) -> bool:
+def _conforms(value: object, annotation: Any) -> bool:
     kind, parts = get_origin(annotation) or annotation, get_args(annotation)
     if kind in (Union, UnionType):
         return any(_conforms(value, part) for part in parts)
@@ -34,9 +34,11 @@ def _conforms(value: Any, annotation: Any) -> bool:
         return isinstance(value, int | float)
     if kind is np.ndarray:
         return isinstance(value, np.ndarray) and value.dtype != object
-    if kind in (tuple, list):
-        alike = kind is list or ... in parts
-        return isinstance(value, tuple | list) and (not alike or all(_conforms(item, parts[0]) for item in value))
+    if kind in (tuple, list, Sequence):
+        if not isinstance(value, tuple | list):
+            return False
+        expected = parts if kind is tuple and ... not in parts else parts[:1] * len(value)
+        return len(value) == len(expected) and all(map(_conforms, value, expected))
     if kind is Mapping:
         return isinstance(value, Mapping) and all(all(map(_conforms, item, parts)) for item in value.items())
     # A protocol, such as that of a predictor, is tested by `try_prediction`.
@@ -45,7 +47,8 @@ def _conforms(value: Any, annotation: Any) -> bool:
 
 def check_shapes(estimates: Estimates) -> None:
     """Raise unless the arrays agree in size. numpy would broadcast some that do not."""
-    design, size = estimates.design, len(estimates.theta)
+    design = estimates.design
+    size = len(estimates.theta)
     by_column = [design.basis.shift, design.basis.null_vector, design.basis.aliases]
     matrices = [estimates.covariance, *estimates.one_way_covariances, estimates.unit_leverage]
     agreements = [
@@ -61,13 +64,13 @@ def check_shapes(estimates: Estimates) -> None:
 
 def try_prediction(estimates: Estimates) -> None:
     """Predict two rows, which hold the first and the last level of each factor, and 1 for each number."""
-    design, values = estimates.design, {}
+    design = estimates.design
+    values = {}
     for factor in (factor for subterm in design.info.subterms for factor in subterm.factors):
         if len(set(design.regressors[factor.name].levels or ())) != factor.levels:
             raise GlmkitError(f"it gives {factor.name} two counts of levels")
-        values[factor.name] = (
-            np.array([0, factor.levels - 1]) if factor.levels else np.ones((2, factor.width)).squeeze()
-        )
+        numbers = np.ones((2, factor.width)).squeeze()
+        values[factor.name] = np.array([0, factor.levels - 1]) if factor.levels else numbers
     part = Part(pd.RangeIndex(2), values, dict.fromkeys(design.auxiliary, np.ones(2)), {})
     rows = Rows(InMemory(part), design.info, design.basis, part.size)
     rows.collect(partial(prediction.point, estimates, "mean"), "load")

@@ -53,7 +53,12 @@ def _text(types: type | UnionType, parse: Callable[[str], object], write: Callab
 
 
 def _collection(kind: type) -> Kind:
-    return Kind(kind, lambda items: {"items": list(items)}, lambda items: kind(items))
+    def join(items: object) -> object:
+        if not isinstance(items, list):
+            raise TypeError("The items must be a list.")
+        return kind(items)
+
+    return Kind(kind, lambda items: {"items": list(items)}, join)
 
 
 def _attributes(kind: type, *names: str) -> Kind:

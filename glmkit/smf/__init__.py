@@ -41,7 +41,7 @@ def glm(
     """A generalised linear model, whose `family` is one of statsmodels' objects or one of glmkit's names."""
     if var_weights is not None and freq_weights is not None:
         raise GlmkitError("glmkit takes one kind of weight at a time. Pass var_weights or freq_weights, not both.")
-    model = Model.of("glm", formula, data, subset, options, ("offset", "exposure")).using(**family_options(family))
+    model = Model.of("glm", formula, data, subset, options, "offset", "exposure").using(**family_options(family))
     model = replace(model, given_family=family)
     if model.options["family"] == "binomial":
         model = model.with_binomial_counts()
@@ -50,17 +50,17 @@ def glm(
 
 def logit(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Logistic regression."""
-    return Model.of("logit", formula, data, subset, options, ("offset",))
+    return Model.of("logit", formula, data, subset, options, "offset")
 
 
 def probit(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Probit regression."""
-    return Model.of("probit", formula, data, subset, options, ("offset",))
+    return Model.of("probit", formula, data, subset, options, "offset")
 
 
 def poisson(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
     """Poisson regression."""
-    return Model.of("poisson", formula, data, subset, options, ("offset", "exposure"))
+    return Model.of("poisson", formula, data, subset, options, "offset", "exposure")
 
 
 def negativebinomial(
@@ -72,7 +72,7 @@ def negativebinomial(
             f"loglike_method={loglike_method!r} has no translation. gk.nbreg fits NB2; for the geometric model, "
             "use gk.glm(..., family='negative_binomial', alpha=1)."
         )
-    return Model.of("nbreg", formula, data, subset, options, ("offset", "exposure"))
+    return Model.of("nbreg", formula, data, subset, options, "offset", "exposure")
 
 
 def mnlogit(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:

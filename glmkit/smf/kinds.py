@@ -15,7 +15,6 @@ from glmkit.errors import GlmkitError, NotOffered, choose
 from glmkit.inference.distributions import chi2_tail, f_tail
 from glmkit.results.lrtest import lrtest
 from glmkit.results.predictions import ByRow
-from glmkit.results.result import Result
 from glmkit.smf.families import Family
 from glmkit.smf.outputs import LinearPrediction, MeanPrediction, Prediction
 from glmkit.smf.results import Data, Results, Vector
@@ -62,10 +61,6 @@ class LikelihoodResults(Results):
     resid_response = property(lambda self: self._used(self.result.resid_response))
     converged = True
 
-    @cached_property
-    def _null(self) -> Result:
-        return self.model.null_fit()
-
     def _residuals(self, name: str) -> ByRow:
         """statsmodels' residual is that of one of the rows that a frequency counts."""
         counts = self.model.vector("weights", 1.0) if self.model.counts_rows else 1.0
@@ -93,7 +88,7 @@ class GLMResults(LikelihoodResults):
     @property
     def null_deviance(self) -> float:
         has_intercept = self.result.estimates.design.info.has_intercept
-        return float(self.result.null_deviance if has_intercept else self._null.deviance)
+        return float(self.result.null_deviance if has_intercept else self.model.null_fit.deviance)
 
     @cached_property
     def llf(self) -> float:
@@ -108,7 +103,7 @@ class GLMResults(LikelihoodResults):
     def llnull(self) -> float:
         if not hasattr(self, "family"):
             raise GlmkitError("llnull needs one of statsmodels' families, such as family=sm.families.Gaussian().")
-        return self._log_likelihood(self._null.fittedvalues, self.scale)
+        return self._log_likelihood(self.model.null_fit.fittedvalues, self.scale)
 
     def _log_likelihood(self, means: ByRow, scale: float) -> float:
         family = copy.copy(self.family)
@@ -142,7 +137,7 @@ class DiscreteResults(LikelihoodResults):
 
     @property
     def llnull(self) -> float:
-        return float(self.result.llnull if self.result.estimates.design.info.has_intercept else self._null.llf)
+        return float(self.result.llnull if self.result.estimates.design.info.has_intercept else self.model.null_fit.llf)
 
     @property
     def fittedvalues(self) -> ByRow:

@@ -1,6 +1,6 @@
 """A model that statsmodels' call has specified, before its `fit()`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -69,13 +69,7 @@ class Model(Translated):
 
     @classmethod
     def of(
-        cls,
-        name: str,
-        formula: str,
-        data: Data,
-        subset: Any,
-        given: Mapping[str, object],
-        vectors: Collection[str] = (),
+        cls, name: str, formula: str, data: Data, subset: Any, given: Mapping[str, object], *vectors: str
     ) -> "Model":
         """`vectors` are the keywords that this model has beside `missing`."""
         if others := given.keys() - {"missing", *vectors}:
@@ -218,9 +212,9 @@ class Model(Translated):
         nonzero = np.where(self.options["weights"] == 0, 1.0, self.options["weights"])
         return replace(self, built_sample=None).using(weights=nonzero).rows_counted
 
-    @property
+    @cached_property
     def _has_zero_frequencies(self) -> bool:
-        return self.counts_rows and bool((self.options["weights"] == 0).any())
+        return self.counts_rows and not self.options["weights"].all()
 
     def refuse_zero_frequencies(self) -> None:
         if self._has_zero_frequencies:
@@ -246,6 +240,7 @@ class Model(Translated):
         weights = np.broadcast_to(self.vector("weights", 1.0), values.shape)
         return float(weights @ (values - (np.average(values, weights=weights) if centred else 0.0)) ** 2)
 
+    @cached_property
     def null_fit(self) -> Result:
         """The model with an intercept alone."""
         options = {name: option for name, option in self.options.items() if name not in ("event", "base")}

@@ -79,6 +79,8 @@ class Prediction(Translated):
     t_df: int | None
     transform: Link
 
+    _HEADINGS = ("predicted", "se", "ci_lower", "ci_upper")
+
     predicted = property(lambda self: self.transform.mean(self.linear))
     se = property(lambda self: np.abs(self.transform.shape(self.linear).slope) * self.linear_se)
 
@@ -90,23 +92,19 @@ class Prediction(Translated):
     def conf_int(self, method: str = "endpoint", alpha: float = 0.05) -> Array:
         return self._interval(method, alpha)
 
-    def _frame(self, names: list[str], alpha: float) -> pd.DataFrame:
-        figures = np.column_stack([self.predicted, self.se, self._interval("endpoint", alpha)])
-        return pd.DataFrame(figures, self.index, names)
-
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        return self._frame(["predicted", "se", "ci_lower", "ci_upper"], alpha)
+        figures = np.column_stack([self.predicted, self.se, self._interval("endpoint", alpha)])
+        return pd.DataFrame(figures, self.index, list(self._HEADINGS))
 
 
 class MeanPrediction(Prediction):
     """What `get_prediction` returns after `glm`."""
 
+    _HEADINGS = ("mean", "mean_se", "mean_ci_lower", "mean_ci_upper")
+
     predicted_mean = property(lambda self: self.predicted)
     se_mean = property(lambda self: self.se)
     var_pred_mean = property(lambda self: self.se**2)
-
-    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        return self._frame(["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"], alpha)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

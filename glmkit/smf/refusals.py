@@ -11,8 +11,11 @@ from glmkit.results.requirements import refuse_arguments
 def _checked(method: Callable[..., object]) -> Callable[..., object]:
     @wraps(method)
     def checked(*arguments: object, **options: object) -> object:
-        refuse_arguments(method, f"This call has no translation. {method.__name__}()", arguments, options)
-        return method(*arguments, **options)
+        try:
+            return method(*arguments, **options)
+        except TypeError:
+            refuse_arguments(method, f"This call has no translation. {method.__name__}()", arguments, options)
+            raise
 
     return checked
 
