@@ -66,11 +66,13 @@ def try_prediction(estimates: Estimates) -> None:
     """Predict two rows, which hold the first and the last level of each factor, and 1 for each number."""
     design = estimates.design
     values = {}
-    for factor in (factor for subterm in design.info.subterms for factor in subterm.factors):
+    infos = [design.info, *(named.info for named in design.designs.values())]
+    for factor in (factor for info in infos for subterm in info.subterms for factor in subterm.factors):
         if len(set(design.regressors[factor.name].levels or ())) != factor.levels:
             raise GlmkitError(f"it gives {factor.name} two counts of levels")
         numbers = np.ones((2, factor.width)).squeeze()
         values[factor.name] = np.array([0, factor.levels - 1]) if factor.levels else numbers
-    part = Part(pd.RangeIndex(2), values, dict.fromkeys(design.auxiliary, np.ones(2)), {})
-    rows = Rows(InMemory(part), design.info, design.basis, part.size)
+    labels = dict.fromkeys(design.groups, np.zeros(2, np.intp))
+    part = Part(pd.RangeIndex(2), values, dict.fromkeys(design.auxiliary, np.ones(2)), labels)
+    rows = Rows(InMemory(part), design.info, design.basis, part.size, designs=design.designs)
     rows.collect(partial(prediction.point, estimates, "mean"), "load")

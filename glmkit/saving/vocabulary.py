@@ -19,6 +19,8 @@ from glmkit.core.statistics import Statistics
 from glmkit.data.tables import TimeSpec, Variable
 from glmkit.data.timeline import Frequency
 from glmkit.design.basis import Basis
+from glmkit.design.builder import NamedDesign
+from glmkit.design.groups import Grouping
 from glmkit.design.info import DesignInfo, Factor, Subterm
 from glmkit.design.spec import DesignSpec
 from glmkit.families import links
@@ -80,11 +82,13 @@ RECORDS = {
     "errors": record(CovarianceInfo, "kind df heading remark"),
     "recipe": record(
         DesignSpec,
-        "response regressors basis weights weight_scale types",
+        "response regressors basis weights weight_scale types designs groups",
         sides="auxiliary",
         clock="time_spec",
         layout="info",
     ),
+    "named design": record(NamedDesign, "info basis"),
+    "grouping": record(Grouping, "variables pairs allows_new"),
     "variable": record(Variable, "name expression kind declared levels"),
     # Its contrast may be any object, and has already done its work: the design info holds the matrix.
     "declared": record(Declared, "title"),
