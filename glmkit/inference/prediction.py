@@ -96,11 +96,12 @@ def _ends_in_range(response: Response, mean: Array, margin: Array, block: Block)
 
 def estimable(rows: Rows) -> Rows:
     """The rows whose prediction does not depend on which of some collinear columns was omitted."""
-    null_vector = rows.basis.null_vector
-    if null_vector is None:
-        return rows
-    kept = rows.rebase(rows.basis.shifted(rows.basis.shift)).where(partial(_is_orthogonal, null_vector))
-    return replace(rows, parts=kept.parts, size=kept.size)
+    for name in [None, *rows.designs]:
+        design = rows if name is None else rows.design(name)
+        if (null_vector := design.basis.null_vector) is not None:
+            kept = design.rebase(design.basis.shifted(design.basis.shift)).where(partial(_is_orthogonal, null_vector))
+            rows = replace(rows, parts=kept.parts, size=kept.size)
+    return rows
 
 
 def _is_orthogonal(null_vector: Array, block: Block) -> Array:

@@ -122,7 +122,7 @@ class Scenario:
 
     @property
     def rows(self) -> Rows:
-        return Rows(InMemory(self.part), self.design.info, self.design.basis, self.size)
+        return self.design.rows_of(InMemory(self.part), self.size)
 
     @property
     def weights(self) -> Array:
@@ -155,7 +155,8 @@ def _read(variable: Variable, table: Table) -> Any:
     if missing is not None:
         raise GlmkitError(f"{variable.name} has no level at the values given. Choose others.")
     present = data.present(None)
-    refuse_unknown(present if variable.declared else stripped(present), variable.levels or [], variable.name)
+    is_verbatim = variable.declared or variable.kind == "group"
+    refuse_unknown(present if is_verbatim else stripped(present), variable.levels or [], variable.name)
     return data
 
 

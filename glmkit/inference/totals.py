@@ -54,12 +54,14 @@ def slope_totals(estimates: Estimates, scenario: Scenario, columns: Mapping[str,
     """For each column and outcome, the total slope followed by its gradient. A column's values give its scale."""
     if not columns:
         return {}
-    is_design = _is_linear(estimates, scenario)
+    # The exact slopes follow the main design alone.
+    has_one_design = not scenario.design.designs
+    is_design = has_one_design and _is_linear(estimates, scenario)
+    is_affine = is_design or (has_one_design and isinstance(estimates.predictor, Linear))
     totals = _plain_slopes(estimates, scenario, list(columns)) if is_design else {}
     for column, actual in columns.items():
         if column in totals:
             continue
-        is_affine = is_design or isinstance(estimates.predictor, Linear)
         if is_affine and (tangent := Tangent.of(scenario, column, actual)):
             rows = scenario.rows.with_vector("position", np.arange(scenario.size, dtype=float), "margins")
             total = rows.reduce(partial(_exact_slope, estimates, tangent))
@@ -109,9 +111,12 @@ def _numerical_slope(estimates: Estimates, scenario: Scenario, column: str, actu
 
 def _is_omitted(design: DesignSpec, column: str) -> bool:
     """Whether a column is in the design, but only in columns that were left out."""
-    names = readers(design, [column])
-    marked = design.info.marks([each for each in design.info.subterms if any(f.name in names for f in each.factors)])
-    return bool(marked.any() and not design.basis.mask[marked].any())
+    names, masks = readers(design, [column]), []
+    for info, basis in [(design.info, design.basis), *design.designs.values()]:
+        subterms = [each for each in info.subterms if any(factor.name in names for factor in each.factors)]
+        masks.append(basis.mask[info.marks(subterms)])
+    kept = np.concatenate(masks)
+    return bool(kept.size and not kept.any())
 
 
 def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[str]) -> dict[str, Array]:

@@ -77,7 +77,7 @@ def build_estimates(
         model=call.model,
         spec=spec,
         formula=call.formula if isinstance(call.formula, str) else "; ".join(call.formula),
-        design=replace(sample.design, info=rows.info, basis=rows.basis),
+        design=sample.design.fitted_to(rows),
         predictor=optimum.predictor,
         theta=theta,
         covariance=sampling.covariance,
