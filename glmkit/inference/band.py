@@ -54,6 +54,7 @@ class Band:
     confined: bool
     seen: Array  # the values of x in the data, which show where the curve may turn
     fixed: Mapping[str, object] = field(default_factory=dict)  # other columns that the weights read
+    rivals: tuple[Estimates, ...] = ()  # other fits that the data does not reject, whose bands this one holds
 
     @cached_property
     def _estimates(self) -> Estimates:
@@ -80,7 +81,12 @@ class Band:
         """The mean, its standard error and the band's two edges at each x."""
         with np.errstate(all="ignore"):
             rows = self._scenario(x).rows
-            return rows.collect(partial(prediction.interval, self._estimates, "mean", self.noise, self.level), "a band")
+            band = rows.collect(partial(prediction.interval, self._estimates, "mean", self.noise, self.level), "a band")
+        return prediction.widest(band, [rival(x) for rival in self._rival_bands])
+
+    @cached_property
+    def _rival_bands(self) -> list["Band"]:
+        return [] if self.approximate else [replace(self, estimates=rival, rivals=()) for rival in self.rivals]
 
     @cached_property
     def grid(self) -> Array:

@@ -41,7 +41,8 @@ def weighted(band: Band, sample: Sample | None, given: object, y: float | None =
     if contains(weights.expression, Lag):
         raise noise.unknown_weights(estimates, [])
     estimates = replace(estimates, design=noise.with_weights(estimates.design, weights))
-    return replace(band, estimates=estimates, fixed=known)
+    rivals = tuple(replace(rival, design=noise.with_weights(rival.design, weights)) for rival in band.rivals)
+    return replace(band, estimates=estimates, rivals=rivals, fixed=known)
 
 
 def solve(band: Band, y: float) -> tuple[float, float]:

@@ -106,3 +106,12 @@ def estimable(rows: Rows) -> Rows:
 
 def _is_orthogonal(null_vector: Array, block: Block) -> Array:
     return np.asarray(np.abs(block.dot(null_vector)) < 1e-5)
+
+
+def widest(band: Array, rivals: list[Array]) -> Array:
+    """The `INTERVAL_COLUMNS` that hold all the rivals'. The standard error counts the distance between estimates."""
+    if not rivals:
+        return band
+    estimates, std_errors, lower, upper = np.stack(rivals, axis=1)
+    std_error = np.fmax.reduce(np.hypot(std_errors, estimates - band[0]))
+    return np.where(np.isnan(band), np.nan, [band[0], std_error, np.fmin.reduce(lower), np.fmax.reduce(upper)])

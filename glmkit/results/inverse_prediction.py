@@ -5,6 +5,7 @@ A curve that turns may have several solutions. Those inside the data come first,
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,8 @@ def _band(
         span = float(seen[0]), float(seen[-1])
     if within is not None and not 0 < np.ptp(span := limits_of("within", within)) < math.inf:
         raise GlmkitError(f"within= takes two different numbers, not {within!r}.")
-    return Band(estimates, x, held, variance, fit.level_or_default(level), approximate, span, within is not None, seen)
+    band = Band(estimates, x, held, variance, fit.level_or_default(level), approximate, span, within is not None, seen)
+    return replace(band, rivals=tuple(rival.estimates for rival in fit.rivals()))
 
 
 def _free_column(design: DesignSpec, asked: str | None, held: Mapping[str, object], purpose: str) -> str:

@@ -219,5 +219,10 @@ def forecast(
     variances = np.full(len(future.index), noise.variance(estimates) if with_shocks else 0.0)
     if noise.needs_weights(estimates, weights, with_shocks):
         variances /= forecasting.shock_weights(estimates, sample, future, source, weights)
-    values = forecasting.forecast(estimates, future, variances, fit.level_or_default(level))
+    level = fit.level_or_default(level)
+    rivals = [
+        forecasting.forecast(each, forecasting.Future.of(each.design, sample, used, source), variances, level)
+        for each in (rival.estimates for rival in fit.rivals())
+    ]
+    values = prediction.widest(forecasting.forecast(estimates, future, variances, level), rivals)
     return pd.DataFrame(values.T, future.index, INTERVAL_COLUMNS)
