@@ -37,7 +37,8 @@ class Regress:
 
         formula, _, *options = model.parameters
         vars(fit)["__signature__"] = plain_signature([formula, *options])
-        fit.__name__, fit.__doc__ = name, model.function.__doc__
+        fit.__name__ = name
+        fit.__doc__ = model.function.__doc__
         return fit
 
 

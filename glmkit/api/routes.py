@@ -1,7 +1,7 @@
 """How a model says which calls of `regress` it suits."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -62,7 +62,7 @@ class Request:
         return vars(self).get("labels")
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Route:
     """The calls that a model `suits`, and the same in words. Routes are tried from the lowest `rank` up.
 
@@ -72,4 +72,4 @@ class Route:
 
     rank: int
     when: str
-    suits: Callable[[Request], bool] = field(compare=False)
+    suits: Callable[[Request], bool]

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 
 from glmkit.api.registry import MODELS, Model, lookup, specify
-from glmkit.api.routes import Request
+from glmkit.api.routes import Request, Route
 from glmkit.core.call import ModelCall
 from glmkit.core.options import SHARED, describe_options
 from glmkit.errors import listing
@@ -29,10 +29,14 @@ def prepare(formula: object, data: object, model: object, options: Mapping[str, 
         chosen = lookup(model)
         return chosen, chosen.specify(formula, data, options)
     # A model's option that is None is not given, and must not pick the model.
-    options = {name: value for name, value in options.items() if value is not None or not _is_own(name)}
+    options = {
+        name: value
+        for name, value in options.items()
+        if value is not None or not any(name in other.own for other in MODELS.values())
+    }
     request = Request(specify(formula, data, options), options)
     request.call.routed = True
-    chosen = next(model for model in _routed() if model.route and model.route.suits(request))
+    chosen = next(model for route, model in _routes() if route.suits(request))
     chosen.check(options)
     if labels := request.labels_read:
         request.call.notes.append(
@@ -41,18 +45,15 @@ def prepare(formula: object, data: object, model: object, options: Mapping[str, 
     return chosen, request.call
 
 
-def _is_own(option: str) -> bool:
-    return any(option in model.own for model in MODELS.values())
-
-
-def _routed() -> list[Model]:
+def _routes() -> list[tuple[Route, Model]]:
     return sorted(
-        (model for model in MODELS.values() if model.route), key=lambda model: model.route.rank if model.route else 0
+        ((model.route, model) for model in MODELS.values() if model.route),
+        key=lambda pair: (pair[0].rank, pair[0].when),
     )
 
 
 def describe_regress() -> str:
     """The help of `regress`, with the routes of the models that are registered now."""
-    routes = [f"    {model.name:<11}{model.route.when}" for model in _routed() if model.route]
+    routes = [f"    {model.name:<11}{route.when}" for route, model in _routes()]
     rules = "\n".join(["Without it, the first of these that holds picks the model:", "", *routes])
     return f"{_PURPOSE}\n{rules}\n\n{describe_options(SHARED)}"

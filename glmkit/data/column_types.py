@@ -18,9 +18,8 @@ _PHRASES = {"zoned": "dates in the time zone {}", "periods": "periods of frequen
 
 def type_of(column: pd.Series) -> str:
     """One of "numbers", "text", "dates", "durations", "zoned:ZONE" and "periods:FREQUENCY"."""
-    dtype = column.dtype
-    if dtype.kind in _BY_KIND:
-        return _BY_KIND[dtype.kind]
+    if known := _BY_KIND.get(column.dtype.kind):
+        return known
     if is_category(column):
         return type_of(pd.Series(column.cat.categories))
     column = inferred(column)

@@ -92,8 +92,7 @@ class Source:
         return InMemory(table_of(keys, time_spec, subset, scope, self.adopted, self._taken, frame))
 
     def _queried(self, subset: object) -> list[Hashable]:
-        words = _NAMES_IN_QUERY.findall(subset) if isinstance(subset, str) else []
-        return [self._keys[name] for name in map("".join, words) if name in self._keys]
+        return list(_keys_in_query(subset, self._keys).values()) if isinstance(subset, str) else []
 
     def _frame(self, keys: list[Hashable]) -> pd.DataFrame:
         """A pandas frame with at least these columns."""
@@ -180,11 +179,12 @@ def table_of(
     frame: pd.DataFrame,
 ) -> Table:
     """The table of one pandas frame, some of whose columns are already `taken`."""
+    index = frame.index
     columns = {name: taken[name] if name in taken else _column(frame, key) for name, key in keys.items()}
-    columns |= {name: _aligned(vector, frame.index, name) for name, vector in adopted.items()}
+    columns |= {name: _aligned(vector, index, name) for name, vector in adopted.items()}
     chosen = None if subset is None else _chosen(frame, subset, scope)
     # A view, so that renaming the frame's index later does not rename ours.
-    return Table(frame.index.view(), columns, chosen, time_spec, fingerprints_of(columns))
+    return Table(index.view(), columns, chosen, time_spec, fingerprints_of(columns, len(index)))
 
 
 def _column(frame: pd.DataFrame, key: Hashable) -> pd.Series:
@@ -218,6 +218,10 @@ def _aligned(vector: object, index: pd.Index, name: str) -> pd.Series:
     return vector.reindex(index)
 
 
+def _keys_in_query(query: str, keys: Mapping[str, Hashable]) -> dict[str, Hashable]:
+    return {name: keys[name] for name in map("".join, _NAMES_IN_QUERY.findall(query)) if name in keys}
+
+
 def query_variables(query: str, scope: Mapping[str, object]) -> dict[str, object]:
     """The caller's variables that a query names with @."""
     return {name: scope[name] for name in re.findall(r"@(\w+)", query) if name in scope}
@@ -226,9 +230,8 @@ def query_variables(query: str, scope: Mapping[str, object]) -> dict[str, object
 def _chosen(frame: pd.DataFrame, subset: object, scope: Mapping[str, object]) -> Mask:
     if isinstance(subset, str):
         variables = query_variables(subset, scope)
-        named = {"".join(match) for match in _NAMES_IN_QUERY.findall(subset)}
         try:
-            keys = {name: key for name, key in keys_by_name(frame.columns).items() if name in named}
+            keys = _keys_in_query(subset, keys_by_name(frame.columns))
             used = pd.DataFrame({name: _column(frame, key) for name, key in keys.items()}, frame.index, copy=False)
             subset = used.eval(subset, local_dict=variables, global_dict={})
         except Exception as error:

@@ -73,6 +73,8 @@ class Variable:
             if isinstance(self.expression, Column) and isinstance(error, GlmkitError):
                 raise
             raise failure(self.name, error) from error
+        if isinstance(self.expression, Column):
+            return value
         if not isinstance(value.data, np.ndarray | pd.Series) or not _fits(value.data.shape, len(table.index)):
             raise FormulaError(f"{self.name} must give one value for each row of the data.")
         return value._replace(data=value.data[:, 0]) if value.data.shape[1:] == (1,) else value
@@ -115,7 +117,7 @@ class Table:
 
     def refuse_changed(self) -> None:
         """Raise if a column was changed through an array that copy-on-write does not know of."""
-        now = fingerprints_of(self.columns)
+        now = fingerprints_of(self.columns, len(self.index))
         if changed := [name for name, fingerprint in self.fingerprints.items() if now[name] != fingerprint]:
             raise DataError(
                 f"The array behind {listing(changed)} has changed since the fit, as it can if a frame is made with "
@@ -170,11 +172,11 @@ class Table:
         return replace(self, columns={**self.columns, **changed})
 
 
-def fingerprints_of(columns: Mapping[str, pd.Series]) -> dict[str, bytes]:
+def fingerprints_of(columns: Mapping[str, pd.Series], rows: int) -> dict[str, bytes]:
     """The bytes of each numpy column. Of a long one, evenly spaced rows, since reading all would slow the fit."""
-    arrays = {name: np.asarray(column.values) for name, column in columns.items() if _is_plain(column.dtype)}
-    return {name: array[:: len(array) // _FINGERPRINT_ROWS + 1].tobytes() for name, array in arrays.items()}
-
-
-def _is_plain(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind != "O"
+    step = rows // _FINGERPRINT_ROWS + 1
+    return {
+        name: column.to_numpy()[::step].tobytes()
+        for name, column in columns.items()
+        if isinstance(dtype := column.dtype, np.dtype) and dtype.kind != "O"
+    }

@@ -33,7 +33,7 @@ def _ends_in_its_total(column: pd.Series) -> bool:
     """Whether these are amounts, none of them negative, and then their sum."""
     if (dtype := column.dtype).kind not in "fiu":
         return False
-    values = np.asarray(column.values) if isinstance(dtype, np.dtype) else column.to_numpy(float, na_value=np.nan)
+    values = column.to_numpy() if isinstance(dtype, np.dtype) else column.to_numpy(float, na_value=np.nan)
     total = float(values[-1])
     # Nearly every column fails on its first few rows, which saves adding up the rest.
     first = values[: _FEWEST_ROWS - 1].tolist()
