@@ -1,6 +1,7 @@
 """Any ordinary frame gives the fit that its plain numpy twin gives, and the result stands apart from it."""
 
 import decimal
+import io
 import pickle
 
 import numpy as np
@@ -178,3 +179,24 @@ def test_a_result_and_its_inputs_do_not_change_each_other(mixed):
     assert str(fit) == str(twin)
     with pytest.raises(AttributeError, match="cannot be changed"):
         fit.rsquared = 1.0
+
+
+@pytest.mark.parametrize("ending", [",", ",,,"])
+def test_a_dot_leaves_out_the_empty_columns_that_a_spreadsheet_saves(mixed, ending):
+    clean = mixed[["y", "x", "z"]]
+    saved = pd.read_csv(io.StringIO("".join(f"{line}{ending}\n" for line in clean.to_csv(index=False).splitlines())))
+    for data in (saved, saved.to_dict("list"), saved[["y", "x", "Unnamed: 3", "z"]]):
+        fit = gk.regress("y ~ .", data)
+        np.testing.assert_allclose(fit.params, smf.ols("y ~ x + z", clean).fit().params)
+        assert "'Unnamed: 3'" in fit.notes[0]
+
+
+def test_a_change_to_the_array_behind_a_frame_is_refused_and_never_followed():
+    array = np.random.default_rng(0).normal(size=(300, 3))
+    fit = pd.DataFrame(array, columns=["y", "x", "z"], copy=False).regress("y ~ x + z")
+    params = fit.params
+    array[171, 1] += 1
+    pd.testing.assert_series_equal(fit.params, params)
+    for method in (lambda: fit.resid, fit.predict, fit.margins, fit.augment):
+        with pytest.raises(gk.DataError, match="array behind x has changed"):
+            method()
