@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from glmkit.api.registry import MODELS, Model, lookup, specify
 from glmkit.api.routes import Request, Route
@@ -36,7 +37,7 @@ def prepare(formula: object, data: object, model: object, options: Mapping[str, 
     }
     request = Request(specify(formula, data, options), options)
     request.call.routed = True
-    chosen = next(model for route, model in _routes() if route.suits(request))
+    chosen = next(model for route, model in _routes(*MODELS.values()) if route.suits(request))
     chosen.check(options)
     if labels := request.labels_read:
         request.call.notes.append(
@@ -45,15 +46,14 @@ def prepare(formula: object, data: object, model: object, options: Mapping[str, 
     return chosen, request.call
 
 
-def _routes() -> list[tuple[Route, Model]]:
-    return sorted(
-        ((model.route, model) for model in MODELS.values() if model.route),
-        key=lambda pair: (pair[0].rank, pair[0].when),
-    )
+@lru_cache(maxsize=1)
+def _routes(*models: Model) -> list[tuple[Route, Model]]:
+    routes = [(model.route, model) for model in models if model.route]
+    return sorted(routes, key=lambda pair: (pair[0].rank, pair[0].when))
 
 
 def describe_regress() -> str:
     """The help of `regress`, with the routes of the models that are registered now."""
-    routes = [f"    {model.name:<11}{route.when}" for route, model in _routes()]
+    routes = [f"    {model.name:<11}{route.when}" for route, model in _routes(*MODELS.values())]
     rules = "\n".join(["Without it, the first of these that holds picks the model:", "", *routes])
     return f"{_PURPOSE}\n{rules}\n\n{describe_options(SHARED)}"

@@ -47,6 +47,8 @@ class Source:
 
     def empty_columns(self, names: Sequence[str]) -> list[str]:
         """Those of the columns that a spreadsheet added: they hold nothing, and come last or have no header."""
+        if not names:
+            return []
         trailing = set(takewhile(self._is_empty, reversed(names)))
         return [name for name in names if name in trailing or (_NO_HEADER.fullmatch(name) and self._is_empty(name))]
 

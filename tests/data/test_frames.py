@@ -198,5 +198,5 @@ def test_a_change_to_the_array_behind_a_frame_is_refused_and_never_followed():
     array[171, 1] += 1
     pd.testing.assert_series_equal(fit.params, params)
     for method in (lambda: fit.resid, fit.predict, fit.margins, fit.augment):
-        with pytest.raises(gk.DataError, match="array behind x has changed"):
+        with pytest.raises(gk.GlmkitError, match="array behind x has changed"):
             method()
