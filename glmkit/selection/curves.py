@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,12 +52,12 @@ _EXCLUDED: dict[str, Callable[[Array], Mask]] = {
 
 def curves(
     formula: str,
-    data: Any,
+    data: object,
     *,
     forms: Iterable[str] | None = None,
     extra: Mapping[str, str] | None = None,
     error: str | None = None,
-    **options: Any,
+    **options: object,
 ) -> Ranking:
     """Fit the standard curves of `y ~ x`, and rank them by AIC on the scale of y.
 
@@ -88,7 +88,7 @@ def curves(
         try:
             return Candidate(name, error, _fit(call, sample, y, x, chosen[name], error))
         except GlmkitError as fault:
-            # A fault in the user's own formula is theirs to mend, and no verdict on the form.
+            # A fault in the user's own formula is an error, and not a reason to rule the form out.
             if isinstance(fault, FormulaError) and name in (extra or ()):
                 raise
             return Candidate(name, error, None, _first_sentence(str(fault)))
@@ -96,10 +96,9 @@ def curves(
     return Ranking.of([candidate(name, error) for error in errors for name in chosen], sample.notes)
 
 
-def _chosen(forms: Any, extra: Any) -> dict[str, _Form]:
-    names = (
-        _FORMS if forms is None else forms if isinstance(forms, Iterable) and not isinstance(forms, str) else [forms]
-    )
+def _chosen(forms: object, extra: object) -> dict[str, _Form]:
+    listed = forms if isinstance(forms, Iterable) and not isinstance(forms, str) else [forms]
+    names = [*(_FORMS if forms is None else listed)]
     if isinstance(forms, Mapping) or any(isinstance(name, str) and has_parameters(name) for name in names):
         raise GlmkitError("forms= picks among the standard forms by name. Give your own in extra=.")
     chosen = {(name := choose("forms", given, [*_FORMS])): _FORMS[name] for given in names}
@@ -128,9 +127,7 @@ def _variables(call: ModelCall) -> tuple[str, str]:
 
 def _far_origin(sample: Sample) -> float:
     """A round number at the start of x if that lies far from 0, as years do. From 0, exp(b x) could overflow."""
-    least, negated = sample.rows.reduce(
-        lambda b: np.array([b.auxiliary["x"].min(), -b.auxiliary["x"].max()]), np.minimum
-    )
+    least, negated = sample.rows.reduce(lambda block: np.outer([1, -1], block.auxiliary["x"]).min(axis=1), np.minimum)
     span = -negated - least
     return float(round(least, 1 - math.floor(math.log10(span)))) if 0 < 10 * span < max(least, negated) else 0.0
 
@@ -141,8 +138,8 @@ def _fit(call: ModelCall, sample: Sample, y: str, x: str, form: _Form, error: st
         sample.refuse(lambda block: excluded(block.auxiliary["x"]), f"{name} is {form.excluded}", "")
     linear = form.terms and error == "additive"
     right = substituted(form.terms if linear else form.curve, "x", backticked(x))
-    posed = replace(call, formula=f"{backticked(y)} ~ {right}", notes=[])
-    fit = lookup(ols).fit(posed, {}) if linear else lookup(nls).fit(posed, {"error": error})
+    own_call = replace(call, formula=f"{backticked(y)} ~ {right}", notes=[])
+    fit = lookup(ols).fit(own_call, {}) if linear else lookup(nls).fit(own_call, {"error": error})
     if fit.estimates.statistics.nobs != sample.nobs:
         raise GlmkitError(f"The curve has no value in some of the {counted(sample.nobs, 'row')} that the others use.")
     if fit.omitted:
@@ -153,5 +150,5 @@ def _fit(call: ModelCall, sample: Sample, y: str, x: str, form: _Form, error: st
 
 
 def _first_sentence(message: str) -> str:
-    """An error's cause without its way out, which is meant for a single fit."""
+    """An error's cause without its remedy, which is meant for a single fit."""
     return re.split(r"\.(?:\s|$)", message, maxsplit=1)[0] + "."

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from glmkit.errors import DataError, listing
+from glmkit.plots.canvas import Axes
 from glmkit.plots.curves import plot_curves
 from glmkit.report.elements import Facts, Grid, Notes, Row
 from glmkit.report.numbers import count, fixed
@@ -34,7 +35,7 @@ class Candidate(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, float]:
-        """Exact fits come first, the simplest at their head, and forms that were ruled out come last."""
+        """Exact fits come first, the simplest of them first, and forms that were ruled out come last."""
         if self.fit is None:
             return 2, 0
         return (0, len(self.fit.params)) if self.fit.ssr <= _EXACT * self.fit.tss else (1, self.fit.aic)
@@ -84,11 +85,11 @@ class Ranking:
 
     def summary(self, digits: int = 6) -> Report:
         """The table, with `digits` significant digits in its equations."""
-        fitted: list[Any] = [(each, *self._figures(each, digits)) for each in self._candidates if each.fit is not None]
+        fitted = [(each, *self._figures(each, digits)) for each in self._candidates if each.fit is not None]
         longest = max(width(equation) for _, equation, *_ in fitted)
 
         def padded(text: str) -> str:
-            # Cells are set against their right edge, so equal widths make the equations start level.
+            # Cells are aligned on the right, so equal widths align the equations on the left.
             return text + " " * (longest - width(text))
 
         rows = [
@@ -106,7 +107,7 @@ class Ranking:
             ]
         )
 
-    def plot(self, ax: Any = None, top: int = 4) -> Any:
+    def plot(self, ax: Axes | None = None, top: int = 4) -> Axes:
         """Draw the data and the `top` curves on matplotlib's axes `ax`, or on new ones, and return them."""
         return plot_curves(self.fits, ax, top)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from glmkit.results.details import Details
 from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
-from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
-from glmkit.solvers.nonlinear.profile import Profile
+from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
+from glmkit.solvers.nonlinear.solution import settled
 from glmkit.solvers.nonlinear.working_basis import RebasedCurve
 
 
@@ -40,20 +40,17 @@ class NonlinearDetails(Details):
     def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
         """Where the F test of one value of a parameter starts to reject, as in R's `confint`."""
         assert isinstance(estimates.predictor, Curve)
-        theta, std_errors, statistics = estimates.params, estimates.std_errors, estimates.statistics
+        params, df = estimates.params, estimates.statistics.df_resid
         criterion = SumOfSquares.of(optimum.rows, estimates.predictor, Bounds(*self.bounds))
-        best, critical = criterion.at(theta), critical_value(level, statistics.df_resid)
-        if not math.sqrt(optimum.dispersion * statistics.df_resid) > 1e4 * best.rounding:
+        best, critical = criterion.at(params), critical_value(level, df)
+        if not math.sqrt(optimum.dispersion * df) > 1e4 * best.rounding:
             # With almost no residuals, the curve is linear over the whole interval.
-            return np.column_stack([theta - critical * std_errors, theta + critical * std_errors])
-
-        def ends(j: int) -> list[float]:
-            profile = Profile(criterion, best, j, optimum.dispersion, critical)
-            return [
-                profile.confirmed(end) for end in interval_ends(profile.distance, theta[j], std_errors[j], critical)
-            ]
-
-        return criterion.bounds.clip(np.transpose([ends(j) for j in range(len(theta))])).T
+            return params[:, None] + np.outer(estimates.std_errors, [-critical, critical])
+        ends = [
+            _profile_ends(criterion, best, j, error, optimum.dispersion, critical)
+            for j, error in enumerate(estimates.std_errors)
+        ]
+        return criterion.bounds.clip(np.transpose(ends)).T
 
     def captions(self, estimates: Estimates) -> Mapping[str, Caption]:
         return {name: Caption(f"/{name}") for name in estimates.by_term}
@@ -72,6 +69,32 @@ class NonlinearDetails(Details):
         if not estimates.errors.model_based:
             return [title, Beside(Facts([]), Facts(facts, 14, 10))]
         return [title, Beside(headers.anova(statistics), Facts(["", *facts], 14, 10))]
+
+
+def _profile_ends(
+    criterion: SumOfSquares, best: Iterate, position: int, std_error: float, scale: float, critical: float
+) -> list[float]:
+    """The interval of the parameter at `position`. `scale` is the residual variance."""
+    inside, held = [best.theta], np.arange(len(best.theta)) == position
+
+    def profile(value: float) -> tuple[float, bool]:
+        """The root of the F statistic of a value, or of the bound that it exceeds, and whether the fit converged."""
+        value = min(max(value, criterion.bounds.lower[position]), criterion.bounds.upper[position])
+        # Starting from the nearest fit inside the interval keeps to one local minimum.
+        nearest = min(inside, key=lambda theta: abs(theta[position] - value))
+        point = settled(replace(criterion, bounds=criterion.bounds.holding(held, value)), nearest, 1e-7, most=100)
+        distance = math.sqrt(max(point.ssr - best.ssr, 0.0) / scale)
+        if distance < critical:
+            inside.append(point.theta)
+        return distance, point.converged
+
+    def confirmed(end: float) -> float:
+        """NaN if the end is only where the fits began to stall, and so to overstate the distance."""
+        distance, converged = profile(end)
+        return end if converged and math.isclose(distance, critical, rel_tol=1e-3) else math.nan
+
+    ends = interval_ends(lambda value: profile(value)[0], best.theta[position], std_error, critical)
+    return [confirmed(end) if math.isfinite(end) else end for end in ends]
 
 
 save_as("nls details", NonlinearDetails, "error rsquared_original template bounds")

@@ -15,7 +15,6 @@ from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import sums_of_squares
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
-from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, DataError, FormulaError, counted
 from glmkit.estimators.nls.details import NonlinearDetails
 from glmkit.estimators.nls.specification import ERRORS, NonlinearModel, defined_rows, read_model
@@ -56,8 +55,8 @@ def nls(
     bounds  limits by name, as in {"b": (0, None)}
     error   "additive" for y = f(x) + e, or "multiplicative" for y = f(x) * exp(e), which is fitted on the log scale
 
-    Besides what every result has: rsquared (about the mean), rsquared_adj, ssr, tss and rmse, all on the scale
-    of the fit, and rsquared_original on the scale of y.
+    The statistics are nobs, df_model, df_resid, llf, aic, bic and wald_chi2; rsquared (about the mean), rsquared_adj,
+    ssr, ess, tss, scale and rmse, all on the scale of the fit; and rsquared_original, on the scale of y.
 
     >>> import glmkit as gk
     >>> fit = gk.nls("y ~ {a} * exp({b} * x)", {"x": [0, 1, 2, 3], "y": [5.1, 2.9, 1.9, 1.1]})
@@ -66,11 +65,7 @@ def nls(
     """
     model = read_model(call, call.formula, start, bounds, error)
     sample = call.sample(Formula(model.response, ()), auxiliary=model.inputs)
-    return fit_curve(call, defined_rows(call, sample, model), model)
-
-
-def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> Result:
-    """The fit of a curve to a sample that is already drawn, with the model's inputs among its sides."""
+    sample = defined_rows(call, sample, model)
     curve, nobs, count = model.curve, sample.nobs, len(model.start)
     if nobs < count:
         raise DataError(f"{counted(nobs, 'row')} cannot fit {count} parameters. Use a simpler curve.")
@@ -78,11 +73,14 @@ def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> Result:
     tss, total = _response_sums(criterion.rows, sample.counts_weights)
     if tss <= 0:
         raise sample.nothing_to_explain()
-    point, equals = solve(criterion, model.start)
+    point, symmetry_notes = solve(criterion, model.start)
     statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
     # The density of y is that of log y, over y.
     llf = normal_log_likelihood(point.ssr, sample) - (total if curve.logged else 0.0)
-    rsquared = _original_rsquared(sample, model, point) if curve.logged else 1 - point.ssr / tss
+    rsquared = 1 - point.ssr / tss
+    if curve.logged:
+        unlogged = SumOfSquares.of(sample.rows, replace(curve, logged=False), model.bounds)
+        rsquared = 1 - unlogged.at(point.theta).ssr / _response_sums(sample.rows, sample.counts_weights)[0]
     details = NonlinearDetails(ERRORS[curve.logged], rsquared, model.template, np.array(model.bounds))
     is_cross_row = not curve.exact and _looks_across_rows(criterion.rows, curve, point.theta)
     spec = ModelSpec(
@@ -103,18 +101,12 @@ def fit_curve(call: ModelCall, sample: Sample, model: NonlinearModel) -> Result:
         spec,
         statistics._replace(df_model=count - 1, llf=llf),
         refit=partial(_refit, predictor, model.bounds, point.theta),
-        notes=[*_remarks(model, point, nobs), *equals],
+        notes=[*_remarks(model, point, nobs), *symmetry_notes],
         coefficients=unnamed_equation(curve.names),
         bases=[basis],
         params=point.theta,
     )
     return Result(estimates, details, sample, optimum)
-
-
-def _original_rsquared(sample: Sample, model: NonlinearModel, point: Iterate) -> float:
-    """R-squared of a fit on the log scale, with both sums of squares on the scale of y."""
-    ssr = SumOfSquares.of(sample.rows, replace(model.curve, logged=False), model.bounds).at(point.theta).ssr
-    return 1 - ssr / _response_sums(sample.rows, sample.counts_weights)[0]
 
 
 def _looks_across_rows(rows: Rows, curve: Curve, theta: Array) -> bool:
@@ -138,10 +130,9 @@ def _response_sums(rows: Rows, counts_weights: bool) -> tuple[float, float]:
 
     def sums(block: Block) -> Array:
         y = block.y - origin
-        weighted, weight = block.weigh(y), block.size if block.weights is None else block.weights.sum()
-        return np.array(
-            [weight, weighted.sum(), weighted @ y, (block.weigh(block.y) if counts_weights else block.y).sum()]
-        )
+        weighted, observed = block.weigh(y), block.weigh(block.y) if counts_weights else block.y
+        weight = block.size if block.weights is None else block.weights.sum()
+        return np.array([weight, weighted.sum(), weighted @ y, observed.sum()])
 
     weight, first, second, total = rows.reduce(sums).tolist()
     return second - first * first / weight, total

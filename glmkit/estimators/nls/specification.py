@@ -24,8 +24,7 @@ from glmkit.formula.text import unquote
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 
 ERRORS = ("additive", "multiplicative")
-# Functions that have a value everywhere.
-_TOTAL = {np.add, np.subtract, np.negative, np.multiply, np.exp, np.sin, np.cos, np.tanh, np.arctan}
+_DEFINED_EVERYWHERE = {np.add, np.subtract, np.negative, np.multiply, np.exp, np.sin, np.cos, np.tanh, np.arctan}
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class NonlinearModel:
     bounds: Bounds
 
 
-def read_model(call: ModelCall, text: Any, start: Any, bounds: Any, error: Any) -> NonlinearModel:
+def read_model(call: ModelCall, text: object, start: object, bounds: object, error: str) -> NonlinearModel:
     """The model that a formula and the options of `nls` state."""
     logged = choose("error", error, ERRORS) == "multiplicative"
     if not isinstance(text, str):
@@ -50,15 +49,15 @@ def read_model(call: ModelCall, text: Any, start: Any, bounds: Any, error: Any) 
     # Once a name has appeared in braces, it is a column without them if there is such a column.
     bare = [name for name in values if name not in formula.braced or not call.source.has(name)]
     spellings = {f"{{{name}}}": name for name in formula.braced} | {name: name for name in bare}
-    tree, inputs = split(_bound(call, formula.code, spellings))
+    tree, inputs = split(_expression(call, formula.code, spellings))
     _check_parameters(list(values), parameters_of(tree))
     curve, ranges = Curve(tree, tuple(values), logged), _bounds(bounds, values)
     variables = {role: Variable(describe(node), node, "number") for role, node in inputs.items()}
-    pieces = template(formula.code, spellings)
-    return NonlinearModel(formula.response, pieces, curve, variables, np.array([*values.values()]), ranges)
+    starts = np.array([*values.values()])
+    return NonlinearModel(formula.response, template(formula.code, spellings), curve, variables, starts, ranges)
 
 
-def _bound(call: ModelCall, code: str, parameters: Mapping[str, str]) -> Node:
+def _expression(call: ModelCall, code: str, parameters: Mapping[str, str]) -> Node:
     try:
         return call.expression(balanced(code), parameters)
     except FormulaError as error:
@@ -69,7 +68,7 @@ def _bound(call: ModelCall, code: str, parameters: Mapping[str, str]) -> Node:
         raise failure(unquote(code), error) from error
 
 
-def by_name(option: str, given: Any, example: str) -> dict[str, Any]:
+def by_name(option: str, given: object, example: str) -> dict[str, Any]:
     """An option that gives a value for each of some parameters."""
     if given is None:
         return {}
@@ -78,7 +77,7 @@ def by_name(option: str, given: Any, example: str) -> dict[str, Any]:
     return {str(name): value for name, value in given.items()}
 
 
-def _starting_value(name: str, value: Any, braced: Mapping[str, float]) -> float:
+def _starting_value(name: str, value: object, braced: Mapping[str, float]) -> float:
     if value is None:
         return braced.get(name, math.nan)
     if not isinstance(value, Real) or not math.isfinite(value):
@@ -96,7 +95,7 @@ def _check_parameters(names: list[str], used: set[str]) -> None:
             raise FormulaError(f"The curve does not use the parameter {name}.{did_you_mean(name, used)} Leave it out.")
 
 
-def _bounds(bounds: Any, start: Mapping[str, float]) -> Bounds:
+def _bounds(bounds: object, start: Mapping[str, float]) -> Bounds:
     ranges = dict.fromkeys(start, (-math.inf, math.inf))
     for name, pair in by_name("bounds", bounds, "{'b': (0, None)}").items():
         if name not in start:
@@ -121,7 +120,7 @@ def defined_rows(call: ModelCall, sample: Sample, model: NonlinearModel) -> Samp
     if model.curve.logged:
         fault = f"Multiplicative error needs a positive response, but {name} is zero or negative"
         sample.refuse(lambda block: block.y <= 0, fault, "Use error='additive', or leave those rows out.")
-    elif all(node.function in _TOTAL for node in walk(model.curve.tree) if isinstance(node, Call)):
+    elif all(node.function in _DEFINED_EVERYWHERE for node in walk(model.curve.tree) if isinstance(node, Call)):
         return sample
     undefined = partial(_undefined, model)
     count = sample.rows.reduce(lambda block: np.count_nonzero(undefined(block)))
@@ -143,10 +142,10 @@ def _undefined(model: NonlinearModel, block: Block) -> Mask:
         return undefined
     random, shape = np.random.default_rng(0), (300, len(model.start))
     sizes = 10 ** (random.normal(size=shape) * random.choice([0.5, 3, 10], (shape[0], 1)))
-    for draws in np.split(bounds.clip(sizes * random.choice([1, 1, -1], shape)), 20):
+    for trials in np.split(bounds.clip(sizes * random.choice([1, 1, -1], shape)), 20):
         (left,) = undefined.nonzero()
         if not len(left):
             break
-        some = Block(np.empty((0, len(left))), auxiliary={role: side[left] for role, side in block.auxiliary.items()})
-        undefined[left] = np.atleast_2d(curve.undefined(draws.T[:, :, None], some)).all(axis=0)
+        some = Block(np.empty((0, len(left))), auxiliary={role: x[left] for role, x in block.auxiliary.items()})
+        undefined[left] = np.atleast_2d(curve.undefined(trials.T[:, :, None], some)).all(axis=0)
     return undefined

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,16 +26,14 @@ class Bounds(NamedTuple):
         """The nearest values within the bounds. The parameters run along the last axis."""
         return np.asarray(np.minimum(np.maximum(theta, self.lower), self.upper))
 
-    def holding(self, position: int, value: float) -> "Bounds":
-        """The same bounds, with one parameter held at a value."""
-        lower, upper = self.lower.copy(), self.upper.copy()
-        lower[position] = upper[position] = value
-        return Bounds(lower, upper)
+    def holding(self, held: Mask, values: Array | float) -> "Bounds":
+        """The same bounds, with some parameters held at these values."""
+        return Bounds(np.where(held, values, self.lower), np.where(held, values, self.upper))
 
 
 @dataclass(frozen=True, eq=False)
 class Curve(Predictor):
-    """A tree whose columns are the sides of a block. If it is `logged`, the predictor is the log of its value."""
+    """A tree whose columns are the auxiliary columns of a block. If it is `logged`, the predictor is its log."""
 
     tree: Node
     names: tuple[str, ...]
@@ -61,17 +59,17 @@ class Curve(Predictor):
 
     @cached_property
     def inputs(self) -> list[str]:
-        """The roles of the sides that the tree reads."""
+        """The roles of the auxiliary columns that the tree reads."""
         return columns_of(self.tree)
 
     @cached_property
     def radicands(self) -> list[Node]:
-        """What stands under a root or a fractional power and holds a parameter. The domain ends where one is zero."""
+        """The arguments of roots and fractional powers that hold a parameter. The domain ends where one is zero."""
         roots = [node for node in walk(self.tree) if isinstance(node, Call) and _is_root(node)]
         return [root.operands[0] for root in roots if contains(root.operands[0], Parameter)]
 
     @cached_property
-    def functions(self) -> set[Any]:
+    def functions(self) -> set[object]:
         """The functions that are applied to parameters."""
         return {node.function for node in walk(self.tree) if isinstance(node, Call) and contains(node, Parameter)}
 
@@ -80,31 +78,34 @@ class Curve(Predictor):
         """Whether no derivative is numerical."""
         return self.tape.exact
 
+    @np.errstate(all="ignore")
+    def value(self, theta: Array, block: Block) -> Array:
+        """The predictor in each row."""
+        return np.asarray(self.tape.value(theta, block.auxiliary) + np.zeros(block.size))
+
     def undefined(self, theta: Array, block: Block) -> Mask:
         """The rows in which the predictor is not finite."""
-        with np.errstate(all="ignore"):
-            return np.asarray(~np.isfinite(self.tape.value(theta, block.auxiliary) + np.zeros(block.size)))
+        return ~np.isfinite(self.value(theta, block))
 
+    @np.errstate(all="ignore")
     def looks_across_rows(self, theta: Array, block: Block) -> bool:
-        """Whether a function that we cannot see into gives some of the rows other values when the rest are absent."""
-        middle = np.zeros(block.size, bool)
+        """Whether a function that is not traced gives some of the rows other values when the rest are absent."""
+        whole, middle = self.value(theta, block), np.zeros(block.size, bool)
         middle[block.size // 4 : 3 * block.size // 4 : 2] = True
-        with np.errstate(all="ignore"):
-            whole = self.tape.value(theta, block.auxiliary) + np.zeros(block.size)
 
-            def differs(some: Mask) -> bool:
-                part = self.tape.value(theta, {role: side[some] for role, side in block.auxiliary.items()})
-                # The margin is for an adaptive integrator, whose steps depend on the span that it is asked for.
-                return not np.allclose(part, whole[some], rtol=1e-6, atol=1e-4 * np.ptp(whole))
+        def differs(some: Mask) -> bool:
+            part = self.tape.value(theta, {role: column[some] for role, column in block.auxiliary.items()})
+            # The margin is for an adaptive integrator, whose steps depend on the span that it is asked for.
+            return not np.allclose(part, whole[some], rtol=1e-6, atol=1e-4 * np.ptp(whole))
 
-            try:
-                return block.size > 1 and (differs(middle) or differs(~middle))
-            except ValueError:
-                return True
+        try:
+            return block.size > 1 and (differs(middle) or differs(~middle))
+        except ValueError:
+            return True
 
-    def differentiate(self, theta: Array, block: Block, jacobian: Array) -> Any:
+    def differentiate(self, theta: Array, block: Block, jacobian: Array) -> Array | float:
         """Fill in the Jacobian and return the predictor. A row on the edge of the domain has no slope to count."""
-        value = self.tape.differentiate(theta, block.auxiliary, jacobian)
+        value: Array | float = self.tape.differentiate(theta, block.auxiliary, jacobian)
         if self.radicands and not all_finite(jacobian.ravel()):
             jacobian[np.isinf(jacobian)] = 0.0
         return value
@@ -117,7 +118,7 @@ class Curve(Predictor):
         eta[np.isinf(eta)] = np.nan
         return eta, Block(jacobian)
 
-    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Array | float]:
         if not self.logged:
             return eta, 1.0
         value = np.exp(eta)

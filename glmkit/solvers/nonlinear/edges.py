@@ -55,7 +55,7 @@ def _wider(one: _Extremes, other: _Extremes) -> _Extremes:
 def _extremes(argument: Tape, theta: Array, block: Block) -> _Extremes:
     values = argument.value(theta, block.auxiliary) + np.zeros(block.size)
     least = values.argmin()
-    return _Extremes(values[least], {role: side[least] for role, side in block.auxiliary.items()}, values.max())
+    return _Extremes(values[least], {role: x[least] for role, x in block.auxiliary.items()}, values.max())
 
 
 def _on_edge(criterion: SumOfSquares, theta: Array, argument: Node, row: dict[str, float], name: str) -> Iterate:

@@ -24,7 +24,7 @@ class Peak:
     name: str
     logged: bool = False
 
-    def parameter(self, places: Array) -> Array:
+    def parameter(self, places: Array, _names: tuple[str, ...]) -> Array:
         """The values of the parameter that put the peak at these places on the axis."""
         return np.exp(places) if self.logged else places
 

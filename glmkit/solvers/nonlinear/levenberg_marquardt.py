@@ -25,7 +25,7 @@ _EPSILON = float(np.finfo(float).eps)
 # A descent that can go no further has still converged if its offset is this share of the residuals, as in R.
 _ACCEPTED_OFFSET = 1e-5
 _MOST_DAMPING = 1e16
-_MOST_SLIDES = 20
+_MOST_KINK_STEPS = 20
 # Each step of a curve makes an array, and they should all stay in cache.
 BLOCK_ROWS = 10_000
 _FEW_ROWS = 2000
@@ -54,7 +54,12 @@ class Iterate:
         return self.length * self.length
 
     @property
-    def promised(self) -> float:
+    def is_exact(self) -> bool:
+        """Whether the residuals are little more than rounding error."""
+        return not self.length > 1e4 * self.rounding
+
+    @property
+    def predicted(self) -> float:
         """The length of the residuals after a full step, if the curve were linear."""
         return abs(float(self.triangle[-1, -1])) if math.isfinite(self.length) else math.inf
 
@@ -64,8 +69,8 @@ class Iterate:
         return singular, right, self.triangle[:-1, -1].dot(left)
 
     @property
-    def pull(self) -> Array:
-        """J'We, which points downhill."""
+    def score(self) -> Array:
+        """J'We, which is half the gradient of the sum of squares, negated."""
         return np.asarray(self.triangle[:, -1] @ self.triangle[:, :-1])
 
     def spectrum(self) -> tuple[Array, Array]:
@@ -102,16 +107,16 @@ class _Steps(NamedTuple):
         return cls(point, free, scale, singular, right, along, math.hypot(*along.tolist()))
 
     def taken(self, damping: float) -> tuple[Array, float]:
-        """The parameters after a step, and the fall in the sum of squares that the tangent plane promises."""
+        """The parameters after a step, and the fall in the sum of squares that the linearised curve predicts."""
         step = self.along * self.singular / (self.singular * self.singular + damping)
         explained = step * self.singular
         theta = self.point.theta.copy()
         theta[self.free] += step.dot(self.right) / self.scale
         return theta, float(explained.dot(2 * self.along - explained))
 
-    def blended(self, other: Iterate) -> "_Steps":
-        """The steps under the weakest blend of this point's pull and another's."""
-        gap = self.right.dot(other.pull[self.free] / self.scale) / self.singular - self.along
+    def averaged(self, other: Iterate) -> "_Steps":
+        """The steps for the shortest weighted mean of this point's gradient and another's."""
+        gap = self.right.dot(other.score[self.free] / self.scale) / self.singular - self.along
         along = self.along + np.clip(-self.along.dot(gap) / gap.dot(gap), 0, 1) * gap
         return self._replace(along=along, offset=math.hypot(*along.tolist()))
 
@@ -126,12 +131,12 @@ class SumOfSquares:
 
     @classmethod
     def of(cls, rows: Rows, curve: Curve, bounds: Bounds) -> "SumOfSquares":
-        """The surface over rows that hold the response as it was observed."""
+        """The criterion over rows that hold the response as it was observed."""
         rows = replace(rows, most_rows=BLOCK_ROWS) if rows.size > BLOCK_ROWS else rows
         return cls(rows.with_auxiliary("y", lambda block: np.log(block.y)) if curve.logged else rows, curve, bounds)
 
     def over(self, tree: Node, kept: Mask) -> "SumOfSquares":
-        """The surface of another tree, which has only some of the parameters."""
+        """The criterion of another tree, which has only some of the parameters."""
         curve = Curve(tree, tuple(compress(self.curve.names, kept)), self.curve.logged)
         return SumOfSquares(self.rows, curve, Bounds(self.bounds.lower[kept], self.bounds.upper[kept]))
 
@@ -145,7 +150,7 @@ class SumOfSquares:
         return Iterate(theta, self.rows.reduce(partial(_triangle, self.curve, theta), _stacked))
 
     def descend(self, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Iterate:
-        """Go downhill until the offset is `tolerance` of the residuals, for at most `most` trial steps."""
+        """Iterate until the offset is `tolerance` of the residuals, for at most `most` trial steps."""
         with np.errstate(all="ignore"):
             point = self.at(theta)
             if math.isinf(point.length):
@@ -155,13 +160,13 @@ class SumOfSquares:
             for _ in range(most):
                 # The last step is free, and will shrink the offset at the rate that the one before it did.
                 if steps.offset <= max(tolerance, min(tolerance / rate, 1e-9)) * point.length + point.rounding:
-                    return self._landed(steps)
+                    return self._finished(steps)
                 if damping > _MOST_DAMPING:
                     break
                 if better := self._tried(steps, damping, scale):
                     (steps, gain), growth, rate = better, 4.0, better[0].offset / steps.offset + _EPSILON
                     point, damping = steps.point, damping * (0.03 if gain > 0.9 else 0.3 if gain > 0.5 else 2.0)
-                    # A parameter keeps the greatest scale that it has had, lest it run off along a plateau (Moré).
+                    # A parameter keeps the greatest scale that it has had, so it cannot diverge where it is flat (Moré).
                     scale = np.maximum(scale, point.norms)
                 else:
                     damping, growth = max(damping * growth, 0.1 * steps.singular[-1] ** 2, 1e-30), growth * 2
@@ -169,19 +174,19 @@ class SumOfSquares:
         return point
 
     def settle(self, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4) -> Iterate:
-        """Descend, and go on along any crease that a kink in the curve makes where it passes a row.
+        """Descend, and continue where a kink in the curve lies on a row, so that the criterion has no gradient.
 
-        A descent stalls in a crease, since each side pulls towards the other. The weakest blend of the two pulls runs
-        along it, and vanishes at a minimum.
+        A descent stalls there, since the step from each side crosses to the other. The shortest weighted mean of the
+        two gradients runs along the kink, and vanishes at a minimum.
         """
         point = self.descend(theta, tolerance, most, damping)
         if point.converged or math.isinf(point.length) or not self.curve.functions & KINKS:
             return point
         with np.errstate(all="ignore"):
-            for _ in range(_MOST_SLIDES):
+            for _ in range(_MOST_KINK_STEPS):
                 steps = _Steps.of(point, self._free(point), _positive(point.norms))
                 across = self.at(point.theta + 1e-7 * (steps.taken(1e-30)[0] - point.theta))
-                steps = steps.blended(across)
+                steps = steps.averaged(across)
                 point.converged = steps.offset <= _ACCEPTED_OFFSET * point.length
                 onward = self.descend(steps.taken(1e-30)[0], tolerance, most, damping)
                 if not onward.length < point.length - point.rounding:
@@ -191,17 +196,17 @@ class SumOfSquares:
         return point
 
     def _free(self, point: Iterate) -> Positions | slice:
-        """The parameters that are not pressed against a bound."""
+        """The parameters that no bound holds back."""
         if not self._bounded:
             return slice(None)
         lower, upper = self.bounds
-        return np.flatnonzero(np.where(point.pull > 0, point.theta < upper, point.theta > lower))
+        return np.flatnonzero(np.where(point.score > 0, point.theta < upper, point.theta > lower))
 
     def _tried(self, steps: _Steps, damping: float, scale: Array) -> tuple[_Steps, float] | None:
-        """If a step is an improvement, the steps from its end and the share of its promise that it kept."""
-        point, (theta, promise) = steps.point, steps.taken(damping)
+        """If a step is an improvement, the steps from its end and the ratio of its actual to its predicted gain."""
+        point, (theta, expected) = steps.point, steps.taken(damping)
         trial, noise = self.at(theta), 8 * point.rounding * point.length
-        if point.ssr - trial.ssr < 0.5 * promise and promise > noise:
+        if point.ssr - trial.ssr < 0.5 * expected and expected > noise:
             # Solving the linear parameters could make even a wild step look good, and so lead to a mirror image.
             if np.delete(np.abs(theta - point.theta) > np.abs(point.theta), self.curve.linear).any():
                 return None
@@ -211,21 +216,19 @@ class SumOfSquares:
             return None
         onward = _Steps.of(trial, self._free(trial), np.maximum(scale, trial.norms))
         if fall > noise:
-            return onward, fall / promise if promise else 1.0
+            return onward, fall / expected if expected else 1.0
         return (onward, 1.0) if onward.offset < steps.offset else None
 
     def _projected(self, trial: Iterate) -> Iterate:
-        """The trial with its linear parameters solved afresh, which brings it back to the floor of a curved valley."""
-        if math.isinf(trial.length):
-            return trial
+        """The trial with its linear parameters solved afresh, which is variable projection."""
         free = np.arange(len(trial.theta))[self._free(trial)]
         linear = np.array([j for j in self.curve.linear if j in free], np.intp)
-        if not len(linear):
+        if math.isinf(trial.length) or not len(linear):
             return trial
         solved = self.at(_Steps.of(trial, linear, _positive(trial.norms)).taken(1e-20)[0])
         return solved if solved.length < trial.length else trial
 
-    def _landed(self, steps: _Steps) -> Iterate:
+    def _finished(self, steps: _Steps) -> Iterate:
         """The last step is too short to change the Jacobian, so it needs no pass over the rows."""
         point, theta = steps.point, self.bounds.clip(steps.taken(1e-30)[0])
         if (np.abs(theta - point.theta) <= 1e-7 * np.abs(theta)).all():

@@ -43,7 +43,7 @@ def frequencies(axis: Array, sums: Array, weights: Array, allowed: Callable[[Arr
 
 
 def bumps(axis: Array, sums: Array, weights: Array, allowed: Callable[[Array], Mask], count: int) -> list[Signal]:
-    """The stretches of any width whose mean residual differs most from that on their two sides, up or down."""
+    """The stretches of any width whose mean residual differs most from that on either side, up or down."""
     running_sum, running_weight = np.append(0.0, sums.cumsum()), np.append(0.0, weights.cumsum())
     signals: list[Signal] = []
     for step in 2 ** np.arange(max(len(axis) // 4, 1).bit_length()):

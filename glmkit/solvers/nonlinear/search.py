@@ -1,9 +1,9 @@
 """A seeded search for the least of a curve's minima.
 
-Each round draws several groups of guesses, solves the linear parameters of each guess exactly, and descends from
+Each round makes several groups of guesses, solves the linear parameters of each guess exactly, and descends from
 the best of each group. After the first round, half the groups keep some parameters of the best point so far and
-draw the others afresh, which finds the second peak of a curve once the first is in place. The search ends when
-rounds stop paying.
+guess the others again, which finds the second peak of a curve once the first is in place. The search ends when
+rounds bring no gain.
 """
 
 import math
@@ -40,45 +40,47 @@ def search(criterion: SumOfSquares, start: Array, known: Array | None = None, pl
     (block,) = screen.rows.fold(list)
     ends = _with_extremes(criterion, block)
     # The minima of a wave are many and narrow.
-    blind_wave = known is None and bool(curve.functions & PERIODIC)
-    guesses = _GUESSES_IN_A_GROUP * (8 if blind_wave else 1)
+    unplaced_wave = known is None and bool(curve.functions & PERIODIC)
+    guesses = _GUESSES_IN_A_GROUP * (8 if unplaced_wave else 1)
     patience = max(min(unknowns, _MANY_UNKNOWNS) - placed, 0)
-    patience += 2 if blind_wave or curve.functions & KINKS or not curve.exact else 0
+    patience += 2 if unplaced_wave or curve.functions & KINKS or not curve.exact else 0
     if known is None and unknowns > _MANY_UNKNOWNS:
         # Random guesses at a long index, as in exp(b1 x1 + b2 x2 + ...), add up to an overflow.
         known = np.nan_to_num(start)
     points = [] if known is None else [criterion.descend(known, tolerance=1e-5, most=30)]
     last_gain = -len(points)
     with np.errstate(all="ignore"):
-        for turn in range(_MOST_ROUNDS):
+        for round_number in range(_MOST_ROUNDS):
             best = points[0] if points else None
-            held = np.repeat(_held(start, best, turn, random), guesses, axis=0)
-            # The guesses at a frequency go by the number of rows, so a wave needs them all.
-            auxiliary, judge = (ends, criterion) if turn == 1 and not blind_wave else (block.auxiliary, screen)
+            held = np.repeat(_held(start, best, round_number, random), guesses, axis=0)
+            # The guesses at a frequency depend on the number of rows, so a wave needs them all.
+            auxiliary, judged_on = (
+                (ends, criterion) if round_number == 1 and not unplaced_wave else (block.auxiliary, screen)
+            )
             groups = np.split(guess(curve, auxiliary, criterion.bounds, held, random), _GROUPS)
-            points += [criterion.descend(leader(judge, group), tolerance=1e-5, most=30) for group in groups]
+            points += [criterion.descend(best_guess(judged_on, group), tolerance=1e-5, most=30) for group in groups]
             points.sort(key=lambda point: point.length)
             if best is None or math.isinf(best.length) or not _ties(best, points[0]):
-                last_gain = turn
-            # Guesses for a function that we cannot see into are blind, so a poor best says little of what there is.
+                last_gain = round_number
+            # Guesses for a function that is not traced are poor, so the search waits longer for a minimum.
             wait = patience if curve.exact or points[0].converged else 3 * patience
-            if turn - last_gain >= wait and math.isfinite(points[0].length):
+            if round_number - last_gain >= wait and math.isfinite(points[0].length):
                 break
-        return _finalists(criterion, points)
+        return _distinct_minima(criterion, points)
 
 
 def _with_extremes(criterion: SumOfSquares, block: Block) -> dict[str, Array]:
-    """A few rows, among them the farthest from zero in each input. One wild value can set the size of a rate."""
+    """A few rows, among them the farthest from zero in each input. One extreme value can set the size of a rate."""
     whole = columns(criterion)
     farthest = [np.abs(whole[role]).argmax() for role in criterion.curve.inputs]
     some = spread(block.size, _ORDINARY_ROWS)
     return {role: np.append(block.auxiliary[role][some], values[farthest]) for role, values in whole.items()}
 
 
-def _held(start: Array, best: Iterate | None, turn: int, random: np.random.Generator) -> Array:
-    """For each group, the parameters that it keeps, and NaN for those that it draws."""
+def _held(start: Array, best: Iterate | None, round_number: int, random: np.random.Generator) -> Array:
+    """For each group, the parameters that it keeps, and NaN for those that it guesses."""
     held = np.full((_GROUPS, len(start)), np.nan)
-    if turn == 0:
+    if round_number == 0:
         held[1::2] = start
     if best is not None and math.isfinite(best.length):
         # Parameters that are written together, such as a peak's place and width, tend to go wrong together.
@@ -88,19 +90,15 @@ def _held(start: Array, best: Iterate | None, turn: int, random: np.random.Gener
     return held
 
 
-def leader(criterion: SumOfSquares, guesses: Array) -> Array:
+def best_guess(criterion: SumOfSquares, guesses: Array) -> Array:
     """The best of some guesses, once their linear parameters are solved."""
     curve, block = criterion.curve, criterion.rows.thin(BLOCK_ROWS).fold(list)[0]
     guesses = criterion.bounds.clip(with_linear_solved(curve, block, guesses))
     if curve.logged:
         guesses = np.vstack([guesses, np.abs(guesses)])
-    return np.asarray(guesses[np.argmin(_sums_of_squares(curve, block, guesses))])
-
-
-def _sums_of_squares(curve: Curve, block: Block, guesses: Array) -> Array:
     residuals = block.y - curve.tape.value(guesses.T[:, :, None], block.auxiliary)
     sums = np.einsum("ij,ij->i", block.weigh(residuals), residuals)
-    return np.where(np.isnan(sums), np.inf, sums)
+    return np.asarray(guesses[np.where(np.isnan(sums), np.inf, sums).argmin()])
 
 
 def with_linear_solved(curve: Curve, block: Block, guesses: Array) -> Array:
@@ -127,7 +125,7 @@ def _ties(point: Iterate, best: Iterate) -> bool:
     return point.length <= best.length * (1 + 1e-4) + 100 * best.rounding
 
 
-def _finalists(criterion: SumOfSquares, points: list[Iterate]) -> list[Iterate]:
+def _distinct_minima(criterion: SumOfSquares, points: list[Iterate]) -> list[Iterate]:
     """The distinct minima, with the best few followed to their ends."""
     ends = [p if p.converged else along_edge(criterion, criterion.descend(p.theta, 1e-5, 200)) for p in points[:3]]
     best, *others = sorted(ends + points[3:], key=lambda point: point.length)

@@ -12,10 +12,10 @@ from glmkit.arrays import Array, Mask
 from glmkit.errors import ConvergenceError, GlmkitError, listing
 from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.edges import along_edge
+from glmkit.solvers.nonlinear.feature_search import FeatureSearch
 from glmkit.solvers.nonlinear.features import features
 from glmkit.solvers.nonlinear.guesses import guess
 from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
-from glmkit.solvers.nonlinear.placing import Placing
 from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, search
 from glmkit.solvers.nonlinear.symmetry import canonical
 from glmkit.solvers.nonlinear.trials import columns, gathered, in_order, residuals, sampled
@@ -47,20 +47,21 @@ def _started(criterion: SumOfSquares, start: Array) -> Iterate | None:
         point = _reached(criterion, _piloted(_pilot(criterion), start))
         if is_solution(point, criterion.curve):
             return point
-    # A pilot leads astray if it has no row in a narrow peak.
+    # A pilot misleads if it has no row in a narrow peak.
     point = settled(criterion, start, tolerance=1e-8, most=50) if _is_large(criterion) else settled(criterion, start)
     return point if is_solution(point, criterion.curve) else None
 
 
 def _least(criterion: SumOfSquares, start: Array) -> Iterate:
     pilot = _pilot(criterion)
-    if parts := features(criterion.curve):
+    if waves_and_peaks := features(criterion.curve):
         whole = gathered(criterion) if _is_large(criterion) else in_order(pilot)
-        point = _reached(criterion, Placing(whole, parts, start).best())
+        point = _reached(criterion, FeatureSearch(whole, waves_and_peaks, start).best())
     else:
         point = _searched(criterion, in_order(pilot), start)
-    thinned = criterion.rows.size > SEARCHED_ROWS and math.isfinite(point.length)
-    if thinned and (not is_solution(point, criterion.curve) or (not parts and _rests_on_few_rows(point, pilot))):
+    is_thinned = criterion.rows.size > SEARCHED_ROWS and math.isfinite(point.length)
+    is_solved = is_solution(point, criterion.curve)
+    if is_thinned and (not is_solved or (not waves_and_peaks and _rests_on_few_rows(point, pilot))):
         again = _searched(criterion, _worst_fitted(gathered(criterion), point.theta), start)
         point = again if again.length < point.length * (1 - 1e-9) else point
     if not is_solution(point, criterion.curve):
@@ -71,7 +72,7 @@ def _least(criterion: SumOfSquares, start: Array) -> Iterate:
 def settled(
     criterion: SumOfSquares, theta: Array, tolerance: float = 1e-12, most: int = 500, damping: float = 1e-4
 ) -> Iterate:
-    """The minimum below `theta`, which may lie in a crease or on the edge of the curve's domain."""
+    """The minimum below `theta`, which may lie at a kink or on the edge of the curve's domain."""
     return along_edge(criterion, criterion.settle(theta, tolerance, most, damping))
 
 
@@ -84,17 +85,19 @@ def _is_large(criterion: SumOfSquares) -> bool:
 
 
 def _searched(criterion: SumOfSquares, pilot: SumOfSquares, start: Array) -> Iterate:
-    """The rivals that a search finds on some rows are ranked on the pilot's, and then on all."""
-    rivals = search(pilot, start)[:3]
+    """The candidates that a search finds on some rows are ranked on the pilot's, and then on all."""
+    candidates = search(pilot, start)[:3]
     if criterion.rows.size <= SEARCHED_ROWS:
-        return _reached(criterion, rivals[0])
-    rivals = sorted((_carried(pilot, rival, _piloted) for rival in rivals), key=lambda point: point.length)
-    best = _reached(criterion, rivals[0])
-    for better, rival in pairwise(rivals):
-        distinct = rival.length > better.length * (1 + 1e-6)
-        hopeful = rival.converged or not is_solution(best, criterion.curve)
-        if _is_large(criterion) and distinct and hopeful and criterion.at(rival.theta).promised < best.length:
-            best = min(best, _reached(criterion, rival), key=lambda point: point.length)
+        return _reached(criterion, candidates[0])
+    candidates = sorted(
+        (_carried(pilot, candidate, _piloted) for candidate in candidates), key=lambda point: point.length
+    )
+    best = _reached(criterion, candidates[0])
+    for better, candidate in pairwise(candidates):
+        distinct = candidate.length > better.length * (1 + 1e-6)
+        is_usable = candidate.converged or not is_solution(best, criterion.curve)
+        if _is_large(criterion) and distinct and is_usable and criterion.at(candidate.theta).predicted < best.length:
+            best = min(best, _reached(criterion, candidate), key=lambda point: point.length)
     return best
 
 
@@ -102,11 +105,11 @@ def _rests_on_few_rows(point: Iterate, pilot: SumOfSquares) -> bool:
     """Whether the searched rows hold too little of what the data says of a parameter, as they may of a rare group."""
     searched = replace(pilot, rows=pilot.rows.thin(SEARCHED_ROWS)).at(point.theta)
     shares = np.append(searched.norms, searched.length) / (np.append(point.norms, point.length) + 1e-300)
-    return bool(shares.min() < 0.3 * np.median(shares) and point.length > 1e4 * point.rounding)
+    return bool(shares.min() < 0.3 * np.median(shares) and not point.is_exact)
 
 
 def _worst_fitted(criterion: SumOfSquares, theta: Array) -> SumOfSquares:
-    """Trial rows, half of them drawn in proportion to their squared residuals."""
+    """Trial rows, half of them sampled in proportion to their squared residuals."""
     squares = residuals(criterion, theta) ** 2 * columns(criterion).get("weights", 1.0)
     return sampled(criterion, 0.45 * SEARCHED_ROWS * (1 / len(squares) + squares / (squares.sum() or 1.0)))
 
@@ -152,7 +155,7 @@ def _least_singular_value(curve: Curve) -> float:
     return 1e-11 if curve.exact else 1e-8
 
 
-def _entangled(point: Iterate, least: float) -> Mask:
+def _unidentified(point: Iterate, least: float) -> Mask:
     """The parameters that can move, alone or together, with next to no effect on the curve."""
     singular, vectors = point.spectrum()
     return np.asarray((np.abs(vectors[singular < least]) > 1e-4).any(axis=0))
@@ -172,7 +175,7 @@ def _failure(point: Iterate, pilot: SumOfSquares) -> GlmkitError:
             f"{listing(extreme)} ran to the limits of floating point, at the best fit found ({reached}). Measure the "
             "regressor from an origin near its values, as in exp({b} * (year - 2000)), or change its units."
         )
-    lost = _entangled(point, least)
+    lost = _unidentified(point, least)
     if len(always := names[lost & _never_identified(pilot)]):
         if point.norms[np.isin(names, always)].any():
             fault, jump = "are not separately identified: a change in one can be undone by the rest", ""
@@ -180,20 +183,20 @@ def _failure(point: Iterate, pilot: SumOfSquares) -> GlmkitError:
             fault = f"{'are' if len(always) > 1 else 'is'} not identified: the curve has no slope in {listing(always)}"
             jump = " For a jump at an unknown point, use breaks=."
         return ConvergenceError(f"{listing(always)} {fault}. Replace a parameter by a number.{jump}")
-    drifting = names[lost if lost.any() else _entangled(point, point.spectrum()[0][-1] * 1.01)]
+    unsettled = names[lost if lost.any() else _unidentified(point, point.spectrum()[0][-1] * 1.01)]
     return ConvergenceError(
-        f"The fit did not converge: the search found no minimum that fixes {listing(drifting)}, and stopped at "
+        f"The fit did not converge: the search found no minimum that fixes {listing(unsettled)}, and stopped at "
         f"{reached}. It may have missed one, so give start= if you know rough values. If the data sets no limit on "
-        f"{listing(drifting)}, give bounds= or use a simpler curve."
+        f"{listing(unsettled)}, give bounds= or use a simpler curve."
     )
 
 
 def _never_identified(pilot: SumOfSquares) -> Mask:
-    """The parameters that are entangled at each of many random points. Only then is the formula at fault."""
+    """The parameters that are unidentified at each of many random points. Only then is the formula at fault."""
     curve, random = pilot.curve, np.random.default_rng(0)
-    entangled = np.ones(len(curve.names), bool)
+    unidentified = np.ones(len(curve.names), bool)
     with np.errstate(all="ignore"):
-        for theta in guess(curve, columns(pilot), pilot.bounds, np.full((20, len(entangled)), np.nan), random):
+        for theta in guess(curve, columns(pilot), pilot.bounds, np.full((20, len(unidentified)), np.nan), random):
             if math.isfinite((point := pilot.at(theta)).length):
-                entangled &= _entangled(point, _least_singular_value(curve))
-    return entangled
+                unidentified &= _unidentified(point, _least_singular_value(curve))
+    return unidentified

@@ -21,7 +21,7 @@ from glmkit.design.rows import Rows
 from glmkit.errors import listing
 from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Call, Column, Node, contains, walk
-from glmkit.solvers.nonlinear.curve import Bounds
+from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.features import Angle, Wave, angles, exchanged, origin, values_of
 from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
 from glmkit.solvers.nonlinear.search import with_linear_solved
@@ -45,20 +45,22 @@ class _Change(NamedTuple):
     fixed: tuple[int, ...] = ()
 
 
+@np.errstate(all="ignore")
 def canonical(criterion: SumOfSquares, theta: Array, start: Array, searched: bool) -> tuple[Array, list[str]]:
-    """The parameters that the rule chooses among the equals of a minimum, and notes on those that it passes over.
+    """The parameters that the rule chooses among those equivalent to a minimum, and notes on the others.
 
     Unless the minimum was `searched` for, each wave keeps the phase that its start led to.
     """
-    with np.errstate(all="ignore"):
-        return _Choice(criterion, start, angles(criterion.curve) if searched else [], reached=theta, theta=theta).made()
+    curve = criterion.curve
+    return _Choice(criterion, curve, start, angles(curve) if searched else [], reached=theta, theta=theta).made()
 
 
 @dataclass
 class _Choice:
-    """`reached` is the minimum as it was found, and `theta` the best of its equals so far."""
+    """`reached` is the minimum as it was found, and `theta` the best equivalent so far."""
 
     criterion: SumOfSquares
+    curve: Curve
     start: Array
     angles: list[Angle]
     reached: Array
@@ -87,7 +89,7 @@ class _Choice:
             "sign": "the opposite sign of {}",
             "turn": "{} moved by whole cycles",
         }
-        names = self.criterion.curve.names
+        names = self.curve.names
         ways = [text.format(listing(names[j] for j in sorted(noted[k]))) for k, text in wording.items() if noted[k]]
         if not ways:
             return []
@@ -95,13 +97,13 @@ class _Choice:
 
     @cached_property
     def _terms(self) -> list[tuple[Term, Term]]:
-        return like_terms(self.criterion.curve)
+        return like_terms(self.curve)
 
     @cached_property
     def _unlike_waves(self) -> list[tuple[Wave, Wave]]:
         """Waves that are written differently, as a sine and a cosine are, may still change places."""
         distinct = {angle.name: angle for angle in self.angles if isinstance(angle, Wave)}
-        return unlike_pairs(self.criterion.curve, list(distinct.values()))
+        return unlike_pairs(self.curve, list(distinct.values()))
 
     @cached_property
     def _rows(self) -> Rows:
@@ -109,30 +111,25 @@ class _Choice:
 
     @cached_property
     def _observed(self) -> Block:
-        blocks: list[Block] = self._rows.fold(list)
-        return blocks[0]
+        return self._rows.fold(lambda blocks: next(blocks))
 
     @cached_property
     def _block(self) -> Block:
         """The screened rows, with the fitted curve as their response."""
-        return replace(
-            self._observed, auxiliary={**self._observed.auxiliary, "y": self._value(self.reached, self._observed)}
-        )
+        fitted = self.curve.value(self.reached, self._observed)
+        return replace(self._observed, auxiliary={**self._observed.auxiliary, "y": fitted})
 
     @cached_property
     def _tolerance(self) -> float:
         fitted = self._block.y
         return float(_SAME * np.abs(self._observed.y - fitted).mean() + 1e-9 * np.ptp(fitted) + 1e-14 * abs(fitted[0]))
 
-    def _value(self, theta: Array, block: Block) -> Array:
-        return np.asarray(self.criterion.curve.tape.value(theta, block.auxiliary) + np.zeros(block.size))
-
     def _looks_same(self, theta: Array) -> bool:
-        return bool(np.abs(self._value(theta, self._block) - self._block.y).max() <= self._tolerance)
+        return bool(np.abs(self.curve.value(theta, self._block) - self._block.y).max() <= self._tolerance)
 
     def _is_same(self, theta: Array) -> bool:
         def gap(block: Block) -> Array:
-            return np.asarray(np.abs(self._value(theta, block) - self._value(self.reached, block)).max())
+            return np.asarray(np.abs(self.curve.value(theta, block) - self.curve.value(self.reached, block)).max())
 
         return bool(self.criterion.rows.reduce(gap, np.maximum) <= self._tolerance)
 
@@ -141,10 +138,9 @@ class _Choice:
         if not self._looks_same(theta):
             if not change.fixed or self._misses >= _MOST_MISSES:
                 return None
-            fixed = np.isin(np.arange(len(theta)), change.fixed)
-            held = Bounds(np.where(fixed, theta, bounds.lower), np.where(fixed, theta, bounds.upper))
+            fitted = self._rows.with_auxiliary("y", partial(self.curve.value, self.reached))
             exact = SumOfSquares(
-                self._rows.with_auxiliary("y", partial(self._value, self.reached)), self.criterion.curve, held
+                fitted, self.curve, bounds.holding(np.isin(np.arange(len(theta)), change.fixed), theta)
             )
             theta = exact.descend(theta, tolerance=1e-3, most=30, damping=1e-8).theta
             if not self._looks_same(theta):
@@ -157,21 +153,21 @@ class _Choice:
             if isinstance(angle, Wave):
                 yield from self._other_rates(angle, self.theta)
             if angle.phase:
-                yield from self._other_phases(angle, self.criterion.curve.names.index(angle.phase))
+                yield from self._other_phases(angle, self.curve.names.index(angle.phase))
         yield from self._signs(self.theta)
         for first, second in self._terms:
             swapped = self.theta.copy()
             swapped[[*first.positions, *second.positions]] = self.theta[[*second.positions, *first.positions]]
-            fixed = tuple(j for j in (*first.positions, *second.positions) if j not in self.criterion.curve.linear)
+            fixed = tuple(j for j in (*first.positions, *second.positions) if j not in self.curve.linear)
             yield _Change("swap", (first.key, second.key), swapped, fixed)
-        names = self.criterion.curve.names
+        names = self.curve.names
         for one, other in self._unlike_waves:
             swapped, rates = exchanged(one, other, self.theta, names), (names.index(one.name), names.index(other.name))
             swapped = self._turned(one, swapped, other.line(self.theta)[0])
             yield _Change("swap", rates, self._turned(other, swapped, one.line(self.theta)[0]), rates)
 
     def _signs(self, theta: Array) -> Iterator[_Change]:
-        curve, single = self.criterion.curve, np.eye(len(theta), dtype=bool)
+        curve, single = self.curve, np.eye(len(theta), dtype=bool)
         # A start of the same sign has already made the choice.
         undecided = ~(theta * self.start > 0) & (theta != 0) & self._nonlinear
         if not undecided.any():
@@ -184,14 +180,14 @@ class _Choice:
         gaps = np.abs(curve.tape.value(others.T[:, :, None], self._block.auxiliary) - self._block.y).max(axis=-1)
         for i in np.flatnonzero(gaps <= self._tolerance):
             flip = flips[i % len(flips)] & nonlinear
-            # A value that is zero but for rounding has no sign to speak of.
+            # A value that is zero but for rounding has no meaningful sign.
             halved = np.where(flip, theta / 2, theta)
             if not (self._looks_same(halved) and self._is_same(halved)):
                 yield _Change("sign", tuple(np.flatnonzero(flip)), others[i])
 
     def _other_rates(self, wave: Wave, theta: Array) -> Iterator[_Change]:
         """The wave as its slowest alias, and run backwards."""
-        names = self.criterion.curve.names
+        names = self.curve.names
         rate, (intercept, slope) = names.index(wave.name), wave.line(theta)
         axis = np.unique(values_of(wave.axis, self._block.auxiliary))
         sampling = 2 * math.pi / np.diff(axis).min(initial=math.inf)
@@ -213,48 +209,47 @@ class _Choice:
                 yield _Change("turn", (phase,), turned, (phase,))
 
     def _turned(self, angle: Angle, theta: Array, intercept: float) -> Array:
-        """The parameters with the angle's intercept at this value, give or take the whole cycles that suit best."""
+        """The parameters with the angle's intercept at this value, plus or minus the whole cycles that suit best."""
         if angle.phase is None:
             return theta
-        phase, theta = self.criterion.curve.names.index(angle.phase), theta.copy()
+        phase, theta = self.curve.names.index(angle.phase), theta.copy()
         now, step = angle.line(theta)[0], 1 + abs(theta[phase])
         theta[phase] += step
         gain = np.divide(angle.line(theta)[0] - now, step)
         value, cycle = theta[phase] - step + (intercept - now) / gain, 2 * math.pi / abs(gain)
         lower, upper = (limit[phase] for limit in self.criterion.bounds)
-        turns = np.round((self._homes[phase] - value) / cycle)
+        turns = np.round((self._targets[phase] - value) / cycle)
         turns = np.clip(turns, np.ceil((lower - value) / cycle), np.floor((upper - value) / cycle))
         theta[phase] = value + cycle * turns
         return theta
 
     @cached_property
-    def _homes(self) -> dict[int, float]:
+    def _targets(self) -> dict[int, float]:
         """What each phase should be near: its start, or else zero. A time, as in t - t0, stays near the data."""
-        curve = self.criterion.curve
-        homes = {curve.names.index(angle.phase): 0.0 for angle in self.angles if angle.phase}
-        for node in walk(curve.tree) if homes else ():
-            if (place := origin(node)) and (position := curve.names.index(place.name)) in homes:
+        curve = self.curve
+        targets = {curve.names.index(angle.phase): 0.0 for angle in self.angles if angle.phase}
+        for node in walk(curve.tree) if targets else ():
+            if (place := origin(node)) and (position := curve.names.index(place.name)) in targets:
                 ends = self.criterion.rows.reduce(partial(_ends, place.axis), np.maximum)
-                homes[position] = float(np.clip(0.0, -ends[0], ends[1]))
-        return {j: home if math.isnan(self.start[j]) else self.start[j] for j, home in homes.items()}
+                targets[position] = float(np.clip(0.0, -ends[0], ends[1]))
+        return {j: target if math.isnan(self.start[j]) else self.start[j] for j, target in targets.items()}
 
     @cached_property
     def _slopes(self) -> Mask:
         """The nonlinear parameters that scale the data, as b does in a + b x."""
-        curve = self.criterion.curve
-        products = [node for node in walk(curve.tree) if isinstance(node, Call) and node.function in _SCALINGS]
+        products = [node for node in walk(self.curve.tree) if isinstance(node, Call) and node.function in _SCALINGS]
         operands = [operand for node in products if contains(node, Column) for operand in node.operands]
         names = [name for operand in operands if not contains(operand, Column) for name in parameters_of(operand)]
-        return np.asarray(np.isin(curve.names, names) & self._nonlinear)
+        return np.asarray(np.isin(self.curve.names, names) & self._nonlinear)
 
     @cached_property
     def _nonlinear(self) -> Mask:
-        return np.isin(np.arange(len(self.start)), self.criterion.curve.linear, invert=True)
+        return np.isin(np.arange(len(self.start)), self.curve.linear, invert=True)
 
     @cached_property
     def _keys(self) -> list[int]:
         """The parameters by which terms are sorted, in the order of the terms."""
-        rates = [self.criterion.curve.names.index(wave.name) for pair in self._unlike_waves for wave in pair]
+        rates = [self.curve.names.index(wave.name) for pair in self._unlike_waves for wave in pair]
         return list(dict.fromkeys([*rates, *(term.key for pair in self._terms for term in pair)]))
 
     def _rank(self, theta: Array) -> tuple[float, ...]:
@@ -262,7 +257,7 @@ class _Choice:
         start, keys = self.start, self._keys
         gaps, gaps_at_start = (np.triu(np.subtract.outer(values[keys], values[keys])) for values in (theta, start))
         negative = theta < 0
-        negative[list(self._homes)] = False
+        negative[list(self._targets)] = False
         return (
             int(np.sum(gaps * gaps_at_start < 0)),
             round(np.nansum(np.abs(theta - start) / (np.abs(theta) + np.abs(start))), 6),
@@ -271,7 +266,7 @@ class _Choice:
             negative[self._nonlinear].sum(),
             negative.sum(),
             int(np.sum(gaps > 0)),
-            round(sum(np.log(abs(theta[j] - home) + 1e-300) for j, home in self._homes.items()), 4),
+            round(sum(np.log(abs(theta[j] - target) + 1e-300) for j, target in self._targets.items()), 4),
         )
 
 

@@ -11,17 +11,17 @@ from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
 _PURPOSE = "A search"
 # Partitioned data gives no more rows than this to the memory of one process.
 _MOST_GATHERED = 2_000_000
-# Under a common seed such as 0, these draws could be the very numbers that made a simulated regressor.
+# Under a common seed such as 0, these random numbers could be those that made a simulated regressor.
 _SEED = 7_304_918_265_447
 
 
 def gathered(criterion: SumOfSquares) -> SumOfSquares:
-    """The surface over rows in memory."""
+    """The criterion over rows in memory."""
     return criterion if criterion.rows.parts.in_memory else replace(criterion, rows=criterion.rows.thin(_MOST_GATHERED))
 
 
 def columns(criterion: SumOfSquares) -> dict[str, Array]:
-    """The curve's inputs, y and any weights, in all the rows of a surface in memory."""
+    """The curve's inputs, y and any weights, in all the rows of a criterion in memory."""
     part = criterion.rows.parts.only(_PURPOSE)
     roles = [role for role in (*criterion.curve.inputs, "y", "weights") if role in part.auxiliary]
     used = slice(None) if part.used is None else part.used
@@ -31,7 +31,7 @@ def columns(criterion: SumOfSquares) -> dict[str, Array]:
 def in_order(criterion: SumOfSquares) -> SumOfSquares:
     """The rows sorted by their values, so that a search does the same however they were stored."""
     if not criterion.curve.exact:
-        # A function that we cannot see into may rely on their order, as a running sum does.
+        # A function that is not traced may rely on their order, as a running sum does.
         return criterion
     return _taken(criterion, np.lexsort([*columns(criterion).values()][::-1]))
 
@@ -48,7 +48,7 @@ def sampled(criterion: SumOfSquares, chances: Array) -> SumOfSquares:
 
 
 def residuals(criterion: SumOfSquares, theta: Array) -> Array:
-    """The residual in each row of a surface in memory."""
+    """The residual in each row of a criterion in memory."""
     return criterion.rows.collect(lambda block: block.y - criterion.curve.tape.value(theta, block.auxiliary), _PURPOSE)
 
 
