@@ -80,21 +80,21 @@ class Ranking:
     def _figures(self, candidate: Candidate, digits: int) -> list[Any]:
         if (fit := candidate.fit) is None:
             return [math.nan] * len(_FIGURES)
-        behind = 0.0 if candidate.rank[0] == 0 else fit.aic - self.best.estimates.statistics.aic
-        return [str(fit.equation(digits)), candidate.rsquared, fit.aic, behind, fit.bic]
+        delta = 0.0 if candidate.rank[0] == 0 else fit.aic - self.best.estimates.statistics.aic
+        return [str(fit.equation(digits)), candidate.rsquared, fit.aic, delta, fit.bic]
 
     def summary(self, digits: int = 6) -> Report:
         """The table, with `digits` significant digits in its equations."""
-        fitted = [(each, *self._figures(each, digits)) for each in self._candidates if each.fit is not None]
-        longest = max(width(equation) for _, equation, *_ in fitted)
+        fitted = [(each, self._figures(each, digits)) for each in self._candidates if each.fit is not None]
+        longest = max(width(figures[0]) for _, figures in fitted)
 
         def padded(text: str) -> str:
             # Cells are aligned on the right, so equal widths align the equations on the left.
             return text + " " * (longest - width(text))
 
         rows = [
-            Row(each.form, [each.error, fixed(rsquared, 4), fixed(aic, 2), fixed(behind, 2), padded(equation)])
-            for each, equation, rsquared, aic, behind, _ in fitted
+            Row(each.form, [each.error, fixed(rsquared, 4), fixed(aic, 2), fixed(delta, 2), padded(equation)])
+            for each, (equation, rsquared, aic, delta, _) in fitted
         ]
         head = Row("Form", ["Error", "R-squared", "AIC", "Delta", padded("Equation")])
         y = self.best.estimates.design.response.name

@@ -45,7 +45,7 @@ class NonlinearDetails(Details):
         best, critical = criterion.at(params), critical_value(level, df)
         if not math.sqrt(optimum.dispersion * df) > 1e4 * best.rounding:
             # With almost no residuals, the curve is linear over the whole interval.
-            return params[:, None] + np.outer(estimates.std_errors, [-critical, critical])
+            return np.asarray(params[:, None] + np.outer(estimates.std_errors, [-critical, critical]))
         ends = [
             _profile_ends(criterion, best, j, error, optimum.dispersion, critical)
             for j, error in enumerate(estimates.std_errors)

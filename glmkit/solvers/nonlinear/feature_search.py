@@ -100,7 +100,7 @@ class FeatureSearch:
         # The greatest of many signals in pure noise gains about 2 log(n) variances.
         noise = 2 * math.log(size) * point.ssr / size
         least = noise if size <= SEARCHED_ROWS else 1.5 * noise
-        scans: dict[Hashable, list[Signal]] = {}
+        scans: dict[object, list[Signal]] = {}
         moves = []
         for feature in self.features:
             kind = (type(feature), shape(feature.axis)) if self._is_free(feature) else feature.name

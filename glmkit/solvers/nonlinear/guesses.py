@@ -58,7 +58,7 @@ class _Guesser:
         if isinstance(node, Column):
             return self.columns[node.name]
         assert isinstance(node, Call)
-        return applied(node, *self._operands(node, size))
+        return np.asarray(applied(node, *self._operands(node, size)))
 
     def _operands(self, call: Call, size: Numbers) -> list[Numbers]:
         function, operands = call.function, call.operands

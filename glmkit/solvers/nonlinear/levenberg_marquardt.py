@@ -164,9 +164,11 @@ class SumOfSquares:
                 if damping > _MOST_DAMPING:
                     break
                 if better := self._tried(steps, damping, scale):
-                    (steps, gain), growth, rate = better, 4.0, better[0].offset / steps.offset + _EPSILON
-                    point, damping = steps.point, damping * (0.03 if gain > 0.9 else 0.3 if gain > 0.5 else 2.0)
-                    # A parameter keeps the greatest scale that it has had, so it cannot diverge where it is flat (Moré).
+                    rate = better[0].offset / steps.offset + _EPSILON
+                    steps, gain = better
+                    point = steps.point
+                    damping, growth = damping * (0.03 if gain > 0.9 else 0.3 if gain > 0.5 else 2.0), 4.0
+                    # A parameter keeps the greatest scale it has had, so it cannot diverge on a plateau (Moré).
                     scale = np.maximum(scale, point.norms)
                 else:
                     damping, growth = max(damping * growth, 0.1 * steps.singular[-1] ** 2, 1e-30), growth * 2

@@ -111,7 +111,8 @@ class _Choice:
 
     @cached_property
     def _observed(self) -> Block:
-        return self._rows.fold(lambda blocks: next(blocks))
+        blocks: list[Block] = self._rows.fold(list)
+        return blocks[0]
 
     @cached_property
     def _block(self) -> Block:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, qr
 
 from glmkit.arrays import Array
 from glmkit.design.basis import Basis
@@ -44,7 +44,7 @@ def in_working_basis(curve: Curve, point: Iterate) -> tuple[Curve, Array, Array,
     # With the constant first, the other columns are centred, as those of a linear model are.
     constants = _added_parameters(curve.tree)
     order = np.argsort([name not in constants for name in curve.names], kind="stable")
-    triangle = np.linalg.qr(point.triangle[:-1, order], mode="r")
+    triangle = qr(point.triangle[:-1, order], mode="r")[0]
     lengths, places = triangle.diagonal(), np.argsort(order)
     unit = triangle / lengths[:, None]
     directions, inverse = lapack.dtrtri(unit)[0][places], unit[:, places]
