@@ -163,7 +163,7 @@ def _derivative(node: Node, tangents: Mapping[str, str]) -> Node:
     return reduce(lambda left, right: Call(np.add, (left, right)), terms)
 
 
-def _chained(rule: Callable[..., Array], inner: Array, *arguments: Array) -> Array:
+def _chained(rule: Callable[..., Array | float], inner: Array, *arguments: Array) -> Array:
     return inner * rule(*arguments)
 
 
