@@ -60,7 +60,8 @@ def read(path: files.Location, functions: Functions) -> Fit:
         fit = kind(estimates, details)
         # The user's own code is never run on values that the user did not give.
         if not functions:
-            checks.try_prediction(estimates)
+            for each in (fit, *fit.rivals()):
+                checks.try_prediction(each.estimates)
             for report in (display.summary, display.equation, display.explain):
                 report(fit)
             for name in dir(fit):
