@@ -53,7 +53,7 @@ class Observations:
         self.held = held_columns(fit.estimates, at)
         if not isinstance(asked, str | None):
             raise GlmkitError(f"x= takes the name of a numeric regressor, not {asked!r}.")
-        if several := [name for name, value in self.held.items() if np.ndim(value)]:
+        if several := [name for name, value in self.held.items() if np.asarray(value).ndim]:
             raise GlmkitError(f"at= holds {several[0]} at one value here. For several, use plot('margins', at=...).")
 
     @cached_property
