@@ -1,7 +1,7 @@
-"""A request to fit a model: the formula, the data and the shared options, from which a model draws its sample."""
+"""A request to fit a model: the formula, the data and the shared options, from which a model builds its sample."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -41,7 +41,7 @@ class ModelCall:
 
     formula: Any
     source: Source
-    scope: Mapping[str, Any]
+    scope: Mapping[str, object]
     options: Options
     model: str = ""
     routed: bool = False
@@ -63,7 +63,7 @@ class ModelCall:
         """The tree of translated code in which some names are unknowns."""
         return Binder(self.source, self.scope, parameters).bind(syntax_of(code))
 
-    def column(self, option: str, given: Any, kind: Kind = "number") -> Variable:
+    def column(self, option: str, given: object, kind: Kind = "number") -> Variable:
         """The variable that an option gives: by name, as an expression, or as a vector."""
         if isinstance(given, Variable):
             return given
@@ -87,9 +87,11 @@ class ModelCall:
 
         A `.` leaves out the columns of the response, of the other parts and of the `taken` variables.
         """
-        code, parts = self.response_code(text), split(str(text))
-        for each in (parts, self.parts):
-            each.refuse_others(takes, self.model or "This fit")
+        code = self.response_code(text)
+        parts = split(str(text))
+        parts.refuse_others(takes, self.model or "This fit")
+        if text is not self.formula:
+            self.parts.refuse_others(takes, self.model or "This fit")
         used = columns_used([self.variable(code), *taken, *self._part_variables(code)]) if has_dot(parts.main) else []
         others = self._other_columns(used) if used else []
         try:
@@ -150,7 +152,7 @@ class ModelCall:
         formula: str | Formula | None = None,
         *,
         response: Kind = "number",
-        auxiliary: Mapping[str, Any] | None = None,
+        auxiliary: Mapping[str, object] | None = None,
         estimates_dispersion: bool = True,
         likelihood: bool = False,
         wants_gram: bool = False,
@@ -161,7 +163,7 @@ class ModelCall:
     ) -> Sample:
         """The estimation sample and its design.
 
-        `auxiliary` gives the model's other columns by role, in any form that an option takes; None is passed over.
+        `auxiliary` gives the model's other columns by role, in any form that an option takes; None is ignored.
         Blocks carry them under those roles, and a prediction needs them in the new data. Where the dispersion is
         fixed, the kind of weight must be stated; under a `likelihood`, probability weights keep their scale.
         `wants_gram` asks for the cross products too, where that saves a pass. A `.` leaves out the auxiliary columns,
@@ -182,14 +184,15 @@ class ModelCall:
         if not isinstance(formula, Formula):
             formula = self.parse(self.formula if formula is None else formula, taken, takes)
         named = {name: self._design(name, text, formula, taken, takes) for name, text in (designs or {}).items()}
-        if any((formula.response,) in each.terms for each in (formula, *named.values())):
+        whole = (
+            Formula(formula.response, sum((each.terms for each in named.values()), formula.terms)) if named else formula
+        )
+        if (formula.response,) in whole.terms:
             raise FormulaError(f"{unquote(formula.response)} is on both sides of the formula. Did you mean its lag?")
         weight_type = self._weight_type(estimates_dispersion)
-        others = tuple(term for each in named.values() for term in each.terms)
-        regressors = self._regressors(replace(formula, terms=formula.terms + others) if others else formula)
         specification = Specification(
+            regressors=self._regressors(whole),
             response=self.variable(formula.response, response),
-            regressors=regressors,
             terms=formula.named_terms,
             auxiliary=extras,
             time_spec=time_spec,
@@ -235,7 +238,7 @@ class ModelCall:
         refuse_wide_bases(formula.named_terms, {name: variable.expression for name, variable in regressors.items()})
         return regressors
 
-    def _groupings(self, option: str, given: Any) -> list[Any]:
+    def _groupings(self, option: str, given: object) -> Sequence[object]:
         return groupings(option, given, self.source.has) if isinstance(given, str) else [given]
 
     def _clusters(self) -> list[Variable]:
@@ -249,8 +252,9 @@ class ModelCall:
     def _panel(self) -> Variable | None:
         if (given := self.options.panel) is None:
             return None
-        listed = isinstance(given, list | tuple) and 0 < len(given) < 5 and all(map(self.source.has, map(str, given)))
-        ways = list(given) if listed else self._groupings("panel", given)
+        ways = self._groupings("panel", given)
+        if isinstance(given, list | tuple) and 0 < len(given) < 5 and all(map(self.source.has, map(str, given))):
+            ways = given
         panels = [self.column("panel", way, "group") for way in ways]
         if len(panels) > 1:
             raise several_columns("panel", given, ways)

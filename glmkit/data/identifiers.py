@@ -13,14 +13,14 @@ from glmkit.data.tables import Table, Variable
 from glmkit.formula.expression import Column, columns_of
 from glmkit.formula.values import is_category
 
-# On fewer rows the whole census is quick enough.
+# On fewer rows the full sample summary is quick enough.
 _MANY_ROWS = 250_000
 # This many draws from `limits.LEVELS` labels repeat 12 times on average, and more from fewer.
-_GLANCE, _FEW_REPEATS = 500, 5
+_DRAWS, _FEW_REPEATS = 500, 5
 
 
 def refuse_identifiers(variables: Mapping[str, Variable], weights: Variable | None, table: Table) -> None:
-    """Raise what the census would, if some rows of the sample already give a factor too many levels."""
+    """Raise what the sample summary would, if some rows of the sample already give a factor too many levels."""
     if len(table.index) < _MANY_ROWS:
         return
     suspects = {key: variable for key, variable in variables.items() if _seldom_repeats(variable, table)}
@@ -31,8 +31,8 @@ def refuse_identifiers(variables: Mapping[str, Variable], weights: Variable | No
     names = [name for variable in suspects.values() for name in columns_of(variable.expression)]
     some = _excerpt(table, names, used[spread(len(used), 4 * limits.LEVELS)])
     summary = SampleSummary.of(read(suspects, some), None, "")
-    for key, found in summary.found.items():
-        if len(found.levels) > limits.LEVELS:
+    for key, observed in summary.found.items():
+        if len(observed.levels) > limits.LEVELS:
             summary.settle(key, suspects[key])
 
 
@@ -50,7 +50,7 @@ def _seldom_repeats(variable: Variable, table: Table) -> bool:
     name = variable.expression.name
     if not variable.declared and table.columns[name].dtype.kind not in "OU":
         return False
-    labels, missing, _ = variable.read(_excerpt(table, [name], spread(len(table.index), _GLANCE)))
+    labels, missing, _ = variable.read(_excerpt(table, [name], spread(len(table.index), _DRAWS)))
     if isinstance(labels, np.ndarray):
         return False
     codes = labels.codes if missing is None else labels.codes[~missing]

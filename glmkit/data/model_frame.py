@@ -97,10 +97,10 @@ class ModelFrame(_Partition):
 
     def part(self, variables: Mapping[str, Variable]) -> Part:
         """The frame as a part, with codes that refer to the variables' levels."""
-        values, auxiliary, labels = dict[str, Any](), dict[str, Array](), dict[str, Array]()
+        values, auxiliary, labels = dict[str, Array](), dict[str, Array](), dict[str, Array]()
         for key, variable in variables.items():
-            data, coded = self.data[key], isinstance(self.data[key], Labels)
-            if coded:
+            data = self.data[key]
+            if coded := isinstance(data, Labels):
                 verbatim = variable.declared or variable.kind == "group"
                 data = data if verbatim else Labels(data.codes, stripped(data.levels))
                 data = data.recode(variable.levels or []).codes
@@ -108,8 +108,8 @@ class ModelFrame(_Partition):
                 values[key] = data
             else:
                 (labels if coded else auxiliary)[key.removeprefix(AUXILIARY)] = data
-        if "y" in auxiliary or "y" in labels:
-            values[RESPONSE] = auxiliary.get("y", labels.get("y"))
+        if (response := auxiliary.get("y", labels.get("y"))) is not None:
+            values[RESPONSE] = response
         return Part(self.index, values, auxiliary, labels, self.used)
 
 
@@ -173,10 +173,7 @@ def _causes(variable: Variable, missing: Mask, table: Table) -> list[tuple[Cause
         if (absent := typed(table.columns[name]).missing) is not None:
             reached = [absent[table.earlier(steps)] if steps else absent for steps in _lags(node)]
             causes.append((Cause("missing", name), np.any(reached, axis=0)))
-    return [
-        *((cause, rows & missing) for cause, rows in causes),
-        (Cause("undefined", variable.name), missing),
-    ]
+    return [*((cause, rows & missing) for cause, rows in causes), (Cause("undefined", variable.name), missing)]
 
 
 def _lags(node: Node) -> set[int]:

@@ -7,8 +7,8 @@ then turns the small result into the design's own columns.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Protocol
+from itertools import accumulate, combinations_with_replacement, pairwise
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from glmkit.arrays import Array, Matrix, Positions
 
 # From this many columns, a matrix times its own transpose saves more than the roots of the weights cost.
 _SYMMETRIC = 12
-_FEW_ROWS, _GLANCE, _SHORT_RUN = 2000, 128, 8
+# Runs of one code are looked for in the first rows of a block that is not small.
+_FEW_ROWS = 2000
+_FIRST_ROWS = 128
+_SHORT_RUN = 8
 
 
 class Jacobian(Protocol):
@@ -49,21 +52,20 @@ class Coded(NamedTuple):
     size: int
     values: Array | None
 
-    def scaled(self, r: Array | None) -> Any:
-        return r if self.values is None else self.values if r is None else r * self.values
+    def scaled(self, r: Array) -> Array:
+        return r if self.values is None else r * self.values
 
-    def sums(self, r: Array | None) -> Array:
+    def sums(self, r: Array) -> Array:
         """The sum of r in each cell, with a column for each row of `r` if it has two axes."""
-        values = np.ones(len(self.codes)) if (scaled := self.scaled(r)) is None else scaled
-        sums = np.zeros((*values.shape[:-1], self.size))
-        add_by_code(np.atleast_2d(sums), self.codes, np.atleast_2d(values))
+        sums = np.zeros((*r.shape[:-1], self.size))
+        add_by_code(np.atleast_2d(sums), self.codes, np.atleast_2d(self.scaled(r)))
         return sums.T
 
 
 def add_by_code(sums: Array, codes: Array, values: Array) -> None:
     """Add each row of `values` to that row of `sums`, at the codes."""
     # Sorted data, such as a panel, has runs of one code. Added one by one, each value would wait for the last.
-    if len(codes) > _FEW_ROWS and np.count_nonzero(codes[1:_GLANCE] != codes[: _GLANCE - 1]) < _GLANCE / _SHORT_RUN:
+    if len(codes) > _FEW_ROWS and np.count_nonzero(np.diff(codes[:_FIRST_ROWS])) < _FIRST_ROWS / _SHORT_RUN:
         starts = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
         codes, values = codes[starts], np.add.reduceat(values, starts, axis=1)
     for target, row in zip(sums, values, strict=True):
@@ -106,12 +108,12 @@ class Block:
         weights = self.weights
         return values if weights is None else values * weights
 
-    def total(self, values: Any) -> float:
+    def total(self, values: Array | float) -> float:
         """The weighted sum of per-row values, or of one value that all rows share."""
         weights = self.weights
         if np.size(values) == 1:
             return float(np.sum(values) * (self.size if weights is None else weights.sum()))
-        return float(values.sum() if weights is None else values @ weights)
+        return float(np.sum(values) if weights is None else np.dot(values, weights))
 
     def _spans(self) -> Iterator[tuple[Coded, slice]]:
         start = len(self.dense)
@@ -148,6 +150,8 @@ class Block:
 
     def cross(self, other: "Block", weights: Array | None = None) -> Array:
         """X'WZ, where Z is another design on the same rows. The narrower one is written out."""
+        if other is self:
+            return self.gram(weights)
         if other.width > self.width:
             return other.cross(self, weights).T
         return self.tdot(other.matrix() if weights is None else other.matrix() * weights)
@@ -156,13 +160,15 @@ class Block:
         return self.gram(self.weights)
 
     def _bordered(self, corner: Array, weighted: Array, weights: Array | None) -> Array:
-        spans, height = list(self._spans()), len(corner)
+        """X'WX over all the cells, given its `corner` for the dense columns."""
+        spans = list(self._spans())
+        height = len(corner)
         gram = np.zeros((spans[-1][1].stop,) * 2)
         gram[:height, :height] = corner
         for i, (coded, span) in enumerate(spans):
             gram[span, :height] = coded.sums(weighted)
             gram[:height, span] = gram[span, :height].T
-            own = coded.scaled(weights)
+            own = coded.scaled(np.ones(self.size) if weights is None else weights)
             for other, across in spans[: i + 1]:
                 if other.codes is coded.codes:
                     cells = np.arange(coded.size)
@@ -253,21 +259,19 @@ class Stacked:
 
     def gram(self, weights: Array | None = None) -> Array:
         assert weights is not None
-        gram, designs = np.empty((self.width, self.width)), self._designs()
-        for k, (design, span) in enumerate(designs):
-            for j, (other, across) in enumerate(designs[: k + 1]):
-                part = design.gram(weights[k, j]) if other is design else design.cross(other, weights[k, j])
-                gram[span, across], gram[across, span] = part, part.T
+        gram = np.empty((self.width, self.width))
+        for (j, (other, across)), (k, (design, span)) in combinations_with_replacement(enumerate(self._designs()), 2):
+            part = design.cross(other, weights[k, j])
+            gram[span, across], gram[across, span] = part, part.T
         return gram
 
     def quadratic(self, matrix: Array) -> Array:
         designs = self._designs()
         result = np.empty((len(designs), len(designs), self.block.size))
-        for k, (design, span) in enumerate(designs):
-            for j, (other, across) in enumerate(designs[: k + 1]):
-                part = matrix[span, across]
-                products = design.quadratic(part) if other is design else (design.matrix() * other.dot(part.T)).sum(0)
-                result[k, j] = result[j, k] = products
+        for (j, (other, across)), (k, (design, span)) in combinations_with_replacement(enumerate(designs), 2):
+            part = matrix[span, across]
+            products = design.quadratic(part) if other is design else (design.matrix() * other.dot(part.T)).sum(axis=0)
+            result[k, j] = result[j, k] = products
         return result
 
     def add_sums(self, sums: Array, r: Array, groups: Array) -> None:

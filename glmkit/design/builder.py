@@ -1,10 +1,10 @@
-"""Fills blocks with the columns of a layout, from the values of its variables."""
+"""Fills blocks with the columns of a design, from the values of its variables."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,11 @@ Selection = slice | Positions
 
 
 class _Plan(NamedTuple):
-    """Which pieces are written out and which stay as codes, and how to get from those to the design's columns."""
+    """Which subterms are written out and which stay as codes, and how to get from those to the design's columns."""
 
     dense: list[Subterm]
     coded: list[Subterm]
-    columns: Positions  # of the dense pieces
+    columns: Positions  # of the dense subterms
     coding: Matrix | None
 
 
@@ -46,11 +46,12 @@ def _stays_coded(subterm: Subterm) -> bool:
 def _plan(info: DesignInfo, use_codes: bool) -> _Plan:
     subterms = sorted(info.subterms, key=lambda subterm: subterm.start)
     coded = [subterm for subterm in subterms if use_codes and _stays_coded(subterm)]
-    written = [subterm for subterm in subterms if not use_codes or not _stays_coded(subterm)]
+    written = [subterm for subterm in subterms if not (use_codes and _stays_coded(subterm))]
     columns = np.flatnonzero(info.marks(written))
     if not coded:
         return _Plan(written, coded, columns, None)
-    entries, height = [(np.arange(len(columns)), columns, np.ones(len(columns)))], len(columns)
+    height = len(columns)
+    entries = [(np.arange(height), columns, np.ones(height))]
     for subterm in coded:
         cells, contrasts, values = _cell_contrasts(subterm)
         numeric = [axis for axis, factor in enumerate(subterm.factors) if not factor.levels]
@@ -63,7 +64,7 @@ def _plan(info: DesignInfo, use_codes: bool) -> _Plan:
 
 
 def _cell_contrasts(subterm: Subterm) -> tuple[Array, Array, Array]:
-    """The entries of the Kronecker product of the piece's contrasts."""
+    """The entries of the Kronecker product of the subterm's contrasts."""
     cells, contrasts, values = np.zeros(1, np.intp), np.zeros(1, np.intp), np.ones(1)
     for factor in subterm.factors:
         if factor.levels:
@@ -123,7 +124,8 @@ class BlockBuilder:
     def fill(self, values: Mapping[str, Array], rows: Selection, size: int, auxiliary: Mapping[str, Array]) -> Block:
         spare = len(self.basis.replaced)
         dense = np.empty((spare + len(self.shift), size))
-        own, row = dense[spare:], 0
+        own = dense[spare:]
+        row = 0
         for subterm in self.plan.dense:
             if name := subterm.plain:
                 np.subtract(pick(values[name], rows), self.shift[row], own[row])
@@ -169,7 +171,7 @@ def _columns(factor: Factor, values: Array) -> Array:
     return np.asarray(values.reshape(len(values), factor.width).T, float)
 
 
-def _products(factors: Any, values: Mapping[str, Array], rows: Selection) -> Array:
+def _products(factors: Sequence[Factor], values: Mapping[str, Array], rows: Selection) -> Array:
     """The row-wise products of the factors' columns, the first factor varying fastest."""
     product, *others = (_columns(factor, pick(values[factor.name], rows)) for factor in factors)
     for columns in others:

@@ -1,4 +1,4 @@
-"""Takes a design's cross products in the same pass as its census, so that least squares reads partitioned data once.
+"""A design's cross products from the pass that summarises the sample, so that least squares reads Dask data once.
 
 That is possible only if the design has no factors, since a factor's columns are not known until its levels are.
 """
@@ -13,7 +13,7 @@ from glmkit.data.summary import SampleSummary
 from glmkit.data.tables import Variable
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
-from glmkit.design.info import DesignInfo, design_info
+from glmkit.design.info import DesignInfo, Terms, design_info
 from glmkit.design.rows import Rows
 
 
@@ -28,24 +28,25 @@ def summary_with_gram(
     frames: Parts[ModelFrame],
     count: Callable[[ModelFrame], SampleSummary],
     variables: Mapping[str, Variable],
-    terms: tuple[tuple[str, ...], ...],
+    terms: Terms,
 ) -> tuple[SampleSummary, CachedGram | None]:
-    """The census, and the cross products if the design is all numbers."""
+    """The sample summary, and the cross products if the design is all numbers."""
     auxiliary = (AUXILIARY + "y", AUXILIARY + "weights")
     needed = {key: variable for key, variable in variables.items() if key in auxiliary or not key.startswith(AUXILIARY)}
 
-    def rehearse(frame: ModelFrame) -> tuple[DesignInfo, Basis] | Literal[False] | None:
+    def numeric_design(frame: ModelFrame) -> tuple[DesignInfo, Basis] | Literal[False] | None:
+        """False if the design has a factor, and None if this partition has no rows to tell from."""
         if not frame.size:
             return None
         summary = count(frame)
         if summary.found.keys() & needed.keys() or any(summary.widths.get(key, 1) != 1 for key in auxiliary):
             return False
         info = design_info(terms, {key: summary.widths[key] for key in needed if key not in auxiliary}).with_response
-        return info, Rows.shifted(InMemory(frame.part(needed)), info, frame.size).basis
+        return info(InMemory(frame.part(needed)), info)
 
-    if not (rehearsed := frames.first(rehearse)):
+    if not (design := frames.first(numeric_design)):
         return frames.reduce(count), None
-    info, basis = rehearsed
+    info, basis = design
 
     def summarise(frame: ModelFrame) -> tuple[SampleSummary, Array | float]:
         summary = count(frame)

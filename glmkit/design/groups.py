@@ -41,7 +41,7 @@ class Grouping:
     @cached_property
     def levels(self) -> pd.Index:
         """The label of each code, as a MultiIndex if there are several variables. It is not sorted."""
-        levels = [pd.Index(each.levels or [], name=each.title, tupleize_cols=False) for each in self.variables]
+        levels: list[pd.Index] = [pd.Index(v.levels or [], name=v.title, tupleize_cols=False) for v in self.variables]
         if not self.pairs:
             return levels[0]
         codes = [np.arange(self.size)]

@@ -1,18 +1,18 @@
-"""The columns of the design. patsy names them and picks their codings, from stand-ins that have no rows."""
+"""The columns of the design. patsy names them and picks their codings, from variables that have no rows."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import patsy
 import patsy.builtins
 
 from glmkit import limits
-from glmkit.arrays import Array, Matrix, Positions, matrix_of
+from glmkit.arrays import Array, Mask, Matrix, Positions, matrix_of
 from glmkit.data.model_frame import RESPONSE as RESPONSE
 from glmkit.errors import FormulaError
 from glmkit.formula.contrasts import Treatment
@@ -60,7 +60,7 @@ class Subterm:
 
     @cached_property
     def numbers(self) -> frozenset[str]:
-        """The names of its numeric variables, and of its truth values, which stand for 0 and 1."""
+        """The names of its numeric variables, and of its truth values, which count as 0 and 1."""
         return frozenset(f.name for f in self.factors if not f.levels or f.suffixes == ("[T.True]",))
 
     @cached_property
@@ -76,7 +76,7 @@ class Subterm:
 
 @dataclass(frozen=True, eq=False)
 class DesignInfo:
-    """The names of the columns in patsy's order, and their pieces in the order that the terms were written."""
+    """The names of the columns in patsy's order, and their subterms in the order that the terms were written."""
 
     names: tuple[str, ...]
     subterms: tuple[Subterm, ...]
@@ -98,13 +98,13 @@ class DesignInfo:
     @cached_property
     def written_order(self) -> Positions:
         """The columns as Stata takes them: by term as written, with the last factor's levels varying fastest."""
-        return np.concatenate([np.arange(0), *(subterm.grid().ravel() for subterm in self.subterms)])
+        return _columns_of(self.subterms)
 
     @cached_property
     def precedence(self) -> Positions:
         """The order in which collinear columns are kept: as written, but with numbers after the factors.
 
-        A number that is constant within a factor's levels has no effect of its own, so it must be the one to go.
+        A number that is constant within a factor's levels has no effect of its own, so it is the one to omit.
         In the same way x:w comes after x:g, where g is a factor.
         """
         subterms = sorted(self.subterms, key=lambda subterm: bool(subterm.numbers))
@@ -117,8 +117,7 @@ class DesignInfo:
             subterm: max([i, *(j + 0.5 for j, numbers in slopes if numbers < subterm.numbers)])
             for i, subterm in enumerate(subterms)
         }
-        subterms.sort(key=places.__getitem__)
-        return np.concatenate([np.arange(0), *(subterm.grid().ravel() for subterm in subterms)])
+        return _columns_of(sorted(subterms, key=places.__getitem__))
 
     @cached_property
     def constant(self) -> Positions:
@@ -131,25 +130,25 @@ class DesignInfo:
     @cached_property
     def terms(self) -> dict[str, Positions]:
         """The columns of each term, in the order written."""
-        found: dict[str, Positions] = {}
+        columns: dict[str, Positions] = {}
         for subterm in self.subterms:
-            found[subterm.term] = np.append(found.get(subterm.term, np.arange(0)), subterm.grid().ravel())
-        return found
+            columns[subterm.term] = np.append(columns.get(subterm.term, np.arange(0)), subterm.grid().ravel())
+        return columns
 
     @cached_property
     def with_response(self) -> "DesignInfo":
-        """The layout with the response as its last column."""
+        """The design with the response as its last column."""
         response = Subterm(RESPONSE, (Factor(RESPONSE, ("",)),), self.width)
         return DesignInfo((*self.names, RESPONSE), (*self.subterms, response))
 
     @cached_property
     def with_intercept(self) -> "DesignInfo":
-        """The layout with an intercept before its other columns."""
+        """The design with an intercept before its other columns."""
         moved = (replace(subterm, start=subterm.start + 1) for subterm in self.subterms)
         return DesignInfo(("Intercept", *self.names), (Subterm("Intercept", (), 0), *moved))
 
-    def marks(self, subterms: list[Subterm]) -> Array:
-        """A mask over the columns, true in these pieces."""
+    def marks(self, subterms: Iterable[Subterm]) -> Mask:
+        """A mask over the columns, true in these subterms."""
         mask = np.zeros(self.width, bool)
         for subterm in subterms:
             mask[subterm.start : subterm.start + subterm.width] = True
@@ -166,35 +165,39 @@ class DesignInfo:
         return self.marks([subterm for subterm in self.subterms if all(factor.levels for factor in subterm.factors)])
 
 
-class Categories(NamedTuple):
-    """What the layout needs to know of a factor. Of a numeric variable it needs only the number of columns."""
+def _columns_of(subterms: Iterable[Subterm]) -> Positions:
+    return np.concatenate([np.arange(0), *(subterm.grid().ravel() for subterm in subterms)])
 
-    levels: tuple[Any, ...]
-    contrast: Any
+
+class Categories(NamedTuple):
+    """What the design needs to know of a factor. Of a numeric variable it needs only the number of columns."""
+
+    levels: tuple[object, ...]
+    contrast: object
 
 
 def design_info(terms: Terms, shapes: Mapping[str, int | Categories]) -> DesignInfo:
-    """The layout of these terms, each given as the names of its variables."""
+    """The columns of these terms."""
     factors = [shape for shape in shapes.values() if isinstance(shape, Categories)]
     if all(isinstance(factor.contrast, Treatment) and len(factor.levels) < 1000 for factor in factors):
         # The levels 1, 1.0 and True are equal, but name their columns differently.
-        return _remembered(terms, tuple(shapes.items()), repr(factors))
-    return _lay_out(terms, shapes)
+        return _cached(terms, tuple(shapes.items()), repr(factors))
+    return _from_patsy(terms, shapes)
 
 
 @lru_cache(maxsize=64)
-def _remembered(terms: Terms, shapes: tuple[Any, ...], _spelling: str) -> DesignInfo:
-    return _lay_out(terms, dict(shapes))
+def _cached(terms: Terms, shapes: tuple[tuple[str, int | Categories], ...], _spelling: str) -> DesignInfo:
+    return _from_patsy(terms, dict(shapes))
 
 
-def _lay_out(terms: Terms, shapes: Mapping[str, int | Categories]) -> DesignInfo:
+def _from_patsy(terms: Terms, shapes: Mapping[str, int | Categories]) -> DesignInfo:
     _refuse_oversize(terms, shapes)
     if not terms:
         return DesignInfo((), ())
     if repeated := [name for name, count in Counter(":".join(t) or "Intercept" for t in terms).items() if count > 1]:
         raise FormulaError(f"Two terms would both be called {repeated[0]}. Rename the data's column.")
-    stand_ins = {name: _StandIn(name, shape) for name, shape in shapes.items()}
-    wanted = [patsy.Term([stand_ins[name] for name in term]) for term in terms]
+    variables = {name: _EmptyVariable(name, shape) for name, shape in shapes.items()}
+    wanted = [patsy.Term([variables[name] for name in term]) for term in terms]
     try:
         (info,) = patsy.design_matrix_builders([wanted], lambda: iter([{}]), patsy.EvalEnvironment([]))
     except FormulaError:
@@ -215,7 +218,7 @@ def _lay_out(terms: Terms, shapes: Mapping[str, int | Categories]) -> DesignInfo
 
 
 def _refuse_oversize(terms: Terms, shapes: Mapping[str, int | Categories]) -> None:
-    """Bound the width before patsy spells out a name for each column."""
+    """Bound the width before patsy names each column."""
     for name, shape in shapes.items():
         if isinstance(shape, Categories) and not isinstance(shape.contrast, Treatment):
             most = limits.BASIS_COLUMNS if isinstance(shape.contrast, patsy.Poly) else limits.CONTRAST_LEVELS
@@ -246,8 +249,8 @@ def _refuse_width(width: int, widest: str) -> None:
         )
 
 
-class _StandIn:
-    """A variable with no rows, speaking patsy's protocol for factors."""
+class _EmptyVariable:
+    """A variable with no rows, which follows patsy's protocol for factors."""
 
     origin = None
 
@@ -259,15 +262,15 @@ class _StandIn:
 
     __repr__ = name
 
-    def memorize_passes_needed(self, state: Any, environment: Any) -> int:
+    def memorize_passes_needed(self, state: object, environment: object) -> int:
         return 0
 
-    def eval(self, state: Any, data: Any) -> Any:
+    def eval(self, state: object, data: object) -> object:
         if isinstance(self.shape, int):
             return np.empty((0, self.shape))
         return patsy.builtins.C([], self.shape.contrast, levels=list(self.shape.levels))
 
-    def coded(self, coding: Any) -> Factor:
+    def coded(self, coding: patsy.ContrastMatrix) -> Factor:
         """The factor that patsy's choice of coding makes of this variable."""
         if isinstance(self.shape, int):
             return Factor(self._name, tuple(f"[{i}]" for i in range(self.shape)) if self.shape > 1 else ("",))

@@ -1,4 +1,4 @@
-"""The rows of a design, handed out in blocks that fit in cache. The n-by-p matrix is never built."""
+"""The rows of a design, served in blocks that fit in cache. The n-by-p matrix is never built."""
 
 import functools
 import itertools
@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,10 @@ from glmkit.design.info import RESPONSE, DesignInfo
 from glmkit.threads import in_threads, with_borrowed_threads
 
 T = TypeVar("T")
-Finish = Callable[[Array], Any]
+Finish = Callable[[Array], Array | pd.api.extensions.ExtensionArray | pd.Index]
 
-_STRETCHES, _WIDE = 12, 64
+_STRETCHES = 12
+_WIDE = 64
 # In a pass, a row that is out of range gives NaN or infinity for the caller to find, and no warning.
 _quietly = np.errstate(all="ignore")
 _NO_COLUMNS, _NO_BASIS = DesignInfo((), ()), Basis.unshifted(0)
@@ -40,17 +41,13 @@ class Rows:
     most_rows: int = 1 << 62  # in a block
     designs: Mapping[str, NamedDesign] = field(default_factory=dict)
 
-    @classmethod
-    def shifted(cls, parts: Parts[Part], info: DesignInfo, size: int) -> "Rows":
-        return cls(parts, info, Basis.shifted(_centres(parts, info)), size)
-
     @property
     def width(self) -> int:
         return len(self.basis.kept)
 
     @property
     def bare(self) -> "Rows":
-        """The same rows for a pass that needs only their sides. It may have no columns."""
+        """The same rows for a pass that needs only their auxiliary columns. It may have no columns."""
         return self if self._step >= self.size else Rows(self.parts, _NO_COLUMNS, _NO_BASIS, self.size)
 
     @cached_property
@@ -63,7 +60,7 @@ class Rows:
 
     @property
     def _threaded(self) -> bool:
-        """The calls on a narrow block are so short that threads would spend their time handing over Python's lock."""
+        """The calls on a narrow block are so short that threads would spend their time waiting for Python's lock."""
         return self.parts.in_memory and len(self._builder.shift) >= _WIDE
 
     @cached_property
@@ -73,23 +70,23 @@ class Rows:
             return None
         return self._builder.block(self.parts.only("a block"), 0, self.size)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def fold(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
+    def fold(self, consume: Callable[[Iterator[Block]], T], merge: Callable[[T, T], T] = add) -> Any:
         """One pass, in which `consume` runs through each partition's blocks."""
         return self._pass(consume, merge, threaded=False)
 
-    def reduce(self, summarise: Callable[[Block], Any], merge: Callable[[Any, Any], Any] = add) -> Any:
+    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> Any:
         """One pass, which adds up each block's summary: a number, an array or a tuple of them."""
         return self._pass(lambda blocks: functools.reduce(merge, map(summarise, blocks)), merge, self._threaded)
 
-    def _pass(self, consume: Callable[[Iterator[Block]], Any], merge: Callable[[Any, Any], Any], threaded: bool) -> Any:
+    def _pass(self, consume: Callable[[Iterator[Block]], T], merge: Callable[[T, T], T], threaded: bool) -> object:
         if (block := self._sole_block) is not None:
             return _on_one_block(lambda block: consume(iter([block])), block)
         builder, step = self._builder, self._step
 
-        def summary(part: Part) -> Any:
+        def summary(part: Part) -> T:
             starts = range(0, part.size, step)
             return _by_stretches(lambda stretch: consume(builder.blocks(part, stretch)), merge, starts, threaded)
 
@@ -100,7 +97,7 @@ class Rows:
 
         def collect(part: Part) -> Array:
             first = _on_one_block(function, builder.block(part, 0, step))
-            # Filled in place: a list of pieces to join would touch twice the fresh memory.
+            # Filled in place: joining a list of results would touch twice the fresh memory.
             whole = np.empty((*first.shape[:-1], part.size), first.dtype)
             whole[..., :step] = first
 
@@ -136,10 +133,7 @@ class Rows:
         collect = self._collector(function)
 
         def labelled(part: Part) -> pd.Series | pd.DataFrame:
-            values = collect(part)
-            if part.used is not None:
-                values, found = np.full((*values.shape[:-1], len(part.index)), np.nan), values
-                values[..., part.used] = found
+            values = _at_full_length(part, collect(part), np.nan)
             if isinstance(names, str):
                 return pd.Series(finish(values), part.index, name=names, copy=False)
             return pd.DataFrame(values.T, part.index, pd.Index(list(names)), copy=False)
@@ -150,11 +144,9 @@ class Rows:
         """A Series on the data's own index, true in these rows."""
 
         def marked(part: Part) -> pd.Series:
-            used = np.zeros(len(part.index), bool)
-            used[part.positions] = True
-            return pd.Series(used, part.index, name=name)
+            return pd.Series(_at_full_length(part, np.ones(part.size, bool), False), part.index, name=name)
 
-        return cast(pd.Series, self.parts.assemble(marked))
+        return self.parts.assemble(marked)
 
     def where(self, condition: Callable[[Block], Mask]) -> "Rows":
         """The rows that meet a condition."""
@@ -163,7 +155,7 @@ class Rows:
         return replace(self, parts=parts, size=parts.reduce(lambda part: part.size))
 
     def with_auxiliary(self, role: str, function: Callable[[Block], Array]) -> "Rows":
-        """The rows with one more side vector, or with one replaced: other weights, say, or another "y"."""
+        """The rows with one more auxiliary column, or with one replaced: other weights, say, or another "y"."""
         collect = self._collector(function)
         return replace(self, parts=self.parts.map(lambda part: _with_auxiliary(part, role, collect(part))))
 
@@ -212,17 +204,24 @@ def _on_one_block(function: Callable[[Block], T], block: Block) -> T:
     return with_borrowed_threads(lambda: function(block))
 
 
+def _at_full_length(part: Part, values: Array, filling: float) -> Array:
+    """The values of the used rows, which run along the last axis, with the `filling` in the other rows."""
+    if part.used is None:
+        return values
+    whole = np.full((*values.shape[:-1], len(part.index)), filling, np.result_type(values, filling))
+    whole[..., part.used] = values
+    return whole
+
+
 def _with_auxiliary(part: Part, role: str, vector: Array) -> Part:
-    if part.used is not None:
-        vector, found = np.zeros(len(part.index), vector.dtype), vector
-        vector[part.used] = found
+    vector = _at_full_length(part, vector, False)
     values = {**part.values, RESPONSE: vector} if role == "y" else part.values
     labels = {name: codes for name, codes in part.labels.items() if name != role}
     return replace(part, values=values, auxiliary={**part.auxiliary, role: vector}, labels=labels)
 
 
 def _centres(parts: Parts[Part], info: DesignInfo) -> Array:
-    """A middling value of each numeric column. It is one of the data's own, so a constant shifts to exactly 0."""
+    """A central value of each numeric column. It is one of the data's own, so a constant shifts to exactly 0."""
     if not info.has_intercept:
         return np.zeros(info.width)
     builder = BlockBuilder.of(info, Basis.unshifted(info.width), 0)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -32,10 +31,10 @@ from glmkit.formula.expression import Lag, contains
 
 @dataclass(frozen=True)
 class Specification:
-    """The variables of a model before they have met the data. Terms are given by their variables' names."""
+    """The variables of a model before the data is read."""
 
     response: Variable
-    regressors: Mapping[str, Variable]
+    regressors: dict[str, Variable]
     terms: Terms
     auxiliary: Mapping[str, Variable]
     time_spec: TimeSpec
@@ -55,7 +54,7 @@ class Specification:
         others |= {"weights": self.weights} if self.weights else {}
         # A row counts under the first variable that it lacks, and one with no time lacks every lag.
         times = {role: each for role, each in [("time", self.time_spec.time), ("panel", self.time_spec.panel)] if each}
-        variables = {**keyed({**times, "y": self.response}), **self.regressors, **keyed(others)}
+        variables = keyed(times | {"y": self.response}) | self.regressors | keyed(others)
         for role, grouping in self.groups.items():
             variables |= grouping.keyed(role)
         return variables
@@ -78,7 +77,7 @@ class Sample:
 
     @property
     def counts_weights(self) -> bool:
-        """Whether each row stands for as many observations as its weight."""
+        """Whether each row counts as many observations as its weight."""
         return self.weighting is not None and self.weighting.kind == "frequency"
 
     @property
@@ -96,11 +95,11 @@ class Sample:
         if not (single := self.summary.single_precision):
             return None
         info = self.rows.info
-        return info.marks([p for p in info.subterms if len(p.factors) == 1 and p.factors[0].name in single])
+        return info.marks(each for each in info.subterms if len(each.factors) == 1 and each.factors[0].name in single)
 
     @cached_property
     def _cross_row_terms(self) -> list[str]:
-        # Partitioned data that had any was refused as it was drawn.
+        # Partitioned data that had any was refused when the sample was built.
         return cross_row_terms(self.design.predictors.values(), self.tables) if self.tables.in_memory else []
 
     def refuse_cross_row_terms(self, purpose: str) -> None:
@@ -129,7 +128,7 @@ class Sample:
         return DataError(f"{self.design.response.name} is constant in the sample, so there is nothing to explain.")
 
     def with_terms(self, terms: Terms) -> "Sample":
-        """The same rows under some of the terms, each given as the names of its variables."""
+        """The same rows under some of the terms."""
         info = _info(terms, self.design.regressors, self.summary)
         rows = Rows(self.rows.parts, info, Basis.unshifted(info.width), self.rows.size, designs=self.rows.designs)
         names = [name for term in terms for name in term]
@@ -161,7 +160,7 @@ class Sample:
         return replace(self, rows=rows, weighting=weighting, notes=(*self.notes, *notes), cached_gram=None)
 
 
-def _first_label(part: Part) -> list[Any] | None:
+def _first_label(part: Part) -> list[object] | None:
     return part.index[part.positions[:1]].tolist() or None
 
 
@@ -191,8 +190,10 @@ def build_sample(specification: Specification, tables: Parts[Table]) -> Sample:
         weighting = Weighting.of(weights.name, kind, np.asarray(summary.weight_sums), summary.size, rescale)
         cached_gram = cached_gram and cached_gram._replace(gram=cached_gram.gram * weighting.scale)
     info = _info(specification.terms, variables, summary)
-    infos = {name: _info(terms, variables, summary) for name, terms in specification.designs.items()}
-    designs = {name: NamedDesign(each, Basis.unshifted(each.width)) for name, each in infos.items()}
+    designs = {}
+    for name, terms in specification.designs.items():
+        own = _info(terms, variables, summary)
+        designs[name] = NamedDesign(own, Basis.unshifted(own.width))
     parts = frames.map(lambda frame: _rescaled(frame.part(variables), weighting))
     rows = Rows(parts, info, Basis.unshifted(info.width), summary.size, designs=designs)
     groups = {}

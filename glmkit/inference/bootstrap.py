@@ -25,11 +25,11 @@ def bootstrap(
     `refit` raises a `GlmkitError` for a resample that cannot identify every coefficient; as in Stata, it is left out.
     """
     role, way = next(iter(cluster_ways(sample, optimum).items()), (None, None))
-    draw = _resampler(sample, optimum.rows, role, np.random.default_rng(seed))
+    resample = _resampler(sample, optimum.rows, role, np.random.default_rng(seed))
     estimates = []
     for _ in progress(range(reps), "Bootstrap"):
         try:
-            estimates.append(refit(optimum.rows.with_vector("weights", draw(), _PURPOSE)))
+            estimates.append(refit(optimum.rows.with_vector("weights", resample(), _PURPOSE)))
         except GlmkitError:
             continue
     if len(estimates) < max(reps / 2, 2):

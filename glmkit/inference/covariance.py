@@ -42,7 +42,8 @@ def covariance(
     sample: Sample, optimum: Optimum, options: Options, df: int | None, refit: Callable[[Rows], Array] | None
 ) -> Covariance:
     """The covariance of theta that the options ask for. `df` is the residual df of a model that uses t."""
-    kind, nobs = options.vce, sample.nobs
+    kind = str(options.vce)
+    nobs = sample.nobs
     if refit is None:
         return Covariance(np.empty((0, 0)), CovarianceInfo("none", None))
     if kind == "classical":
@@ -57,7 +58,7 @@ def covariance(
     if kind == "eim":
         return Covariance(optimum.dispersion * with_expected_curvature(optimum).bread, CovarianceInfo(kind, df))
     if kind == "bootstrap":
-        return Covariance(*bootstrap(sample, optimum, refit, options.reps, options.seed))
+        return Covariance(*bootstrap(sample, optimum, refit, options.reps or 0, options.seed or 0))
     if nobs <= max(len(optimum.theta), optimum.lost_df):
         raise DataError(f"vce={kind!r} needs more rows than coefficients. Use a smaller model.")
     if kind == "cluster" or optimum.units:
@@ -66,7 +67,7 @@ def covariance(
     if kind in ("hc2", "hc3"):
         return _adjusted_for_leverage(sample, optimum, 1 if kind == "hc2" else 2, errors)
     if kind == "hac":
-        meat = _serial_meat(sample, optimum, options.lags)
+        meat = _serial_meat(sample, optimum, options.lags or 0)
         errors = CovarianceInfo(kind, df, "Newey-West", f"(Maximum lag = {options.lags})")
     else:
         meat = optimum.rows.reduce(partial(_independent_meat, optimum, sample.counts_weights))
@@ -140,11 +141,11 @@ def _independent_meat(optimum: Optimum, counts_weights: bool, block: Block) -> A
 
 def _adjusted_for_leverage(sample: Sample, optimum: Optimum, power: int, errors: CovarianceInfo) -> Covariance:
     """hc2 and hc3. A row of leverage 1 has a residual of 0 whatever its variance, which is therefore unknown."""
-    expected, counts_weights = with_expected_curvature(optimum), sample.counts_weights
+    expected = with_expected_curvature(optimum)
 
     def summarise(block: Block) -> tuple[Array, Array | float]:
-        squares, jacobian = _squared_scores(optimum, counts_weights, block)
-        hats = _leverages(expected, block, counts_weights).reshape(-1, block.size)
+        squares, jacobian = _squared_scores(optimum, sample.counts_weights, block)
+        hats = _leverages(expected, block, sample.counts_weights).reshape(-1, block.size)
         hat = hats.sum(axis=0)
         if max(hat.max(), hats.max()) <= UNIT_LEVERAGE:
             return jacobian.gram(squares / (1 - hat) ** power), 0.0
@@ -167,13 +168,16 @@ def _serial_meat(sample: Sample, optimum: Optimum, lags: int) -> Array:
 
     The rows are taken a stretch at a time, in order of time, each stretch with the `lags` rows before it.
     """
-    rows, purpose, width = optimum.rows, "vce='hac'", len(optimum.theta)
+    rows = optimum.rows
+    purpose = "vce='hac'"
+    width = len(optimum.theta)
     if lags >= rows.size:
         raise GlmkitError(f"lags={lags} must be less than the {rows.size:,} rows. Lower it.")
     table = sample.tables.only(purpose)
     timeline = table.timeline.take(rows.parts.only(purpose).positions) if table.time_spec.variables else None
     order = np.arange(rows.size) if timeline is None else np.lexsort((timeline.periods, timeline.panels))
-    step, half = max(_MOST_SCORES // width, lags, 1), np.zeros((width, width))
+    step = max(_MOST_SCORES // width, lags, 1)
+    half = np.zeros((width, width))
     for start in range(0, rows.size, step):
         overlap = min(start, lags)
         stretch = order[start - overlap : start + step]
