@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from glmkit.core.options import Options
 from glmkit.data.comparisons import check_comparisons
@@ -257,7 +257,7 @@ class ModelCall:
             ways = given
         panels = [self.column("panel", way, "group") for way in ways]
         if len(panels) > 1:
-            raise several_columns("panel", given, ways)
+            raise several_columns("panel", cast(str, given), list(map(str, ways)))
         return panels[0]
 
     def _weight_type(self, estimates_dispersion: bool) -> str:

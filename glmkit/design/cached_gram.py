@@ -42,7 +42,8 @@ def summary_with_gram(
         if summary.found.keys() & needed.keys() or any(summary.widths.get(key, 1) != 1 for key in auxiliary):
             return False
         info = design_info(terms, {key: summary.widths[key] for key in needed if key not in auxiliary}).with_response
-        return info(InMemory(frame.part(needed)), info)
+        rows = Rows(InMemory(frame.part(needed)), info, Basis.unshifted(info.width), frame.size)
+        return info, rows.under(info).basis
 
     if not (design := frames.first(numeric_design)):
         return frames.reduce(count), None

@@ -21,7 +21,7 @@ from glmkit.design.info import RESPONSE, DesignInfo
 from glmkit.threads import in_threads, with_borrowed_threads
 
 T = TypeVar("T")
-Finish = Callable[[Array], Array | pd.api.extensions.ExtensionArray | pd.Index]
+Finish = Callable[[Array], Any]
 
 _STRETCHES = 12
 _WIDE = 64
@@ -73,11 +73,11 @@ class Rows:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def fold(self, consume: Callable[[Iterator[Block]], T], merge: Callable[[T, T], T] = add) -> Any:
+    def fold(self, consume: Callable[[Iterator[Block]], object], merge: Callable[..., Any] = add) -> Any:
         """One pass, in which `consume` runs through each partition's blocks."""
         return self._pass(consume, merge, threaded=False)
 
-    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> Any:
+    def reduce(self, summarise: Callable[[Block], object], merge: Callable[..., Any] = add) -> Any:
         """One pass, which adds up each block's summary: a number, an array or a tuple of them."""
         return self._pass(lambda blocks: functools.reduce(merge, map(summarise, blocks)), merge, self._threaded)
 
