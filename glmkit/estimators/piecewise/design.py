@@ -24,8 +24,10 @@ from glmkit.formula.expression import Call, Constant, Node
 from glmkit.results.building import omissions
 from glmkit.solvers.breaks.axis import Breaks
 from glmkit.solvers.conditioning import condition
-from glmkit.solvers.contract import Linear, Optimum, squared_error
+from glmkit.solvers.contract import Linear, Optimum, Predictor, squared_error
 from glmkit.solvers.least_squares import least_squares
+from glmkit.solvers.nonlinear.curve import Curve
+from glmkit.solvers.nonlinear.working_basis import RebasedCurve, in_working_basis
 
 
 class Solved(NamedTuple):
@@ -44,8 +46,9 @@ def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
     """The least squares fit with the breaks held where they are."""
     if breaks.theta is not None:
         curve, point = refined_optimum(sample, plan, breaks.points, breaks.theta)
-        optimum = Optimum(sample.rows, curve, squared_error, point.theta, point.bread())
-        return Solved(sample, optimum, point.ssr, curve.names, Basis.unshifted(len(point.theta)), point.theta, [])
+        predictor, theta, bread, basis = in_working_basis(curve, point)
+        optimum = Optimum(sample.rows, predictor, squared_error, theta, bread)
+        return Solved(sample, optimum, point.ssr, curve.names, basis, point.theta, [])
     unbroken, sample = sample, _broken(sample, plan, breaks.points)
     solution = least_squares(sample.rows, sample.precision)
     if solution.rows.width < solution.rows.info.width:
@@ -62,7 +65,7 @@ def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
 def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Array) -> Optimum:
     """The same coefficients in the same basis, with the breaks elsewhere."""
     if plan.nonlinear:
-        return replace(optimum, predictor=whole_curve(plan, points))
+        return replace(optimum, predictor=_curve_at(optimum.predictor, plan, points))
     moved = _broken(replace(sample, rows=optimum.rows), plan, points)
     return replace(optimum, rows=moved.rows.rebase(optimum.rows.basis))
 
@@ -70,10 +73,23 @@ def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Arra
 def with_jumps_moved(estimates: Estimates, plan: Plan, points: Array) -> Estimates:
     """The same estimates, predicting with the jumps elsewhere."""
     if plan.nonlinear:
-        return replace(estimates, predictor=whole_curve(plan, points))
+        return replace(estimates, predictor=_curve_at(estimates.predictor, plan, points))
     design = estimates.design
     indicators = _variables(plan, design.auxiliary["by"].expression, points.tolist())
     return replace(estimates, design=replace(design, regressors={**design.regressors, **indicators}))
+
+
+def _curve_at(predictor: Predictor, plan: Plan, points: Array) -> Curve:
+    assert isinstance(predictor, Curve)
+    return replace(predictor, tree=whole_curve(plan, points).tree)
+
+
+def in_basis_of(predictor: Predictor, other: Solved) -> tuple[Array, Array]:
+    """The theta and the bread of another fit of the same nonlinear curves, in this predictor's working basis."""
+    theta, change = other.params, other.basis.expand(np.eye(len(other.params)))
+    if isinstance(predictor, RebasedCurve):
+        theta, change = predictor.working(theta), predictor.inverse @ change
+    return theta, change @ other.optimum.bread @ change.T
 
 
 def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:

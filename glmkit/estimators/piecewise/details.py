@@ -27,6 +27,16 @@ from glmkit.solvers.breaks.curves import Nonlinear
 from glmkit.solvers.contract import Optimum
 
 
+def _has_no_given_points(fit: Fit) -> str | None:
+    if fit.estimates.spec.breaks or not len(fit.details.marks()):
+        return None
+    return "{name} is for estimated breakpoints, and these were given. Use breaks= in place of at=."
+
+
+def _has_points(fit: Fit) -> str | None:
+    return None if len(fit.details.marks()) else "{name} has no breakpoint to move in this fit. Use breaks=1 or more."
+
+
 @dataclass(frozen=True, eq=False)
 class PiecewiseDetails(PiecewiseTable):
     """The attributes and methods that only a piecewise fit has."""
@@ -36,12 +46,10 @@ class PiecewiseDetails(PiecewiseTable):
         """The breakpoints in order, as dates if `by` holds them. That of a jump is the last value on its left."""
         return self.marks()
 
-    @requires()
+    @requires(_has_no_given_points)
     def breakpoints_conf_int(self, fit: Fit, *, level: float | None = None) -> pd.DataFrame:
         """For each breakpoint, the span of the points that the data does not reject: `lower` and `upper`."""
         partition, level = self.partition, fit.level_or_default(level)
-        if len(partition.points) and not self.breaks:
-            raise GlmkitError("The breakpoints were given, so they have no interval. Use breaks= in place of at=.")
         ends = np.empty((0, 2)) if partition.intervals is None else partition.intervals
         if partition.variances is not None and level != fit.estimates.level:
             check(fit, "An interval for a breakpoint at another level", has_rows)
@@ -59,13 +67,11 @@ class PiecewiseDetails(PiecewiseTable):
         frame = pd.concat([frame, own.rename(columns={name: f"{name} coefficient" for name in frame})], axis=1)
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="segment"))
 
-    @requires(has_rows)
+    @requires(_has_points, _has_no_given_points, has_rows)
     def ssr_profile(self, fit: Fit, which: int = 1) -> pd.Series:
         """The sum of squares by the place of one breakpoint, counted from 1, with any others where they are."""
         if whole_number("which", which, least=1) > len(self.partition.points):
             raise GlmkitError(f"There is no breakpoint {which}: the fit has {len(self.partition.points)}.")
-        if not self.breaks:
-            raise GlmkitError("The breakpoints were given, so none has a profile. Use breaks= in place of at=.")
         search, breaks = self._search(fit)
         points, totals = search.profile(breaks, which - 1)
         return pd.Series(totals, pd.Index(self.partition.shown(points), name=axis_name(fit.estimates)), name="ssr")

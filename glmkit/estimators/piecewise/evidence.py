@@ -102,7 +102,7 @@ def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, poi
         moved = np.where(np.arange(len(points)) == index, neighbour, points)
         difference = np.nan_to_num(_fitted(with_breaks_moved(sample, plan, optimum, moved)) - fitted)
         rows = optimum.rows.with_vector("gap", difference, PURPOSE)
-        return rows.reduce(lambda block: optimum.derivatives(block)[1].tdot(block.weigh(block.auxiliary["gap"])))
+        return np.asarray(rows.reduce(lambda b: optimum.derivatives(b)[1].tdot(b.weigh(b.auxiliary["gap"]))))
 
     fitted, ends = _fitted(optimum), np.concatenate([[-np.inf], points, [np.inf]])
     return np.array([max(along(gap(at, ends[at + side])) for side in (0, 2)) for at in range(len(points))])
@@ -130,8 +130,7 @@ def _unbroken(ordered: SortedSample) -> tuple[Array, Array]:
     if not plan.nonlinear:
         return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)]), ordered.y
     optimum = solve(ordered.sample, plan, ordered.breaks_at(np.empty(0))).optimum
-    curve = plan.nonlinear[0].curve
-    tangent = optimum.rows.collect(lambda block: curve.linearise(block, optimum.theta)[1].matrix(), PURPOSE)
+    tangent = optimum.rows.collect(lambda block: cast(Block, optimum.derivatives(block)[1]).matrix(), PURPOSE)
     return tangent[:, ordered.order], ordered.y - _fitted(optimum)[ordered.order]
 
 

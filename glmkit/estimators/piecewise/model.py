@@ -21,7 +21,7 @@ from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
 from glmkit.estimators.nls.model import at_bounds
 from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.estimators.piecewise import evidence
-from glmkit.estimators.piecewise.design import Solved, solve, with_breaks_moved, with_knots
+from glmkit.estimators.piecewise.design import Solved, in_basis_of, solve, with_breaks_moved, with_knots
 from glmkit.estimators.piecewise.details import PiecewiseDetails
 from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
 from glmkit.estimators.piecewise.partition import Partition, calendar_of, read_points
@@ -193,7 +193,7 @@ def _refit(solved: Solved, plan: Plan, breaks: Breaks, min_size: int | None, row
         ordered.refuse_too_many(count, search.axis)
         (moved,) = search.best(range(count, count + 1))
     if plan.nonlinear:
-        return solve(sample, plan, moved).params
+        return in_basis_of(solved.optimum.predictor, solve(sample, plan, moved))[0]
     theta = reweighted_solution(with_breaks_moved(sample, plan, replace(solved.optimum, rows=rows), moved.points).rows)
     if min_size is None or not plan.bending:
         return theta

@@ -17,7 +17,7 @@ from glmkit.arrays import Array, Positions
 from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
 from glmkit.errors import ConvergenceError
-from glmkit.estimators.piecewise.design import solve, with_breaks_moved
+from glmkit.estimators.piecewise.design import in_basis_of, solve, with_breaks_moved
 from glmkit.estimators.piecewise.search import SortedSample
 from glmkit.inference.breaks import jump_critical_value
 from glmkit.solvers.breaks.axis import Breaks, Search
@@ -176,12 +176,13 @@ class SearchedJumps:
         assert isinstance(self.search, Curves)
         for placed in self.search.axis.moved(self.breaks.cuts, index, cuts).T:
             try:
-                optimum = solve(self.ordered.sample, self.ordered.plan, self.search.at(placed)).optimum
+                rival = solve(self.ordered.sample, self.ordered.plan, self.search.at(placed))
             except ConvergenceError:
                 yield None
                 continue
-            sizes, directions = np.linalg.eigh(whitening.whitened(optimum.bread))
-            yield optimum.theta, directions * np.sqrt(sizes.clip(0)) @ directions.T
+            theta, bread = in_basis_of(self.optimum.predictor, rival)
+            sizes, directions = np.linalg.eigh(whitening.whitened(bread))
+            yield theta, directions * np.sqrt(sizes.clip(0)) @ directions.T
 
 
 def _normal_equations(optimum: Optimum, whitening: _Whitening, block: Block) -> tuple[Array, Array]:

@@ -148,4 +148,4 @@ class Curves:
 def _tangent(curve: Curve, theta: Array, block: Block) -> Array:
     """The curve's derivatives and its value, with zeros where it is undefined."""
     value, jacobian = curve.linearise(block, theta)
-    return np.nan_to_num(np.vstack([jacobian.matrix(), value]), posinf=0.0, neginf=0.0)
+    return np.asarray(np.nan_to_num(np.vstack([jacobian.matrix(), value]), posinf=0.0, neginf=0.0))

@@ -129,3 +129,16 @@ def test_the_bootstrap_searches_again():
     robust = gk.piecewise("y ~ x", data, continuous=True, vce="robust")
     assert fit.bse["x"] > 1.1 * held.bse["x"]
     assert fit.bse.to_numpy() == pytest.approx(robust.bse, rel=0.3)
+
+
+@pytest.mark.parametrize("options", [{}, {"vce": "robust"}, {"at": 2000.5, "vce": "bootstrap", "reps": 3, "seed": 1}])
+def test_curves_whose_parameters_nearly_cancel_have_the_bands_of_centred_ones(options, tmp_path):
+    random, year = np.random.default_rng(0), np.arange(1981.0, 2021.0)
+    data = pd.DataFrame({"year": year, "y": 9 * (year > 2000) + random.normal(size=40)})
+    options = {"by": "year", "min_size": 15, **options}
+    raw = gk.piecewise("y ~ {a} + {b} * year + {c} * year^2 + {d} * year^3", data, **options)
+    centred = gk.piecewise("y ~ {a} + {b} * t + {c} * t^2 + {d} * t^3", data.assign(t=year - 2000), **options)
+    raw.save(tmp_path / "fit.json")
+    bands = gk.load(tmp_path / "fit.json").predict(data, interval="confidence")
+    np.testing.assert_allclose(bands, centred.predict(interval="confidence"), atol=1e-4)
+    assert raw.break_test().statistic == pytest.approx(centred.break_test().statistic, rel=1e-4)
