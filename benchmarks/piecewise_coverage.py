@@ -2,7 +2,7 @@
 
     python benchmarks/piecewise_coverage.py [SAMPLES]
 
-Prints the tables of docs/piecewise.md. They are seeded, so they are the same on every run.
+Prints the tables of docs/piecewise.md, which names its SAMPLES. They are seeded, so every run is the same.
 """
 
 import sys
@@ -117,7 +117,7 @@ table(
 )
 # A search for several knots is slow, and so are bands after a jump.
 FEWER = SAMPLES // 4
-AUTO_KNOTS = {"breaks": "auto", "continuous": True, "samples": SAMPLES // 10}
+AUTO_KNOTS = {"breaks": "auto", "continuous": True}
 MISTAKES = [finds_slope, finds_change_of_slope, finds_margin, band_misses]
 table(
     ["Jump", "First slope", "Equal slopes", "Margin", "Band at 5.9"],
@@ -135,5 +135,6 @@ table(
         for rho in (0.0, 0.7, 0.9)
     ),
 )
-knots = [rates([has_break], 100, serial(0.9), mean, **AUTO_KNOTS)[0] for mean in (np.zeros_like, bend)]
-table(["rho", "False knot", "Knot found"], [["0.9", *knots]])
+false_knots = rates([has_break], 100, serial(0.9), **AUTO_KNOTS)
+true_knots = rates([has_break], 100, serial(0.9), bend, samples=FEWER, **AUTO_KNOTS)
+table(["rho", "False knot", "Knot found"], [["0.9", *false_knots, *true_knots]])
