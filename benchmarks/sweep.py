@@ -141,7 +141,7 @@ def usable_columns(package, item):
     return pd.DataFrame(columns)
 
 
-def problem_for(model, columns):
+def inputs_for(model, columns):
     """The formula, the frame and the peer's standardised design; or None if the frame does not suit the model."""
     response = next((name for name in columns.columns[::-1] if model.suits(columns[name].dropna())), None)
     others = [name for name in columns if name != response]
@@ -204,8 +204,8 @@ def main():
         item = file.removesuffix(".pkl")
         columns = usable_columns(package, item)
         for name, model in models.items():
-            if problem := problem_for(model, columns):
-                outcome, details = verdict(model, *problem)
+            if inputs := inputs_for(model, columns):
+                outcome, details = verdict(model, *inputs)
                 counts[name][outcome] += 1
                 if details:
                     print(f"{outcome:<10}{name:<8}{package}/{item}: {details}", flush=True)

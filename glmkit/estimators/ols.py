@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,12 @@ from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Estimates
 from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import Statistics, sums_of_squares
-from glmkit.design.rows import Rows
+from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
 from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
-from glmkit.results.building import (
-    build_estimates,
-    omissions,
-    with_f_test,
-)
+from glmkit.results.building import build_estimates, omissions, with_f_test
 from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
@@ -50,7 +45,8 @@ save_as("ols details", LinearDetails)
 def ols(call: ModelCall) -> Result:
     """Linear regression by least squares.
 
-    Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse and beta.
+    Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse, scale and beta.
+    It has no options of its own.
 
     >>> import glmkit as gk
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
@@ -60,10 +56,11 @@ def ols(call: ModelCall) -> Result:
 
 
 def fit_linear(call: ModelCall, sample: Sample) -> Result:
-    """The linear regression of a sample that is already drawn."""
+    """The linear regression of a sample that is already built."""
     sample.refuse_surplus_columns()
     solution = least_squares(sample.rows, sample.precision, cached_gram=sample.cached_gram)
-    rows, squares = solution.rows, solution.sums_of_squares()
+    rows = solution.rows
+    squares = solution.sums_of_squares()
     if squares[-1] <= 0:
         raise sample.nothing_to_explain()
     statistics = _statistics(call, sample, solution, squares[-1])
@@ -130,7 +127,7 @@ def _remarks(call: ModelCall, sample: Sample, solution: LeastSquares) -> list[st
 
 
 def _is_binary(rows: Rows) -> bool:
-    def binary(part: Any) -> bool:
+    def binary(part: Part) -> bool:
         y = part.auxiliary["y"] if part.used is None else part.auxiliary["y"][part.used]
         return all(bool(((some == 0) | (some == 1)).all()) for some in (y[:20], y))
 

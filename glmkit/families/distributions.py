@@ -46,21 +46,21 @@ class Family:
     def impossible(self, block: Block) -> Mask:
         return block.y < self.means[0] if self.takes_zero else block.y <= 0
 
-    def variance(self, mean: Array) -> Any:
+    def variance(self, mean: Array) -> Array | float:
         raise NotImplementedError
 
-    def growth(self, mean: Array) -> Any:
+    def growth(self, mean: Array) -> Array | float:
         """The slope of the log of the variance."""
         raise NotImplementedError
 
     def kernel(self, y: Array, mean: Array) -> Array:
         raise NotImplementedError
 
-    def saturated(self, block: Block) -> Any:
+    def saturated(self, block: Block) -> Array | float:
         """The kernel where the mean is the response."""
         return np.where(block.y == 0, 0.0, self.kernel(block.y, block.y))
 
-    def constant(self, block: Block) -> Any:
+    def constant(self, block: Block) -> Array | float:
         """What each row's log likelihood adds to the kernel, where the dispersion is fixed."""
         return 0.0
 
@@ -90,10 +90,10 @@ class PowerVariance(Family):
     def takes_zero(self) -> bool:
         return self.power < 2
 
-    def variance(self, mean: Array) -> Any:
+    def variance(self, mean: Array) -> Array | float:
         return mean**self.power if self.power else 1.0
 
-    def growth(self, mean: Array) -> Any:
+    def growth(self, mean: Array) -> Array | float:
         return self.power / mean if self.power else 0.0
 
     def kernel(self, y: Array, mean: Array) -> Array:
@@ -108,10 +108,10 @@ class PowerVariance(Family):
             return np.asarray(-((y / mean - 1) ** 2) / (2 * y))
         return np.asarray(mean ** (1 - power) * (y / (1 - power) - mean / (2 - power)))
 
-    def saturated(self, block: Block) -> Any:
+    def saturated(self, block: Block) -> Array | float:
         return 0.0 if self.power in (0, 2, 3) else super().saturated(block)
 
-    def constant(self, block: Block) -> Any:
+    def constant(self, block: Block) -> Array | float:
         if self.dispersed:
             return 0.0
         return -log_factorial(block.y) if self.power == 1 else -1 - np.log(block.y)
@@ -129,36 +129,28 @@ class PowerVariance(Family):
 
 @dataclass(frozen=True)
 class Binomial(Family):
-    """The response counts the successes among a row's "trials", or is a proportion if there is no such side."""
+    """The response counts the successes among a row's "trials", or is a proportion if there is no such column."""
 
-    @property
-    def means(self) -> tuple[float, float]:
-        return 0.0, 1.0
-
-    @property
-    def variance_formula(self) -> str:
-        return "u*(1-u)"
-
-    @property
-    def allows(self) -> str:
-        return "from 0 to 1, or to the count in trials="
+    means = (0.0, 1.0)
+    variance_formula = "u*(1-u)"
+    allows = "from 0 to 1, or to the count in trials="
 
     def impossible(self, block: Block) -> Mask:
         return np.asarray((block.y < 0) | (block.y > trials(block)))
 
-    def variance(self, mean: Array) -> Any:
-        return mean * (1 - mean)
+    def variance(self, mean: Array) -> Array | float:
+        return np.asarray(mean * (1 - mean))
 
-    def saturated(self, block: Block) -> Any:
+    def saturated(self, block: Block) -> Array | float:
         y, size = block.y, trials(block)
         if not (mixed := y * (size - y) > 0).any():
             return 0.0
         return np.asarray(mixed * (_times_log(y, y / size) + _times_log(size - y, 1 - y / size)))
 
-    def constant(self, block: Block) -> Any:
+    def constant(self, block: Block) -> Array | float:
         if "trials" not in block.auxiliary:
             return 0.0
-        return log_factorial(trials(block)) - log_factorial(block.y) - log_factorial(trials(block) - block.y)
+        return log_choices(trials(block), block.y)
 
     def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
         y, size = block.y, block.auxiliary.get("trials")
@@ -180,23 +172,24 @@ class Binomial(Family):
 class NegativeBinomial(Family):
     """The variance is mean + alpha * mean^2."""
 
+    name: str = "negative_binomial"
     alpha: float = 1.0
 
     @property
     def variance_formula(self) -> str:
         return f"u+({self.alpha:.4g})u^2"
 
-    def variance(self, mean: Array) -> Any:
-        return mean * (1 + self.alpha * mean)
+    def variance(self, mean: Array) -> Array | float:
+        return np.asarray(mean * (1 + self.alpha * mean))
 
-    def growth(self, mean: Array) -> Any:
+    def growth(self, mean: Array) -> Array | float:
         return (1 + 2 * self.alpha * mean) / self.variance(mean)
 
     def kernel(self, y: Array, mean: Array) -> Array:
         return np.asarray(_times_log(y, mean) - (y + 1 / self.alpha) * np.log1p(self.alpha * mean))
 
-    def constant(self, block: Block) -> Any:
-        return self.rising(block.y)[0] - log_factorial(block.y)
+    def constant(self, block: Block) -> Array | float:
+        return np.asarray(self.rising(block.y)[0] - log_factorial(block.y))
 
     def derivatives(self, link: Link, eta: Array, block: Block, observed: bool) -> Derivatives:
         if not isinstance(link, Log):
@@ -249,6 +242,11 @@ def log_factorial(y: Array) -> Array:
     return special.gammaln(y + 1) if counts is None else special.gammaln(np.arange(counts.max() + 1) + 1.0)[counts]
 
 
+def log_choices(size: Array, successes: Array) -> Array:
+    """The log of the binomial coefficient."""
+    return np.asarray(log_factorial(size) - log_factorial(successes) - log_factorial(size - successes))
+
+
 def small_counts(y: Array) -> Array | None:
     """The values as integers, if they are whole and a table up to the largest would be short."""
     if not len(y) or y.max() > max(len(y), 2000):
@@ -279,6 +277,10 @@ class Likelihood:
         return first, second
 
     @property
+    def is_normal(self) -> bool:
+        return (self.family.name, self.link.name) == ("gaussian", "identity")
+
+    @property
     def is_bounded(self) -> bool:
         return any(map(math.isfinite, self.bounds))
 
@@ -292,13 +294,15 @@ class Likelihood:
     @property
     def separable(self) -> bool:
         """Whether a response at the end of its range can send eta to infinity."""
-        return any(self._escape(end) for end in self.family.means) and self.family.takes_zero
+        return any(self._infinite_sign(end) for end in self.family.means) and self.family.takes_zero
 
-    def _escape(self, end: float) -> float:
+    def _infinite_sign(self, end: float) -> float:
         return float(np.sign(eta)) if math.isfinite(end) and math.isinf(eta := self.link.of(end)) else 0.0
 
     def signs(self, block: Block) -> Array:
         """The inequalities that `find_direction` takes. A row that may not move either way has two."""
         low, high = self.family.means
-        way = (block.y == low) * self._escape(low) + (block.y == high * trials(block)) * self._escape(high)
-        return np.array([way + (way == 0), -1.0 * (way == 0)])[:, None]
+        sign = (block.y == low) * self._infinite_sign(low) + (block.y == high * trials(block)) * self._infinite_sign(
+            high
+        )
+        return np.array([sign + (sign == 0), -1.0 * (sign == 0)])[:, None]

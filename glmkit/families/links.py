@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from scipy import special
@@ -17,8 +17,8 @@ class Shape(NamedTuple):
     """The mean, its slope in eta, and its `bend`: the second derivative over the first."""
 
     mean: Array
-    slope: Any
-    bend: Any
+    slope: Array | float
+    bend: Array | float
 
 
 class Tails(NamedTuple):
@@ -28,11 +28,11 @@ class Tails(NamedTuple):
     log_q: Array
     over_p: Array
     over_q: Array
-    bend: Any
+    bend: Array | float
 
 
 class Link:
-    """`formula` is as Stata writes it, with `{u}` for the mean and `{q}` for one less the mean."""
+    """`formula` is as Stata writes it, with `{u}` for the mean and `{q}` for 1 minus the mean."""
 
     name: str
     formula: str
@@ -198,11 +198,15 @@ _ALIASES = {
 }
 
 
-def link_named(given: Any) -> Link:
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and bool(np.isfinite(value))
+
+
+def link_named(given: object) -> Link:
     """The link with this name, or this power."""
     if isinstance(given, str):
         return LINKS[choose("link", given, tuple(LINKS), _ALIASES)]
-    if not isinstance(given, int | float | np.number) or isinstance(given, bool) or not np.isfinite(given):
+    if not is_number(given):
         raise GlmkitError(f"link= takes a name, such as 'log', or a number for a power, not {given!r}.")
     return Power(float(given)) if given else Log()
 
@@ -214,7 +218,7 @@ class Linked(Linear):
     link: Link
     floor: float = -math.inf
 
-    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Array | float]:
         with np.errstate(all="ignore"):
             mean, slope, _ = self.link.shape(eta if self.floor == -math.inf else np.maximum(eta, self.floor))
         trials = block.auxiliary.get("trials")

@@ -1,7 +1,6 @@
 """The multinomial logit: a linear predictor for each outcome but the base."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -58,7 +57,7 @@ class Multinomial(Predictor):
         total = shares.sum(axis=0)
         return shares / total, every, np.log(total)
 
-    def mean(self, eta: Array, block: Block) -> tuple[Array, Any]:
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Array]:
         p = self._shares(eta, block)[0]
         return p, p[:, None] * (np.eye(self.outcomes)[:, self.others, None] - p[self.others])
 
@@ -69,15 +68,16 @@ class Multinomial(Predictor):
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
         p, logs, log_total = self._shares(eta, block)
-        # The other outcomes are summed, since 1 - p loses its digits in a row with a wild value.
+        # The other outcomes are summed, since 1 - p loses its digits in a row with an extreme value.
         rest = (1 - np.eye(self.outcomes)[self.others]) @ p
-        p, diagonal = p[self.others], np.arange(self.outcomes - 1)
+        p = p[self.others]
         curvature = p[:, None] * -p
-        curvature[diagonal, diagonal] = p * rest
+        curvature[np.diag_indices(len(p))] = p * rest
         value = np.take_along_axis(logs, block.y[None], 0)[0] - log_total
         return Derivatives(value, np.where(block.y == self.others[:, None], rest, -p), curvature)
 
     def signs(self, block: Block) -> Array:
-        """The inequalities that `find_direction` takes: no possible outcome may gain on the one that happened."""
-        happened, rival = block.y == self.others[:, None], np.eye(self.outcomes)[:, self.others, None]
-        return np.asarray((happened - rival) * self.possible(block)[:, None])
+        """The inequalities that `find_direction` takes: no possible outcome may rise against the observed one."""
+        observed = block.y == self.others[:, None]
+        other = np.eye(self.outcomes)[:, self.others, None]
+        return np.asarray((observed - other) * self.possible(block)[:, None])

@@ -1,4 +1,4 @@
-"""Cholesky factors, straight from LAPACK: on a small fit, scipy's wrappers cost more than the arithmetic."""
+"""Cholesky factors, directly from LAPACK: on a small fit, scipy's wrappers cost more than the arithmetic."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -44,9 +44,9 @@ def inverse_norm(lower: Array) -> float:
 
 
 def strong_columns(correlations: Array, least_pivot: float) -> tuple[Positions, Array]:
-    """Factor a matrix in its own order, passing over each column whose pivot is too small.
+    """Factor a matrix in its own order, skipping each column whose pivot is too small.
 
-    Returns the other columns and their factor. Halving keeps the work in LAPACK however many are passed over.
+    Returns the other columns and their factor. Halving keeps the work in LAPACK however many are skipped.
     """
     lower = cholesky(correlations)
     if lower is not None and lower.diagonal().min(initial=1.0) ** 2 > least_pivot:

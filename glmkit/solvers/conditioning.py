@@ -24,7 +24,7 @@ from glmkit.solvers.cholesky import inverse_norm, solve_lower, strong_columns
 WEAK = 1e-4
 # It is also weak if the factor magnifies its rounding error this much, as a run of modest pivots can in a polynomial.
 _MAGNIFIED = 1e6
-# A weak column of indicators that leaves less than this is collinear without a second look.
+# A weak column of indicators that leaves less than this is collinear without a second pass.
 _EXACT = 1e-11
 # A residual is noise below this share of the column's spread. Filip, the hardest of NIST's problems, leaves 5e-8.
 _NEGLIGIBLE = 1e-9
@@ -60,7 +60,7 @@ class Conditioned:
         basis = Basis(self.shift[:width], kept, np.array(replaced, np.intp), columns.T)
         if len(kept) == width:
             return basis
-        return replace(basis, null_vector=self._blind_spot(kept, width), aliases=self._aliases(kept, width))
+        return replace(basis, null_vector=self._null_vector(kept, width), aliases=self._aliases(kept, width))
 
     def _aliases(self, kept: Positions, width: int) -> Array:
         """The dependencies among the columns, cleared of rounding error. A column of zeros needs none."""
@@ -69,7 +69,7 @@ class Conditioned:
         shares = np.abs(aliases) * np.sqrt(self.gram.diagonal()[:width, None])
         return np.where(shares > _ALIASED * shares.max(axis=0), aliases, 0.0)
 
-    def _blind_spot(self, kept: Positions, width: int) -> Array:
+    def _null_vector(self, kept: Positions, width: int) -> Array:
         """A mixture of the dependencies among the columns, which is 0 in exactly the rows that can be predicted."""
         mixture, unit = np.zeros(width), np.sqrt(self.gram[0, 0]) or 1.0
         for j in np.setdiff1d(np.arange(width), kept):
@@ -95,28 +95,30 @@ def condition(
         name = info.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
     rounding = _rounding(rows, single)
-    floors, alive = rounding * sizes, info.precedence
-    gram, combinations, omitted = first, dict[int, Array](), dict[int, Array]()
-    # Each round settles at least the first weak column, and a handful of rounds settle nearly any design.
+    floors = rounding * sizes
+    active = info.precedence
+    gram = first
+    combinations, omitted = dict[int, Array](), dict[int, Array]()
+    # Each round settles at least the first weak column, and a few rounds settle nearly any design.
     for _ in range(100 + 10 * info.width):
         norms = np.sqrt(gram.diagonal())
-        if (noise := norms[alive] <= floors[alive]).any():
-            lost, alive = alive[noise], alive[~noise]
+        if (noise := norms[active] <= floors[active]).any():
+            lost, active = active[noise], active[~noise]
             omitted |= {j: combinations.pop(j) for j in lost.tolist() if j in combinations}
             if any(combination[lost].any() for combination in combinations.values()):
                 # Others were built on a column that is now gone.
                 gram, combinations, floors = first, {}, rounding * sizes
                 continue
-        correlations = gram.take(alive, 0).take(alive, 1) / norms[alive]
-        correlations /= norms[alive, None]
-        strong, lower = _well_conditioned(correlations, info.indicators[alive])
-        pivots, residuals = _residuals(correlations, strong, lower, alive, norms, combinations)
+        correlations = gram.take(active, 0).take(active, 1) / norms[active]
+        correlations /= norms[active, None]
+        strong, lower = _well_conditioned(correlations, info.indicators[active])
+        pivots, residuals = _residuals(correlations, strong, lower, active, norms, combinations)
         exact = [j for j, pivot in pivots.items() if pivot < _EXACT and info.indicators[j]]
         omitted |= {j: residuals.pop(j) for j in exact}
         if not residuals:
-            kept = alive[strong]
+            kept = active[strong]
             return Conditioned(shift, kept, lower, norms[kept], combinations | omitted, first, sizes)
-        alive = alive[~np.isin(alive, exact)] if exact else alive
+        active = active[~np.isin(active, exact)] if exact else active
         combinations = {j: c for j, c in (combinations | residuals).items() if j not in omitted}
         least, most = _bounds_on_noise(rows, first, sizes, spread_share)
         for j, combination in combinations.items():
@@ -154,7 +156,7 @@ def _bounds_on_noise(rows: Rows, gram: Array, sizes: Array, spread_share: float)
 
 
 def _well_conditioned(correlations: Array, indicators: Mask) -> tuple[Positions, Array]:
-    """The columns that are not weak, and their factor. Of indicators, the pivot is test enough."""
+    """The columns that are not weak, and their factor. Of indicators, the pivot is a sufficient test."""
     strong, lower = strong_columns(correlations, WEAK)
     if inverse_norm(lower) < _MAGNIFIED:
         return strong, lower
@@ -169,27 +171,22 @@ def _well_conditioned(correlations: Array, indicators: Mask) -> tuple[Positions,
 
 
 def _residuals(
-    correlations: Array,
-    strong: Positions,
-    lower: Array,
-    alive: Positions,
-    norms: Array,
-    earlier: dict[int, Array],
+    correlations: Array, strong: Positions, lower: Array, active: Positions, norms: Array, earlier: dict[int, Array]
 ) -> tuple[dict[int, float], dict[int, Array]]:
     """Each weak column's pivot, and its residual on the strong ones before it as a combination of the design's."""
-    if len(strong) == len(alive):
+    if len(strong) == len(active):
         return {}, {}
-    weak = np.delete(np.arange(len(alive)), strong)
+    weak = np.delete(np.arange(len(active)), strong)
     projections = solve_lower(lower, correlations[strong][:, weak]) * (strong[:, None] < weak)
     slopes = solve_lower(lower, projections, transposed=True)
     working = np.zeros((len(norms), len(weak)))
-    working[alive[strong]] = -slopes * norms[alive[weak]] / norms[alive[strong], None]
-    working[alive[weak], np.arange(len(weak))] = 1.0
+    working[active[strong]] = -slopes * norms[active[weak]] / norms[active[strong], None]
+    working[active[weak], np.arange(len(weak))] = 1.0
     if earlier:
         replaced = list(earlier)
         amounts, working[replaced] = working[replaced], 0.0
         working += np.array(list(earlier.values())).T @ amounts
-    columns = alive[weak].tolist()
+    columns = active[weak].tolist()
     pivots = 1 - (projections**2).sum(axis=0)
     return dict(zip(columns, pivots, strict=True)), dict(zip(columns, working.T, strict=True))
 

@@ -1,4 +1,4 @@
-"""Firth's penalised likelihood, which adds half the log determinant of the information. Its peak is always finite."""
+"""Firth's penalised likelihood adds half the log determinant of the information. Its maximum is always finite."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _EXACT_COLUMNS, _EXACT_ROWS = 60, 20_000
 
 @dataclass(frozen=True)
 class Penalised:
-    """The surface. `expected` has the rows' information as its curvature, and `growth` gives the slope of its log."""
+    """A criterion. `expected` has the rows' information as its curvature, and `growth` gives the slope of its log."""
 
     rows: Rows
     objective: Objective
@@ -33,22 +33,25 @@ class Penalised:
     def __call__(self, theta: Array, curved: bool) -> Evaluation:
         if (lower := self.information(theta)) is None:
             return Evaluation(-np.inf, theta * np.nan, None)
-        bread, objective, expected, growth = inverse(lower), self.objective, self.expected, self.growth
+        bread = inverse(lower)
+        objective, expected, growth = self.objective, self.expected, self.growth
 
         def adjusted(eta: Array, block: Block) -> Derivatives:
             value, score, curvature = objective(eta, block)
-            half_hat, rate = block.quadratic(bread) * expected(eta, block).curvature / 2, growth(eta)
-            bend = (growth(eta + 1e-5) - growth(eta - 1e-5)) / 2e-5
-            return Derivatives(value, score + half_hat * rate, curvature - half_hat * (bend + exact * rate**2))
+            half_hat = block.quadratic(bread) * expected(eta, block).curvature / 2
+            rate = growth(eta)
+            rate_slope = (growth(eta + 1e-5) - growth(eta - 1e-5)) / 2e-5
+            second = rate_slope + rate**2 if exact else rate_slope
+            return Derivatives(value, score + half_hat * rate, curvature - half_hat * second)
 
         exact = self.rows.width <= _EXACT_COLUMNS and self.rows.size <= _EXACT_ROWS
         value, gradient, curvature = SummedCriterion(self.rows, Linear(), adjusted)(theta, curved)
         if curvature is not None and exact:
-            curvature = curvature + self._interplay(theta, bread)
+            curvature = curvature + self._cross_terms(theta, bread)
         return Evaluation(value + float(np.log(lower.diagonal()).sum()), gradient, curvature)
 
-    def _interplay(self, theta: Array, bread: Array) -> Array:
-        """The part of the curvature that comes of each coefficient changing the inverse of the information."""
+    def _cross_terms(self, theta: Array, bread: Array) -> Array:
+        """The curvature that comes from the effect of each coefficient on the inverse of the information."""
         expected, growth = self.expected, self.growth
 
         def slopes(block: Block) -> Array:

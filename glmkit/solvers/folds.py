@@ -1,8 +1,8 @@
 """Cross-validation whose folds depend on the seed and the rows' own values, never on their order or partitions.
 
-A row's key is a seeded mixture of its standardised values, wrapped round the unit interval. Many distinct keys fall
-evenly into equal stretches of it. A few would not, so then the rows are dealt out in the order of their keys, like
-cards. Equal rows cannot be told apart, so each takes an equal share of every fold that one of them was dealt to.
+A row's key is a seeded mixture of its standardised values, modulo 1. Many distinct keys fall
+evenly into equal intervals. A few would not, so then the rows are assigned in turn, in the order of their
+keys. Equal rows cannot be told apart, so each takes an equal share of every fold that one of them was assigned to.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ from glmkit.solvers.qr import is_wide, root_of_gram, weighted_rows
 from glmkit.solvers.svd import Spectrum
 
 _FEW_KEYS = 5_000
-# Wrapping this often parts close neighbours, yet leaves a key's first nine digits clear of rounding error.
+# Wrapping this often separates close neighbours, yet keeps a key's first nine digits free of rounding error.
 _WRAPS = 1_000
 
 Shares = Callable[[Block], Array]
@@ -35,8 +35,8 @@ def fold_shares(rows: Rows, spectrum: Spectrum, repeats: bool, folds: int, seed:
     keys, counts = rows.fold(partial(_tally, direction, repeats), _merged)
     if len(keys) > _FEW_KEYS:
         return lambda block: (_keys(direction, block) * folds).astype(int) == np.arange(folds)[:, None]
-    dealt = (np.append(0, counts.cumsum()) + np.arange(folds)[:, None]) // folds
-    shares, edges = np.diff(dealt) / counts, (keys[1:] + keys[:-1]) / 2
+    assigned = (np.append(0, counts.cumsum()) + np.arange(folds)[:, None]) // folds
+    shares, edges = np.diff(assigned) / counts, (keys[1:] + keys[:-1]) / 2
     return lambda block: shares[:, edges.searchsorted(_keys(direction, block))]
 
 

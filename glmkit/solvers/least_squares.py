@@ -41,7 +41,7 @@ class LeastSquares:
 
     @cached_property
     def centred_squares(self) -> Array:
-        """The same about their means if the design has a constant, be it a full set of indicators."""
+        """The same about their means if the design has a constant, which may be a full set of indicators."""
         return centred_squares(self.gram, self.rows.info.constant)
 
 
@@ -49,29 +49,31 @@ def least_squares(
     rows: Rows, single: Mask | None = None, spread_share: float = 1.0, cached_gram: CachedGram | None = None
 ) -> LeastSquares:
     """Minimise the weighted sum of squared residuals. Of collinear columns, the later is omitted."""
-    width, info = rows.info.width, rows.info.with_response
+    width = rows.info.width
+    info = rows.info.with_response
     both = Rows(rows.parts, info, Basis.shifted(cached_gram.shift), rows.size) if cached_gram else rows.under(info)
-    found = condition(both, single, spread_share, cached_gram.gram if cached_gram else None)
-    basis = found.basis(width)
+    factor = condition(both, single, spread_share, cached_gram.gram if cached_gram else None)
+    basis = factor.basis(width)
     rank = len(basis.kept)
-    lower, norms, order = found.lower[:rank, :rank], found.norms[:rank], found.kept[:rank].argsort()
+    lower, norms = factor.lower[:rank, :rank], factor.norms[:rank]
+    order = factor.kept[:rank].argsort()
     bread = (inverse(lower) / norms / norms[:, None]).take(order, 0).take(order, 1)
     theta, ssr = np.zeros(rank), 0.0
-    if len(found.kept) > rank:
-        theta = (solve_lower(lower, found.lower[rank, :rank], transposed=True) * found.norms[rank] / norms)[order]
-        ssr = (found.lower[rank, rank] * found.norms[rank]) ** 2
-    if width in found.combinations:
-        theta -= basis.working(found.combinations[width][:width])
+    if len(factor.kept) > rank:
+        theta = (solve_lower(lower, factor.lower[rank, :rank], transposed=True) * factor.norms[rank] / norms)[order]
+        ssr = float(factor.lower[rank, rank] * factor.norms[rank]) ** 2
+    if width in factor.combinations:
+        theta -= basis.working(factor.combinations[width][:width])
     if rows.info.has_intercept:
-        theta[0] += found.shift[width]
-    solution = LeastSquares(rows.rebase(basis), theta, bread, basis.expand(theta), float(ssr), found.gram, found.shift)
-    return _refined(solution) if _worth_refining(rows, found) else solution
+        theta[0] += factor.shift[width]
+    solution = LeastSquares(rows.rebase(basis), theta, bread, basis.expand(theta), ssr, factor.gram, factor.shift)
+    return _refined(solution) if _worth_refining(rows, factor) else solution
 
 
-def _worth_refining(rows: Rows, found: Conditioned) -> bool:
+def _worth_refining(rows: Rows, factor: Conditioned) -> bool:
     if not 0 < rows.size * rows.width <= _REFINED_ENTRIES or not rows.parts.in_memory:
         return False
-    return bool(found.combinations) or found.lower.diagonal().min(initial=1.0) ** 2 < _REFINED_PIVOT
+    return bool(factor.combinations) or factor.lower.diagonal().min(initial=1.0) ** 2 < _REFINED_PIVOT
 
 
 def _refined(solution: LeastSquares) -> LeastSquares:

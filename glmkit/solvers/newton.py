@@ -102,7 +102,7 @@ def newton(
     return OptimizeResult(theta, point.value, None, step)
 
 
-# A regular likelihood converges within these limits. Any other is first examined for separation or a boundary.
+# A regular likelihood converges within these limits. Others are first examined for separation or a boundary.
 quick_newton = partial(newton, steps=16, shortest=1e-3)
 
 

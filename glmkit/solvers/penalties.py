@@ -51,19 +51,19 @@ def _left_out(rotation: Array, lost_effects: Array, lost: Array, base: float, re
     weights = 1.0 if repeats or block.weights is None else block.weights
     errors = lost_effects @ scores
     scores *= scores * weights
-    room = 1 - base * weights - scores.sum(axis=0)
-    # Least squares passes through a row with leverage 1, so its residual and its room are rounding error.
-    free = room > 1e-8
+    complement = 1 - base * weights - scores.sum(axis=0)
+    # Least squares passes through a row with leverage 1, so its residual and 1 - leverage are rounding error.
+    free = complement > 1e-8
     errors += residuals * free
-    errors /= lost @ scores + room * free
-    return np.einsum("ij,ij->i", block.weigh(errors), errors)  # type: ignore[no-any-return]
+    errors /= lost @ scores + complement * free
+    return np.asarray(np.einsum("ij,ij->i", block.weigh(errors), errors))
 
 
 def least(criterion: Callable[[Array], Array], grid: Array, values: Array) -> float:
     """The penalty at which a criterion is least, given its values on a grid.
 
     A polynomial through a few points beside the best takes one more pass, and finds the minimum to more digits
-    than comparing values could where they are nearly level.
+    than comparing values could where they are nearly equal.
     """
     best = int(values.argmin())
     if best in (0, len(grid) - 1):

@@ -1,4 +1,4 @@
-"""A small matrix that stands in for the rows: a *root* A of their cross products, with A'A = [X y]'W[X y].
+"""A small matrix that replaces the rows: a *root* A of their cross products, with A'A = [X y]'W[X y].
 
 Least squares on any of the columns, with any penalty, gives the same answer on the root as on the rows.
 """
@@ -16,14 +16,14 @@ def root(rows: Rows, single: Mask | None = None) -> Array:
     """A root as accurate as the R of a QR factorisation. `single` marks columns that were stored as float32."""
     if is_wide(rows):
         return _gathered(rows)
-    found = condition(rows, single)
-    working = np.zeros((len(found.kept), rows.width))
-    working[:, found.kept] = found.lower.T * found.norms
-    if not found.combinations:
+    conditioned = condition(rows, single)
+    working = np.zeros((len(conditioned.kept), rows.width))
+    working[:, conditioned.kept] = conditioned.lower.T * conditioned.norms
+    if not conditioned.combinations:
         return working
     # The working columns are the design's times this matrix; an omitted column's is zero.
     mixing = np.eye(rows.width)
-    mixing[:, list(found.combinations)] = np.transpose(list(found.combinations.values()))
+    mixing[:, list(conditioned.combinations)] = np.transpose(list(conditioned.combinations.values()))
     return np.linalg.solve(mixing.T, working.T).T
 
 
@@ -58,6 +58,6 @@ def centred(matrix: Array) -> tuple[Array, Array]:
     ones, others = matrix[:, 0], matrix[:, 1:]
     means = ones @ others / (ones @ ones)
     # A Householder reflection turns the intercept into the first row alone, so that the root loses a row with its rank.
-    mirror = ones.copy()
-    mirror[0] += np.copysign(np.linalg.norm(ones), ones[0])
-    return means, others[1:] - np.outer(mirror[1:], mirror @ others * (2 / (mirror @ mirror)))
+    reflector = ones.copy()
+    reflector[0] += np.copysign(np.linalg.norm(ones), ones[0])
+    return means, others[1:] - np.outer(reflector[1:], reflector @ others * (2 / (reflector @ reflector)))

@@ -9,7 +9,7 @@ that its earlier answers violated, so it stays small on any number of rows.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -70,8 +70,8 @@ def _search(rows: Rows, signs: Signs, predictors: int, units: Array) -> Directio
         return Stacked(block, predictors).tdot(signs(block).sum(axis=0) / row_lengths(block, units))
 
     gain = rows.reduce(total) * scale
-    constraints = csr_array((1, len(gain)))
-    options = {"primal_feasibility_tolerance": _TOLERANCE / 10}
+    constraints: Matrix = csr_array((1, len(gain)))
+    options: Any = {"primal_feasibility_tolerance": _TOLERANCE / 10}
     for _ in range(500):
         answer = linprog(-gain, -constraints, np.zeros(constraints.shape[0]), bounds=(-1, 1), options=options)
         if answer.x is None:

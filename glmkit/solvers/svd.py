@@ -1,4 +1,4 @@
-"""The principal components of the standardised regressors, on which ridge and PCR both stand.
+"""The principal components of the standardised regressors, which ridge and PCR both use.
 
 With Z = UDV', least squares gives component j the coefficient (U'y)_j / d_j. Each biased estimator keeps a *share* of
 it: ridge keeps d_j^2 / (d_j^2 + penalty), and PCR all of the first few and none of the rest.

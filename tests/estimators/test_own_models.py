@@ -6,6 +6,7 @@ from pathlib import Path
 import dask.dataframe as dd
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from statsmodels.discrete.truncated_model import TruncatedLFPoisson
 
@@ -89,13 +90,16 @@ def test_its_intervals_are_on_the_scales_of_the_link_and_of_the_log():
     predicted = fit.predict({"income": [1000]}, interval="confidence").iloc[0]
     # predict(type = "lp", se.fit = TRUE)
     assert_allclose(predicted.iloc[[0, -2, -1]], np.exp(-0.3640233439835 + 0.0092785126941 * sides), rtol=1e-9)
-    row = next(line for line in str(fit).splitlines() if line.split()[:1] == ["shape"])
+    row = next(line for line in str(fit).splitlines() if line.split()[:1] == ["/shape"])
     assert_allclose(np.array(row.split()[-2:], float), SHAPE * np.exp(0.051786828442 * sides[1:]), rtol=1e-6)
 
 
-def test_its_influence_is_survregs():
-    print(weibull().influence().head(2).T)
-    assert 0
+def test_with_the_shape_fixed_its_influence_is_that_of_a_poisson_with_exposure():
+    design = sm.add_constant(np.log(ENGEL.income))
+    peer = sm.GLM(1.0 * (ENGEL.food < 1), design, sm.families.Poisson(), exposure=ENGEL.food**SHAPE).fit(tol=1e-12)
+    ours, theirs = weibull().influence(), peer.get_influence()
+    assert_allclose(ours.leverage, theirs.hat_matrix_diag, rtol=1e-6)
+    assert_allclose(ours.cooks_d, theirs.cooks_distance[0], rtol=1e-6)
 
 
 def test_an_ancillary_parameter_survives_saving_and_dask(tmp_path):

@@ -82,8 +82,8 @@ def _exceeds(value: float, other: float) -> bool:
     return value - other > 1e-13 * abs(other)
 
 
-def _higher(best: Maximum, rival: Maximum) -> Maximum:
-    return rival if _exceeds(rival.value, best.value) else best
+def _higher(best: Maximum, other: Maximum) -> Maximum:
+    return other if _exceeds(other.value, best.value) else best
 
 
 def _joint(model: Model, start: Array) -> Maximum:
@@ -145,4 +145,4 @@ def _saturated(model: Model, log_alpha: float) -> Array:
 
 
 def likelihood_at(model: Model, log_alpha: float) -> Likelihood:
-    return Likelihood(NegativeBinomial("negative_binomial", alpha=math.exp(log_alpha)), model.likelihood.link)
+    return Likelihood(NegativeBinomial(alpha=math.exp(log_alpha)), model.likelihood.link)

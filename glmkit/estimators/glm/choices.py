@@ -2,13 +2,10 @@
 
 import math
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from glmkit.errors import GlmkitError, choose, listing
 from glmkit.families.distributions import Binomial, Family, Likelihood, NegativeBinomial, PowerVariance
-from glmkit.families.links import LINKS, link_named
+from glmkit.families.links import LINKS, is_number, link_named
 
 FAMILIES: dict[str, Family] = {
     family.name: family
@@ -19,7 +16,7 @@ FAMILIES: dict[str, Family] = {
         PowerVariance("gamma", dispersed=True, power=2),
         PowerVariance("exponential", power=2),
         PowerVariance("inverse_gaussian", dispersed=True, power=3),
-        NegativeBinomial("negative_binomial", alpha=math.nan),
+        NegativeBinomial(alpha=math.nan),
         # Tweedie's density has no closed form, so as in R it is fitted and reported by its variance alone.
         PowerVariance("tweedie", dispersed=True, quasi=True),
         PowerVariance("quasipoisson", dispersed=True, quasi=True, power=1),
@@ -35,15 +32,15 @@ _ALIASES = {
 }
 
 
-def likelihood_named(name: Any, link: Any = None, alpha: Any = None, var_power: Any = None) -> Likelihood:
+def likelihood_named(name: str, link: object = None, alpha: object = None, var_power: object = None) -> Likelihood:
     """A negative binomial whose alpha is NaN is one whose alpha is to be estimated."""
     family = FAMILIES[choose("family", name, tuple(FAMILIES), _ALIASES)]
     if alpha is not None:
-        if not isinstance(family, NegativeBinomial) or not _is_number(alpha) or alpha <= 0:
+        if not isinstance(family, NegativeBinomial) or not is_number(alpha) or alpha <= 0:
             raise GlmkitError("alpha= takes a number above 0, and goes with family='negative_binomial'.")
         family = replace(family, alpha=float(alpha))
     if var_power is not None or family.name == "tweedie":
-        if family.name != "tweedie" or not _is_number(var_power) or not (var_power == 0 or var_power >= 1):
+        if family.name != "tweedie" or not is_number(var_power) or not (var_power == 0 or var_power >= 1):
             raise GlmkitError("family='tweedie' goes with var_power=, a number that is 0 or at least 1, such as 1.5.")
         family = PowerVariance(family.name, family.dispersed, family.quasi, float(var_power))
     if link is None:
@@ -54,7 +51,3 @@ def likelihood_named(name: Any, link: Any = None, alpha: Any = None, var_power: 
         others = listing((name for name, other in LINKS.items() if other.top > 1), last="or")
         raise GlmkitError(f"link={link!r} is for a probability, and family={name!r} has none. Use {others}.")
     return Likelihood(family, chosen)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and bool(np.isfinite(value))

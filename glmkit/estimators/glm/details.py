@@ -1,5 +1,6 @@
-"""A fitted generalised linear model: its residuals, its classes, and the table of the command that was used."""
+"""A fitted generalised linear model: its residuals, and the table of the command that was used."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,6 @@ import pandas as pd
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
-from glmkit.estimators.glm import table
 from glmkit.estimators.glm.choices import likelihood_named
 from glmkit.estimators.glm.measures import pearson_squares
 from glmkit.estimators.glm.solving import penalised
@@ -19,10 +19,10 @@ from glmkit.families.distributions import Likelihood
 from glmkit.families.links import Linked
 from glmkit.inference import prediction
 from glmkit.inference.profile import likelihood_intervals
-from glmkit.report import headers
+from glmkit.report import coefficients, headers
 from glmkit.report.captions import event_text
-from glmkit.report.elements import Element, Notes, Row
-from glmkit.report.numbers import fixed
+from glmkit.report.elements import Beside, Element, Facts, Notes, Row
+from glmkit.report.numbers import count, fixed, general
 from glmkit.results.details import Details
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute, has_rows
@@ -86,14 +86,14 @@ class GLMDetails(Details):
 
     def header(self, estimates: Estimates) -> list[Element]:
         if estimates.model == "glm":
-            return table.glm_header(estimates, self.family, self._likelihood(estimates))
+            return _glm_header(estimates, self.family, self._likelihood(estimates))
         return [headers.likelihood(estimates, [] if self.alpha is None else ["Dispersion: mean"])]
 
     def sections(self, estimates: Estimates, equations: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
         if self.alpha is None or self.alpha_se is None:
             return equations
         std_error = estimates.ancillary_errors[0] if estimates.ancillary else self.alpha_se
-        return [*equations, *table.alpha_sections(self.alpha, std_error, level)]
+        return [*equations, *_alpha_sections(self.alpha, std_error, level)]
 
     def footer(self, estimates: Estimates) -> list[Element]:
         if self.chibar2 is None or not estimates.errors.model_based:
@@ -115,3 +115,43 @@ save_as(
 def _deviances(likelihood: Likelihood, eta: Array, block: Block) -> Array:
     family = likelihood.family
     return np.asarray(2 * (family.saturated(block) - family.derivatives(likelihood.link, eta, block, False).value))
+
+
+def _glm_header(estimates: Estimates, name: str, likelihood: Likelihood) -> list[Element]:
+    """AIC and BIC are the standard ones, not those of Stata's `glm`."""
+    statistics, df = estimates.statistics, estimates.statistics.df_resid or math.nan
+    family, link = likelihood.family, likelihood.link
+    sums = [("Deviance", statistics.deviance or 0.0), ("Pearson", statistics.pearson_chi2 or 0.0)]
+    left = [estimates.spec.title, f"Optimization     : {'IRLS' if family.quasi else 'ML'}", ""]
+    right = [
+        ("Number of obs", count(statistics.nobs)),
+        ("Residual df", count(statistics.df_resid)),
+        ("Scale parameter", general(statistics.scale)),
+        *((f"(1/df) {name}", general(value / df)) for name, value in sums),
+    ]
+    counts = "trials" in estimates.design.auxiliary
+    variance = family.variance_formula.replace("1-u", "1-u/n" if counts else "1-u")
+    odds = counts and link.name == "logit"
+    function = link.formula.format(u="u/n" if counts and not odds else "u", q="(n-u)" if odds else "(1-u)")
+    functions = [
+        f"{f'Variance function: V(u) = {variance}':<49} [{_titled(name)}]",
+        f"{f'Link function    : g(u) = {function}':<49} [{_titled(link.name)}]",
+    ]
+    measures = Facts([*left, *((name, general(value, 12)) for name, value in sums)], 17, 13)
+    elements: list[Element] = [Beside(measures, Facts(right, 16, 11)), Facts(functions)]
+    if not family.quasi:
+        criteria = Facts([("AIC", general(statistics.aic)), ("BIC", general(statistics.bic))], 16, 11)
+        elements.append(Beside(Facts(["", headers.log_likelihood(estimates, 12)], 17, 13), criteria))
+    return elements
+
+
+def _titled(name: str) -> str:
+    return name.replace("_", " ").capitalize().replace("gaussian", "Gaussian")
+
+
+def _alpha_sections(alpha: float, std_error: float, level: float) -> list[list[Row]]:
+    """Alpha, and its log, from which its interval comes."""
+    if not alpha:
+        return [[Row("alpha", coefficients.remarked("0", "boundary"))]]
+    logged = coefficients.ancillary_row("/lnalpha", math.log(alpha), std_error / alpha, False, None, level)
+    return [[logged], [coefficients.ancillary_row("alpha", alpha, std_error, True, None, level)]]

@@ -2,7 +2,7 @@
 
 import itertools
 import unicodedata
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 from glmkit.data.labels import level_named
 from glmkit.data.model_frame import AUXILIARY
@@ -36,7 +36,7 @@ _ANSWERS = {
 _PAIRS = {pair for yes, no in _ANSWERS.values() for pair in itertools.product(yes.split(), no.split())}
 
 
-def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
+def event_position(sample: Sample, levels: Sequence[Hashable], event: Hashable | None) -> int:
     """The event's position among the levels: the one given, or else the one that says yes or comes last."""
     response, shown = sample.design.response, listing(map(repr, levels))
     if len(levels) == 1:
@@ -52,7 +52,7 @@ def event_position(sample: Sample, levels: list[Any], event: Any) -> int:
     for position in (0, 1):
         if (words[position], words[1 - position]) in _PAIRS:
             return position
-    if sample.summary.found[AUXILIARY + "y"].categories is not None or levels == [0, 1]:
+    if sample.summary.found[AUXILIARY + "y"].categories is not None or list(levels) == [0, 1]:
         return 1
     raise DataError(f"{response.name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
 

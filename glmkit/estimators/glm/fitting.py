@@ -86,7 +86,7 @@ def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: boo
         response,
         distribution=family.name + given_alpha,
         link=link,
-        normal_errors=(family.name, link) == ("gaussian", "identity"),
+        normal_errors=likelihood.is_normal,
         event=event,
         ratio=_RATIOS.get((response, link)),
         boundary=Boundary("alpha", "poisson") if estimates_alpha else None,
@@ -94,9 +94,8 @@ def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: boo
 
 
 def _statistics(model: Model, measures: Measures, null: float) -> Statistics:
-    family = model.likelihood.family
     df_resid = model.sample.nobs - model.rows.width
-    scale = 1.0 if not family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan
+    scale = 1.0 if not model.likelihood.family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan
     return Statistics(
         df_resid=df_resid,
         llf=log_likelihood(model, measures),
@@ -104,7 +103,7 @@ def _statistics(model: Model, measures: Measures, null: float) -> Statistics:
         null_deviance=measures.deviance(null),
         pearson_chi2=measures.pearson,
         scale=scale,
-        rmse=math.sqrt(scale) if (family.name, model.likelihood.link.name) == ("gaussian", "identity") else None,
+        rmse=math.sqrt(scale) if model.likelihood.is_normal else None,
     )
 
 

@@ -15,7 +15,7 @@ from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing
 from glmkit.estimators.glm.events import as_written, event_position
-from glmkit.families.distributions import Binomial, Family, Likelihood, log_factorial, trials
+from glmkit.families.distributions import Binomial, Family, Likelihood, log_choices, trials
 from glmkit.families.links import Power
 
 _SIZES = ("exposure", "trials")
@@ -65,14 +65,14 @@ def glm_sample(
         wants_gram=not binomial,
     )
     if (levels := sample.design.response.levels) is not None:
-        position = event_position(sample, list(levels), event)
+        position = event_position(sample, levels, event)
         sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
         event = levels[position]
         if exposure is None:
             return GLMSample(sample, likelihood, event, 0.0)
     if totals is not None:
         sample = _as_counts(sample)
-    constant = _log_choices(sample) if binomial and fractions else 0.0
+    constant = _total_log_choices(sample) if binomial and fractions else 0.0
     sample = _checked(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0)
     return GLMSample(sample, likelihood, event, constant)
 
@@ -108,7 +108,7 @@ def _with_response(sample: Sample, response: Callable[[Block], Array]) -> Sample
     return replace(sample, rows=replace(sample.rows, parts=sample.rows.bare.with_auxiliary("y", response).parts))
 
 
-def _log_choices(sample: Sample) -> float:
+def _total_log_choices(sample: Sample) -> float:
     """The sum of the log binomial coefficients if the weights are the totals of the proportions, as in R; else 0."""
     if not sample.weighting or sample.weighting.kind != "importance" or "trials" in sample.design.auxiliary:
         return 0.0
@@ -117,7 +117,7 @@ def _log_choices(sample: Sample) -> float:
         size, successes = block.auxiliary["weights"], _snapped(block.weigh(block.y))
         if (size % 1).any() or (successes % 1).any():
             return math.nan
-        return float((log_factorial(size) - log_factorial(successes) - log_factorial(size - successes)).sum())
+        return float(log_choices(size, successes).sum())
 
     return float(np.nan_to_num(sample.rows.bare.reduce(total)))
 

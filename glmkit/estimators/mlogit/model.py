@@ -1,7 +1,7 @@
 """The multinomial logit: Stata's `mlogit`."""
 
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from glmkit.api.registry import lookup, register
 from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
-from glmkit.core.estimates import Coefficient
+from glmkit.core.estimates import Coefficient, Estimates
 from glmkit.core.spec import ModelSpec, Ratio
 from glmkit.core.statistics import Statistics
 from glmkit.data.labels import level_named
@@ -20,13 +20,16 @@ from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, SeparationError, listing
 from glmkit.estimators.convergence import Maximum, maximise, nothing_left, separation_note
-from glmkit.estimators.mlogit.details import MultinomialDetails
 from glmkit.estimators.mlogit.separation import identify
 from glmkit.families.multinomial import Multinomial
+from glmkit.report.captions import level_text
+from glmkit.report.elements import Cell, Row
 from glmkit.results.building import build_estimates, omissions, with_null_model
+from glmkit.results.details import Details
 from glmkit.results.result import Result
+from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.likelihood import ConditionedDesign
-from glmkit.solvers.separation import find_direction
+from glmkit.solvers.separation import Direction, find_direction
 
 _SPEC = ModelSpec(
     "Multinomial logistic regression",
@@ -37,6 +40,26 @@ _SPEC = ModelSpec(
     equation="outcome",
     ratio=Ratio("RRR", "relative risk for each outcome"),
 )
+
+
+@dataclass(frozen=True)
+class MultinomialDetails(Details):
+    """The outcome that the others are compared with."""
+
+    base: Hashable
+
+    def sections(self, estimates: Estimates, equations: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
+        position = estimates.spec.outcomes.index(self.base)
+        base = Row(level_text(self.base), [Cell("(base outcome)", 2, -6)], "equation")
+        return [*equations[:position], [base], *equations[position:]]
+
+    def left_side(self, estimates: Estimates, equation: Hashable) -> str:
+        return f"log(Pr({level_text(equation)}) / Pr({level_text(self.base)}))"
+
+
+save_as("mlogit details", MultinomialDetails, "base")
+save_as("multinomial predictor", Multinomial, "outcomes base limits free")
+save_as("direction", Direction, "change units")
 
 
 def _has_outcomes(request: Request) -> bool:

@@ -30,7 +30,8 @@ class Identified(NamedTuple):
 
 def identify(rows: Rows, model: Multinomial) -> Identified:
     """Of coefficients that the possible outcomes do not tell apart, those of the columns written later are lost."""
-    equations, width, whole = model.outcomes - 1, rows.width, replace(model, free=None)
+    equations, width = model.outcomes - 1, rows.width
+    whole = replace(model, free=None)
 
     def information(block: Block) -> Array:
         return Stacked(block, equations).gram(whole(np.zeros((equations, block.size)), block).curvature)
@@ -43,15 +44,15 @@ def identify(rows: Rows, model: Multinomial) -> Identified:
     written = np.argsort(np.argsort(rows.info.precedence)[rows.basis.kept])
     free = _independent(gram, (written[:, None] + width * np.arange(equations)).ravel())
     is_free = np.isin(np.arange(len(gram)), free)
-    # Each column of `idle` is a change in the coefficients that alters no probability.
-    idle = np.eye(len(gram))[:, ~is_free]
-    idle[free] = -np.linalg.solve(gram[np.ix_(free, free)], gram[free][:, ~is_free])
-    idle[np.abs(idle) < _NOISE] = 0.0
+    # Each column of `null` is a change in the coefficients that alters no probability.
+    null = np.eye(len(gram))[:, ~is_free]
+    null[free] = -np.linalg.solve(gram[np.ix_(free, free)], gram[free][:, ~is_free])
+    null[np.abs(null) < _NOISE] = 0.0
     bases, shown = [], []
     for first in range(0, len(gram), width):
         own = slice(first, first + width)
-        lost = _independent(idle[own] @ idle[own].T, written[::-1])
-        changes = idle[own] @ np.linalg.pinv(idle[own][lost]) / norms[own, None]
+        lost = _independent(null[own] @ null[own].T, written[::-1])
+        changes = null[own] @ np.linalg.pinv(null[own][lost]) / norms[own, None]
         bases.append(_absorbing(rows.basis, lost, changes, is_free[own]))
         shown.append(rows.basis.narrowed(np.delete(np.arange(width), lost)).mask)
     return Identified(free, tuple(bases), np.concatenate(shown))
@@ -67,7 +68,7 @@ def _independent(gram: Array, order: Positions) -> Positions:
 
 
 def _absorbing(basis: Basis, lost: Positions, changes: Array, is_free: Mask) -> Basis:
-    """A basis of the free coefficients that reports them after the idle `changes` that make each `lost` one 0."""
+    """A basis of the free coefficients that reports them after the null `changes` that make each `lost` one 0."""
     unshifted, columns = replace(basis, shift=np.zeros_like(basis.shift)), basis.kept[lost]
     slots = np.union1d(basis.slots, lost)
     slots = slots[is_free[slots]]
