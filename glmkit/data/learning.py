@@ -38,7 +38,7 @@ class SampleValues:
     def reduce(self, summarise: Callable[..., object], merge: Callable[..., object] = operator.add) -> Any:
         return self._reduce(lambda values: summarise(*map(_numbers, values)), merge)
 
-    def _reduce(self, summarise: Callable[[list[Array | pd.Series]], object], merge: Callable[..., object]) -> Any:
+    def _reduce(self, summarise: Callable[[list[Array | pd.Series]], object], merge: Callable[..., object]) -> object:
         summary = self.values.reduce(lambda values: summarise(values) if len(values[0]) else None, merge)
         if summary is None:
             raise DataError("no row of the sample has a value to learn from. Check for missing values.")

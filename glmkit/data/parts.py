@@ -57,10 +57,10 @@ class InMemory(Parts[T]):
     def zip(self, other: Parts[U]) -> Parts[tuple[T, U]]:
         return other.map(lambda part: (self.part, part))
 
-    def reduce(self, summarise: Callable[[T], object], merge: Callable[..., object] = add) -> Any:
+    def reduce(self, summarise: Callable[[T], U], merge: Callable[..., object] = add) -> U:
         return summarise(self.part)
 
-    def first(self, summarise: Callable[[T], object]) -> Any:
+    def first(self, summarise: Callable[[T], U]) -> U:
         return summarise(self.part)
 
     def assemble(self, function: Callable[[T], U]) -> U:

@@ -55,7 +55,7 @@ class DaskSource(Source):
         return Partitioned(Passes(frame), partial(table_of, keys, time_spec, subset, variables, {}, {}))
 
 
-def _selected(frame: Any, keys: list[Hashable], vectors: Mapping[str, Any]) -> Any:
+def _selected(frame: Any, keys: list[Hashable], vectors: Mapping[str, Any]) -> object:
     """Some columns of a Dask frame, which then reads no others from its files, with the vectors beside them."""
     if not any(type(step).__name__ == "Categorize" for step in frame.expr.walk()):
         return frame[keys].assign(**vectors)
