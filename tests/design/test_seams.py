@@ -11,11 +11,13 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
+import glmkit as gk
 from glmkit.api.registry import specify
 from glmkit.data.sources import source_of
 from glmkit.design.blocks import Block, Stacked
 from glmkit.design.groups import enclosing, sum_by_group
 from glmkit.errors import DataError, GlmkitError
+from glmkit.estimators.ols import fit_linear
 from glmkit.inference.covariance import covariance
 from glmkit.solvers.contract import Linear, Optimum, squared_error
 from glmkit.solvers.least_squares import least_squares, reweighted_solution
@@ -136,3 +138,17 @@ def test_scores_through_fitted_regressors():
     optimum = replace(optimum, score_jacobian=lambda block: Block(block.designs["instruments"].dot(first_stage)))
     influence = (z @ first_stage * peer.resid[:, None]) @ bread
     assert_allclose(covariance(sample, optimum, call.options, 298, np.asarray).covariance, influence.T @ influence)
+
+
+def test_a_saved_fit_keeps_its_named_designs_and_groups(tmp_path):
+    call = specify("y ~ x", DATA, {})
+    call.model = "ols"
+    fit = fit_linear(call, call.sample(designs={"zero": "h + center(z)"}, groups={"cell": ("g", "day")}))
+    fit.save(tmp_path / "fit.glmkit")
+    loaded = gk.load(tmp_path / "fit.glmkit")
+    assert_allclose(loaded.predict(DATA), fit.fittedvalues)
+    assert_allclose(fit.margins().loc["x"].iloc[0], fit.params["x"])
+    with pytest.raises(DataError, match="column called z"):
+        loaded.predict(DATA.drop(columns="z"))
+    with pytest.raises(DataError, match="g:day has a level"):
+        loaded.predict(DATA.assign(g=99))
