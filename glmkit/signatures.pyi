@@ -3,7 +3,6 @@
 # mypy: disable-error-code="assignment, override"
 import collections.abc
 import os
-import typing
 
 import matplotlib.axes
 import pandas
@@ -115,7 +114,7 @@ class SharedResult(glmkit.results.result.Result):
     def explain(self, *, level: float | None = None) -> glmkit.report.explanation.Explanation:
         r"""In plain words: what each coefficient means, whether it is significant, and how well the model fits."""
     def plot(
-        self, kind: str | None = None, ax: matplotlib.axes.Axes | None = None, **options: typing.Any
+        self, kind: str | None = None, ax: matplotlib.axes.Axes | None = None, **options: object
     ) -> matplotlib.axes.Axes:
         r"""Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
 
@@ -172,7 +171,7 @@ class SharedResult(glmkit.results.result.Result):
         y0: float,
         *,
         x: str | None = None,
-        at: collections.abc.Mapping[str, typing.Any] | None = None,
+        at: collections.abc.Mapping[str, object] | None = None,
         interval: str | None = None,
         level: float | None = None,
         approximate: bool = False,
@@ -187,8 +186,8 @@ class SharedResult(glmkit.results.result.Result):
         importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
 
         >>> import glmkit as gk
-        >>> found = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
-        >>> round(found.estimate, 2), round(found.lower, 2), round(found.upper, 2)
+        >>> stretch = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
+        >>> round(stretch.estimate, 2), round(stretch.lower, 2), round(stretch.upper, 2)
         (5.65, 4.39, 6.91)
         """
     def control(
@@ -199,7 +198,7 @@ class SharedResult(glmkit.results.result.Result):
         level: float | None = None,
         approximate: bool = False,
         x: str | None = None,
-        at: collections.abc.Mapping[str, typing.Any] | None = None,
+        at: collections.abc.Mapping[str, object] | None = None,
         within: tuple[float, float] | None = None,
         weights: float | str | None = None,
     ) -> glmkit.report.outputs.Range:
@@ -215,14 +214,14 @@ class SharedResult(glmkit.results.result.Result):
     def means(
         self,
         by: str | collections.abc.Sequence[str] | None = None,
-        at: collections.abc.Mapping[str, typing.Any] | str | None = None,
+        at: collections.abc.Mapping[str, object] | str | None = None,
         *,
         level: float | None = None,
     ) -> pandas.DataFrame:
         r"""The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
     def margins(
         self,
-        at: collections.abc.Mapping[str, typing.Any] | str | None = None,
+        at: collections.abc.Mapping[str, object] | str | None = None,
         *,
         variables: str | collections.abc.Sequence[str] | None = None,
         level: float | None = None,
@@ -343,15 +342,25 @@ def glm(
     r"""A generalised linear model, by maximum likelihood.
 
     family     gaussian, binomial, poisson, gamma, exponential, inverse_gaussian, quasipoisson, quasibinomial,
-               negative_binomial (alpha= is estimated unless given) or tweedie (with var_power=)
+               negative_binomial or tweedie
     link       identity, log, logit, probit, cloglog, loglog, cauchit, inverse, inverse_squared, sqrt, or a power
-    offset     a column that enters with a coefficient of 1; exposure= enters so as its log
+    alpha      the negative binomial's variance is mean + alpha * mean^2; it is estimated unless given
+    var_power  the power of the mean in the variance of tweedie
+    offset     a column that enters with a coefficient of 1
+    exposure   a column whose log enters with a coefficient of 1
     trials     a column of binomial totals, of which the response is a count or a proportion
     event      the label of a binomial response that counts as a success
     start      starting values, by name or in order; none are needed
 
-    Besides what every result has: deviance, null_deviance, pearson_chi2, scale, separated, resid_pearson and
-    resid_deviance.
+    Besides what every result has: family, link, deviance, null_deviance, pearson_chi2, scale, separated,
+    resid_response, resid_pearson and resid_deviance.
+
+    >>> import glmkit as gk
+    >>> fit = gk.glm("food ~ log(income)", gk.datasets.load("engel"), family="gamma", link="log")
+    >>> round(fit.deviance, 2)
+    4.27
+
+    Its route in `regress`, which lists them all: family= is given.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -405,7 +414,13 @@ def logit(
     trials     a column of totals, of which the response is a count or a proportion
     offset, exposure and start are as in `glm`
 
-    Besides what `glm` gives: llnull, llr, llr_pvalue and prsquared.
+    Besides what `glm` gives, if there is an intercept: llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> gk.logit("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
+    1
+
+    Its route in `regress`, which lists them all: event= is given, or the response has two labels.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -459,7 +474,11 @@ def probit(
     trials     a column of totals, of which the response is a count or a proportion
     offset, exposure and start are as in `glm`
 
-    Besides what `glm` gives: llnull, llr, llr_pvalue and prsquared.
+    Besides what `glm` gives, if there is an intercept: llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> gk.probit("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
+    1
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -513,7 +532,11 @@ def cloglog(
     trials     a column of totals, of which the response is a count or a proportion
     offset, exposure and start are as in `glm`
 
-    Besides what `glm` gives: llnull, llr, llr_pvalue and prsquared.
+    Besides what `glm` gives, if there is an intercept: llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> gk.cloglog("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
+    1
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -557,9 +580,16 @@ def poisson(
     freq: str | float | None = None,
     level: float = 0.95,
 ) -> GLMResult:
-    r"""Poisson regression of a count. `exposure` is the time or population at risk.
+    r"""Poisson regression of a count.
 
-    Besides what `glm` gives: llnull, llr, llr_pvalue and prsquared.
+    exposure   the time or population at risk
+    offset and start are as in `glm`
+
+    Besides what `glm` gives, if there is an intercept: llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> round(gk.poisson("visits ~ diseases", gk.datasets.load("visits")).prsquared, 3)
+    0.05
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -605,7 +635,13 @@ def nbreg(
 ) -> GLMResult:
     r"""Negative binomial regression of a count whose variance is mean + alpha * mean^2.
 
+    exposure, offset and start are as in `poisson`
+
     Besides what `poisson` gives: alpha, alpha_se, and the test of alpha = 0 as chibar2 and chibar2_pvalue.
+
+    >>> import glmkit as gk
+    >>> round(gk.nbreg("visits ~ diseases", gk.datasets.load("visits")).alpha, 3)
+    1.28
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -649,7 +685,13 @@ def mlogit(
                that separation does not rule out
 
     `params` is indexed by (outcome, term), and `predict` gives a frame of probabilities.
-    Besides what every result has: llnull, llr, llr_pvalue, prsquared, base and separated.
+    Besides what every result has: llnull, llr, llr_pvalue and prsquared (given an intercept), base and separated.
+
+    >>> import glmkit as gk
+    >>> gk.mlogit("party ~ age", gk.datasets.load("election"), base="Democrat").base
+    'Democrat'
+
+    Its route in `regress`, which lists them all: the response has more labels.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -693,6 +735,8 @@ def ols(
     >>> import glmkit as gk
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
     0.952
+
+    Its route in `regress`, which lists them all: any other response.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -739,13 +783,15 @@ def nls(
     bounds  limits by name, as in {"b": (0, None)}
     error   "additive" for y = f(x) + e, or "multiplicative" for y = f(x) * exp(e), which is fitted on the log scale
 
-    Besides what every result has: rsquared (about the mean), rsquared_adj, ssr, tss and rmse, all on the scale
-    of the fit, and rsquared_original on the scale of y.
+    The statistics are nobs, df_model, df_resid, llf, aic, bic and wald_chi2; rsquared (about the mean), rsquared_adj,
+    ssr, ess, tss, scale and rmse, all on the scale of the fit; and rsquared_original, on the scale of y.
 
     >>> import glmkit as gk
     >>> fit = gk.nls("y ~ {a} * exp({b} * x)", {"x": [0, 1, 2, 3], "y": [5.1, 2.9, 1.9, 1.1]})
     >>> print(fit.equation(digits=3))
     y = 5.06 * exp(-0.514 * x)
+
+    Its route in `regress`, which lists them all: the formula has {b}, or start= is given.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -781,8 +827,12 @@ def pcr(
 ) -> ComponentsResult:
     r"""Least squares on the leading principal components of the standardised regressors.
 
-    `components` is a count, or "cv" for the count with the least error over `folds` (10) drawn from `seed` (0).
-    Besides params on the data's scale: components, explained_variance, loadings, cv_rmse, beta, rsquared and rmse.
+    components  how many to use, or "cv" (default) for the count with the least cross-validated error
+    folds       the number of folds under "cv", 10 by default
+    seed        of the random split into folds, 0 by default
+
+    `params` are on the data's scale. Statistics: components, explained_variance, loadings, cv_rmse (under "cv"), beta,
+    rsquared, rmse, ssr, tss, nobs, df_model and df_resid.
 
     >>> import glmkit as gk
     >>> fit = gk.pcr("CS ~ GDP + L(GDP) + L(CS)", gk.datasets.load("consumption"), components=1)
@@ -835,17 +885,20 @@ def piecewise(
     breaks      how many there are (1 by default), or "auto" to choose by BIC
     at          known breakpoints, in place of a search
     continuous  True for a line without jumps: only the slope in `by` changes
-    min_size    the least rows in a segment, or their fraction. By default 5%, but no more than 20 rows.
+    min_size    the least rows in a segment, or their fraction. By default 5% and at most 20 rows, or under "auto"
+                10% and at most 30.
     common      terms that have one coefficient for all segments
     start, bounds  as in nls, for each curve that has a parameter of that name
 
-    Besides what every result has: breakpoints, breakpoints_conf_int(), break_test(), segments, ssr_profile(), ssr,
-    rmse, rsquared and rsquared_adj.
+    Statistics: breaks (how many were estimated), breakpoints, segments, rsquared, rsquared_adj, rmse, scale, ssr, ess,
+    tss, llf, aic, bic, nobs, df_model and df_resid. Methods: breakpoints_conf_int(), break_test() and ssr_profile().
 
     >>> import glmkit as gk
     >>> line = {"x": range(1, 9), "y": [1.0, 1.1, 0.9, 1.0, 2.1, 2.9, 4.0, 5.0]}
     >>> gk.piecewise("y ~ x", line, continuous=True).breakpoints.round(2)
     array([3.92])
+
+    Its route in `regress`, which lists them all: breaks=, at=, continuous= or a list of formulas is given.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -879,8 +932,10 @@ def ridge(
 ) -> RidgeResult:
     r"""Least squares plus `penalty` times the squared slopes of the regressors scaled to unit variance (divisor n).
 
-    The intercept is not penalised. `penalty` is a number, or is chosen by "gcv" or by exact leave-one-out, "loo".
-    Besides params on the data's scale: penalty, df_model (effective), gcv, beta, rsquared, rmse, path and criteria.
+    penalty  a number, or the rule that chooses it: "gcv" (default) or exact leave-one-out, "loo"
+
+    The intercept is not penalised, and `params` are on the data's scale. Statistics: penalty, gcv, loo (if it chose the
+    penalty), path, standardised_path, criteria, beta, rsquared, rmse, ssr, tss, nobs, df_model (effective), df_resid.
 
     >>> import glmkit as gk
     >>> round(gk.ridge("strength ~ stretch", gk.datasets.load("fibre"), penalty=6).df_model, 4)
@@ -1022,7 +1077,7 @@ class PiecewiseResult(SharedResult):
     def break_test(self) -> glmkit.report.outputs.Test:
         r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
 
-        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
+        The second has a simulated p-value, the same on every run, that allows for the search. Both follow `vce=`.
         """
 
 class RidgeResult(SharedResult):
@@ -1066,7 +1121,7 @@ class AnyResult(SharedResult):
     def break_test(self) -> glmkit.report.outputs.Test:
         r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
 
-        The second has a simulated p-value, the same on every run, that allows for the search. Both honour `vce=`.
+        The second has a simulated p-value, the same on every run, that allows for the search. Both follow `vce=`.
         """
     components: int
     @property

@@ -100,7 +100,7 @@ def stub():
         if members and result not in views:
             views[result] = view(result, "SharedResult", members.values())
         every_member = members | every_member
-        parameters = writer.parameters(inspect.signature(model.function).parameters.values())
+        parameters = writer.parameters(model.parameters)
         blocks.append(writer.function(name, parameters, result, model.function.__doc__))
     every_option = {name: option for model in reversed(MODELS.values()) for name, option in model.options.items()}
     loose = [f"{name}: object = ..." for name in sorted(every_option)]
