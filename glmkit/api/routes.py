@@ -53,7 +53,7 @@ class Request:
         sample = replace(call, options=plain).sample(Formula(code, ()), response="any")
         if (levels := sample.design.response.levels) is None:
             return None
-        ordered = sample.summary.found[AUXILIARY + "y"].ranked
+        ordered = sample.summary.labels[AUXILIARY + "y"].ranked
         return ResponseLabels(response.name, as_typed(response.name, columns_of(node)), levels, ordered)
 
     @property

@@ -31,7 +31,7 @@ def refuse_identifiers(variables: Mapping[str, Variable], weights: Variable | No
     names = [name for variable in suspects.values() for name in columns_of(variable.expression)]
     some = _excerpt(table, names, used[spread(len(used), 4 * limits.LEVELS)])
     summary = SampleSummary.of(read(suspects, some), None, "")
-    for key, observed in summary.found.items():
+    for key, observed in summary.labels.items():
         if len(observed.levels) > limits.LEVELS:
             summary.settle(key, suspects[key])
 

@@ -55,12 +55,12 @@ class ObservedLevels(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleSummary:
-    """Numeric variables have their `widths` (in columns) under their keys, and the others their levels in `found`."""
+    """Numeric variables have their `widths` (in columns) under their keys, and the others their levels in `labels`."""
 
     size: int
     dropped: Counter[Cause]
     widths: Mapping[str, int]
-    found: Mapping[str, ObservedLevels]
+    labels: Mapping[str, ObservedLevels]
     single_precision: frozenset[str]
     weight_sums: Array | float
     types: Mapping[str, str]
@@ -83,12 +83,12 @@ class SampleSummary:
 
     def __add__(self, other: "SampleSummary") -> "SampleSummary":
         dropped = self.dropped + other.dropped
-        shared = {key: _merged(ours, other.found[key]) for key, ours in self.found.items() if key in other.found}
+        shared = {key: _merged(ours, other.labels[key]) for key, ours in self.labels.items() if key in other.labels}
         # A partition with no rows cannot tell a column of text from one of numbers.
         if not self.size or not other.size:
             kept = self if self.size else other
-            return replace(kept, dropped=dropped, found={**kept.found, **shared})
-        if mixed := self.found.keys() ^ other.found.keys():
+            return replace(kept, dropped=dropped, labels={**kept.labels, **shared})
+        if mixed := self.labels.keys() ^ other.labels.keys():
             raise DataError(f"{listing(mixed)} holds numbers in some partitions and text in others. Convert it.")
         single = self.single_precision | other.single_precision
         sums = self.weight_sums + other.weight_sums
@@ -107,9 +107,9 @@ class SampleSummary:
 
     def settle(self, key: str, variable: Variable) -> Variable:
         """The variable with its kind and levels fixed."""
-        if key not in self.found:
+        if key not in self.labels:
             return Variable(variable.name, variable.expression, "number")
-        observed = self.found[key]
+        observed = self.labels[key]
         refuse_rounded(rounded_ids(observed.levels), variable.title)
         if not variable.declared:
             _refuse_misleading(variable, observed)

@@ -39,7 +39,7 @@ def summary_with_gram(
         if not frame.size:
             return None
         summary = count(frame)
-        if summary.found.keys() & needed.keys() or any(summary.widths.get(key, 1) != 1 for key in auxiliary):
+        if summary.labels.keys() & needed.keys() or any(summary.widths.get(key, 1) != 1 for key in auxiliary):
             return False
         info = design_info(terms, {key: summary.widths[key] for key in needed if key not in auxiliary}).with_response
         rows = Rows(InMemory(frame.part(needed)), info, Basis.unshifted(info.width), frame.size)
@@ -51,7 +51,7 @@ def summary_with_gram(
 
     def summarise(frame: ModelFrame) -> tuple[SampleSummary, Array | float]:
         summary = count(frame)
-        if not frame.size or summary.found.keys() & needed.keys():
+        if not frame.size or summary.labels.keys() & needed.keys():
             return summary, 0.0
         return summary, Rows(InMemory(frame.part(needed)), info, basis, frame.size).reduce(Block.weighted_gram)
 

@@ -52,7 +52,7 @@ def event_position(sample: Sample, levels: Sequence[Hashable], event: Hashable |
     for position in (0, 1):
         if (words[position], words[1 - position]) in _PAIRS:
             return position
-    if sample.summary.found[AUXILIARY + "y"].categories is not None or list(levels) == [0, 1]:
+    if sample.summary.labels[AUXILIARY + "y"].categories is not None or list(levels) == [0, 1]:
         return 1
     raise DataError(f"{response.name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
 
