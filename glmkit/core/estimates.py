@@ -75,6 +75,9 @@ class Estimates:
     Take variances through `variances`, since `covariance` is not always the whole answer. Under two-way clustering
     `one_way_covariances` holds that of each way alone. Under hc2 and hc3, g' `unit_leverage` g is positive if the
     estimate with gradient g depends on a row of leverage 1.
+
+    Take degrees of freedom through `degrees_of_freedom`. They differ among estimates if there are `covariance_slopes`:
+    the derivatives of `covariance` in estimated variance parameters that are uncorrelated and have a variance of 1.
     """
 
     model: str
@@ -94,6 +97,7 @@ class Estimates:
     notes: tuple[str, ...]
     one_way_covariances: tuple[Array, ...] = ()
     unit_leverage: Array | None = None
+    covariance_slopes: tuple[Array, ...] = ()
     ancillary: tuple[Ancillary, ...] = ()
     empty: tuple[str, ...] = ()
     relative_spreads: Array | None = None  # the standard deviation of each column, over that of the response
@@ -143,7 +147,26 @@ class Estimates:
         """The delta method's standard errors, from a row of derivatives in theta for each estimate."""
         if not self.has_covariance:
             return np.full(gradients.shape[:-1], np.nan)
-        return np.sqrt(self.variances(lambda matrix: ((gradients @ matrix) * gradients).sum(axis=-1)))
+        return np.sqrt(self.variances(_quadratic(gradients)))
+
+    def delta_df(self, gradients: Array) -> Array | int | None:
+        """The degrees of freedom that go with `delta_errors`."""
+        return self.degrees_of_freedom(_quadratic(gradients))
+
+    def degrees_of_freedom(self, form: Form) -> Array | int | None:
+        """Those of the t tests of some estimates: Satterthwaite's for each, one count for all, or None for z."""
+        if not self.covariance_slopes:
+            return self.errors.df
+        with np.errstate(divide="ignore", invalid="ignore"):
+            variances = form(self.covariance)
+            df = 2 / sum((form(slope) / variances) ** 2 for slope in self.covariance_slopes)
+        return np.where(variances == 0, self.errors.df or np.inf, df)
+
+    @cached_property
+    def coefficient_df(self) -> Array | int | None:
+        """The degrees of freedom of `params`."""
+        df = self.degrees_of_freedom(lambda matrix: self.reported(matrix).diagonal())
+        return df + 0.0 * self.params if isinstance(df, np.ndarray) else df
 
     def expand(self, working: Array) -> Array:
         """Working coefficients as reported ones, for a vector or for each column of a matrix."""
@@ -174,6 +197,7 @@ class Estimates:
             covariance=change(self.covariance),
             one_way_covariances=tuple(map(change, self.one_way_covariances)),
             unit_leverage=None if self.unit_leverage is None else change(self.unit_leverage),
+            covariance_slopes=tuple(map(change, self.covariance_slopes)),
         )
 
     def reported(self, covariance: Array) -> Array:
@@ -203,6 +227,10 @@ class Estimates:
     def takes_one_way(self) -> Mask:
         """Which coefficients have a one-way variance in place of the two-way one."""
         return np.asarray(self._reported_variances > np.maximum(self.reported(self.covariance).diagonal(), 0.0))
+
+
+def _quadratic(gradients: Array) -> Form:
+    return lambda matrix: ((gradients @ matrix) * gradients).sum(axis=-1)
 
 
 def expand(bases: tuple[Basis, ...], working: Array) -> Array:

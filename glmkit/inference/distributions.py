@@ -1,6 +1,6 @@
 """Tail areas and critical values. With `df` None they are normal and chi-squared; otherwise t and F."""
 
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from scipy import special
@@ -11,13 +11,18 @@ from glmkit.solvers.cholesky import cholesky, solve_lower
 COLUMNS = ["estimate", "std_error", "statistic", "p_value", "lower", "upper"]
 
 
-def critical_value(level: float, df: float | None) -> float:
+@overload
+def critical_value(level: float, df: float | None) -> float: ...
+@overload
+def critical_value(level: float, df: Array) -> Array: ...
+def critical_value(level: float, df: Array | float | None) -> Array | float:
     """The multiple of a standard error that gives a two-sided interval."""
     tail = (1 - level) / 2
-    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    value = -(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    return np.asarray(value) if isinstance(df, np.ndarray) else float(value)
 
 
-def two_sided(statistic: Any, df: float | None) -> Any:
+def two_sided(statistic: Any, df: Array | float | None) -> Any:
     """The p-value of a z or t statistic."""
     return 2 * (special.ndtr(-np.abs(statistic)) if df is None else special.stdtr(df, -np.abs(statistic)))
 
@@ -32,13 +37,14 @@ def f_tail(statistic: float, df: float, df_resid: float) -> float:
     return float(special.fdtrc(df, df_resid, max(statistic, 0.0))) if df and df_resid else np.nan
 
 
-def wald_columns(estimate: Array, std_error: Array, df: float | None, level: float) -> dict[str, Array]:
-    """The columns that every frame of estimates has."""
+def wald_columns(estimate: Array, std_error: Array, df: Array | float | None, level: float) -> dict[str, Array]:
+    """The columns that every frame of estimates has, and `df` if each estimate has its own."""
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.where(std_error > 0, estimate / std_error, np.nan)
     margin = critical_value(level, df) * std_error
     values = [estimate, std_error, statistic, two_sided(statistic, df), estimate - margin, estimate + margin]
-    return dict(zip(COLUMNS, values, strict=True))
+    columns = dict(zip(COLUMNS, values, strict=True))
+    return columns | {"df": df} if isinstance(df, np.ndarray) else columns
 
 
 def wald_statistic(estimate: Array, covariance: Array) -> float:

@@ -23,7 +23,7 @@ class Statistic(NamedTuple):
 
     value: float
     df: int
-    df_resid: int | None = None
+    df_resid: float | None = None
 
     @property
     def p_value(self) -> float:
@@ -93,9 +93,23 @@ def wald_chi2(estimates: Estimates, restrictions: Sequence[Combination]) -> floa
     return joint_chi2(estimates, gaps, lambda matrix: directions.T @ matrix[np.ix_(used, used)] @ directions)
 
 
-def scaled(estimates: Estimates, chi2: float, df: int) -> Statistic:
-    """A Wald statistic as the fit reports it: as F if it uses t."""
-    df_resid = estimates.errors.df
+def joint_df(estimates: Estimates, gradients: Array) -> float | None:
+    """The denominator degrees of freedom of an F test, from a row of derivatives in theta for each restriction.
+
+    Satterthwaite's are those of the restrictions' principal components, combined as Fai and Cornelius (1996) do.
+    """
+    if not estimates.covariance_slopes or not len(gradients):
+        return estimates.errors.df
+    components = np.linalg.eigh(gradients @ estimates.covariance @ gradients.T)[1].T @ gradients
+    df = np.asarray(estimates.delta_df(components))
+    if np.ptp(df) < 1e-8:
+        return float(df.mean())
+    return 2.0 if df.min() <= 2 else float(2 + 1 / np.mean(1 / (df - 2)))
+
+
+def scaled(estimates: Estimates, chi2: float, df: int, gradients: Array | None = None) -> Statistic:
+    """A Wald statistic as the fit reports it: as F if it uses t. `gradients` are as in `joint_df`."""
+    df_resid = estimates.errors.df if gradients is None else joint_df(estimates, gradients)
     return Statistic(chi2 if df_resid is None else chi2 / df, df, df_resid) if df else Statistic(np.nan, 0, df_resid)
 
 
@@ -133,7 +147,13 @@ def term_test(estimates: Estimates, own: Sequence[int], above: Sequence[int] = (
         directions = directions @ rotation[:, -df:]
     values = estimates.theta[used] @ directions
     chi2 = joint_chi2(estimates, values, lambda matrix: directions.T @ matrix[among] @ directions)
-    return scaled(estimates, chi2, df)
+    if not estimates.covariance_slopes:
+        return scaled(estimates, chi2, df)
+    # These degrees of freedom depend on how the hypothesis is written, so it is written in the term's coefficients.
+    gradients = np.zeros((df, len(estimates.theta)))
+    gradients[:, used] = directions.T
+    weights = np.linalg.lstsq(estimates.expansion[[*own, *above]].T, gradients.T)[0][: len(own)]
+    return scaled(estimates, chi2, df, np.linalg.pinv(np.linalg.qr(weights, "r")).T @ gradients)
 
 
 def _estimable(estimates: Estimates, positions: Sequence[int]) -> Array:

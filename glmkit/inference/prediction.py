@@ -58,7 +58,8 @@ def interval_with(estimates: Estimates, kind: str, variance: Array | float, leve
     """
     predictor = estimates.predictor
     eta, jacobian = predictor.linearise(block, estimates.theta)
-    critical = critical_value(level, estimates.errors.df)
+    df = estimates.degrees_of_freedom(jacobian.quadratic) if eta.ndim == 1 else estimates.errors.df
+    critical = critical_value(level, df)
 
     def std_error(slopes: Array) -> Array:
         """That of the functions which have these slopes in the predictors."""

@@ -24,7 +24,7 @@ class Test(Report):
 
     statistic: float
     df: int
-    df_resid: int | None
+    df_resid: float | None
     p_value: float
 
     @classmethod
@@ -39,7 +39,8 @@ class Test(Report):
         """The test under its heading and some `first` facts. Stata's `test` has its degrees of freedom `padded`."""
         value, df, df_resid = test
         name = "chi2" if df_resid is None else "F"
-        degrees = [f"{each:{width if padded else ''}}" for each, width in [(df, 3), (df_resid, 5)] if each is not None]
+        counts = [(each, width) for each, width in [(df, 3), (df_resid, 5)] if each is not None]
+        degrees = [f"{round(each, 2):{width if padded else ''}}" for each, width in counts]
         figure = f"{fixed(value, 2)}  " if padded else fixed(value, 2)
         pairs = [*first, (f"{prefix}{name}({', '.join(degrees)})", figure), (f"Prob > {name}", fixed(test.p_value, 4))]
         facts = aligned(pairs, 20, 10) if padded else aligned(pairs)
@@ -48,7 +49,7 @@ class Test(Report):
 
 @dataclass(frozen=True, repr=False)
 class Estimate(Report):
-    """One quantity, with its test against 0 and its interval."""
+    """One quantity, with its test against 0 and its interval. It has a `df` if that differs among estimates."""
 
     estimate: float
     std_error: float
@@ -56,6 +57,7 @@ class Estimate(Report):
     p_value: float
     lower: float
     upper: float
+    df: float | None = None
 
 
 @dataclass(frozen=True, repr=False)

@@ -107,8 +107,8 @@ class Fit:
 
     def wald_columns(self, level: float | None = None) -> dict[str, Array]:
         """Each coefficient's estimate, standard error, test and interval."""
-        estimates = self.estimates
-        return wald_columns(estimates.params, estimates.std_errors, estimates.errors.df, self.level_or_default(level))
+        estimates, level = self.estimates, self.level_or_default(level)
+        return wald_columns(estimates.params, estimates.std_errors, estimates.coefficient_df, level)
 
 
 @lru_cache(maxsize=64)

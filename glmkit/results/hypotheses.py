@@ -71,7 +71,8 @@ def test(fit: Fit, equations: str | Sequence[str], /, *more: str) -> Test:
         )
     dropped = [f"       Constraint {i + 1} dropped" for i in sorted(set(range(len(stated))) - set(kept))]
     heading = [*outputs.numbered([shown for shown, _ in stated]), *dropped]
-    return Test.of(hypotheses.scaled(estimates, chi2, len(kept)), heading, padded=True)
+    gradients = hypotheses.in_working_basis(estimates, np.array([stated[i][1].gradient for i in kept]))
+    return Test.of(hypotheses.scaled(estimates, chi2, len(kept), gradients), heading, padded=True)
 
 
 @requires(has_covariance)
@@ -93,7 +94,7 @@ def nlcom(fit: Fit, expression: str, *, level: float | None = None) -> Estimate:
 def _combined(fit: Fit, combinations: Sequence[Combination], level: float) -> dict[str, Array]:
     estimates, values = fit.estimates, np.array([each.value for each in combinations])
     gradients = hypotheses.in_working_basis(estimates, np.array([each.gradient for each in combinations]))
-    return wald_columns(values, estimates.delta_errors(gradients), estimates.errors.df, level)
+    return wald_columns(values, estimates.delta_errors(gradients), estimates.delta_df(gradients), level)
 
 
 def _estimate(
@@ -121,6 +122,11 @@ def anova(fit: Fit) -> pd.DataFrame:
     frame = Frame(figures, pd.Index(list(tests), name="term"), ["df", "statistic", "p_value"])
     name = "chi2" if estimates.errors.df is None else "F"
     head, rows = ["df", name, f"Prob>{name}"], [[count(d), fixed(s, 2), fixed(p, 4)] for d, s, p in figures]
+    if estimates.covariance_slopes:
+        frame.insert(1, "df_resid", [test.df_resid for test in tests.values()])
+        head.insert(1, "Denom. df")
+        for row, test in zip(rows, tests.values(), strict=True):
+            row.insert(1, fixed(test.df_resid, 2))
     residual = []
     rmse, df_resid = estimates.statistics.rmse, estimates.statistics.df_resid
     if rmse is not None and estimates.errors.model_based and estimates.errors.df and estimates.spec.normal_errors:

@@ -51,6 +51,7 @@ def check_shapes(estimates: Estimates) -> None:
     size = len(estimates.theta)
     by_column = [design.basis.shift, design.basis.null_vector, design.basis.aliases]
     matrices = [estimates.covariance, *estimates.one_way_covariances, estimates.unit_leverage]
+    matrices += estimates.covariance_slopes
     agreements = [
         estimates.params.shape == estimates.expand(estimates.theta).shape == (len(estimates.coefficients),),
         all(matrix.shape == (size, size) for matrix in matrices if matrix is not None) or not estimates.has_covariance,

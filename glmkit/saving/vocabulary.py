@@ -60,7 +60,8 @@ RECORDS = {
     "estimates": record(
         Estimates,
         "model spec formula coefficients params errors level statistics parameter_count notes predictor bases "
-        "one_way_covariances unit_leverage ancillary empty relative_spreads smearing spans steps extras",
+        "one_way_covariances unit_leverage ancillary empty relative_spreads smearing spans steps extras "
+        "covariance_slopes",
         recipe="design",
         working_params="theta",
         working_covariance="covariance",
