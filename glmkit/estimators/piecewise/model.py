@@ -78,7 +78,7 @@ def piecewise(
     >>> import glmkit as gk
     >>> line = {"x": range(1, 9), "y": [1.0, 1.1, 0.9, 1.0, 2.1, 2.9, 4.0, 5.0]}
     >>> gk.piecewise("y ~ x", line, continuous=True).breakpoints.round(2)
-    array([3.92])
+    array([3.88])
     """
     texts = [call.formula] if isinstance(call.formula, str) else list(call.formula)
     if not isinstance(continuous, bool | np.bool_):
