@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from inspect import Parameter
 
 import pandas as pd
@@ -74,6 +74,7 @@ class Options:
     panel: ColumnLike | None = None
     freq: str | float | None = None
     level: float = 0.95
+    states_vce: bool = field(default=False, init=False)  # whether the kind of errors was given or implied
 
     @property
     def clusters(self) -> list[object]:
@@ -85,7 +86,8 @@ class Options:
         self.level = confidence_level(self.level)
         if self.weight_type is not None:
             self.weight_type = choose("weight_type", self.weight_type, KINDS, _STATA_WEIGHTS)
-        self.vce = self._implied_vce()
+        given, self.vce = self.vce, self._implied_vce()
+        self.states_vce = given is not None or self.vce != "classical"
         for option, needs, met in [
             ("weight_type", "weights=", self.weights is not None),
             ("freq", "time=", self.time is not None),
@@ -128,6 +130,7 @@ class Options:
 SHARED = {
     option.name: Parameter(option.name, Parameter.KEYWORD_ONLY, default=option.default, annotation=option.type)
     for option in fields(Options)
+    if option.init
 }
 
 

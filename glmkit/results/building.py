@@ -17,7 +17,7 @@ from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, listing
-from glmkit.inference.covariance import covariance
+from glmkit.inference.covariance import Covariance, covariance
 from glmkit.inference.distributions import chi2_tail, f_tail
 from glmkit.inference.hypotheses import joint_chi2
 from glmkit.solvers.contract import Optimum
@@ -39,6 +39,7 @@ def build_estimates(
     ancillary: Sequence[Ancillary] = (),
     uncounted: int = 0,
     relative_spreads: Array | None = None,
+    sampling: Covariance | None = None,
 ) -> Estimates:
     """Add the covariance, the counts, the information criteria and the Wald test of all but the intercepts.
 
@@ -47,6 +48,7 @@ def build_estimates(
                   which then has no covariance
     coefficients  by default those of the design's columns. A model with others gives `bases` that expand theta to them.
     uncounted     how many parameters are estimated but have no place in theta, such as the point of a jump
+    sampling      the covariance, if the model has already computed it. It then needs no `refit`.
     """
     rows, theta, nobs = optimum.rows, optimum.theta, sample.nobs
     coefficients = unnamed_equation(rows.info.names) if coefficients is None else tuple(coefficients)
@@ -58,7 +60,7 @@ def build_estimates(
     if refit and len(theta) >= nobs * len(bases) and len(kept) > max(nobs, sample.summary.size) * len(bases):
         raise DataError(f"{nobs:,} rows cannot fit {len(kept):,} coefficients. Use fewer terms.")
     count = len(theta) + uncounted
-    sampling = covariance(sample, optimum, call.options, nobs - count if spec.uses_t else None, refit)
+    sampling = sampling or covariance(sample, optimum, call.options, nobs - count if spec.uses_t else None, refit)
     slopes = np.flatnonzero([each.term != "Intercept" for each in compress(coefficients, kept)])
     weighting = sample.weighting
     statistics = statistics._replace(
@@ -70,7 +72,7 @@ def build_estimates(
         weight_type=weighting.kind if weighting else None,
         sum_of_weights=weighting.total if weighting else None,
     )
-    if refit and statistics.wald_chi2 is None:
+    if sampling.errors.kind != "none" and statistics.wald_chi2 is None:
         chi2 = joint_chi2(sampling, theta[slopes], lambda matrix: matrix.take(slopes, 0).take(slopes, 1))
         statistics = statistics._replace(wald_chi2=chi2)
     estimates = Estimates(

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from glmkit.report.explanation import Regimes
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.newton import SummedCriterion
 
+if TYPE_CHECKING:
+    from glmkit.results.fit import Fit
+
 
 @dataclass(frozen=True, eq=False)
 class Details:
@@ -30,6 +33,8 @@ class Details:
 
     by_row: ClassVar[tuple[str, ...]] = ()
     """The attributes that `augment()` adds to the fitted values and the residuals."""
+    interval_methods: ClassVar[tuple[str, ...]] = ()
+    """The further methods of `conf_int()`, which `intervals` computes."""
 
     def statistics(self) -> dict[str, object]:
         """The fields that users see."""
@@ -65,6 +70,10 @@ class Details:
         """The two ends for each coefficient."""
         criterion = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
         return profile.likelihood_intervals(estimates, optimum, criterion, level)
+
+    def intervals(self, fit: "Fit", method: str, level: float) -> pd.DataFrame:
+        """The `lower` and `upper` ends by one of the `interval_methods`."""
+        raise NotImplementedError
 
     def rivals(
         self, estimates: Estimates, sample: Sample | None, optimum: Optimum | None

@@ -107,10 +107,17 @@ def passes(fit: Fit) -> int:
 
 @requires(has_covariance)
 def conf_int(fit: Fit, *, level: float | None = None, method: str = "wald") -> pd.DataFrame:
-    """Intervals, in the columns `lower` and `upper`: "wald", or "profile" to invert the likelihood ratio test."""
+    """Intervals, in the columns `lower` and `upper`: "wald", or "profile" to invert the likelihood ratio test.
+
+    A model may have a method of its own, which its help names.
+    """
     wald = tidy(fit, level=level)[["lower", "upper"]]
-    if choose("method", method, ("wald", "profile")) == "wald":
+    method = choose("method", method, ("wald", "profile", *fit.details.interval_methods))
+    if method == "wald":
         return wald
+    if method != "profile":
+        return fit.details.intervals(fit, method, fit.level_or_default(level))
+    check(fit, "method='profile'")
     if not fit.estimates.errors.model_based:
         raise GlmkitError(
             "A profile interval assumes that the likelihood is right, and robust errors do not. "

@@ -1,0 +1,172 @@
+"""What follows a fit with instruments: its table, its first stages and the tests of its instruments."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from glmkit.arrays import Array
+from glmkit.core.estimates import Estimates
+from glmkit.errors import GlmkitError
+from glmkit.estimators.iv import hypotheses
+from glmkit.estimators.iv.anderson_rubin import confidence_set
+from glmkit.estimators.iv.first_stage import first_stages
+from glmkit.estimators.iv.system import System
+from glmkit.inference.hypotheses import Statistic
+from glmkit.report import headers
+from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
+from glmkit.report.numbers import count, fixed, general
+from glmkit.report.outputs import Frame, Test
+from glmkit.results.details import Details
+from glmkit.results.fit import Fit
+from glmkit.results.hypotheses import has_residual_variance
+from glmkit.results.requirements import attribute, check, has_rows, requires
+from glmkit.results.result import Result
+from glmkit.saving.vocabulary import save_as
+from glmkit.solvers.contract import Optimum
+
+# A longer list of columns under the table is cut short.
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstrumentedOptimum(Optimum):
+    """An optimum with the `system` that its tests need, and the coordinates of its `residual`."""
+
+    system: System
+    residual: Array
+
+
+def _optimum(fit: Fit) -> InstrumentedOptimum:
+    optimum = fit.optimum
+    assert isinstance(optimum, InstrumentedOptimum)
+    return optimum
+
+
+def _is_overidentified(fit: Fit) -> str | None:
+    assert isinstance(fit.details, InstrumentDetails)
+    if len(fit.details.instruments) > len(fit.details.endogenous):
+        return None
+    return "{name} needs more instruments than endogenous columns, and this model is exactly identified."
+
+
+def _has_residuals(fit: Fit) -> str | None:
+    return None if has_residual_variance(fit) else "The fit is exact, so {name} has no residuals to test."
+
+
+@dataclass(frozen=True, eq=False)
+class InstrumentDetails(Details):
+    """`strength` has a row for each `endogenous` column: its first stage's F, residual df and partial R-squared."""
+
+    method: str
+    endogenous: tuple[str, ...]
+    instruments: tuple[str, ...]
+    strength: Array = field(repr=False)
+    kappa: float | None = None
+
+    interval_methods: ClassVar[tuple[str, ...]] = ("anderson-rubin",)
+
+    def header(self, estimates: Estimates) -> list[Element]:
+        statistics, df = estimates.statistics, estimates.errors.df
+        facts = [("Number of obs", count(statistics.nobs))]
+        if df is None:
+            facts += headers.chi2_test("Wald", statistics.wald_chi2, statistics.df_model)
+        else:
+            facts.append((f"F({statistics.df_model}, {df})", fixed(statistics.fvalue, 2)))
+            facts.append(("Prob > F", fixed(statistics.f_pvalue, 4)))
+        facts.append(("R-squared", fixed(statistics.rsquared, 4)))
+        if df is not None:
+            facts.append(("Adj R-squared", fixed(statistics.rsquared_adj, 4)))
+        facts.append(("Root MSE", general(statistics.rmse, 7)))
+        header = Beside(Facts([estimates.spec.title]), Facts(facts, 16, 11))
+        if statistics.weight_type not in ("analytic", "probability"):
+            return [header]
+        return [Facts([f"(sum of wgt is {general(statistics.sum_of_weights, 12)})"]), header]
+
+    def footer(self, estimates: Estimates) -> list[Element]:
+        included = [name for name, value in estimates.by_term.items() if not np.isnan(value)]
+        included = [name for name in included if name not in (*self.endogenous, "Intercept")]
+        if len(included) > _MOST_LISTED:
+            included = [*included[: _MOST_LISTED // 2], f"and {len(included) - _MOST_LISTED // 2:,} more, and"]
+        lines = [f"Endogenous: {' '.join(self.endogenous)}", f"Exogenous:  {' '.join([*included, *self.instruments])}"]
+        for name, test in self._first_stage_tests().items():
+            figures = f"F({test.df}, {test.df_resid}) = {fixed(test.value, 2)}, Prob > F = {fixed(test.p_value, 4)}"
+            lines.append(f"First stage of {name}: {figures}")
+        return [Notes(lines)]
+
+    def _first_stage_tests(self) -> dict[str, Statistic]:
+        tests = (Statistic(value, len(self.instruments), int(df)) for value, df, _ in self.strength.tolist())
+        return dict(zip(self.endogenous, tests, strict=True))
+
+    @attribute(has_rows)
+    def first_stage(self, fit: Fit) -> dict[str, Result]:
+        """The regression of each endogenous column on all the instruments, under the fit's weights and errors."""
+        return dict(fit.once("first stages", lambda: first_stages(_optimum(fit).system)))
+
+    @requires()
+    def weak_instruments(self, fit: Fit) -> pd.DataFrame:
+        """For each endogenous column, the F `statistic` of the excluded instruments under the fit's kind of errors.
+
+        The other columns are `df`, `df_resid`, `p_value` and `partial_rsquared`.
+        """
+        tests = zip(self._first_stage_tests().values(), self.strength[:, 2], strict=True)
+        figures = [(*test, test.p_value, share) for test, share in tests]
+        names = ["statistic", "df", "df_resid", "p_value", "partial_rsquared"]
+        frame = Frame(figures, pd.Index(self.endogenous, name="term"), names)
+        rows = [
+            Row(name, [fixed(value, 2), count(df), count(df_resid), fixed(p_value, 4), fixed(share, 4)])
+            for name, (value, df, df_resid, p_value, share) in zip(self.endogenous, figures, strict=True)
+        ]
+        grid = Grid(
+            (11, 6, 11, 10, 14), [Row("Variable", ["F", "df", "Resid. df", "Prob > F", "Partial R-sq."])], [rows]
+        )
+        return frame.showing(Facts(["First-stage tests of the excluded instruments"]), grid)
+
+    @requires(_is_overidentified, _has_residuals, has_rows)
+    def overid(self, fit: Fit) -> Test:
+        """The test that the instruments agree: Sargan's under classical errors, and otherwise Hansen's J."""
+        optimum = _optimum(fit)
+        heading = ["Test of overidentifying restrictions", "H0: The instruments are valid"]
+        if fit.estimates.errors.model_based:
+            return Test.of(hypotheses.sargan(optimum.system, optimum.residual), heading, "Sargan ")
+        return Test.of(hypotheses.hansen(optimum.system), heading, "Hansen's J ")
+
+    @requires(_has_residuals, has_rows)
+    def endogeneity(self, fit: Fit) -> Test:
+        """The Wu-Hausman F test that the endogenous columns are exogenous, under the fit's kind of errors."""
+        test = hypotheses.wu_hausman(_optimum(fit).system)
+        if np.isnan(test.value):
+            raise GlmkitError("There are too few rows or clusters to test the endogeneity of these columns.")
+        return Test.of(test, ["Test of endogeneity", f"H0: Exogenous {' '.join(self.endogenous)}"], "Wu-Hausman ")
+
+    def intervals(self, fit: Fit, method: str, level: float) -> pd.DataFrame:
+        """Anderson and Rubin's set, as the least interval that holds it. `attrs["pieces"]` lists its parts."""
+        if len(self.endogenous) > 1:
+            raise GlmkitError(
+                f"An Anderson-Rubin interval is for one endogenous column, and this model has {len(self.endogenous)}. "
+                "Use method='wald'."
+            )
+        check(fit, f"method={method!r}", _has_residuals, has_rows)
+        pieces = confidence_set(_optimum(fit).system, level)
+        ends = (pieces[0][0], pieces[-1][1]) if pieces else (np.nan, np.nan)
+        frame = Frame([ends], pd.Index(self.endogenous, name="term"), ["lower", "upper"])
+        frame.attrs["pieces"] = pieces
+        rows = [Row(self.endogenous[0], [_end(end) for end in piece]) for piece in pieces or [ends]]
+        grid = Grid((12, 12), [Row("", ["Lower", "Upper"])], [rows])
+        return frame.showing(Facts([f"Anderson-Rubin {100 * level:.10g}% confidence set"]), grid, Notes(_shape(pieces)))
+
+
+def _end(value: float) -> str:
+    return str(value) if np.isinf(value) else general(value)
+
+
+def _shape(pieces: list[tuple[float, float]]) -> list[str]:
+    if not pieces:
+        return ["Every value is rejected, which is evidence against the instruments. See overid()."]
+    if len(pieces) > 1:
+        return [f"The set has {len(pieces)} separate parts. The columns lower and upper enclose them all."]
+    return ["The instruments are too weak to bound the coefficient."] if np.isinf(pieces[0]).any() else []
+
+
+save_as("iv details", InstrumentDetails, "method endogenous instruments strength kappa")
