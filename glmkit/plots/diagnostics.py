@@ -39,8 +39,8 @@ def plot_residuals(fit: Result, ax: Axes | Array | None) -> Axes:
     panels = np.array(ax, object).size
     if not 1 <= panels <= 4:
         raise GlmkitError(f"The residuals take from one to four axes, not {panels}.")
-    # Leverage needs the covariance, which a shrunken fit lacks.
-    has_influence = fit.estimates.has_covariance
+    # Leverage needs the covariance, which a shrunken fit lacks, and the curvature.
+    has_influence = fit.estimates.has_covariance and spec.curvature
     rows = fit.influence()[used] if has_influence or panels > 1 else pd.DataFrame()
     counted = weight_type == "frequency"
     rows = rows.assign(fitted=fit.fittedvalues.to_numpy()[used], count=row_weights(fit) if counted else 1.0)

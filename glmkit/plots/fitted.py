@@ -50,7 +50,7 @@ def plot_fit(
         # Weights that cannot be used are an error, where a band that the model lacks is only left out.
         fit.predict(observed.grid(), interval="prediction", weights=weights)
     if fit.estimates.spec.outcomes:
-        return _probabilities(observed, ax)
+        return _curve_of_each_outcome(observed, ax)
     if observed.held and not observed.has_curves:
         raise GlmkitError(_no_curve(observed))
     across = drawable(observed.x)
@@ -136,7 +136,7 @@ def _fitted_values(observed: Observations, across: Array, ax: Axes) -> None:
         points(ax, across[some], fitted[some], "C0", "Fitted")
 
 
-def _probabilities(observed: Observations, ax: Axes | None) -> Axes:
+def _curve_of_each_outcome(observed: Observations, ax: Axes | None) -> Axes:
     if not observed.has_one_curve:
         raise GlmkitError(_no_curve(observed))
     grid = observed.grid()
@@ -146,6 +146,9 @@ def _probabilities(observed: Observations, ax: Axes | None) -> Axes:
     for number, (outcome, shares) in enumerate(band["estimate"].items()):
         ax.plot(across, shares, color=f"C{number}", label=literal(level_text(outcome)))
         ax.fill_between(across, band["lower", outcome], band["upper", outcome], facecolor=(f"C{number}", _OVERLAPPING))
+    if (spec := observed.fit.estimates.spec).response == "continuous":
+        points(ax, drawable(observed.x), observed.y)
+        return finish(ax, observed.x_title, observed.y_title, _legend_title(observed, [spec.equation]))
     return finish(ax, observed.x_title, "Probability", _legend_title(observed, [observed.design.response.title]))
 
 

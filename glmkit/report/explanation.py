@@ -38,12 +38,14 @@ class Regimes(NamedTuple):
     """For a model whose coefficients change along an axis, words for the parts of its design that say where.
 
     `indicators` are variables that mark a range, `changes` the columns that change a slope, and `before` the columns
-    whose slope holds only up to the first change.
+    whose slope holds only up to the first change. `summaries` says what an equation predicts, such as "the median", if
+    that is not the mean.
     """
 
     indicators: Mapping[str, str]
     changes: Mapping[str, str]
     before: Mapping[str, str]
+    summaries: Mapping[object, str] = {}
 
 
 def explanation(estimates: Estimates, p_values: Array, regimes: Regimes, level: float) -> Explanation:
@@ -52,7 +54,11 @@ def explanation(estimates: Estimates, p_values: Array, regimes: Regimes, level: 
     lines = []
     for coefficient, value, p_value in zip(estimates.coefficients, estimates.params, p_values, strict=True):
         meaning = meanings.get(coefficient.term, _Meaning("", "a parameter of the curve"))
-        lines.append(f"{coefficient.label}: {meaning.said(_scale(estimates, coefficient.equation), float(value))}")
+        scale = _scale(estimates, coefficient.equation)
+        if summary := regimes.summaries.get(coefficient.equation):
+            response = estimates.design.response.title
+            scale = scale._replace(subject=f"{summary} of {response if scale.unit is None else _logged(response)}")
+        lines.append(f"{coefficient.label}: {meaning.said(scale, float(value))}")
         if not math.isnan(p_value):
             lines[-1] += (
                 f" This is {_verdict(p_value, 1 - level)} at the {100 * (1 - level):.4g}% level ({_p(p_value)})."
@@ -231,6 +237,8 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
             f"The model accounts for {statistics.rsquared:.2%} of the {variation}{scale} (R-squared), "
             f"and its typical error is {statistics.rmse:.4g}."
         )
+    elif statistics.prsquared is not None and estimates.spec.criterion == "loss":
+        lines.append(f"The loss is {statistics.prsquared:.1%} less than with no regressors (pseudo R-squared).")
     elif statistics.prsquared is not None and math.isfinite(statistics.prsquared):
         lines.append(
             f"The log likelihood is {statistics.prsquared:.1%} nearer 0 than with no regressors (pseudo R-squared)."

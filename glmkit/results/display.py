@@ -89,7 +89,8 @@ def plot(fit: Fit, kind: str | None = None, ax: "Axes | None" = None, **options:
     "residuals"     four panels, or as many as `ax` holds
     "margins"       average marginal effects; with by= or at=, average predictions
     "control"       the range of x that keeps the response between low= and high=
-    "roc", "profile", "trace"   of a binary model, a breakpoint, and a ridge regression
+    "quantiles"     the coefficients of qreg across a list of quantiles, or those named by terms=
+    "roc", "profile", "trace"   of a binary model, a breakpoint, and the path of ridge or lasso
     """
     draw = PLOTS["default" if kind is None else choose("kind", kind, list(PLOTS))]
     refuse_arguments(draw, f"The plot of kind={kind!r}", (fit, ax), options)

@@ -97,7 +97,8 @@ def _table(
     """The frame of some averages, given with their gradients in an array of shape (labels, outcomes, 1 + theta)."""
     estimates, level = fit.estimates, fit.level_or_default(level)
     if estimates.spec.outcomes:
-        outcomes = [{"outcome": outcome} for outcome in estimates.spec.outcomes]
+        name = estimates.spec.equation if estimates.spec.outcomes == estimates.equations else "outcome"
+        outcomes = [{name: outcome} for outcome in estimates.spec.outcomes]
         labels = [
             ({**outcome, **place}, _within(outcome, caption)) for outcome in outcomes for place, caption in labels
         ]
