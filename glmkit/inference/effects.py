@@ -5,6 +5,7 @@ slope is the derivative of one in the data's column.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,13 +17,15 @@ from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
 from glmkit.data.labels import in_order
 from glmkit.data.parts import Parts
+from glmkit.design.blocks import Block
 from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError
 from glmkit.formula.contrasts import Treatment
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time, typed
+from glmkit.inference import prediction
 from glmkit.inference.scenarios import Scenario, readers
-from glmkit.inference.totals import prediction_total, slope_totals
+from glmkit.inference.totals import LogOfMean, prediction_total, slope_totals
 
 
 class Effect(NamedTuple):
@@ -107,10 +110,21 @@ def average_prediction(estimates: Estimates, scenarios: Parts[Scenario], at: Map
 
 
 def average_effects(
-    estimates: Estimates, scenarios: Parts[Scenario], wanted: Sequence[Effect], at: Mapping[str, object]
+    estimates: Estimates, scenarios: Parts[Scenario], wanted: Sequence[Effect], at: Mapping[str, object], scale: str
 ) -> Array:
-    """The same for each slope and each change of level, along a first axis."""
-    return _averaged(scenarios, partial(_effect_totals, estimates, wanted, at))
+    """The same for each slope and each change of level, along a first axis, on a `scale` such as "dydx" or "eyex"."""
+    if scale.startswith("ey"):
+        estimates = replace(estimates, predictor=LogOfMean(estimates.predictor))
+    return _averaged(scenarios, partial(_effect_totals, estimates, wanted, at, scale.endswith("ex")))
+
+
+def is_positive(estimates: Estimates, scenarios: Parts[Scenario], at: Mapping[str, object]) -> bool:
+    """Whether the prediction is above 0 in every row."""
+
+    def faults(block: Block) -> int:
+        return int((prediction.point(estimates, "mean", block) <= 0).sum())
+
+    return not scenarios.reduce(lambda each: _set(each, at).rows.reduce(faults) if each.size else None)
 
 
 def _averaged(scenarios: Parts[Scenario], total: Callable[[Scenario], Array]) -> Array:
@@ -119,6 +133,13 @@ def _averaged(scenarios: Parts[Scenario], total: Callable[[Scenario], Array]) ->
 
 
 def _set(scenario: Scenario, at: Mapping[str, object]) -> Scenario:
+    at = dict(at)
+    for name in list(at):
+        # Setting a factor's codes is much quicker than reading a column of its label.
+        (key, variable), *others = readers(scenario.design, [name]).items()
+        is_factor = not others and key in scenario.part.values and variable.expression == Column(name)
+        if is_factor and isinstance(at[name], str | int | float) and at[name] in (levels := variable.levels or []):
+            scenario = scenario.at_level(key, levels.index(at.pop(name)))
     changed = scenario.setting({name: _like(scenario.table.columns[name], value) for name, value in at.items()})
     for key, variable in readers(scenario.design, at).items():
         values = changed.part.values.get(key, changed.part.auxiliary.get(key[1:], 0.0))
@@ -138,10 +159,12 @@ def _like(column: pd.Series, value: object) -> object:
 
 
 @np.errstate(invalid="ignore")
-def _effect_totals(estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, object], actual: Scenario) -> Array:
+def _effect_totals(
+    estimates: Estimates, wanted: Sequence[Effect], at: Mapping[str, object], in_logs: bool, actual: Scenario
+) -> Array:
     scenario = _set(actual, at)
     columns = {effect.name: actual.table.columns[effect.name] for effect in wanted if not effect.levels}
-    totals, slopes = [], slope_totals(estimates, scenario, columns)
+    totals, slopes = [], slope_totals(estimates, scenario, columns, in_logs)
     for effect in wanted:
         if effect.levels:
             base = prediction_total(estimates, _at_level(scenario, effect, effect.base))

@@ -12,7 +12,7 @@ from scipy.linalg import block_diag, null_space
 from glmkit.arrays import Array, Positions
 from glmkit.core.estimates import CANCELLED, Estimates, Form
 from glmkit.errors import GlmkitError
-from glmkit.inference.combinations import Coefficients, Combination
+from glmkit.inference.combinations import Combination
 from glmkit.inference.covariance import Covariance
 from glmkit.inference.distributions import chi2_tail, f_tail, wald_statistic
 from glmkit.solvers.cholesky import cholesky, solve_lower, strong_columns
@@ -113,26 +113,19 @@ def scaled(estimates: Estimates, chi2: float, df: int, gradients: Array | None =
     return Statistic(chi2 if df_resid is None else chi2 / df, df, df_resid) if df else Statistic(np.nan, 0, df_resid)
 
 
-def term_tests(estimates: Estimates) -> dict[str, Statistic]:
-    """Type II tests: each term after all others but those that contain it, as `car::Anova` makes them.
-
-    A term is tested only in what the other terms do not span, so a factor that is nested in another has no test.
-    """
-    coefficients = Coefficients(estimates)
-    variables: dict[str, set[str]] = {}
-    for subterm in estimates.design.info.subterms:
-        if subterm.term.rpartition(":")[2] != "Intercept" and subterm.term in coefficients.terms:
-            variables.setdefault(subterm.term, set()).update(factor.name for factor in subterm.factors)
-    tests = {}
-    for term, used in variables.items():
-        above = [i for other in variables if variables[other] > used for i in coefficients.terms[other]]
-        tests[term] = term_test(estimates, coefficients.terms[term], above)
-    return tests
-
-
 def term_test(estimates: Estimates, own: Sequence[int], above: Sequence[int] = ()) -> Statistic:
     """The test that the model needs none of the columns at `own`, once those at `above` are left out."""
-    given, both = _estimable(estimates, above), _estimable(estimates, [*above, *own])
+    given, both = estimable_gradients(estimates, above), estimable_gradients(estimates, [*above, *own])
+    return nested_test(estimates, given, both, own, above)
+
+
+def nested_test(
+    estimates: Estimates, given: Array, both: Array, own: Sequence[int] = (), above: Sequence[int] = ()
+) -> Statistic:
+    """The test that the combinations in `both` are 0, where those `given` are. Each is a column of slopes in theta.
+
+    `own` and `above` are the coefficients behind them, as in `term_test`, if they are plain coefficients.
+    """
     df = both.shape[1] - given.shape[1]
     if not df:
         return scaled(estimates, np.nan, 0)
@@ -147,8 +140,8 @@ def term_test(estimates: Estimates, own: Sequence[int], above: Sequence[int] = (
         directions = directions @ rotation[:, -df:]
     values = estimates.theta[used] @ directions
     chi2 = joint_chi2(estimates, values, lambda matrix: directions.T @ matrix[among] @ directions)
-    if not estimates.covariance_slopes:
-        return scaled(estimates, chi2, df)
+    if not estimates.covariance_slopes or not own:
+        return scaled(estimates, chi2, df, both.T)
     # These degrees of freedom depend on how the hypothesis is written, so it is written in the term's coefficients.
     gradients = np.zeros((df, len(estimates.theta)))
     gradients[:, used] = directions.T
@@ -156,7 +149,7 @@ def term_test(estimates: Estimates, own: Sequence[int], above: Sequence[int] = (
     return scaled(estimates, chi2, df, np.linalg.pinv(np.linalg.qr(weights, "r")).T @ gradients)
 
 
-def _estimable(estimates: Estimates, positions: Sequence[int]) -> Array:
+def estimable_gradients(estimates: Estimates, positions: Sequence[int]) -> Array:
     """The combinations of these coefficients that do not depend on which collinear column was omitted.
 
     Each is a column of derivatives in theta.

@@ -5,7 +5,7 @@ of two totals that lie a small step apart.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,21 @@ from glmkit.inference.combinations import Coefficients
 from glmkit.inference.scenarios import Scenario, readers
 from glmkit.inference.step_sizes import Expression, moved, prediction_steps
 from glmkit.inference.tangents import Tangent, auxiliary_slopes
-from glmkit.solvers.contract import Linear
+from glmkit.solvers.contract import Linear, Predictor
+
+
+@dataclass(frozen=True)
+class LogOfMean(Predictor):
+    """A predictor whose mean is the log of another's size, so that its slopes are relative to that mean."""
+
+    plain: Predictor
+
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
+        return self.plain.linearise(block, theta)
+
+    def mean(self, eta: Array, block: Block) -> tuple[Array, Array]:
+        mean, slope = self.plain.mean(eta, block)
+        return np.log(np.abs(mean)), slope / (mean[:, None] if mean.ndim > 1 and eta.ndim > 1 else mean)
 
 
 def prediction_total(estimates: Estimates, scenario: Scenario, weights: Array | None = None) -> Array:
@@ -50,27 +64,38 @@ def _with_gradients(values: Array, slopes: Array, jacobian: Jacobian, block: Blo
     return np.column_stack([block.weigh(values).sum(axis=1), gradients])
 
 
-def slope_totals(estimates: Estimates, scenario: Scenario, columns: Mapping[str, pd.Series]) -> dict[str, Array]:
-    """For each column and outcome, the total slope followed by its gradient. A column's values give its scale."""
+def slope_totals(
+    estimates: Estimates, scenario: Scenario, columns: Mapping[str, pd.Series], in_logs: bool = False
+) -> dict[str, Array]:
+    """For each column and outcome, the total slope followed by its gradient. A column's values give its scale.
+
+    The slope in a column's log is the slope times the column, which then counts as part of each row's weight.
+    """
     if not columns:
         return {}
     # The exact slopes follow the main design alone.
     has_one_design = not scenario.design.designs
     is_design = has_one_design and _is_linear(estimates, scenario)
     is_affine = is_design or (has_one_design and isinstance(estimates.predictor, Linear))
-    totals = _plain_slopes(estimates, scenario, list(columns)) if is_design else {}
+    totals = _plain_slopes(estimates, scenario, list(columns), in_logs) if is_design else {}
     for column, actual in columns.items():
         if column in totals:
             continue
+        weighted = _weighted_by(scenario, column) if in_logs else scenario
         if is_affine and (tangent := Tangent.of(scenario, column, actual)):
-            rows = scenario.rows.with_vector("position", np.arange(scenario.size, dtype=float), "margins")
+            rows = weighted.rows.with_vector("position", np.arange(scenario.size, dtype=float), "margins")
             total = rows.reduce(partial(_exact_slope, estimates, tangent))
-        elif (exact := _expression_slope(estimates, scenario, column, actual)) is not None:
+        elif (exact := _expression_slope(estimates, weighted, column, actual)) is not None:
             total = exact
         else:
-            total = _numerical_slope(estimates, scenario, column, actual)
+            total = _numerical_slope(estimates, weighted, column, actual)
         totals[column] = total * np.nan if _is_omitted(scenario.design, column) else total
     return totals
+
+
+def _weighted_by(scenario: Scenario, column: str) -> Scenario:
+    weights = scenario.weights * scenario.table.columns[column].to_numpy(float, na_value=0.0)
+    return replace(scenario, part=replace(scenario.part, auxiliary={**scenario.part.auxiliary, "weights": weights}))
 
 
 def _exact_slope(estimates: Estimates, tangent: Tangent, block: Block) -> Array:
@@ -119,7 +144,7 @@ def _is_omitted(design: DesignSpec, column: str) -> bool:
     return bool(kept.size and not kept.any())
 
 
-def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[str]) -> dict[str, Array]:
+def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[str], in_logs: bool) -> dict[str, Array]:
     """The slopes in the columns that are terms by themselves and in no other, all from one pass.
 
     Where the predictors are linear in the design, each is its coefficient times the slope of the mean.
@@ -133,9 +158,13 @@ def _plain_slopes(estimates: Estimates, scenario: Scenario, columns: Sequence[st
             positions[column] = coefficients.terms[key]
     if not positions:
         return {}
-    slopes = scenario.rows.reduce(partial(_mean_slopes, estimates))
+    rows, roles = scenario.rows, [f"value of {column}" for column in positions if in_logs]
+    for role, column in zip(roles, positions, strict=False):
+        rows = rows.with_vector(role, scenario.table.columns[column].to_numpy(float), "margins")
+    by_column = rows.reduce(partial(_mean_slopes, estimates, roles))
     totals = {}
-    for column, at in positions.items():
+    for i, (column, at) in enumerate(positions.items()):
+        slopes = by_column[i if in_logs else 0]
         totals[column] = np.tensordot(estimates.params[at], slopes[: len(at)], 1)
         totals[column][:, 1:] += slopes[: len(at), :, 0].T @ estimates.expansion[at]
     return totals
@@ -152,13 +181,27 @@ def _is_linear(estimates: Estimates, scenario: Scenario) -> bool:
     return bool(replace(scenario.rows, most_rows=1).fold(lambda blocks: linear(next(blocks))))
 
 
-def _mean_slopes(estimates: Estimates, block: Block) -> Array:
-    """For each predictor and outcome, the total slope of the mean in that predictor, followed by its gradient."""
+def _mean_slopes(estimates: Estimates, roles: Sequence[str], block: Block) -> Array:
+    """For each predictor and outcome, the total slope of the mean in that predictor, followed by its gradient.
+
+    A first axis has them times each of the auxiliary columns in `roles`, or as they are if there are none.
+    """
     eta, jacobian = estimates.predictor.linearise(block, estimates.theta)
     slopes = _by_outcome(estimates, eta, block)[1]
     by_predictor = slopes.swapaxes(0, 1) if eta.ndim > 1 else [slopes]
     pairs = zip(by_predictor, _second_slopes(estimates, eta, block), strict=False)
-    return np.array([_with_gradients(first, second, jacobian, block) for first, second in pairs])
+    if not roles:
+        return np.array([[_with_gradients(first, second, jacobian, block) for first, second in pairs]])
+    values = np.array([block.auxiliary[role] for role in roles])
+    return np.stack([_times_each(values, first, second, jacobian, block) for first, second in pairs], axis=1)
+
+
+def _times_each(values: Array, first: Array, second: Array, jacobian: Jacobian, block: Block) -> Array:
+    """`_with_gradients` under each row of `values` as a further weight."""
+    if isinstance(jacobian, Block) and len(first) == 1:
+        gradients = jacobian.tdot(values * block.weigh(second[0]))
+        return np.column_stack([values @ block.weigh(first[0]), gradients.T])[:, None]
+    return np.array([_with_gradients(first * row, second * row, jacobian, block) for row in values])
 
 
 def _second_slopes(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:

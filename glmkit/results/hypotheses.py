@@ -15,7 +15,7 @@ from glmkit.inference.distributions import critical_value, f_tail, two_sided, wa
 from glmkit.report import coefficients, outputs
 from glmkit.report.captions import Caption
 from glmkit.report.elements import Cell, Facts, Grid, Notes, Row
-from glmkit.report.numbers import count, fixed, general
+from glmkit.report.numbers import fixed, general
 from glmkit.report.outputs import Estimate, Frame, Test
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import has_covariance, requires
@@ -110,34 +110,6 @@ def _estimate(
     return Estimate([Facts([heading]), grid], **{name: float(values[0]) for name, values in columns.items()})
 
 
-@requires(has_covariance, has_terms)
-def anova(fit: Fit) -> pd.DataFrame:
-    """A Wald test of each term, after all the others but those that contain it (type II).
-
-    The columns are `df`, `statistic` and `p_value`, and `sum_sq` for least squares with classical errors.
-    """
-    estimates = fit.estimates
-    tests = hypotheses.term_tests(estimates)
-    figures = [(test.df, test.value, test.p_value) for test in tests.values()]
-    frame = Frame(figures, pd.Index(list(tests), name="term"), ["df", "statistic", "p_value"])
-    name = "chi2" if estimates.errors.df is None else "F"
-    head, rows = ["df", name, f"Prob>{name}"], [[count(d), fixed(s, 2), fixed(p, 4)] for d, s, p in figures]
-    if estimates.covariance_slopes:
-        frame.insert(1, "df_resid", [test.df_resid for test in tests.values()])
-        head.insert(1, "Denom. df")
-        for row, test in zip(rows, tests.values(), strict=True):
-            row.insert(1, fixed(test.df_resid, 2))
-    residual = []
-    rmse, df_resid = estimates.statistics.rmse, estimates.statistics.df_resid
-    if rmse is not None and estimates.errors.model_based and estimates.errors.df and estimates.spec.normal_errors:
-        variance = rmse**2
-        frame.insert(0, "sum_sq", (frame["statistic"] * frame["df"]).where(frame["df"] > 0, 0.0) * variance)
-        head, rows = ["SS", *head], [[general(ss, 11), *row] for ss, row in zip(frame["sum_sq"], rows, strict=True)]
-        residual = [[Row("Residual", [general(variance * df_resid, 11), count(df_resid)])]]
-    grid = Grid([12] * len(head), [Row("Source", head)], [list(map(Row, tests, rows)), *residual])
-    return frame.showing(Facts(["Type II tests"]), grid, Notes(_agreement(fit)))
-
-
 @requires(_simple_regression)
 def linearity(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
     """The F, t and correlation tests of a simple regression, each with its `critical` value. They agree."""
@@ -151,7 +123,7 @@ def linearity(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
     frame = Frame(list(figures.values()), pd.Index(list(figures), name="test"), ["statistic", "critical", "p_value"])
     rows = [Row(name, [general(s), general(c), fixed(p, 4)]) for name, (s, c, p) in figures.items()]
     grid = Grid((12, 12, 12), [Row("Test", ["Statistic", "Critical", "P-value"])], [rows])
-    return frame.showing(Facts(["Tests of a linear relation"]), grid, Notes(_agreement(fit)))
+    return frame.showing(Facts(["Tests of a linear relation"]), grid, Notes(agreement(fit)))
 
 
 def _slope_tests(fit: Fit) -> tuple[float, float, float]:
@@ -160,7 +132,7 @@ def _slope_tests(fit: Fit) -> tuple[float, float, float]:
     return float(t[~np.isnan(t)][-1]), math.nan if statistics.r is None else statistics.r, statistics.df_resid
 
 
-def _agreement(fit: Fit) -> list[str]:
+def agreement(fit: Fit) -> list[str]:
     """The note that three tests are one, if the fit meets the requirement of a simple regression."""
     if _simple_regression(fit) is not None:
         return []

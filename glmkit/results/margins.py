@@ -2,31 +2,35 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit import limits
-from glmkit.arrays import Array
-from glmkit.core.estimates import CovarianceInfo
 from glmkit.data.parts import Parts
 from glmkit.design.spec import DesignSpec, columns_used
-from glmkit.errors import GlmkitError, did_you_mean, listing, names_in
+from glmkit.errors import GlmkitError, choose, did_you_mean, listing, names_in
 from glmkit.formula.contrasts import Treatment
+from glmkit.formula.values import is_time
 from glmkit.inference import effects
-from glmkit.inference.distributions import wald_columns
+from glmkit.inference.retransformation import log_unit
 from glmkit.inference.scenarios import Scenario, column_named, observed, settings, without_lags
-from glmkit.report import outputs
+from glmkit.inference.subgroups import subgroups
 from glmkit.report.captions import Caption, described, level_text
-from glmkit.report.elements import Beside, Facts, Notes
-from glmkit.report.numbers import count
+from glmkit.results.averages import Averages, Margins, Place, apart, within
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import has_rows, requires
 
-# A row of the result: its labels by the name of each level of the index, and its caption in print.
-_Label = tuple[Mapping[str, Hashable], Caption]
+Over = str | pd.Series | Sequence[str | pd.Series] | None
+
+_HEADINGS = {
+    "dydx": "Average marginal effects",
+    "eyex": "Average elasticities",
+    "eydx": "Average semi-elasticities",
+    "dyex": "Average semi-elasticities",
+}
 
 
 @requires(has_rows)
@@ -35,29 +39,41 @@ def margins(
     at: Mapping[str, object] | str | None = None,
     *,
     variables: str | Sequence[str] | None = None,
+    scale: str = "dydx",
+    over: Over = None,
     level: float | None = None,
-) -> pd.DataFrame:
+) -> Margins:
     """The average marginal effect of each variable, through all the terms that it enters.
 
     A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
     of a list, which adds a level to the index. So does each outcome of a model that has several. at="means" sets
-    every column of numbers to its mean, and leaves the factors as they are.
+    every column of numbers to its mean, and leaves the factors as they are. `over` averages within the rows of each
+    level of a column. In `scale`, "ey" takes the log of the prediction and "ex" that of the variable, so "eyex" is an
+    elasticity; "eydx" and "dyex" are the others. The result has `test()` and `cov_params()`.
 
     >>> import glmkit as gk
     >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
     >>> fit.margins(at={"income": [500, 2000]})["estimate"].round(3).tolist()
     [0.644, 0.446]
     """
-    design, scenarios = _scenarios(fit, "margins()")
-    wanted = _chosen(effects.of_design(design, scenarios), variables)
-    grid = _Grid(_settings(design, scenarios, at))
-    averages = [effects.average_effects(fit.estimates, scenarios, wanted, point) for point in grid.points]
+    scale = choose("scale", scale, list(_HEADINGS), {f"{name[:2]}/{name[2:]}": name for name in _HEADINGS})
+    level, setting = fit.level_or_default(level), Setting(fit, "margins()", at, over)
+    wanted, notes = _chosen(effects.of_design(setting.design, setting.scenarios), variables), list[str]()
+    if scale.endswith("ex"):
+        wanted, notes = _with_proportions(wanted, setting.scenarios, variables is not None)
+    title = f"{scale[:2]}/{scale[2:]}"
+    if any(effect.levels for effect in wanted):
+        notes.append(f"{title} for factor levels is the discrete change from the base level.")
+    if scale.startswith("ey"):
+        notes += _cautions_on_logs(fit, setting, scale)
     terms = [label for effect in wanted for label in _labels(effect)]
-    labels = [({**place, "term": term}, _within(place, caption)) for place in grid.places for term, caption in terms]
-    has_factor = any(effect.levels for effect in wanted)
-    notes = ["Note: dy/dx for factor levels is the discrete change from the base level."] if has_factor else []
-    heading = ["Average marginal effects", *grid.fixed]
-    return _table(fit, np.concatenate(averages), labels, heading, "dy/dx", notes, level)
+    figures, labels = [], list[tuple[Place, Caption]]()
+    for place, rows, point in setting.points():
+        figures.append(effects.average_effects(fit.estimates, rows, wanted, point, scale))
+        labels += [({**apart(place, ["term"], "at"), "term": term}, within(place, caption)) for term, caption in terms]
+    averages = Averages.of(fit, labels, np.concatenate(figures))
+    heading = [_HEADINGS[scale], *setting.facts]
+    return averages.frame(fit, averages.columns(fit.estimates, level), heading, title, notes, level)
 
 
 @requires(has_rows)
@@ -66,63 +82,58 @@ def means(
     by: str | Sequence[str] | None = None,
     at: Mapping[str, object] | str | None = None,
     *,
+    over: Over = None,
     level: float | None = None,
-) -> pd.DataFrame:
-    """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
-    design, scenarios = _scenarios(fit, "means()")
-    columns = [column_named(design, name) for name in names_in("by", by)]
-    levels = {effect.column: effect.levels for effect in effects.of_design(design, scenarios)} if columns else {}
-    values = {name: levels.get(name) or effects.distinct(scenarios, name) for name in columns}
-    grid = _Grid(values | _settings(design, scenarios, at, columns))
-    averages = [effects.average_prediction(fit.estimates, scenarios, point) for point in grid.points]
-    labels = [(place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")) for place in grid.places]
-    return _table(fit, np.array(averages), labels, ["Predictive margins", *grid.fixed], "Margin", [], level)
+) -> Margins:
+    """The average prediction if every row had each level of `by`, or each value in `at`: predictive margins.
+
+    `over` averages within the rows of each level of a column. The result has `test()` and `cov_params()`.
+    """
+    level, setting = fit.level_or_default(level), Setting(fit, "means()", at, over, names_in("by", by))
+    averages, heading = setting.predictions(), ["Predictive margins", *setting.facts]
+    return averages.frame(fit, averages.columns(fit.estimates, level), heading, "Margin", [], level)
 
 
-def _scenarios(fit: Fit, purpose: str) -> tuple[DesignSpec, Parts[Scenario]]:
-    design, sample = fit.estimates.design, fit.estimation_sample
-    sample.refuse_cross_row_terms(f"in {purpose}")
-    return without_lags(design)[0], observed(design, sample, fit.optimum.rows)
+class Setting:
+    """The groups of rows that are averaged over, and the values that columns are set to in each."""
 
-
-def _table(
-    fit: Fit,
-    averages: Array,
-    labels: Sequence[_Label],
-    heading: list[str],
-    title: str,
-    notes: list[str],
-    level: float | None,
-) -> pd.DataFrame:
-    """The frame of some averages, given with their gradients in an array of shape (labels, outcomes, 1 + theta)."""
-    estimates, level = fit.estimates, fit.level_or_default(level)
-    if estimates.spec.outcomes:
-        name = estimates.spec.equation if estimates.spec.outcomes == estimates.equations else "outcome"
-        outcomes = [{name: outcome} for outcome in estimates.spec.outcomes]
-        labels = [
-            ({**outcome, **place}, _within(outcome, caption)) for outcome in outcomes for place, caption in labels
+    def __init__(self, fit: Fit, purpose: str, at: object, over: Over, by: Sequence[str] = ()) -> None:
+        sample = fit.estimation_sample
+        sample.refuse_cross_row_terms(f"in {purpose}")
+        self.fit = fit
+        self.design = design = without_lags(fit.estimates.design)[0]
+        self.scenarios = scenarios = observed(fit.estimates.design, sample, fit.optimum.rows)
+        columns = [column_named(design, name) for name in by]
+        levels = {effect.column: effect.levels for effect in effects.of_design(design, scenarios)} if columns else {}
+        values = {name: levels.get(name) or effects.distinct(scenarios, name) for name in columns}
+        self.groups = [
+            (labels, rows, _Grid(values | _settings(design, rows, at, columns)))
+            for labels, rows in subgroups(scenarios, sample, fit.optimum.rows, over)
         ]
-    averages = np.concatenate(averages.swapaxes(0, 1))
-    columns = wald_columns(averages[:, 0], estimates.delta_errors(averages[:, 1:]), estimates.errors.df, level)
-    errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df, "Delta-method")
-    grid = outputs.estimates_grid(columns, [caption for _, caption in labels], errors, level, "", title)
-    if not estimates.has_covariance:
-        notes.append(f"Note: this {estimates.model} fit is biased by design, so it has no standard errors.")
-    if np.isnan(averages[:, 0]).any():
-        notes.append("Note: what is not estimable depends on an omitted column, an empty cell or an infinite slope.")
-    classical = "OLS" if estimates.spec.normal_errors else "OIM"
-    vce = estimates.errors.heading or (classical if errors.kind == "classical" else errors.kind)
-    facts = [heading[0], f"Model VCE: {vce}", f"Expression: predicted {estimates.design.response.name}", *heading[1:]]
-    header = Beside(Facts(facts), Facts([("Number of obs", count(estimates.statistics.nobs))]))
-    frame = outputs.Frame(columns, _index([place for place, _ in labels]))
-    return frame.showing(header, grid, Notes(notes))
+        labels, _, grid = self.groups[0]
+        self.by = {name: grid.lists.get(name, []) for name in columns}
+        self.facts = [f"Over: {', '.join(labels)}"] if labels else []
+        self.facts += ["At: the means of each group"] if labels and isinstance(at, str) else grid.fixed
+
+    def points(self) -> Iterator[tuple[Place, Parts[Scenario], Mapping[str, object]]]:
+        """The labels, the rows and the values of each average."""
+        for labels, rows, grid in self.groups:
+            for place, point in zip(grid.places, grid.points, strict=True):
+                yield {**apart(labels, place, "over"), **place}, rows, point
+
+    def predictions(self) -> Averages:
+        figures, labels = [], list[tuple[Place, Caption]]()
+        for place, rows, point in self.points():
+            figures.append(effects.average_prediction(self.fit.estimates, rows, point))
+            labels.append((place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")))
+        return Averages.of(self.fit, labels, np.array(figures))
 
 
 class _Grid:
     """All combinations of the values that columns are set to. `places` hold only those that were given as lists."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
-        lists = {name: list(values) for name, values in given.items() if pd.api.types.is_list_like(values)}
+        self.lists = lists = {name: list(values) for name, values in given.items() if pd.api.types.is_list_like(values)}
         single = {name: value for name, value in given.items() if name not in lists}
         if not 0 < math.prod(map(len, lists.values())) <= limits.LEVELS:
             raise GlmkitError(f"The values of {listing(lists)} must make from 1 to {limits.LEVELS:,} combinations.")
@@ -131,9 +142,25 @@ class _Grid:
         self.fixed = [f"At: {described(single)}"] if single else []
 
 
-def _index(places: Sequence[Mapping[str, Hashable]]) -> pd.Index:
-    names, rows = list(places[0]), [tuple(place.values()) for place in places]
-    return pd.MultiIndex.from_tuples(rows, names=names) if names[1:] else pd.Index([r[0] for r in rows], name=names[0])
+def _with_proportions(
+    wanted: list[effects.Effect], scenarios: Parts[Scenario], are_named: bool
+) -> tuple[list[effects.Effect], list[str]]:
+    """The variables that can change by 1%, as a factor or a date cannot, and a note of the others."""
+    others = scenarios.first(lambda rows: [e.name for e in wanted if e.levels or is_time(rows.table.columns[e.name])])
+    reason = f"a factor or a date cannot change by 1%, so there is no elasticity in {listing(others)}."
+    if others and (are_named or len(others) == len(wanted)):
+        raise GlmkitError(f"A{reason[1:]} Use scale='eydx'.")
+    return [effect for effect in wanted if effect.name not in others], [reason] if others else []
+
+
+def _cautions_on_logs(fit: Fit, setting: Setting, scale: str) -> list[str]:
+    estimates, notes = fit.estimates, []
+    if log_unit(estimates.design.response.expression):
+        notes.append(f"the response is already a log. For changes in what was logged, use scale='dy{scale[2:]}'.")
+    may_be_negative = estimates.spec.link == "identity" or estimates.spec.response == "continuous"
+    if may_be_negative and not all(effects.is_positive(estimates, rows, at) for _, rows, at in setting.points()):
+        notes.append("some predictions are not positive, and a change in proportion to them may have no meaning.")
+    return notes
 
 
 def _settings(design: DesignSpec, scenarios: Parts[Scenario], at: Any, by: Sequence[str] = ()) -> dict[str, Any]:
@@ -174,12 +201,3 @@ def _labels(effect: effects.Effect) -> list[tuple[str, Caption]]:
 
 def _caption(place: Mapping[str, Hashable]) -> Caption:
     return Caption("#".join(map(level_text, place.values())), "#".join(place))
-
-
-def _within(place: Mapping[str, Hashable], caption: Caption) -> Caption:
-    """The caption under a heading for some settings."""
-    if not place:
-        return caption
-    if caption.group and " = " not in caption.group:
-        caption = Caption(f"{caption.label}.{caption.group}")
-    return Caption(caption.label, ", ".join(filter(None, [described(place), caption.group])))

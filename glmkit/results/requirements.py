@@ -5,7 +5,8 @@ import inspect
 from collections.abc import Callable
 from typing import Generic, TypeVar, cast, overload
 
-from glmkit.errors import GlmkitError, NotOffered, did_you_mean, flag, listing
+from glmkit.core.keywords import refuse_arguments
+from glmkit.errors import GlmkitError, NotOffered, flag
 from glmkit.results.fit import NO_ROWS, Fit
 
 T = TypeVar("T")
@@ -81,20 +82,6 @@ def requires(*requirements: Requirement) -> Callable[[F], F]:
         return cast(F, method)
 
     return mark
-
-
-def refuse_arguments(
-    function: Callable[..., object], name: str, arguments: tuple[object, ...], options: dict[str, object]
-) -> None:
-    """Raise an error that lists the function's options, if it cannot take these arguments."""
-    signature = inspect.signature(function)
-    try:
-        signature.bind(*arguments, **options)
-    except TypeError as error:
-        own = [option for option in signature.parameters if option not in ("self", "fit", "ax")]
-        hints = "".join(did_you_mean(option, own) for option in options if option not in own)
-        takes = listing((f"{option}=" for option in own), most=len(own)) or "no options"
-        raise GlmkitError(f"{name} takes {takes}: {error}.{hints}") from None
 
 
 class Attribute(Generic[T]):

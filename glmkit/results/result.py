@@ -7,8 +7,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from glmkit.core.keywords import checks_arguments
 from glmkit.errors import NotOffered, did_you_mean
 from glmkit.results import classification, diagnostics, display, frames, hypotheses, margins, predictions, storage
+from glmkit.results.anova import anova
+from glmkit.results.contrasts import contrasts
 from glmkit.results.fit import Fit
 from glmkit.results.inverse_prediction import control, inverse
 from glmkit.results.requirements import Attribute, is_offered
@@ -23,7 +26,9 @@ _OTHER_NAMES = {
     "r2 r_squared": "rsquared, or prsquared after a likelihood",
     "se std_err": "bse",
     "vcov": "cov_params()",
-    "odds_ratios": "summary(eform=True)",
+    "odds_ratios": "summary(eform=True) or tidy(eform=True)",
+    "pwcompare pairwise tukey contrast": "contrasts('g')",
+    "emmeans lsmeans": "means(by='g')",
     "to_latex to_html to_markdown to_frame": "summary(), which has the exports",
     "fit": "it as it is, since it is already fitted",
 }
@@ -66,13 +71,14 @@ class Result(Fit):
     forecast = predictions.forecast
     inverse = inverse
     control = control
+    contrasts = contrasts
     means = margins.means
     margins = margins.margins
 
     test = hypotheses.test
     lincom = hypotheses.lincom
     nlcom = hypotheses.nlcom
-    anova = hypotheses.anova
+    anova = anova
     linearity = hypotheses.linearity
     check = hypotheses.check
 
@@ -128,6 +134,7 @@ def _bound(method: Callable[..., object], *owners: object) -> Callable[..., obje
     return bound
 
 
+@checks_arguments
 def load(path: Location, functions: storage.Functions = ()) -> Result:
     """The result that `fit.save(path)` wrote. It prints, tests and predicts as it did, but has no rows.
 

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 
+from glmkit.core.keywords import refuse_arguments
 from glmkit.errors import NotOffered, listing
-from glmkit.results.requirements import refuse_arguments
 
 
 def _checked(method: Callable[..., object]) -> Callable[..., object]:
