@@ -1,0 +1,201 @@
+"""Rows with the effects removed, and the way back from a fit of them to the whole model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask
+from glmkit.core.estimates import Estimates
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block, add_by_code
+from glmkit.design.builder import NamedDesign
+from glmkit.design.info import RESPONSE, DesignInfo
+from glmkit.design.projection import EFFECT, Indicators, Projection
+from glmkit.design.rows import Rows
+from glmkit.design.spec import columns_used
+from glmkit.errors import DataError, listing
+from glmkit.families.absorbed import WithEffects
+from glmkit.families.links import LINKS, Linked
+from glmkit.solvers.absorption import TOLERANCE, EffectEquations
+from glmkit.solvers.conditioning import NEGLIGIBLE
+from glmkit.solvers.contract import Optimum
+
+if TYPE_CHECKING:
+    from glmkit.estimators.absorbed.absorption import Absorption
+
+_FACTORS = "If the effects have few levels, write them as C(g) before the |."
+_NO_INTERVAL = "{name} needs the standard errors of the absorbed effects, which are not estimated. " + _FACTORS
+_NO_REFIT = "{name} needs a further regression with the absorbed effects, which it cannot run. " + _FACTORS
+_NO_LEVERAGE = "{name} needs each row's leverage, which includes that of the absorbed effects. " + _FACTORS
+_REFUSALS = {
+    **dict.fromkeys(["An interval", "forecast", "inverse", "control"], _NO_INTERVAL),
+    **dict.fromkeys(["white", "ovtest", "hettest", "bgodfrey", "linearity"], _NO_REFIT),
+    "influence": _NO_LEVERAGE,
+}
+
+
+@dataclass(frozen=True)
+class Within:
+    """`rows` are the `original` ones with the effects removed from every column but the intercept.
+
+    The response keeps its mean. `response` is its fit on the effects less that mean, and `tss` its sum of squares.
+    """
+
+    absorption: "Absorption"
+    original: Rows
+    rows: Rows
+    response: Projection
+    tss: float
+
+    @classmethod
+    def of(cls, absorption: "Absorption", rows: Rows, equations: EffectEquations) -> "Within":
+        both, means = project(rows.under(rows.info.with_response), equations)
+        assert both.sizes is not None and both.spreads is not None
+        columns = Projection(both.indicators, both.coefficients[:-1], both.sizes[:-1], both.spreads[:-1])
+        response = Projection(both.indicators, both.coefficients[-1:].copy())
+        response.coefficients[0, both.indicators[0].span] -= means[-1]
+        parts = rows.bare.with_auxiliary("y", partial(_net_response, response)).parts
+        designs = {
+            name: NamedDesign(replace(info, projection=project(rows.under(info), equations)[0]), basis)
+            for name, (info, basis) in rows.designs.items()
+        }
+        within = replace(rows, parts=parts, info=replace(rows.info, projection=columns), designs=designs)
+        return cls(absorption, rows, within, response, float(both.spreads[-1] ** 2))
+
+    @property
+    def columns(self) -> Projection:
+        """The fit of the design's columns on the effects."""
+        assert self.rows.info.projection is not None
+        return self.rows.info.projection
+
+    def spanned(self, squares: Array) -> Mask:
+        """Which columns are nothing but effects, from their sums of squares net of them."""
+        assert self.columns.spreads is not None
+        return np.asarray(np.sqrt(np.abs(squares)) <= NEGLIGIBLE * self.columns.spreads)
+
+    def refitting(self, refit: Callable[[Rows], Array]) -> Callable[[Rows], Array]:
+        """A function for the bootstrap, which removes the effects again under the weights of each resample."""
+
+        def again(resample: Rows) -> Array:
+            part = resample.parts.only("the bootstrap")
+            rows = self.original.with_vector("weights", part.among_used(part.auxiliary["weights"]), "the bootstrap")
+            within = Within.of(self.absorption, rows, EffectEquations(rows, self.absorption.indicators))
+            if within.spanned(within.rows.reduce(Block.weighted_gram).diagonal())[resample.basis.kept].any():
+                raise DataError("These rows do not identify every coefficient.")
+            designs = {name: own._replace(basis=resample.designs[name].basis) for name, own in within.rows.designs.items()}
+            return refit(replace(within.rows, basis=resample.basis, designs=designs))
+
+        return again
+
+    def restored(self, estimates: Estimates, optimum: Optimum) -> tuple[Estimates, Optimum]:
+        """A fit of these rows as a fit of the original ones, whose predictor has the effects in place of an intercept."""
+        absorption, fitted = self.absorption, optimum.rows.basis
+        expansion = fitted.expand(np.eye(len(fitted.kept)))
+        change = np.vstack([np.eye(len(fitted.kept))[1:], expansion[0]])
+
+        def moved(matrix: Array) -> Array:
+            return np.asarray(change @ matrix @ change.T)
+
+        coefficients = np.vstack([expansion[1:, 1:].T @ self.columns.coefficients[1:], self.response.coefficients])
+        for each in absorption.indicators:
+            if each.slope is None:
+                coefficients[-1, each.span][~absorption.equations.is_free[each.span]] = np.nan
+        linked = optimum.predictor if isinstance(optimum.predictor, Linked) else Linked(LINKS["identity"])
+        effects = Projection(absorption.indicators, coefficients)
+        predictor = WithEffects(linked.link, linked.floor, absorption.connections, effects=effects)
+        info, basis = _without_intercept(self.original.info), self._basis(fitted)
+        estimates = replace(
+            estimates.with_covariance(moved),
+            spec=replace(estimates.spec, refusals={**self._refusals(estimates), **estimates.spec.refusals}),
+            design=replace(estimates.design, info=info, basis=basis),
+            predictor=predictor,
+            theta=change @ estimates.theta,
+            bases=(basis,),
+            coefficients=estimates.coefficients[1:],
+            params=estimates.params[1:],
+            statistics=estimates.statistics._replace(df_absorbed=absorption.df_absorbed),
+            relative_spreads=None if estimates.relative_spreads is None else estimates.relative_spreads[1:],
+            absorbed=absorption.counts,
+        )
+        rows = replace(self.original, info=info, basis=basis)
+        return estimates, replace(
+            optimum,
+            rows=rows,
+            predictor=predictor,
+            theta=estimates.theta,
+            bread=moved(optimum.bread),
+            score_jacobian=None,
+        )
+
+    def _basis(self, fitted: Basis) -> Basis:
+        """The fitted basis without its intercept and shifts, and with what decides which new rows can be predicted."""
+        width, indicators = len(fitted.shift) - 1, self.absorption.indicators
+        null_vector, null_effects = np.zeros(width), self.absorption.null_vector()
+        if fitted.null_vector is not None:
+            null_vector = fitted.null_vector[1:]
+            null_effects -= null_vector @ self.columns.coefficients[1:]
+            null_effects[indicators[0].span] += fitted.null_vector[0] - fitted.null_vector @ fitted.shift
+        aliases = None if fitted.aliases is None else fitted.aliases[1:]
+        basis = Basis(np.zeros(width), fitted.kept[1:] - 1, fitted.replaced - 1, fitted.combinations[1:], None, aliases)
+        if not null_vector.any() and not null_effects.any():
+            return basis
+        return replace(basis, null_vector=null_vector, null_effects=Projection(indicators, null_effects[None]))
+
+    def _refusals(self, estimates: Estimates) -> dict[str, str]:
+        design = estimates.design
+        slopes = columns_used(variable for role, variable in design.auxiliary.items() if role.startswith(EFFECT))
+        if not (shared := [name for name in columns_used(design.regressors.values()) if name in slopes]):
+            return _REFUSALS
+        reason = f"{{name}} needs the standard errors of the absorbed slopes in {listing(shared)}. {_FACTORS}"
+        return _REFUSALS | {"margins": reason}
+
+
+def project(
+    rows: Rows, equations: EffectEquations, start: Array | None = None, tolerance: float = TOLERANCE
+) -> tuple[Projection, Array]:
+    """The fit on the effects of each column of rows that are only shifted, and their means. An intercept's is 0."""
+    indicators, shift, first = equations.indicators, rows.basis.shift, int(rows.info.has_intercept)
+
+    def totals(blocks: Iterator[Block]) -> tuple[Array, Array]:
+        sums, squares = np.zeros((rows.width - first, len(equations.diagonal))), np.zeros(rows.width - first)
+        for block in blocks:
+            squares += _add_by_level(indicators, sums, block.matrix()[first:], block)
+        return sums, squares
+
+    sums, squares = rows.fold(totals)
+    if not np.isfinite(squares).all():
+        name = rows.info.names[first + np.isfinite(squares).argmin()].replace(RESPONSE, "The response")
+        raise DataError(f"{name} is too large to square. Rescale it.")
+    constant = indicators[0].span
+    weight = equations.diagonal[constant].sum()
+    means = sums[:, constant].sum(axis=1) / weight
+    coefficients = np.zeros((rows.width, sums.shape[1]))
+    if start is not None:
+        start = start[first:].copy()
+        start[:, constant] -= shift[first:, None]
+    if len(sums):
+        coefficients[first:] = equations.solve(sums, np.sqrt(squares), start, tolerance)
+    coefficients[:, constant] += shift[:, None]
+    spreads, means = np.pad(np.sqrt(np.abs(squares - weight * means**2)), (first, 0)), np.pad(means, (first, 0)) + shift
+    return Projection(indicators, coefficients, np.hypot(spreads, np.sqrt(weight) * means), spreads), means
+
+
+def _add_by_level(indicators: tuple[Indicators, ...], sums: Array, columns: Array, block: Block) -> Array:
+    """Add the block's D'Wx to the sums, and return the columns' sums of squares."""
+    weighted = block.weigh(columns)
+    for each in indicators:
+        add_by_code(sums[:, each.span], block.auxiliary[each.role], each.scaled(weighted, block.auxiliary))
+    return np.asarray(np.abs(np.einsum("ij,ij->i", weighted, columns)))
+
+
+def _net_response(response: Projection, block: Block) -> Array:
+    y = block.y.copy()
+    response.subtract(y[None], block.auxiliary)
+    return y
+
+
+def _without_intercept(info: DesignInfo) -> DesignInfo:
+    return DesignInfo(info.names[1:], tuple(replace(each, start=each.start - 1) for each in info.subterms[1:]))
