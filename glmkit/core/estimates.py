@@ -64,6 +64,15 @@ class Ancillary(NamedTuple):
     positive: bool = False
 
 
+class Absorbed(NamedTuple):
+    """An absorbed effect or slope. The errors allow for its `levels` less the `redundant`, which are all if nested."""
+
+    name: str
+    levels: int
+    redundant: int
+    is_nested: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Estimates:
     """`params` are the values of the `coefficients`, NaN where omitted. `empty` names the cells that have no rows.
@@ -100,6 +109,7 @@ class Estimates:
     covariance_slopes: tuple[Array, ...] = ()
     ancillary: tuple[Ancillary, ...] = ()
     empty: tuple[str, ...] = ()
+    absorbed: tuple[Absorbed, ...] = ()
     relative_spreads: Array | None = None  # the standard deviation of each column, over that of the response
     smearing: tuple[object, ...] = ()  # kept for a logged response when the rows are not
     spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # the range of each column, likewise

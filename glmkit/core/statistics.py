@@ -49,6 +49,10 @@ class Statistics(NamedTuple):
     llr_pvalue: float | None = None
     prsquared: float | None = None
     """The pseudo R-squared."""
+    df_absorbed: int | None = None
+    """The levels of the absorbed effects, less the redundant ones."""
+    rsquared_within: float | None = None
+    """The R-squared net of the absorbed effects."""
 
 
 def sums_of_squares(ssr: float, tss: float, nobs: int, rank: int, centred: bool) -> Statistics:

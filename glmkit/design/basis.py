@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from glmkit.arrays import Array, Mask, Positions
+from glmkit.design.projection import Projection
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +16,8 @@ class Basis:
     A year and its square become the year less 2005, and what of the square is not a line in the year.
     `combinations` has a row for each column of the design, and a column for each one replaced. Where columns are
     omitted, a row of the shifted design can be predicted only if its product with `null_vector` is 0, and each
-    column of `aliases` is a combination of the shifted columns that is 0 in all the rows of the fit.
+    column of `aliases` is a combination of the shifted columns that is 0 in all the rows of the fit. Any
+    absorbed effects add their `null_effects` to that product.
     """
 
     shift: Array
@@ -24,6 +26,7 @@ class Basis:
     combinations: Array
     null_vector: Array | None = None
     aliases: Array | None = None
+    null_effects: Projection | None = None
 
     @classmethod
     @lru_cache(maxsize=64)

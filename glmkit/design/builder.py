@@ -13,6 +13,7 @@ from glmkit.data.model_frame import Part
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Coded
 from glmkit.design.info import DesignInfo, Factor, Subterm
+from glmkit.design.projection import Projection
 
 _CACHE_BYTES, _CACHE_ROWS = 1 << 21, 1 << 14
 _MOST_BYTES = 1 << 27
@@ -43,6 +44,10 @@ def _stays_coded(subterm: Subterm) -> bool:
 
 
 @lru_cache(maxsize=64)
+def _cached_plan(info: DesignInfo, use_codes: bool) -> _Plan:
+    return _plan(info, use_codes)
+
+
 def _plan(info: DesignInfo, use_codes: bool) -> _Plan:
     subterms = sorted(info.subterms, key=lambda subterm: subterm.start)
     coded = [subterm for subterm in subterms if use_codes and _stays_coded(subterm)]
@@ -91,15 +96,17 @@ class BlockBuilder:
     shift: Array
     coding: Matrix | None
     others: Mapping[str, "BlockBuilder"]
+    projection: Projection | None
 
     @classmethod
     def of(
         cls, info: DesignInfo, basis: Basis, rows: int, designs: Mapping[str, NamedDesign] | None = None
     ) -> "BlockBuilder":
-        plan = _plan(info, rows * info.width > _FEW_ENTRIES)
+        # A cache would keep the large arrays of a projection alive.
+        plan = _plan(info, False) if info.projection else _cached_plan(info, rows * info.width > _FEW_ENTRIES)
         coding = plan.coding if basis.is_plain else _working_coding(plan, basis)
         others = {name: cls.of(*design, rows) for name, design in designs.items()} if designs else {}
-        return cls(plan, basis, basis.shift[plan.columns], coding, others)
+        return cls(plan, basis, basis.shift[plan.columns], coding, others, info.projection)
 
     @property
     def block_size(self) -> int:
@@ -135,6 +142,8 @@ class BlockBuilder:
                 span = slice(row, row + subterm.width)
                 np.subtract(_products(subterm.factors, values, rows), self.shift[span, None], out=own[span])
             row += subterm.width
+        if self.projection:
+            self.projection.subtract(own, auxiliary, first=int(not self.plan.dense[0].factors))
         coded = tuple(part for subterm in self.plan.coded for part in _coded(subterm, values, rows))
         if spare:
             dense[:spare] = Block(own, coded, self.plan.coding).dot(self.basis.combinations)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ import patsy.builtins
 from glmkit import limits
 from glmkit.arrays import Array, Mask, Matrix, Positions, matrix_of
 from glmkit.data.model_frame import RESPONSE as RESPONSE
+from glmkit.design.projection import Projection
 from glmkit.errors import FormulaError
 from glmkit.formula.contrasts import Treatment
 
@@ -76,10 +77,14 @@ class Subterm:
 
 @dataclass(frozen=True, eq=False)
 class DesignInfo:
-    """The names of the columns in patsy's order, and their subterms in the order that the terms were written."""
+    """The names of the columns in patsy's order, and their subterms in the order that the terms were written.
+
+    With a `projection`, its blocks hold the columns net of absorbed effects.
+    """
 
     names: tuple[str, ...]
     subterms: tuple[Subterm, ...]
+    projection: Projection | None = field(default=None, kw_only=True)
 
     @property
     def width(self) -> int:
@@ -139,7 +144,7 @@ class DesignInfo:
     def with_response(self) -> "DesignInfo":
         """The design with the response as its last column."""
         response = Subterm(RESPONSE, (Factor(RESPONSE, ("",)),), self.width)
-        return DesignInfo((*self.names, RESPONSE), (*self.subterms, response))
+        return DesignInfo((*self.names, RESPONSE), (*self.subterms, response), projection=self.projection)
 
     @cached_property
     def with_intercept(self) -> "DesignInfo":

@@ -1,7 +1,7 @@
 """Absorbed effects as columns that are never written out, and their values in each row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +44,8 @@ class Projection:
 
     indicators: tuple[Indicators, ...]
     coefficients: Array
-    sizes: Array | None = None
-    spreads: Array | None = None
+    sizes: Array = field(default_factory=lambda: np.empty(0))
+    spreads: Array = field(default_factory=lambda: np.empty(0))
 
     def subtract(self, columns: Array, auxiliary: Mapping[str, Array], first: int = 0) -> None:
         """Take the fitted values from the columns in place, from the variable at `first` on."""

@@ -224,6 +224,11 @@ def _centres(parts: Parts[Part], info: DesignInfo) -> Array:
     """A central value of each numeric column. It is one of the data's own, so a constant shifts to exactly 0."""
     if not info.has_intercept:
         return np.zeros(info.width)
+    if info.projection:
+        # Net of absorbed effects, a column has a mean of 0.
+        centres = _centres(parts, replace(info, projection=None))
+        centres[: len(info.projection.coefficients)] = 0.0
+        return centres
     builder = BlockBuilder.of(info, Basis.unshifted(info.width), 0)
 
     def medians(part: Part) -> Array | None:

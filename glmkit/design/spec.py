@@ -14,6 +14,7 @@ from glmkit.design.basis import Basis
 from glmkit.design.builder import NamedDesign
 from glmkit.design.groups import Grouping
 from glmkit.design.info import DesignInfo
+from glmkit.design.projection import EFFECT
 from glmkit.design.rows import Part, Rows
 from glmkit.formula.expression import Lag, columns_of, contains
 
@@ -57,6 +58,7 @@ class DesignSpec:
     def explanatory(self) -> dict[str, Variable]:
         """Those of the predictors whose effects the model estimates."""
         given = [AUXILIARY + role for role in (*_OFFSETS, *_UNITS)] + list(self._group_variables)
+        given += [AUXILIARY + role for role in self.auxiliary if role.startswith(EFFECT)]
         return {key: variable for key, variable in self.predictors.items() if key not in given}
 
     @property

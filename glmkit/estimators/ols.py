@@ -14,9 +14,11 @@ from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
+from glmkit.estimators.absorbed import Absorption, Within, absorbing_sample, effect_sizes
 from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
+from glmkit.results.absorbed import reghdfe_header
 from glmkit.results.building import build_estimates, omissions, with_f_test
 from glmkit.results.details import Details
 from glmkit.results.result import Result
@@ -33,9 +35,10 @@ class LinearDetails(Details):
 
     def header(self, estimates: Estimates) -> list[Element]:
         statistics = estimates.statistics
+        header = reghdfe_header(estimates) if estimates.absorbed else headers.regress(estimates)
         if statistics.weight_type not in ("analytic", "probability"):
-            return [headers.regress(estimates)]
-        return [Facts([f"(sum of wgt is {general(statistics.sum_of_weights, 12)})"]), headers.regress(estimates)]
+            return [header]
+        return [Facts([f"(sum of wgt is {general(statistics.sum_of_weights, 12)})"]), header]
 
 
 save_as("ols details", LinearDetails)
@@ -46,18 +49,21 @@ def ols(call: ModelCall) -> Result:
     """Linear regression by least squares.
 
     Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse, scale and beta.
+    With absorbed effects, as in `y ~ x | firm + year`: rsquared_within, df_absorbed and fixed_effects.
     It has no options of its own.
 
     >>> import glmkit as gk
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
     0.952
     """
-    return fit_linear(call, call.sample(wants_gram=True))
+    return fit_linear(call, absorbing_sample(call, wants_gram=True))
 
 
 def fit_linear(call: ModelCall, sample: Sample) -> Result:
     """The linear regression of a sample that is already built."""
     sample.refuse_surplus_columns()
+    if effect_sizes(sample):
+        return _fit_within(call, sample, Absorption.of(call, sample).partial_out(sample.rows))
     solution = least_squares(sample.rows, sample.precision, cached_gram=sample.cached_gram)
     rows = solution.rows
     squares = solution.sums_of_squares()
@@ -80,6 +86,31 @@ def fit_linear(call: ModelCall, sample: Sample) -> Result:
         relative_spreads=_relative_spreads(solution),
     )
     return Result(with_f_test(estimates), LinearDetails(), sample, optimum)
+
+
+def _fit_within(call: ModelCall, sample: Sample, within: Within) -> Result:
+    """The regression net of absorbed effects, reported as the whole model."""
+    solution, absorption = least_squares(within.rows, sample.precision), within.absorption
+    rows, squares = solution.rows, solution.centred_squares
+    statistics = within.sums_of_squares(solution.ssr, squares[-1], rows.width)
+    statistics = statistics._replace(llf=normal_log_likelihood(solution.ssr, sample))
+    scale = statistics.scale or 0.0
+    optimum = within.adjusted(Optimum(rows, Linear(), squared_error, solution.theta, solution.bread, scale, rows.width))
+    notes, empty = within.omissions(rows, solution.gram.diagonal())
+    estimates = build_estimates(
+        call,
+        sample,
+        optimum,
+        SPEC,
+        statistics,
+        refit=within.refitting(reweighted_solution),
+        notes=[*notes, *_remarks_on_fit(sample.nobs - rows.width - absorption.df_absorbed + 1, solution)],
+        empty=empty,
+        uncounted=absorption.df_absorbed - 1,
+        relative_spreads=within.columns.spreads / math.sqrt(within.tss),
+    )
+    estimates, optimum = within.restored(with_f_test(estimates), optimum)
+    return Result(estimates, LinearDetails(), sample, optimum)
 
 
 def _relative_spreads(solution: LeastSquares) -> Array | None:
@@ -115,12 +146,14 @@ def normal_log_likelihood(ssr: float, sample: Sample) -> float:
     return (log_weights - sample.nobs * (math.log(2 * math.pi * ssr / sample.nobs) + 1)) / 2
 
 
+def _remarks_on_fit(df_resid: int, solution: LeastSquares) -> list[str]:
+    if df_resid <= 0:
+        return ["There are as many coefficients as rows, so there are no standard errors."]
+    return ["The fit is exact, so the standard errors are 0."] if solution.ssr == 0 else []
+
+
 def _remarks(call: ModelCall, sample: Sample, solution: LeastSquares) -> list[str]:
-    remarks = []
-    if sample.nobs == solution.rows.width:
-        remarks.append("There are as many coefficients as rows, so there are no standard errors.")
-    elif solution.ssr == 0:
-        remarks.append("The fit is exact, so the standard errors are 0.")
+    remarks = _remarks_on_fit(sample.nobs - solution.rows.width, solution)
     if call.routed and solution.shift[-1] in (0, 1) and _is_binary(solution.rows):
         remarks.append(f"{sample.design.response.name} is 0 or 1; for a logit, pass model='logit'.")
     return remarks

@@ -9,6 +9,7 @@ from scipy import special
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
 from glmkit.core.spec import Response
+from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.families.distributions import trials
@@ -99,14 +100,16 @@ def estimable(rows: Rows) -> Rows:
     """The rows whose prediction does not depend on which of some collinear columns was omitted."""
     for name in [None, *rows.designs]:
         design = rows if name is None else rows.design(name)
-        if (null_vector := design.basis.null_vector) is not None:
-            kept = design.rebase(design.basis.shifted(design.basis.shift)).where(partial(_is_orthogonal, null_vector))
+        if (basis := design.basis).null_vector is not None:
+            kept = design.rebase(basis.shifted(basis.shift)).where(partial(_is_orthogonal, basis))
             rows = replace(rows, parts=kept.parts, size=kept.size)
     return rows
 
 
-def _is_orthogonal(null_vector: Array, block: Block) -> Array:
-    return np.asarray(np.abs(block.dot(null_vector)) < 1e-5)
+def _is_orthogonal(basis: Basis, block: Block) -> Array:
+    assert basis.null_vector is not None
+    effects = basis.null_effects.fitted(block.auxiliary)[0] if basis.null_effects else 0.0
+    return np.asarray(np.abs(block.dot(basis.null_vector) + effects) < 1e-5)
 
 
 def widest(band: Array, rivals: list[Array]) -> Array:

@@ -1,16 +1,16 @@
 """The values of absorbed effects, and the table that counts them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from glmkit.arrays import Array, Positions
-from glmkit.core.estimates import Absorbed
+from glmkit.core.estimates import Estimates
 from glmkit.data.labels import in_order
+from glmkit.errors import counted
 from glmkit.families.absorbed import WithEffects
-from glmkit.report.elements import Element, Grid, Notes, Row
-from glmkit.report.numbers import count
+from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
+from glmkit.report.headers import chi2_test
+from glmkit.report.numbers import count, fixed, general
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute
 
@@ -56,9 +56,28 @@ def _sorted_codes(levels: pd.Index, values: Array) -> Positions:
     return np.asarray(order[~np.isnan(values[order])])
 
 
-def absorbed_table(absorbed: Sequence[Absorbed]) -> list[Element]:
+def reghdfe_header(estimates: Estimates) -> Beside:
+    """The header of least squares with absorbed effects."""
+    statistics, df = estimates.statistics, estimates.errors.df
+    test = [
+        (f"F({statistics.df_model}, {df})", fixed(statistics.fvalue, 2)),
+        ("Prob > F", fixed(statistics.f_pvalue, 4)),
+    ]
+    facts = [
+        ("Number of obs", count(statistics.nobs)),
+        *(chi2_test("Wald", statistics.wald_chi2, statistics.df_model) if df is None else test),
+        ("R-squared", fixed(statistics.rsquared, 4)),
+        ("Adj R-squared", fixed(statistics.rsquared_adj, 4)),
+        ("Within R-sq.", fixed(statistics.rsquared_within, 4)),
+        ("Root MSE", fixed(statistics.rmse, 4) if 0.01 < (statistics.rmse or 0) < 1e5 else general(statistics.rmse)),
+    ]
+    absorbing = f"Absorbing {counted(len(estimates.absorbed), 'HDFE group')}"
+    return Beside(Facts(["HDFE Linear regression", absorbing]), Facts(facts, 16, 11))
+
+
+def absorbed_table(estimates: Estimates) -> list[Element]:
     """reghdfe's table of the degrees of freedom that the standard errors allow for."""
-    if not absorbed:
+    if not (absorbed := estimates.absorbed):
         return []
     rows = [
         Row(name, [count(levels), count(redundant), count(levels - redundant), "*" if is_nested else ""])

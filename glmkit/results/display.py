@@ -14,6 +14,7 @@ from glmkit.report.equations import Equation
 from glmkit.report.explanation import Explanation, explanation
 from glmkit.report.numbers import general
 from glmkit.report.report import Report
+from glmkit.results.absorbed import absorbed_table
 from glmkit.results.fit import Fit
 from glmkit.results.frames import is_linear_regression
 from glmkit.results.requirements import check, has_covariance, refuse_arguments, requires
@@ -46,7 +47,9 @@ def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float |
     ratio = estimates.spec.ratio if eform and estimates.design.info.has_intercept else None
     baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio else []
     notes = Notes([f"Note: {note}" for note in estimates.notes])
-    return Report([*details.header(estimates), grid, *baseline, *details.footer(estimates), notes])
+    return Report(
+        [*details.header(estimates), grid, *baseline, *details.footer(estimates), *absorbed_table(estimates), notes]
+    )
 
 
 def _cells(estimates: Estimates, columns: dict[str, Array], i: int, beta: bool, eform: bool) -> list[Cell | str]:

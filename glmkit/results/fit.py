@@ -98,7 +98,7 @@ class Fit:
     @property
     def coefficient_index(self) -> pd.Index:
         coefficients = self.estimates.coefficients
-        if coefficients[0].equation is None:
+        if not coefficients or coefficients[0].equation is None:
             return _flat_index(coefficients).view()
         return pd.MultiIndex.from_tuples(coefficients, names=[self.estimates.spec.equation, "term"])
 

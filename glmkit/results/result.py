@@ -10,6 +10,7 @@ import numpy as np
 from glmkit.core.keywords import checks_arguments
 from glmkit.errors import NotOffered, did_you_mean
 from glmkit.results import classification, diagnostics, display, frames, hypotheses, margins, predictions, storage
+from glmkit.results.absorbed import fixed_effects
 from glmkit.results.anova import anova
 from glmkit.results.contrasts import contrasts
 from glmkit.results.fit import Fit
@@ -49,6 +50,7 @@ class Result(Fit):
     pvalues = frames.pvalues
     beta = frames.beta
     omitted = frames.omitted
+    fixed_effects = fixed_effects
     sample = frames.sample
     separated = frames.separated
     steps = frames.steps

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from glmkit.core.estimates import Ancillary, Coefficient, CovarianceInfo, Estimates
+from glmkit.core.estimates import Absorbed, Ancillary, Coefficient, CovarianceInfo, Estimates
 from glmkit.core.spec import Boundary, ModelSpec, Ratio
 from glmkit.core.statistics import Statistics
 from glmkit.data.tables import TimeSpec, Variable
@@ -22,8 +22,10 @@ from glmkit.design.basis import Basis
 from glmkit.design.builder import NamedDesign
 from glmkit.design.groups import Grouping
 from glmkit.design.info import DesignInfo, Factor, Subterm
+from glmkit.design.projection import Indicators, Projection
 from glmkit.design.spec import DesignSpec
 from glmkit.families import links
+from glmkit.families.absorbed import Connection, WithEffects
 from glmkit.families.ancillary import WithAncillary
 from glmkit.formula import expression, transforms
 from glmkit.formula.contrasts import Declared
@@ -62,6 +64,7 @@ RECORDS = {
         "model spec formula coefficients params errors level statistics parameter_count notes predictor bases "
         "one_way_covariances unit_leverage ancillary empty relative_spreads smearing spans steps extras "
         "covariance_slopes",
+        absorbed="absorbed",
         recipe="design",
         working_params="theta",
         working_covariance="covariance",
@@ -76,7 +79,8 @@ RECORDS = {
     "statistics": record(
         Statistics,
         "nobs df_model df_resid llf aic bic wald_chi2 weight_type sum_of_weights rsquared rsquared_adj rmse ssr ess "
-        "tss deviance null_deviance pearson_chi2 scale fvalue f_pvalue r llnull llr llr_pvalue prsquared",
+        "tss deviance null_deviance pearson_chi2 scale fvalue f_pvalue r llnull llr llr_pvalue prsquared "
+        "df_absorbed rsquared_within",
     ),
     "coefficient": record(Coefficient, "equation term"),
     "ancillary parameter": record(Ancillary, "name value gradient positive"),
@@ -98,7 +102,7 @@ RECORDS = {
     "layout": record(DesignInfo, "names", pieces="subterms"),
     "piece": record(Subterm, "term factors start"),
     "factor": record(Factor, "name suffixes levels indicated contrast"),
-    "basis": record(Basis, "shift kept replaced combinations aliases", blind_spot="null_vector"),
+    "basis": record(Basis, "shift kept replaced combinations aliases null_effects", blind_spot="null_vector"),
     "column": record(expression.Column, "name"),
     "constant": record(expression.Constant, "value"),
     "parameter": record(expression.Parameter, "name"),
@@ -107,6 +111,11 @@ RECORDS = {
     "linear predictor": record(Linear),
     "linked predictor": record(links.Linked, "link floor"),
     "predictor with ancillary parameters": record(WithAncillary, "linked count"),
+    "predictor with effects": record(WithEffects, "link floor effects connections"),
+    "absorbed effect": record(Absorbed, "name levels redundant is_nested"),
+    "projection": record(Projection, "indicators coefficients"),
+    "indicators": record(Indicators, "role start size slope centres"),
+    "connection": record(Connection, "earlier later earlier_groups later_groups"),
     "power link": record(links.Power, "exponent"),
     "log link": record(links.Log),
     "logit link": record(links.Logit),

@@ -73,7 +73,9 @@ class EffectEquations:
     def _reduced_times(self, vectors: Array) -> Array:
         """The product with the Schur complement, which is the matrix of the other effects net of the largest."""
         eliminated = self._solve_largest(self.times(self.largest, self.others, vectors))
-        return np.asarray(self.times(self.others, self.others, vectors) - self.times(self.others, self.largest, eliminated))
+        return np.asarray(
+            self.times(self.others, self.others, vectors) - self.times(self.others, self.largest, eliminated)
+        )
 
     def solve(self, sums: Array, norms: Array, start: Array | None = None, tolerance: float = TOLERANCE) -> Array:
         """The coefficients, from a row of D'Wx for each variable x, and the `norms` of the variables."""
@@ -122,7 +124,7 @@ class EffectEquations:
 
     @cached_property
     def _scales(self) -> Array:
-        """One over the Schur complement's diagonal. For a firm, that counts the workers who move and not all of them."""
+        """One over the Schur complement's diagonal. For a firm, that counts only the workers who move."""
         shares = 1 - self._reciprocals * np.concatenate([self._explained(j) for j in self.others])
         return np.asarray(self._reciprocals / np.where(shares > 1e-6, shares, 1.0))
 

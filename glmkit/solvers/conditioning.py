@@ -27,7 +27,7 @@ _MAGNIFIED = 1e6
 # A weak column of indicators that leaves less than this is collinear without a second pass.
 _EXACT = 1e-11
 # A residual is noise below this share of the column's spread. Filip, the hardest of NIST's problems, leaves 5e-8.
-_NEGLIGIBLE = 1e-9
+NEGLIGIBLE = 1e-9
 # It is also noise if it is no more than the rounding error in the columns that it was computed from.
 _DOUBLE, _SINGLE, _RESPONSE = 1e-14, 6e-8, 1e-15
 # A fit is not exact if it leaves this share of the response's spread, however large its coefficients are.
@@ -94,8 +94,12 @@ def condition(
     if not np.isfinite(sizes.sum()):
         name = info.names[np.isfinite(sizes).argmin()].replace(RESPONSE, "The response")
         raise DataError(f"{name} is too large to square. Rescale it.")
-    rounding = _rounding(rows, single)
-    floors = rounding * sizes
+    rounding, inexact = _rounding(rows, single), np.zeros(info.width)
+    if projection := info.projection:
+        # What absorbed effects leave of a column is judged beside the column as it was.
+        sizes[: len(projection.sizes)] = projection.sizes
+        inexact[: len(projection.spreads)] = NEGLIGIBLE * projection.spreads
+    floors = rounding * sizes + inexact
     active = info.precedence
     gram = first
     combinations, omitted = dict[int, Array](), dict[int, Array]()
@@ -107,7 +111,7 @@ def condition(
             omitted |= {j: combinations.pop(j) for j in lost.tolist() if j in combinations}
             if any(combination[lost].any() for combination in combinations.values()):
                 # Others were built on a column that is now gone.
-                gram, combinations, floors = first, {}, rounding * sizes
+                gram, combinations, floors = first, {}, rounding * sizes + inexact
                 continue
         correlations = gram.take(active, 0).take(active, 1) / norms[active]
         correlations /= norms[active, None]
@@ -122,7 +126,7 @@ def condition(
         combinations = {j: c for j, c in (combinations | residuals).items() if j not in omitted}
         least, most = _bounds_on_noise(rows, first, sizes, spread_share)
         for j, combination in combinations.items():
-            floors[j] = min(max(rounding[j] * (np.abs(combination) @ sizes), least[j]), most[j])
+            floors[j] = min(max(np.abs(combination) @ (rounding[j] * sizes + inexact), least[j]), most[j])
         gram = _with_replacements(rows, first, combinations)
     raise DataError("The columns are too nearly collinear to tell which of them to omit. Use fewer terms.")
 
@@ -149,7 +153,7 @@ def _bounds_on_noise(rows: Rows, gram: Array, sizes: Array, spread_share: float)
     """For each column, the residual below which it is always noise, and that above which it never is."""
     # About the means, since the shift comes from a few rows and must not decide what is negligible.
     spreads = np.sqrt(centred_squares(gram, rows.info.constant))
-    least, most = _NEGLIGIBLE * spread_share * spreads, np.full(rows.width, np.inf)
+    least, most = NEGLIGIBLE * spread_share * spreads, np.full(rows.width, np.inf)
     if rows.info.names[-1] == RESPONSE:
         least[-1], most[-1] = 0.0, _INEXACT * spreads[-1] + _DOUBLE * sizes[-1]
     return least, most

@@ -68,7 +68,7 @@ class Absorption:
     @cached_property
     def connections(self) -> tuple[Connection, ...]:
         """For each effect but the first, the earlier one with which it forms the most connected groups."""
-        best = {pair.later: pair for _, pair in sorted(reversed(self._pairs), key=lambda counted: counted[0])}
+        best = {pair.later: pair for _, pair in sorted(self._pairs[::-1], key=lambda counted: counted[0])}
         return tuple(best[each.role] for each in self.indicators[1:] if each.slope is None)
 
     def _counted(self, nested: Collection[str]) -> tuple[Absorbed, ...]:
@@ -81,7 +81,9 @@ class Absorption:
             elif each.role in nested:
                 counted.append(Absorbed(name, levels, levels, is_nested=True))
             else:
-                groups = [count for count, pair in self._pairs if pair.later == each.role and pair.earlier not in nested]
+                groups = [
+                    count for count, pair in self._pairs if pair.later == each.role and pair.earlier not in nested
+                ]
                 counted.append(Absorbed(name, levels, max(groups, default=0)))
         return tuple(counted)
 
@@ -135,8 +137,8 @@ def _connected_groups(table: Matrix) -> tuple[Positions, Positions]:
     height, width = table.shape
     if isinstance(table, np.ndarray):
         # In most panels, some unit is seen in every period.
-        filled = (table if height >= width else table.T) > 0
-        if np.array_equal(filled[(filled @ np.ones(min(height, width), np.float32)).argmax()], np.ones(len(filled), bool) @ filled):
+        units = table if height >= width else table.T
+        if (units[: 1 << 10] > 0).all(axis=1).any():
             return np.zeros(height, np.intp), np.zeros(width, np.intp)
     from scipy.sparse.csgraph import connected_components
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from glmkit.arrays import Array, Mask
 from glmkit.core.estimates import Estimates
+from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, add_by_code
 from glmkit.design.builder import NamedDesign
@@ -19,6 +20,7 @@ from glmkit.design.spec import columns_used
 from glmkit.errors import DataError, listing
 from glmkit.families.absorbed import WithEffects
 from glmkit.families.links import LINKS, Linked
+from glmkit.results.building import omissions
 from glmkit.solvers.absorption import TOLERANCE, EffectEquations
 from glmkit.solvers.conditioning import NEGLIGIBLE
 from glmkit.solvers.contract import Optimum
@@ -34,6 +36,7 @@ _REFUSALS = {
     **dict.fromkeys(["An interval", "forecast", "inverse", "control"], _NO_INTERVAL),
     **dict.fromkeys(["white", "ovtest", "hettest", "bgodfrey", "linearity"], _NO_REFIT),
     "influence": _NO_LEVERAGE,
+    "method='profile'": "{name} would have to fit the absorbed effects again at each step. Use method='wald'.",
 }
 
 
@@ -53,7 +56,6 @@ class Within:
     @classmethod
     def of(cls, absorption: "Absorption", rows: Rows, equations: EffectEquations) -> "Within":
         both, means = project(rows.under(rows.info.with_response), equations)
-        assert both.sizes is not None and both.spreads is not None
         columns = Projection(both.indicators, both.coefficients[:-1], both.sizes[:-1], both.spreads[:-1])
         response = Projection(both.indicators, both.coefficients[-1:].copy())
         response.coefficients[0, both.indicators[0].span] -= means[-1]
@@ -73,8 +75,35 @@ class Within:
 
     def spanned(self, squares: Array) -> Mask:
         """Which columns are nothing but effects, from their sums of squares net of them."""
-        assert self.columns.spreads is not None
         return np.asarray(np.sqrt(np.abs(squares)) <= NEGLIGIBLE * self.columns.spreads)
+
+    def omissions(self, rows: Rows, squares: Array) -> tuple[list[str], tuple[str, ...]]:
+        """Notes on the columns that the basis of these rows omits, and the names of the cells that have no rows."""
+        sizes, width = self.columns.sizes, rows.info.width
+        is_spanned = ~rows.basis.mask & self.spanned(squares[:width]) & (sizes > 0)
+        others = replace(rows.basis, kept=np.flatnonzero(rows.basis.mask | is_spanned))
+        notes, empty = omissions(rows.rebase(others), sizes)
+        if names := [rows.info.names[j] for j in rows.info.written_order if is_spanned[j]]:
+            notes.append(f"{listing(names)} omitted because of collinearity with the absorbed effects.")
+        return notes, empty
+
+    def sums_of_squares(self, ssr: float, tss_within: float, width: int) -> Statistics:
+        """The statistics of the whole model, from those of least squares on `width` of these columns."""
+        sample = self.absorption.sample
+        if not self.tss > 0:
+            raise sample.nothing_to_explain()
+        if tss_within <= (NEGLIGIBLE / 100) ** 2 * self.tss:
+            raise DataError(
+                f"The absorbed effects fit {sample.design.response.name} exactly, so there is nothing left to explain. "
+                "Absorb only effects within whose levels it varies."
+            )
+        statistics = sums_of_squares(ssr, self.tss, sample.nobs, width + self.absorption.df_absorbed - 1, centred=True)
+        return statistics._replace(rsquared_within=float(1 - ssr / tss_within) if width > 1 else 0.0)
+
+    def adjusted(self, optimum: Optimum) -> Optimum:
+        """A least squares optimum of these rows, with the effects counted in its small-sample factor."""
+        reason = "it needs each row's leverage, which includes that of the absorbed effects"
+        return replace(optimum, lost_df=optimum.lost_df + self.absorption.lost_df - 1, no_curvature=reason)
 
     def refitting(self, refit: Callable[[Rows], Array]) -> Callable[[Rows], Array]:
         """A function for the bootstrap, which removes the effects again under the weights of each resample."""
@@ -85,13 +114,15 @@ class Within:
             within = Within.of(self.absorption, rows, EffectEquations(rows, self.absorption.indicators))
             if within.spanned(within.rows.reduce(Block.weighted_gram).diagonal())[resample.basis.kept].any():
                 raise DataError("These rows do not identify every coefficient.")
-            designs = {name: own._replace(basis=resample.designs[name].basis) for name, own in within.rows.designs.items()}
+            designs = {
+                name: own._replace(basis=resample.designs[name].basis) for name, own in within.rows.designs.items()
+            }
             return refit(replace(within.rows, basis=resample.basis, designs=designs))
 
         return again
 
     def restored(self, estimates: Estimates, optimum: Optimum) -> tuple[Estimates, Optimum]:
-        """A fit of these rows as a fit of the original ones, whose predictor has the effects in place of an intercept."""
+        """A fit of these rows as a fit of the original ones, with the effects in place of the intercept."""
         absorption, fitted = self.absorption, optimum.rows.basis
         expansion = fitted.expand(np.eye(len(fitted.kept)))
         change = np.vstack([np.eye(len(fitted.kept))[1:], expansion[0]])
