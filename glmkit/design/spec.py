@@ -1,6 +1,6 @@
 """All that is needed to make a model's design again from other data."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -21,6 +21,7 @@ from glmkit.formula.expression import Lag, columns_of, contains
 # The roles that every linear predictor and every link understands.
 _OFFSETS = {"offset": "{}", "exposure": "log({})"}
 _UNITS = ("trials", "exposure")
+_LIMITS = ("lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class DesignSpec:
     @property
     def explanatory(self) -> dict[str, Variable]:
         """Those of the predictors whose effects the model estimates."""
-        given = [AUXILIARY + role for role in (*_OFFSETS, *_UNITS)] + list(self._group_variables)
+        given = [AUXILIARY + role for role in (*_OFFSETS, *_UNITS, *_LIMITS)] + list(self._group_variables)
         given += [AUXILIARY + role for role in self.auxiliary if role.startswith(EFFECT)]
         return {key: variable for key, variable in self.predictors.items() if key not in given}
 
@@ -72,6 +73,11 @@ class DesignSpec:
     def units(self) -> list[Variable]:
         """The variables to which the mean is proportional. A probability or a rate is the mean where they are 1."""
         return [self.auxiliary[role] for role in _UNITS if role in self.auxiliary]
+
+    def of_equation(self, equation: Hashable) -> "DesignSpec":
+        """The spec with an equation's columns as its main ones. An equation has any design that has its name."""
+        named = self.designs.get(equation) if isinstance(equation, str) else None
+        return self if named is None else replace(self, info=named.info, basis=named.basis)
 
     def fitted_to(self, rows: Rows) -> "DesignSpec":
         """The spec with the columns and the bases that a fit ended with."""

@@ -73,12 +73,13 @@ class Coefficients:
     @cached_property
     def terms(self) -> dict[str, list[int]]:
         """The positions of each term's coefficients."""
-        info = self.estimates.design.info
-        by_term = {
-            term: [i for column in columns for i in self.columns.get(info.names[column], [])]
-            for term, columns in info.terms.items()
-        }
-        return {term: positions for term, positions in by_term.items() if positions}
+        design = self.estimates.design
+        by_term: dict[str, dict[int, None]] = {}
+        for info in [design.info, *(named.info for named in design.designs.values())]:
+            for term, columns in info.terms.items():
+                positions = (i for column in columns for i in self.columns.get(info.names[column], []))
+                by_term.setdefault(term, {}).update(dict.fromkeys(positions))
+        return {term: list(positions) for term, positions in by_term.items() if positions}
 
     def named(self, text: str) -> list[int] | None:
         """The coefficients that the whole text names, if it names a term or a column."""

@@ -72,7 +72,9 @@ def interval_with(estimates: Estimates, kind: str, variance: Array | float, leve
     units = np.eye(len(eta))[:, :, None] if eta.ndim > 1 else np.ones((1, 1))
     if kind == "link":
         links = predictor.links(eta, block)
-        error = std_error(units[: len(links)] if links.ndim > 1 else units[0]) + 0.0 * links
+        # A single link is linear in the predictors, so its slopes are its values at each unit.
+        link_slopes = units[: len(links)] if links.ndim > 1 else predictor.links(units, block)
+        error = std_error(link_slopes if eta.ndim > 1 else units[0]) + 0.0 * links
         return np.vstack([links, error, links - critical * error, links + critical * error])
     mean, slopes = predictor.mean(eta, block)
     if mean.ndim > 1 or len(estimates.bases) > 1:

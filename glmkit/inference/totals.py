@@ -13,7 +13,7 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
-from glmkit.design.blocks import Block, Jacobian, Restricted, Stacked
+from glmkit.design.blocks import Block, Jacobian, Stacked
 from glmkit.design.spec import DesignSpec
 from glmkit.formula.expression import Column
 from glmkit.inference import prediction
@@ -175,7 +175,7 @@ def _is_linear(estimates: Estimates, scenario: Scenario) -> bool:
 
     def linear(block: Block) -> bool:
         jacobian = estimates.predictor.linearise(block, estimates.theta)[1]
-        jacobian = jacobian.whole if isinstance(jacobian, Restricted) else jacobian
+        jacobian = getattr(jacobian, "whole", jacobian)
         return (jacobian.block if isinstance(jacobian, Stacked) else jacobian) is block
 
     return bool(replace(scenario.rows, most_rows=1).fold(lambda blocks: linear(next(blocks))))

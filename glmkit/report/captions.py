@@ -20,9 +20,11 @@ class Caption(NamedTuple):
 
 def captions(design: DesignSpec) -> dict[str, Caption]:
     """The caption of each column by its name, in the order written, with the constant last."""
+    infos = [design.info, *(named.info for named in design.designs.values())]
+    subterms = [(info, subterm) for info in infos for subterm in info.subterms]
     return {
-        design.info.names[column]: caption
-        for subterm in sorted(design.info.subterms, key=lambda subterm: not subterm.factors)
+        info.names[column]: caption
+        for info, subterm in sorted(subterms, key=lambda pair: not pair[1].factors)
         for column, caption in zip(subterm.grid().ravel(), _captions(subterm, design), strict=True)
     }
 

@@ -33,7 +33,10 @@ def linear_predictors(estimates: Estimates, digits: int) -> dict[Hashable, str]:
     by_equation: dict[Hashable, dict[str, float]] = {}
     for (equation, term), value in zip(estimates.coefficients, estimates.params.tolist(), strict=True):
         by_equation.setdefault(equation, {})[term] = value
-    sums = {equation: linear_sum(estimates.design, values, digits) for equation, values in by_equation.items()}
+    sums = {
+        equation: linear_sum(estimates.design.of_equation(equation), values, digits)
+        for equation, values in by_equation.items()
+    }
     sums[next(iter(sums))] += "".join(f" + {text}" for text in estimates.design.offsets.values())
     return sums
 

@@ -3,8 +3,8 @@
 import html
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,13 +48,26 @@ class Regimes(NamedTuple):
     summaries: Mapping[object, str] = {}
 
 
-def explanation(estimates: Estimates, p_values: Array, regimes: Regimes, level: float) -> Explanation:
+def explanation(
+    estimates: Estimates,
+    p_values: Array,
+    regimes: Regimes,
+    level: float,
+    scale_of: Callable[[Estimates, Hashable], "Scale"],
+) -> Explanation:
     """A line for each coefficient, after the cautions that they share and before the quality of the fit."""
     meanings = dict(_Interpreter(estimates, regimes).meanings())
+    named = {
+        name: dict(_Interpreter(replace(estimates, design=estimates.design.of_equation(name)), regimes).meanings())
+        for name in estimates.equations
+        if name in estimates.design.designs
+    }
     lines = []
     for coefficient, value, p_value in zip(estimates.coefficients, estimates.params, p_values, strict=True):
-        meaning = meanings.get(coefficient.term, _Meaning("", "a parameter of the curve"))
-        scale = _scale(estimates, coefficient.equation)
+        meaning = named.get(coefficient.equation, meanings).get(
+            coefficient.term, _Meaning("", "a parameter of the curve")
+        )
+        scale = scale_of(estimates, coefficient.equation)
         if summary := regimes.summaries.get(coefficient.equation):
             response = estimates.design.response.title
             scale = scale._replace(subject=f"{summary} of {response if scale.unit is None else _logged(response)}")
@@ -73,7 +86,7 @@ def explanation(estimates: Estimates, p_values: Array, regimes: Regimes, level: 
     return Explanation("\n".join(map(printable, [*opening, "", *lines, "", *_quality(estimates, 1 - level)])).strip())
 
 
-class _Scale(NamedTuple):
+class Scale(NamedTuple):
     """What the linear predictor measures. If it is a logarithm, `unit` is one of its units in natural logs."""
 
     subject: str
@@ -95,24 +108,25 @@ def _exp(value: float) -> float:
         return float(np.exp(value))
 
 
-def _scale(estimates: Estimates, equation: object) -> _Scale:
+def usual_scale(estimates: Estimates, equation: object) -> Scale:
+    """The scale that the link and the kind of response imply."""
     response, spec = estimates.design.response, estimates.spec
     y, link = response.title, spec.link
     if equation is not None and spec.response == "categories":
-        return _Scale(f"the odds of {y} = {level_text(equation)} against the base outcome", 1.0)
+        return Scale(f"the odds of {y} = {level_text(equation)} against the base outcome", 1.0)
     event = event_text(y, spec.event)
     mean = f"the probability of {event}" if spec.response == "binomial" else f"the expected {y}"
     if link == "identity" and (unit := log_unit(response.expression)):
-        return _Scale(f"the geometric mean of {_logged(y)}", unit)
+        return Scale(f"the geometric mean of {_logged(y)}", unit)
     rate = f"{mean} per unit of exposure" if spec.response == "count" and estimates.design.units else mean
     scales = {
-        "identity": _Scale(mean),
-        "log": _Scale(rate, 1.0),
-        "logit": _Scale(f"the odds of {event}", 1.0),
-        "cloglog": _Scale(f"the hazard of {event}", 1.0),
-        None: _Scale("the linear predictor"),
+        "identity": Scale(mean),
+        "log": Scale(rate, 1.0),
+        "logit": Scale(f"the odds of {event}", 1.0),
+        "cloglog": Scale(f"the hazard of {event}", 1.0),
+        None: Scale("the linear predictor"),
     }
-    return scales.get(link, _Scale(f"the {link} index of {mean}"))
+    return scales.get(link, Scale(f"the {link} index of {mean}"))
 
 
 def _logged(name: str) -> str:
@@ -128,7 +142,7 @@ class _Meaning(NamedTuple):
     text: str
     step: float = 1.0
 
-    def said(self, scale: _Scale, value: float) -> str:
+    def said(self, scale: Scale, value: float) -> str:
         if math.isnan(value):
             return "omitted, so it has no estimate."
         verb = "are" if scale.subject.startswith("the odds") else "is"

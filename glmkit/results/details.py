@@ -15,7 +15,7 @@ from glmkit.inference import profile
 from glmkit.report import coefficients, equations, headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Element, Row
-from glmkit.report.explanation import Regimes
+from glmkit.report.explanation import Regimes, Scale, usual_scale
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.newton import SummedCriterion
 
@@ -84,6 +84,10 @@ class Details:
     def regimes(self, estimates: Estimates) -> Regimes:
         """The variables of the design that say where a coefficient holds, for `explain()`."""
         return Regimes({}, {}, {})
+
+    def scale_of(self, estimates: Estimates, equation: Hashable) -> Scale:
+        """What a linear predictor measures, in the words of `explain()`."""
+        return usual_scale(estimates, equation)
 
     def marks(self) -> Array | pd.Index:
         """The values on the model's axis at which a plot breaks the curve."""

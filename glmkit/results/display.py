@@ -45,7 +45,7 @@ def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float |
     equations[0] += coefficients.offset_rows(estimates)
     grid = _grid(estimates, details.sections(estimates, equations, eform, level), beta, eform, level)
     ratio = estimates.spec.ratio if eform and estimates.design.info.has_intercept else None
-    baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio else []
+    baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio and ratio.baseline else []
     notes = Notes([f"Note: {note}" for note in estimates.notes])
     return Report(
         [*details.header(estimates), grid, *baseline, *details.footer(estimates), *absorbed_table(estimates), notes]
@@ -80,7 +80,8 @@ def equation(fit: Fit, digits: int = 7) -> Equation:
 def explain(fit: Fit, *, level: float | None = None) -> Explanation:
     """In plain words: what each coefficient means, whether it is significant, and how well the model fits."""
     p_values = fit.wald_columns(level)["p_value"]
-    return explanation(fit.estimates, p_values, fit.details.regimes(fit.estimates), fit.level_or_default(level))
+    regimes = fit.details.regimes(fit.estimates)
+    return explanation(fit.estimates, p_values, regimes, fit.level_or_default(level), fit.details.scale_of)
 
 
 @requires()

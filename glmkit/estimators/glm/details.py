@@ -93,7 +93,7 @@ class GLMDetails(Details):
         if self.alpha is None or self.alpha_se is None:
             return equations
         std_error = estimates.ancillary_errors[0] if estimates.ancillary else self.alpha_se
-        return [*equations, *_alpha_sections(self.alpha, std_error, level)]
+        return [*equations, *alpha_sections(self.alpha, std_error, level)]
 
     def footer(self, estimates: Estimates) -> list[Element]:
         if self.chibar2 is None or not estimates.errors.model_based:
@@ -149,7 +149,7 @@ def _titled(name: str) -> str:
     return name.replace("_", " ").capitalize().replace("gaussian", "Gaussian")
 
 
-def _alpha_sections(alpha: float, std_error: float, level: float) -> list[list[Row]]:
+def alpha_sections(alpha: float, std_error: float, level: float) -> list[list[Row]]:
     """Alpha, and its log, from which its interval comes."""
     if not alpha:
         return [[Row("alpha", coefficients.remarked("0", "boundary"))]]

@@ -73,7 +73,7 @@ def glm_sample(
     if totals is not None:
         sample = _as_counts(sample)
     constant = _total_log_choices(sample) if binomial and fractions else 0.0
-    sample = _checked(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0)
+    sample = checked_response(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0)
     return GLMSample(sample, likelihood, event, constant)
 
 
@@ -122,7 +122,8 @@ def _total_log_choices(sample: Sample) -> float:
     return float(np.nan_to_num(sample.rows.bare.reduce(total)))
 
 
-def _checked(sample: Sample, family: Family, whole: bool, counted_exactly: bool) -> Sample:
+def checked_response(sample: Sample, family: Family, whole: bool, counted_exactly: bool) -> Sample:
+    """The sample without rows of size 0, or an error if the response is not in the family's range."""
     name = sample.design.response.name
     sizes = {role: column.name for role, column in sample.design.auxiliary.items() if role in _SIZES}
     impossible, fractional, empty = sample.rows.bare.reduce(partial(_faults, family))

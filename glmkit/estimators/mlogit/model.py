@@ -63,13 +63,7 @@ save_as("direction", Direction, "change units")
 
 
 def _has_outcomes(request: Request) -> bool:
-    labels = request.labels
-    if labels and labels.ordered:
-        raise DataError(
-            f"{labels.name} is an ordered categorical. Say how to treat it: model='mlogit' ignores the order, "
-            f"and {labels.code}.cat.codes as the response takes its steps to be equal."
-        )
-    return labels is not None
+    return request.labels is not None
 
 
 @register(route=Route(120, "the response has more labels", _has_outcomes), details=MultinomialDetails)
