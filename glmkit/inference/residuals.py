@@ -91,7 +91,21 @@ class Residuals:
                 f"White's test takes at most {limits.WHITE_COLUMNS} regressors. Use hettest(rhs=True, iid=True)."
             )
         columns = self._scaler(_fitted if on == "fitted" else lambda _, jacobian: _matrix(jacobian)[first:])
+        columns = self._uncorrelated(columns) if on == "products" else columns
         return lambda eta, jacobian: _with_products(columns(eta, jacobian), on == "products")
+
+    def _uncorrelated(self, columns: Callable[[Array, Jacobian], Array]) -> Callable[[Array, Jacobian], Array]:
+        """Columns with the same span. Among products of nearly collinear ones, rounding would pass for rank."""
+
+        def cross_products(block: Block) -> Array:
+            values = columns(*self.optimum.predictor.linearise(block, self.optimum.theta))
+            return np.asarray(values @ values.T)
+
+        gram = self.optimum.rows.reduce(cross_products) / self.optimum.rows.size
+        norms = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+        kept, lower = strong_columns(gram / norms / norms[:, None], _COLLINEAR)
+        rotation = solve_lower(lower, np.diag(1 / norms)[kept])
+        return lambda eta, jacobian: rotation @ columns(eta, jacobian)
 
     def reset(self) -> Statistic:
         """Ramsey's test of the second to fourth powers of the fitted values."""

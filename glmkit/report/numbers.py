@@ -32,3 +32,22 @@ def fixed(value: float | None, decimals: int) -> str:
 def count(value: float) -> str:
     """A count, with commas."""
     return f"{value:,.0f}"
+
+
+def in_prose(value: float, digits: int = 4) -> str:
+    """A number as a sentence would have it, to so many significant digits.
+
+    >>> in_prose(10492.3), in_prose(0.00001234), in_prose(2.5e9), in_prose(3e-20)
+    ('10,490', '0.00001234', '2.5 billion', '3 x 10^-20')
+    """
+    rounded = float(f"{value:.{digits}g}")
+    if not math.isfinite(rounded):
+        return "an undefined number" if math.isnan(rounded) else f"{'under -' if rounded < 0 else 'over '}10^308"
+    mantissa, exponent = f"{rounded:.{digits - 1}e}".split("e")
+    power = int(exponent)
+    if not -8 <= power < 15:
+        return f"{float(mantissa):g} x 10^{power}"
+    if power >= 6:
+        return f"{rounded / 1000 ** (power // 3):g} {['million', 'billion', 'trillion'][power // 3 - 2]}"
+    text = f"{rounded + 0.0:,.{max(digits - 1 - power, 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError, choose
+from glmkit.report.coefficients import exponentiated
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute, check, has_covariance, has_curvature, has_rows, requires
 
@@ -106,11 +107,17 @@ def passes(fit: Fit) -> int:
 
 
 @requires(has_covariance)
-def conf_int(fit: Fit, *, level: float | None = None, method: str = "wald") -> pd.DataFrame:
+def conf_int(fit: Fit, *, level: float | None = None, method: str = "wald", eform: bool = False) -> pd.DataFrame:
     """Intervals, in the columns `lower` and `upper`: "wald", or "profile" to invert the likelihood ratio test.
 
-    A model may have a method of its own, which its help names.
+    A model may have a method of its own, which its help names. `eform` exponentiates the ends.
     """
+    ends = _intervals(fit, level, method)
+    with np.errstate(over="ignore"):
+        return ends.transform(np.exp) if eform else ends
+
+
+def _intervals(fit: Fit, level: float | None, method: str) -> pd.DataFrame:
     wald = tidy(fit, level=level)[["lower", "upper"]]
     method = choose("method", method, ("wald", "profile", *fit.details.interval_methods))
     if method == "wald":
@@ -139,12 +146,16 @@ def cov_params(fit: Fit) -> pd.DataFrame:
 
 
 @requires()
-def tidy(fit: Fit, *, level: float | None = None) -> pd.DataFrame:
-    """A row for each coefficient: its estimate, standard error, test and interval."""
+def tidy(fit: Fit, *, level: float | None = None, eform: bool = False) -> pd.DataFrame:
+    """A row for each coefficient: its estimate, standard error, test and interval.
+
+    `eform` gives exp(b), such as an odds ratio, with its interval and its delta-method error. The test stays that of b.
+    """
     if level is not None:
         check(fit, "level=", has_covariance)
     index = fit.coefficient_index
-    return pd.DataFrame(fit.wald_columns(level), index.rename("term") if index.nlevels == 1 else index, copy=True)
+    columns = exponentiated(fit.wald_columns(level)) if eform else fit.wald_columns(level)
+    return pd.DataFrame(columns, index.rename("term") if index.nlevels == 1 else index, copy=True)
 
 
 @requires()
