@@ -10,8 +10,10 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
+from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
-from glmkit.inference import profile
+from glmkit.errors import GlmkitError
+from glmkit.inference import prediction, profile
 from glmkit.report import coefficients, equations, headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Element, Row
@@ -56,6 +58,24 @@ class Details:
     def footer(self, estimates: Estimates) -> list[Element]:
         """What is printed between the coefficients and the notes."""
         return []
+
+    def further_tables(self, estimates: Estimates, level: float) -> list[Element]:
+        """Other estimates with intervals, which are printed before the `footer`."""
+        return []
+
+    def predicting(self, estimates: Estimates, random: bool, with_noise: bool) -> Estimates:
+        """The estimates that predict rows, with any `random` effects, and `with_noise` for new observations."""
+        if not random:
+            raise GlmkitError(f"random=False leaves out random effects, and this {estimates.model} model has none.")
+        return estimates
+
+    def interval(self, estimates: Estimates, kind: str, noise: float, level: float, block: Block) -> Array:
+        """Each row's prediction, its standard error and its interval, from the estimates of `predicting`."""
+        return prediction.interval(estimates, kind, noise, level, block)
+
+    def comparable(self, estimates: Estimates, other: Estimates, details: "Details") -> tuple[Estimates, list[str]]:
+        """The estimates with a likelihood that `lrtest` can compare with another fit's, and any notes on that."""
+        return estimates, []
 
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:
         """What a linear predictor equals."""

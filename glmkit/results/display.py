@@ -47,9 +47,8 @@ def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float |
     ratio = estimates.spec.ratio if eform and estimates.design.info.has_intercept else None
     baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio and ratio.baseline else []
     notes = Notes([f"Note: {note}" for note in estimates.notes])
-    return Report(
-        [*details.header(estimates), grid, *baseline, *details.footer(estimates), *absorbed_table(estimates), notes]
-    )
+    footer = [*details.further_tables(estimates, level), *details.footer(estimates)]
+    return Report([*details.header(estimates), grid, *baseline, *footer, *absorbed_table(estimates), notes])
 
 
 def _cells(estimates: Estimates, columns: dict[str, Array], i: int, beta: bool, eform: bool) -> list[Cell | str]:
@@ -94,6 +93,7 @@ def plot(fit: Fit, kind: str | None = None, ax: "Axes | None" = None, **options:
     "margins"       average marginal effects; with by= or at=, average predictions
     "control"       the range of x that keeps the response between low= and high=
     "quantiles"     the coefficients of qreg across a list of quantiles, or those named by terms=
+    "caterpillar"   the random effects of one group= and term=
     "roc", "profile", "trace"   of a binary model, a breakpoint, and the path of ridge or lasso
     """
     draw = PLOTS["default" if kind is None else choose("kind", kind, list(PLOTS))]

@@ -1,6 +1,7 @@
 """The likelihood ratio test of two fits, and the checks that the two are nested."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,6 +24,7 @@ def lrtest(small: Fit, big: Fit) -> Test:
     """Test a model against a larger one that contains it, given in either order: Stata's `lrtest`.
 
     Both must be fitted by maximum likelihood to the same rows. Poisson against nbreg tests alpha = 0, on its boundary.
+    Fits by REML are made again by ML, unless their fixed parts are the same.
 
     >>> import glmkit as gk
     >>> engel = gk.datasets.load("engel")
@@ -32,8 +34,9 @@ def lrtest(small: Fit, big: Fit) -> Test:
     small, big = _fit_of(small), _fit_of(big)
     for fit in (small, big):
         _refuse_without_likelihood(fit)
+    _refuse_other_rows(*sorted((small, big), key=lambda fit: fit.estimates.parameter_count))
+    (small, notes), (big, others) = _comparable(small, big), _comparable(big, small)
     small, big = sorted((small, big), key=lambda fit: fit.estimates.parameter_count)
-    _refuse_other_rows(small, big)
     inner, outer = small.estimates, big.estimates
     if inner.spec.breaks != outer.spec.breaks:
         raise GlmkitError(
@@ -52,10 +55,16 @@ def lrtest(small: Fit, big: Fit) -> Test:
         )
     first, second = (each.model if inner.formula == outer.formula else each.formula for each in (inner, outer))
     heading = ["Likelihood-ratio test", f"Assumption: {first} nested within {second}"]
+    heading += [f"Note: {note}" for note in dict.fromkeys([*notes, *others])]
     statistic = Statistic(max(ratio, 0.0), df)
     if boundary:
         return _on_boundary(statistic, [*heading, f"{boundary.parameter} = 0 is on the boundary"])
     return Test.of(statistic, heading, "LR ")
+
+
+def _comparable(fit: Fit, other: Fit) -> tuple[Fit, list[str]]:
+    estimates, notes = fit.details.comparable(fit.estimates, other.estimates, other.details)
+    return replace(fit, estimates=estimates), notes
 
 
 def _on_boundary(statistic: Statistic, heading: list[str]) -> Test:

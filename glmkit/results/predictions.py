@@ -1,5 +1,6 @@
 """Predictions for the rows of a fit, for new rows and for the periods after the sample."""
 
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -25,13 +26,14 @@ ByRow = pd.Series | pd.DataFrame
 @attribute(has_rows)
 def fittedvalues(fit: Fit) -> ByRow:
     """The fitted means on the data's index, NaN where a row was not used."""
-    return fit.once("fitted", lambda: _points(fit, fit.optimum.rows, "mean")).copy(deep=False)
+    return fit.once("fitted", lambda: _points(_predicting(fit), fit.optimum.rows, "mean")).copy(deep=False)
 
 
 @attribute(has_rows)
 def resid(fit: Fit) -> ByRow:
     """The response less the fitted mean. For several outcomes, the response is 1 for the one that happened."""
-    residuals, names = partial(prediction.residuals, fit.estimates), fit.estimates.spec.outcomes or "resid"
+    estimates = _predicting(fit).estimates
+    residuals, names = partial(prediction.residuals, estimates), estimates.spec.outcomes or "resid"
     return fit.once("resid", lambda: fit.optimum.rows.map(residuals, names)).copy(deep=False)
 
 
@@ -60,12 +62,14 @@ def predict(
     interval: str | None = None,
     level: float | None = None,
     weights: object = None,
+    random: bool = True,
 ) -> ByRow:
     """Predictions on the index of `new`, a frame or a dict; without it, for the rows of the fit.
 
     kind      "mean", "link", "class" for the likeliest outcome, or "original" to undo a logged response
     interval  "confidence" for the mean or "prediction" for a new observation, which gives a frame
     weights   after analytic or importance weights, those of the new observations, unless their columns give them
+    random    whether to include the random effects of known levels, if the model has any
 
     A row is NaN if it lacks a value, or if its prediction would depend on an omitted column.
     """
@@ -78,6 +82,10 @@ def predict(
         check(fit, "An interval", has_covariance)
     elif level is not None:
         raise GlmkitError("level= has no effect without interval='confidence' or 'prediction'.")
+    if kind == "original":
+        smearing(fit)  # refuses a fit that it does not suit
+    fit = _predicting(fit, random, interval == "prediction")
+    estimates = fit.estimates
     variance = noise.variance(estimates) if interval == "prediction" else 0.0
     with_noise = interval == "prediction" or (kind == "original" and can_undo(estimates))
     is_weighted = noise.needs_weights(estimates, weights, with_noise)
@@ -91,6 +99,11 @@ def predict(
     if interval is None:
         return _points(fit, rows_of(fit), kind)
     return _widest(band(fit), [band(rival) for rival in fit.rivals()])
+
+
+def _predicting(fit: Fit, random: bool = True, with_noise: bool = False) -> Fit:
+    estimates = fit.details.predicting(fit.estimates, random, with_noise)
+    return fit if estimates is fit.estimates else replace(fit, estimates=estimates)
 
 
 def _widest(band: pd.DataFrame, others: list[pd.DataFrame]) -> pd.DataFrame:
@@ -153,7 +166,7 @@ def _intervals(fit: Fit, rows: Rows, kind: str, variance: float, level: float) -
         interval = partial(retransformation.original_interval, fit.estimates, smearing(fit), variance, level)
         return rows.map(interval, INTERVAL_COLUMNS)
     names = [(column, each) for column in INTERVAL_COLUMNS for each in _columns(fit, kind)]
-    return rows.map(partial(prediction.interval, fit.estimates, kind, variance, level), names or INTERVAL_COLUMNS)
+    return rows.map(partial(fit.details.interval, fit.estimates, kind, variance, level), names or INTERVAL_COLUMNS)
 
 
 def _columns(fit: Fit, kind: str) -> tuple[object, ...]:

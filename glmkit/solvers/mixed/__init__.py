@@ -1,0 +1,1 @@
+"""The profiled likelihood of a linear mixed model, from cross products by group."""
