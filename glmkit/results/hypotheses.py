@@ -1,4 +1,4 @@
-"""Questions about the coefficients. None of them needs the rows."""
+"""Questions about the coefficients. Only the wild bootstrap needs the rows."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo
-from glmkit.errors import FormulaError, GlmkitError
+from glmkit.errors import FormulaError, GlmkitError, choose
 from glmkit.inference import hypotheses
 from glmkit.inference.combinations import Coefficients, Combination
 from glmkit.inference.distributions import critical_value, f_tail, two_sided, wald_columns
@@ -19,6 +19,7 @@ from glmkit.report.numbers import fixed, general
 from glmkit.report.outputs import Estimate, Frame, Test
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import has_covariance, requires
+from glmkit.results.wild import wild_test
 
 
 def has_terms(fit: Fit) -> str | None:
@@ -42,10 +43,23 @@ def _simple_regression(fit: Fit) -> str | None:
 
 
 @requires(has_covariance)
-def test(fit: Fit, equations: str | Sequence[str], /, *more: str) -> Test:
+def test(
+    fit: Fit,
+    equations: str | Sequence[str],
+    /,
+    *more: str,
+    method: str = "wald",
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | None = None,
+) -> Test:
     """The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.
 
     Write "a = b, c = 0", "a = b = 0", "a b" or "C(rank)". A nonlinear equation is tested by the delta method.
+
+    After least squares with few clusters, method="wild" takes the p-value from the wild cluster bootstrap with the
+    null imposed, as `boottest` does. It draws `reps=9999` sets of "rademacher" or "webb" `weights` from `seed=0`, or
+    tries every set of signs if there are fewer.
 
     >>> import glmkit as gk
     >>> gk.ols("strength ~ stretch", gk.datasets.load("fibre")).test("stretch = 1")
@@ -55,6 +69,9 @@ def test(fit: Fit, equations: str | Sequence[str], /, *more: str) -> Test:
                 Prob > F =    0.0024
     """
     estimates = fit.estimates
+    is_wild = choose("method", method, ("wald", "wild")) == "wild"
+    if not is_wild and any(option is not None for option in (reps, seed, weights)):
+        raise GlmkitError("reps=, seed= and weights= have no effect without method='wild'. Add that, or drop them.")
     texts = [*(equations if isinstance(equations, list | tuple | pd.Index) else [equations]), *more]
     if not all(isinstance(text, str) for text in texts):
         raise FormulaError("Give the hypotheses as text, such as 'a = b, c = 0'.")
@@ -72,7 +89,10 @@ def test(fit: Fit, equations: str | Sequence[str], /, *more: str) -> Test:
     dropped = [f"       Constraint {i + 1} dropped" for i in sorted(set(range(len(stated))) - set(kept))]
     heading = [*outputs.numbered([shown for shown, _ in stated]), *dropped]
     gradients = hypotheses.in_working_basis(estimates, np.array([stated[i][1].gradient for i in kept]))
-    return Test.of(hypotheses.scaled(estimates, chi2, len(kept), gradients), heading, padded=True)
+    wald = hypotheses.scaled(estimates, chi2, len(kept), gradients)
+    if is_wild:
+        return wild_test(fit, [stated[i][1] for i in kept], wald, heading, reps, seed, weights)
+    return Test.of(wald, heading, padded=True)
 
 
 @requires(has_covariance)

@@ -1,0 +1,205 @@
+"""The wild cluster bootstrap of least squares with the null imposed (Roodman, MacKinnon, Nielsen and Webb, 2019).
+
+A replication multiplies each cluster's restricted residuals by one random weight. Its estimates and its scores are
+linear in those weights, so the rows are read once for sums by cluster, and nothing is fitted again.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from glmkit.arrays import Array, Matrix, Positions
+from glmkit.design.blocks import Block
+from glmkit.design.groups import group_sizes, reduce_by_group
+from glmkit.design.projection import Indicators
+from glmkit.solvers.absorption import EffectEquations
+from glmkit.solvers.contract import Optimum
+
+WEIGHTS = {"rademacher": np.array([-1.0, 1.0]), "webb": np.outer([-1, 1], np.sqrt([0.5, 1.0, 1.5])).ravel()}
+"""The values that a cluster's weight takes, each as likely as the others."""
+
+_CLUSTER = "cluster0"
+# A batch of replications holds about this many numbers in each array.
+_MOST_ENTRIES = 1 << 20
+# Equal weights give the observed statistic again, but for rounding error. As in boottest, a tie is not counted.
+_TIE = 1e-7
+_DOUBLINGS, _HALVINGS = 30, 50
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`reps` sets of weights for some clusters, or every set of signs if there are no more than that."""
+
+    clusters: int
+    reps: int
+    seed: int
+    weights: str
+
+    @property
+    def is_complete(self) -> bool:
+        return self.weights == "rademacher" and self.clusters < self.reps.bit_length()
+
+    @property
+    def count(self) -> int:
+        return 1 << self.clusters if self.is_complete else self.reps
+
+    def batches(self, size: int) -> Iterator[Array]:
+        """The weights, as (clusters, replications). They do not depend on the `size` of a batch."""
+        random, values = np.random.default_rng(self.seed), WEIGHTS[self.weights]
+        for start in range(0, self.count, size):
+            numbers = np.arange(start, min(start + size, self.count))
+            if self.is_complete:
+                yield values[numbers >> np.arange(self.clusters)[:, None] & 1]
+            else:
+                yield values[random.integers(len(values), size=(len(numbers), self.clusters), dtype=np.int32).T]
+
+
+class WildBootstrap:
+    """For the hypothesis that some combinations of theta, with these `gradients` and present `values`, are 0.
+
+    `indicators` are the absorbed effects, which each replication must absorb again.
+    """
+
+    def __init__(
+        self, optimum: Optimum, codes: int, gradients: Array, values: Array, indicators: tuple[Indicators, ...]
+    ) -> None:
+        self.optimum, self.indicators = optimum, indicators
+        self.present: Positions = np.flatnonzero(group_sizes(optimum.rows, _CLUSTER, codes))
+        # The same hypothesis, in combinations whose contrasts of the rows are orthonormal.
+        roots = np.linalg.cholesky(optimum.bread)
+        directions, triangle = np.linalg.qr((gradients @ roots).T)
+        self.contrasts, self.gaps = roots @ directions, np.linalg.solve(triangle.T, values)
+        self.unit = float(triangle[0, 0])
+        count, width = len(values) + 1, len(optimum.theta)
+        sums = reduce_by_group(optimum.rows, (count * width, codes), partial(_add_sums, optimum, self.contrasts))
+        self.sums = sums.reshape(count, width, codes)[..., self.present]
+        self.codes = codes
+
+    def statistics(self, draws: Draws) -> tuple[float, Array]:
+        """The observed Wald statistic and those of the replications, without the factor that all of them share."""
+        mixture = np.append(1.0, self.gaps)
+        replicate = self._replicator(mixture, draws)
+        observed = _wald(*replicate(np.ones((draws.clusters, 1))))
+        return float(observed[0]), np.concatenate([_wald(*replicate(each)) for each in self._batches(draws)])
+
+    def p_value(self, draws: Draws) -> float:
+        """The share of replications whose statistic is above the observed one."""
+        observed, replicated = self.statistics(draws)
+        return float(np.mean(replicated > observed * (1 + _TIE)))
+
+    def inverted(self, draws: Draws, level: float) -> tuple[float, float, float]:
+        """For one restriction: the p-value, and the ends of the values around its estimate that are not rejected."""
+        of_residual, of_contrast = (self._replicator(mixture, draws) for mixture in np.eye(2))
+
+        def polynomials(weights: Array) -> Array:
+            (a, u), (b, v) = ((value[0], scores[0]) for value, scores in (of_residual(weights), of_contrast(weights)))
+            return np.array([a, b, (u * u).sum(axis=0), 2 * (u * v).sum(axis=0), (v * v).sum(axis=0)])
+
+        variance = float(np.sum((self.contrasts.T @ self.sums[0]) ** 2))
+        a, b, constant, linear, square = np.hstack([polynomials(each) for each in self._batches(draws)])
+
+        def p_value(gap: float) -> float:
+            limits = (constant + gap * (linear + gap * square)) * gap**2 / variance
+            return float(np.mean((a + gap * b) ** 2 > limits * (1 + _TIE)))
+
+        steps = (side * np.sqrt(variance) for side in (-1, 1))
+        ends = sorted(self.unit * (self.gaps[0] - _last_accepted(p_value, 1 - level, step)) for step in steps)
+        return p_value(self.gaps[0]), float(ends[0]), float(ends[1])
+
+    def _batches(self, draws: Draws) -> Iterator[Array]:
+        return draws.batches(max(_MOST_ENTRIES // (draws.clusters * len(self.gaps)), 16))
+
+    def _replicator(self, mixture: Array, draws: Draws) -> Callable[[Array], tuple[Array, Array]]:
+        """What gives the estimates and the clusters' scores, for residuals that mix the fit's own and the contrasts."""
+        sums = np.tensordot(mixture, self.sums, 1)
+        own, changes = self.contrasts.T @ sums, self.optimum.bread @ sums
+        crossed = self.sums[1:].transpose(0, 2, 1)
+        absorbed = self._absorber(mixture, draws)
+
+        def replicate(weights: Array) -> tuple[Array, Array]:
+            return own @ weights, own[..., None] * weights - crossed @ (changes @ weights) - absorbed(weights)
+
+        return replicate
+
+    def _absorber(self, mixture: Array, draws: Draws) -> Callable[[Array], Array | float]:
+        """What gives the part of the scores that the effects take."""
+        if not self.indicators:
+            return lambda weights: 0.0
+        equations, tables, squares = self._effects
+        table = sum(share * each for share, each in zip(mixture, tables, strict=True))
+        norm = np.sqrt(mixture**2 @ squares)
+        step = max(8 * _MOST_ENTRIES // len(equations.diagonal), 1)
+
+        def absorbed(weights: Array) -> Array:
+            pieces = []
+            for start in range(0, weights.shape[1], step):
+                sums = (table @ weights[:, start : start + step]).T
+                effects = equations.solve(sums, np.full(len(sums), norm)).T
+                pieces.append(np.array([each.T @ effects for each in tables[1:]]))
+            return np.concatenate(pieces, axis=-1)
+
+        if draws.clusters > min(draws.count, np.sqrt(8 * _MOST_ENTRIES)):
+            return absorbed
+        return partial(np.matmul, absorbed(np.eye(draws.clusters)))
+
+    @cached_property
+    def _effects(self) -> tuple[EffectEquations, list[Matrix], Array]:
+        """The effects' equations, and for each vector its sums by level and cluster, and its sum of squares."""
+        rows = self.optimum.rows
+        squares, *tables = rows.fold(partial(_tabulate, self.optimum, self.contrasts, self.indicators, self.codes))
+        return EffectEquations(rows, self.indicators), [table[:, self.present] for table in tables], squares
+
+
+def _vectors(optimum: Optimum, contrasts: Array, block: Block) -> tuple[Array, Block]:
+    """The residuals and then each contrast of the rows, and the regressors."""
+    derivatives, regressors = optimum.derivatives(block)
+    assert isinstance(regressors, Block)
+    return np.vstack([derivatives.score, regressors.dot(contrasts)]), regressors
+
+
+def _add_sums(optimum: Optimum, contrasts: Array, sums: Array, block: Block) -> None:
+    vectors, regressors = _vectors(optimum, contrasts, block)
+    for own, vector in zip(np.split(sums, len(vectors)), block.weigh(vectors), strict=True):
+        regressors.add_sums(own, vector, block.auxiliary[_CLUSTER])
+
+
+def _tabulate(
+    optimum: Optimum, contrasts: Array, indicators: tuple[Indicators, ...], codes: int, blocks: Iterator[Block]
+) -> tuple[Array | Matrix, ...]:
+    from scipy.sparse import coo_array
+
+    squares, levels, clusters, values = np.zeros(contrasts.shape[1] + 1), [], [], []
+    for block in blocks:
+        vectors = _vectors(optimum, contrasts, block)[0]
+        squares += (block.weigh(vectors) * vectors).sum(axis=1)
+        for each in indicators:
+            levels.append(block.auxiliary[each.role] + each.start)
+            clusters.append(block.auxiliary[_CLUSTER])
+            values.append(each.scaled(block.weigh(vectors), block.auxiliary))
+    places, shape = (np.concatenate(levels), np.concatenate(clusters)), (indicators[-1].span.stop, codes)
+    return squares, *(coo_array((each, places), shape).tocsr() for each in np.hstack(values))
+
+
+def _wald(values: Array, scores: Array) -> Array:
+    """Each replication's statistic, from values as (restrictions, replications) and their scores by cluster."""
+    by_replication = np.ascontiguousarray(scores.transpose(2, 0, 1))
+    variances, directions = np.linalg.eigh(by_replication @ by_replication.transpose(0, 2, 1))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray((np.einsum("ir,rij->rj", values, directions) ** 2 / np.abs(variances)).sum(axis=1))
+
+
+def _last_accepted(p_value: Callable[[float], float], alpha: float, step: float) -> float:
+    """Going from 0 in the direction of the step, where the p-value falls below alpha."""
+    inside, outside = 0.0, step
+    for _ in range(_DOUBLINGS):
+        if p_value(outside) < alpha:
+            break
+        inside, outside = outside, 2 * outside
+    else:
+        return float(np.sign(step) * np.inf)
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        inside, outside = (inside, middle) if p_value(middle) < alpha else (middle, outside)
+    return inside
