@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -68,8 +69,9 @@ class Absorption:
     @cached_property
     def connections(self) -> tuple[Connection, ...]:
         """For each effect but the first, the earlier one with which it forms the most connected groups."""
-        best = {pair.later: pair for _, pair in sorted(self._pairs[::-1], key=lambda counted: counted[0])}
-        return tuple(best[each.role] for each in self.indicators[1:] if each.slope is None)
+        later = [each.role for each in self.indicators[1:] if each.slope is None]
+        rivals = ([counted for counted in self._pairs if counted[1].later == role] for role in later)
+        return tuple(max(own, key=itemgetter(0))[1] for own in rivals)
 
     def _counted(self, nested: Collection[str]) -> tuple[Absorbed, ...]:
         counted = []
@@ -120,16 +122,23 @@ class Absorption:
             return np.zeros(indicators[0].size)
         if len(indicators) == 2 and self.connections:
             return np.concatenate([self.connections[0].earlier_groups, -self.connections[0].later_groups]) / np.pi
+        if self.sample.weighting:
+            # Levels of little weight would be solved for too roughly.
+            equations = EffectEquations(self.sample.rows.bare.with_auxiliary("weights", _ones), indicators)
         mixture = np.random.default_rng(0).normal(size=len(equations.diagonal))
         for each in indicators:
-            mixture[each.span] *= np.sqrt(self.sample.total_weight / equations.diagonal[each.span].sum().clip(1e-12))
+            mixture[each.span] *= np.sqrt(self.sample.rows.size / equations.diagonal[each.span].sum().clip(1e-12))
         every = range(len(indicators))
         sums = equations.times(every, every, mixture[:, None]).T
         return np.asarray(mixture - equations.solve(sums, np.sqrt(np.abs(sums @ mixture)), tolerance=1e-11)[0])
 
 
+def _ones(block: Block) -> Array:
+    return np.ones(block.size)
+
+
 def _with_ones(role: str, block: Block) -> Array:
-    return np.array([block.auxiliary[role], np.ones(block.size)])
+    return np.array([block.auxiliary[role], _ones(block)])
 
 
 def _connected_groups(table: Matrix) -> tuple[Positions, Positions]:
