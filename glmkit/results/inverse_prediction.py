@@ -6,22 +6,23 @@ A curve that turns may have several solutions. Those inside the data come first,
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.typing import NaTType
 
 from glmkit.design.spec import DesignSpec, columns_used
-from glmkit.errors import GlmkitError, listing, real_number
+from glmkit.errors import GlmkitError, listing, real_number, whole_number
 from glmkit.formula.expression import Column
 from glmkit.inference import inverse_prediction, noise
 from glmkit.inference.band import Band, digits_for, values_along
+from glmkit.inference.prediction import INTERVAL_COLUMNS
 from glmkit.inference.scenarios import column_named, observed, without_lags
 from glmkit.report import outputs
-from glmkit.report.captions import described
+from glmkit.report.captions import described, level_text
 from glmkit.report.coefficients import interval_heading
-from glmkit.report.elements import Facts, Grid, Row
+from glmkit.report.elements import Facts, Grid, Notes, Row
 from glmkit.report.numbers import general
 from glmkit.results.fit import Fit
 from glmkit.results.hypotheses import limits_of
@@ -40,8 +41,9 @@ def _has_prediction_band(fit: Fit) -> str | None:
 @requires(has_covariance, has_one_mean)
 def inverse(
     fit: Fit,
-    y0: float,
+    y0: float | Sequence[object] | Mapping[object, object] | pd.Series,
     *,
+    replicates: int = 1,
     x: str | None = None,
     at: Mapping[str, object] | None = None,
     interval: str | None = None,
@@ -49,7 +51,7 @@ def inverse(
     approximate: bool = False,
     within: _Span | None = None,
     weights: float | str | None = None,
-) -> outputs.Inverse:
+) -> outputs.Inverse | pd.DataFrame:
     """The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
 
     The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
@@ -57,27 +59,88 @@ def inverse(
     `x` names the column to solve for, `at` holds the others, and `within` confines the search. After analytic or
     importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
 
+    `y0` may be the mean of some `replicates`. A list, a dict or a Series of unknowns gives a frame, and each of them
+    may be a list of its replicates. There, an unknown that has no solution or no finite interval has a `reason`.
+
     >>> import glmkit as gk
     >>> stretch = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
     >>> round(stretch.estimate, 2), round(stretch.lower, 2), round(stretch.upper, 2)
     (5.65, 4.39, 6.91)
     """
-    y0 = real_number("y0", y0)
+    is_one = not pd.api.types.is_list_like(y0)
+    index, unknowns = _unknowns(y0, whole_number("replicates", replicates, least=1))
     variance = noise.variance(fit.estimates) if includes_noise(fit, interval) else 0.0
-    band = _band(fit, "inverse()", x, at, variance, level, approximate and variance > 0, within)
-    band = inverse_prediction.weighted(band, fit.known_sample, weights, y0)
-    estimate, std_error = inverse_prediction.solve(band, y0)
-    if approximate and not variance:
-        lower, upper = estimate - band.critical * std_error, estimate + band.critical * std_error
-    else:
-        lower, upper = inverse_prediction.consistent_range(band, y0, estimate)
-    head = Row("", ["Estimate", "Std. err.", interval_heading(band.level)])
-    estimate, lower, upper = _as_dates(fit, band.x, [estimate, lower, upper])
-    shown, *ends = _texts([estimate, lower, upper])
-    grid = Grid((11, 11, 13, 12), [head], [[Row(band.x, [shown, _text(std_error), *ends])]])
-    subject = f"{'an observed' if variance else 'a mean'} {fit.response_title}"
-    title = f"Inverse prediction for {subject} of {y0:g}"
-    return outputs.Inverse([_heading(title, band, approximate), grid], estimate, std_error, lower, upper)
+    if not variance and replicates > 1:
+        raise GlmkitError("replicates= is for observed responses, and this interval is for a mean. Leave it out.")
+    single = _band(fit, "inverse()", x, at, variance, level, approximate and variance > 0, within)
+    bands = {count: replace(single, noise=variance / count) for _, count in unknowns}
+    solutions = []
+    for y, count in unknowns:
+        band = inverse_prediction.weighted(bands[count], fit.known_sample, weights, None if math.isnan(y) else y)
+        solutions.append(_solution(band, y, approximate and not variance, is_one))
+    name, response = single.x, fit.response_title
+    figures, rows = [], []
+    for label, (estimate, std_error, lower, upper, _) in zip(index, solutions, strict=True):
+        estimate, lower, upper = _as_dates(fit, name, [estimate, lower, upper])
+        shown, *ends = _texts([estimate, lower, upper])
+        figures.append((estimate, std_error, lower, upper))
+        rows.append(Row(name if is_one else level_text(label), [shown, _text(std_error), *ends]))
+    head = Row("" if is_one else name, ["Estimate", "Std. err.", interval_heading(single.level)])
+    grid = Grid((11, 11, 13, 12), [head], [rows])
+    title = f"Inverse prediction for {'an observed' if variance else 'a mean'} {response}"
+    if is_one:
+        title += f" of {unknowns[0][0]:g}" + (f", the mean of {replicates} replicates" if replicates > 1 else "")
+        return outputs.Inverse([_heading(title, single, approximate), grid], *figures[0])
+    reasons = [solution.reason for solution in solutions]
+    frame = outputs.Frame(figures, index, INTERVAL_COLUMNS)
+    frame[["y0", "replicates"]] = pd.DataFrame(unknowns, index)
+    frame["reason"] = reasons
+    notes = Notes([f"Note: {reason}" for reason in dict.fromkeys(reasons) if reason])
+    return frame.showing(_heading(title, single, approximate), grid, notes)
+
+
+def _unknowns(given: Any, replicates: int) -> tuple[pd.Index, list[tuple[float, int]]]:
+    """The label of each unknown, with its mean response and its count of replicates. A missing reading is left out."""
+    if not pd.api.types.is_list_like(given):
+        return pd.Index([0]), [(real_number("y0", given), replicates)]
+    if isinstance(given, pd.DataFrame):
+        given = pd.Series(given.to_numpy().tolist(), given.index)
+    listed = pd.Series(given if isinstance(given, Mapping | pd.Series) else list(given), dtype=object)
+    if listed.empty:
+        raise GlmkitError("y0 has no values. Give one number, or a list of them.")
+    unknowns = []
+    for entry in listed:
+        readings = [real_number("Each y0", y) for y in np.ravel(np.array(entry, object)) if not pd.isna(y)]
+        if len(readings) > 1 and replicates > 1:
+            raise GlmkitError("y0 lists its replicates, so replicates= would count them twice. Leave it out.")
+        unknowns.append((float(np.mean(readings)), len(readings) * replicates) if readings else (math.nan, 1))
+    return listed.index, unknowns
+
+
+class _Solution(NamedTuple):
+    estimate: float = math.nan
+    std_error: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+    reason: str = ""
+
+
+def _solution(band: Band, y: float, by_delta_method: bool, is_one: bool) -> _Solution:
+    """One of several unknowns has the reason for a figure that it lacks, so that the others are still solved."""
+    if math.isnan(y):
+        return _Solution(reason="The response is missing.")
+    solution = _Solution()
+    try:
+        solution = _Solution(*inverse_prediction.solve(band, y))
+        estimate, margin = solution.estimate, band.critical * solution.std_error
+        if by_delta_method:
+            return solution._replace(lower=estimate - margin, upper=estimate + margin)
+        lower, upper = inverse_prediction.consistent_range(band, y, estimate)
+        return solution._replace(lower=lower, upper=upper)
+    except GlmkitError as error:
+        if is_one:
+            raise
+        return solution._replace(reason=str(error))
 
 
 @requires(has_covariance, _has_prediction_band)
@@ -138,7 +201,7 @@ def _band(
     if math.isnan(variance):
         raise GlmkitError(f"{purpose} needs more rows than coefficients, to estimate the errors' variance.")
     held = inverse_prediction.held_columns(estimates, at)
-    x = _free_column(design, x, held, purpose)
+    x = free_column(design, x, held, purpose)
     # A probability or a rate is for one trial, or one unit of exposure.
     held = dict.fromkeys(set(columns_used(design.units)) - set(columns_used(design.explanatory.values())), 1) | held
     if lacking := [name for name in columns_used(design.predictors.values()) if name not in (x, *held)]:
@@ -154,7 +217,7 @@ def _band(
     return replace(band, rivals=tuple(rival.estimates for rival in fit.rivals()))
 
 
-def _free_column(design: DesignSpec, asked: str | None, held: Mapping[str, object], purpose: str) -> str:
+def free_column(design: DesignSpec, asked: str | None, held: Mapping[str, object], purpose: str) -> str:
     """The column to solve for: the one asked for, or else the only numeric one that is not held."""
     if several := [name for name, value in held.items() if pd.api.types.is_list_like(value)]:
         raise GlmkitError(f"{purpose} holds {several[0]} at one value, not at several. Call it for each.")

@@ -2,52 +2,27 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
-
-import numpy as np
 
 from glmkit.api.registry import lookup, specify
-from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
 from glmkit.core.options import SHARED
 from glmkit.design.sample import Sample
 from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean
-from glmkit.estimators.nls.model import nls
-from glmkit.estimators.nls.specification import ERRORS
+from glmkit.estimators.nls.forms import FORMS, Form
+from glmkit.estimators.nls.model import fit_curve
+from glmkit.estimators.nls.named import named_curve, refuse_excluded, regressor_sample, response_and_regressor
+from glmkit.estimators.nls.specification import ERRORS, read_model
 from glmkit.estimators.ols import ols
 from glmkit.formula.nonlinear import substituted
-from glmkit.formula.terms import Formula
 from glmkit.formula.text import backticked, has_parameters
 from glmkit.results.result import Result
 from glmkit.selection.curves_ranking import Candidate, Ranking
+from glmkit.selection.turns import unsupported_turn
+from glmkit.threads import with_borrowed_threads
 
-
-class _Form(NamedTuple):
-    """`terms` say the same as `curve`, if it is linear in its parameters. It cannot take the `excluded` x."""
-
-    curve: str
-    terms: str = ""
-    excluded: str = ""
-
-
-_FORMS = {
-    "linear": _Form("{a} + {b} * x", "x"),
-    "logarithmic": _Form("{a} + {b} * log(x)", "log(x)", "zero or negative"),
-    "inverse": _Form("{a} + {b} / x", "I(1 / x)", "zero"),
-    "quadratic": _Form("{a} + {b} * x + {c} * x^2", "poly(x, 2, raw=True)"),
-    "cubic": _Form("{a} + {b} * x + {c} * x^2 + {d} * x^3", "poly(x, 3, raw=True)"),
-    "power": _Form("{a} * x^{b}", excluded="negative"),
-    "exponential": _Form("{a} * exp({b} * x)"),
-    "s-curve": _Form("{a} * exp({b} / x)", excluded="zero"),
-    "logistic": _Form("{a} / (1 + exp({b} * ({c} - x)))"),
-}
-_EXCLUDED: dict[str, Callable[[Array], Mask]] = {
-    "zero": lambda x: x == 0,
-    "negative": lambda x: x < 0,
-    "zero or negative": lambda x: x <= 0,
-}
+_STANDARD = ("linear", "logarithmic", "inverse", "quadratic", "cubic", "power", "exponential", "s-curve", "logistic")
 
 
 def curves(
@@ -62,7 +37,7 @@ def curves(
     """Fit the standard curves of `y ~ x`, and rank them by AIC on the scale of y.
 
     forms  some of linear, logarithmic, inverse, quadratic, cubic, power, exponential, s-curve and logistic;
-           all of them by default
+           all of these by default. It may also name any other form of `nls`'s curve=, such as gompertz.
     extra  your own by name, in which x stands for the regressor: {"saturation": "{a} * x / ({b} + x)"}
     error  "additive" or "multiplicative"; both by default
 
@@ -79,14 +54,13 @@ def curves(
     errors = ERRORS if error is None else (choose("error", error, ERRORS),)
     chosen, call = _chosen(forms, extra), specify(formula, data, options)
     call.model = "curves"
-    y, x = _variables(call)
-    sample = call.sample(Formula(y, ()), auxiliary={"x": call.variable(x, "number")})
-    if "exponential" in chosen.keys() - (extra or {}).keys() and (origin := _far_origin(sample)):
-        chosen["exponential"] = _Form(f"{{a}} * exp({{b}} * (x {'-' if origin > 0 else '+'} {abs(origin):.15g}))")
+    y, x = response_and_regressor(call, "curves")
+    sample = regressor_sample(call, y, x)
 
     def candidate(name: str, error: str) -> Candidate:
         try:
-            return Candidate(name, error, _fit(call, sample, y, x, chosen[name], error))
+            fit = _fit(call, sample, y, x, chosen[name], error)
+            return Candidate(name, error, fit, turn=unsupported_turn(fit) if chosen[name].turns else "")
         except GlmkitError as fault:
             # A fault in the user's own formula is an error, and not a reason to rule the form out.
             if isinstance(fault, FormulaError) and name in (extra or ()):
@@ -96,12 +70,12 @@ def curves(
     return Ranking.of([candidate(name, error) for error in errors for name in chosen], sample.notes)
 
 
-def _chosen(forms: object, extra: object) -> dict[str, _Form]:
+def _chosen(forms: object, extra: object) -> dict[str, Form]:
     listed = forms if isinstance(forms, Iterable) and not isinstance(forms, str) else [forms]
-    names = [*(_FORMS if forms is None else listed)]
+    names = [*(_STANDARD if forms is None else listed)]
     if isinstance(forms, Mapping) or any(isinstance(name, str) and has_parameters(name) for name in names):
         raise GlmkitError("forms= picks among the standard forms by name. Give your own in extra=.")
-    chosen = {(name := choose("forms", given, [*_FORMS])): _FORMS[name] for given in names}
+    chosen = {(name := choose("forms", given, [*FORMS])): FORMS[name] for given in names}
     if extra is not None:
         if not isinstance(extra, Mapping) or not all(isinstance(text, str) for pair in extra.items() for text in pair):
             raise GlmkitError(f"extra= takes curves by name, as in {{'root': '{{a}} * sqrt(x)'}}, not {extra!r}.")
@@ -110,36 +84,22 @@ def _chosen(forms: object, extra: object) -> dict[str, _Form]:
                 raise GlmkitError(f"extra= names {name!r}, which is a standard form. Give yours another name.")
             if "~" in curve:
                 raise FormulaError(f"The form {name!r} has a ~. Give only the right side of its formula.")
-            chosen[name] = _Form(curve)
+            chosen[name] = Form(curve, turns=True)
     if not chosen:
         raise GlmkitError("There is no form to fit. Name some in forms=, or give your own in extra=.")
     return chosen
 
 
-def _variables(call: ModelCall) -> tuple[str, str]:
-    formula = call.parse(call.formula)
-    if len(formula.variables) != 1 or () not in formula.terms:
-        raise FormulaError(f"curves takes one response and one regressor, as in 'y ~ x', not {call.formula!r}.")
-    if formula.response in formula.variables:
-        raise FormulaError(f"{call.formula!r} has its response on both sides. Put the regressor on the right.")
-    return formula.response, formula.variables[0]
-
-
-def _far_origin(sample: Sample) -> float:
-    """A round number at the start of x if that lies far from 0, as years do. From 0, exp(b x) could overflow."""
-    least, negated = sample.rows.reduce(lambda block: np.outer([1, -1], block.auxiliary["x"]).min(axis=1), np.minimum)
-    span = -negated - least
-    return float(round(least, 1 - math.floor(math.log10(span)))) if 0 < 10 * span < max(least, negated) else 0.0
-
-
-def _fit(call: ModelCall, sample: Sample, y: str, x: str, form: _Form, error: str) -> Result:
-    if form.excluded:
-        excluded, name = _EXCLUDED[form.excluded], sample.design.auxiliary["x"].name
-        sample.refuse(lambda block: excluded(block.auxiliary["x"]), f"{name} is {form.excluded}", "")
-    linear = form.terms and error == "additive"
-    right = substituted(form.terms if linear else form.curve, "x", backticked(x))
-    own_call = replace(call, formula=f"{backticked(y)} ~ {right}", notes=[])
-    fit = lookup(ols).fit(own_call, {}) if linear else lookup(nls).fit(own_call, {"error": error})
+def _fit(call: ModelCall, sample: Sample, y: str, x: str, form: Form, error: str) -> Result:
+    if form.terms and error == "additive":
+        refuse_excluded(form, sample)
+        formula = f"{backticked(y)} ~ {substituted(form.terms, 'x', backticked(x))}"
+        fit = lookup(ols).fit(replace(call, formula=formula, notes=[]), {})
+    else:
+        named = named_curve(call, form, sample, y, x)
+        own = replace(call, formula=named.formula, notes=[], model="nls")
+        model = read_model(own, own.formula, None, None, error)
+        fit = with_borrowed_threads(lambda: fit_curve(own, model, named if form in FORMS.values() else None))
     if fit.estimates.statistics.nobs != sample.nobs:
         raise GlmkitError(f"The curve has no value in some of the {counted(sample.nobs, 'row')} that the others use.")
     if fit.omitted:

@@ -22,12 +22,16 @@ _FIGURES = ["equation", "rsquared", "aic", "delta_aic", "bic"]
 
 
 class Candidate(NamedTuple):
-    """A form under one kind of error, with its fit or else the reason that it has none."""
+    """A form under one kind of error, with its fit or else the reason that it has none.
+
+    `turn` says where its curve turns back with no data to show it.
+    """
 
     form: str
     error: str
     fit: Any
     reason: str = ""
+    turn: str = ""
 
     @property
     def name(self) -> str:
@@ -98,7 +102,8 @@ class Ranking:
         ]
         head = Row("Form", ["Error", "R-squared", "AIC", "Delta", padded("Equation")])
         y = self.best.estimates.design.response.name
-        notes = [*self._notes, f"R-squared and AIC are on the scale of {y}.", *_exclusions(self._candidates)]
+        turns = [f"{each.name} {each.turn}." for each, _ in fitted if each.turn]
+        notes = [*self._notes, f"R-squared and AIC are on the scale of {y}.", *turns, *_exclusions(self._candidates)]
         return Report(
             [
                 Facts(["Curve estimation", ("Number of obs", count(self.best.estimates.statistics.nobs))]),

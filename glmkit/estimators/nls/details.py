@@ -1,13 +1,16 @@
 """A fitted curve: its table, its equation and its profile intervals."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
+from glmkit.estimators.nls import doses
+from glmkit.estimators.nls.vary import curves_of, label_of
 from glmkit.formula.nonlinear import written_out
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.profile import interval_ends
@@ -16,11 +19,14 @@ from glmkit.report.captions import Caption
 from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.numbers import count, fixed, general
 from glmkit.results.details import Details
+from glmkit.results.fit import Fit
+from glmkit.results.requirements import requires
 from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.contract import Optimum
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.solution import settled
+from glmkit.solvers.nonlinear.varying import SparseIterate, VaryingCurve, VaryingSquares
 from glmkit.solvers.nonlinear.working_basis import RebasedCurve
 
 
@@ -34,14 +40,47 @@ class NonlinearDetails(Details):
     bounds: Array = field(repr=False)
 
     def equation(self, estimates: Estimates, digits: int) -> str:
-        """The formula with the estimates in place of its parameters."""
-        return f"{estimates.design.response.name} = {written_out(self.template, estimates.by_term, digits)}"
+        """The formula with the estimates in place of its parameters, with a line for each group."""
+        curve, y = estimates.predictor, estimates.design.response.name
+        if not isinstance(curve, VaryingCurve):
+            return f"{y} = {written_out(self.template, estimates.by_term, digits)}"
+        cells, places = curves_of(curve, estimates.design)
+        values = (dict(zip(curve.names, own, strict=True)) for own in estimates.params[places.T].tolist())
+        lines = zip(cells.itertuples(index=False, name=None), values, strict=True)
+        return "\n".join(f"{y}[{label_of(cell)}] = {written_out(self.template, own, digits)}" for cell, own in lines)
+
+    @requires()
+    def effective_dose(
+        self,
+        fit: Fit,
+        shares: float | Sequence[float] = 0.5,
+        *,
+        x: str | None = None,
+        at: Mapping[str, object] | None = None,
+        interval: str = "delta",
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """The x at each share of the way from the curve's value at 0 to its limit, in each group of `vary=`.
+
+        The interval is the "delta" method's, or that of the "log" of the dose, which stays above 0.
+        `x` names the column of doses if there are several, and `at` holds the others.
+
+        >>> import glmkit as gk
+        >>> assay = {"conc": [1, 2, 4, 8, 16, 32], "rate": [2.1, 3.2, 5.1, 6.6, 8.1, 8.8]}
+        >>> fit = gk.nls("rate ~ conc", assay, curve="michaelis_menten")
+        >>> (fit.effective_dose([0.5, 0.9])["estimate"] / fit.params["Km"]).round(6).tolist()
+        [1.0, 9.0]
+        """
+        return doses.effective_dose(fit, shares, x, at, interval, level)
 
     def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
         """Where the F test of one value of a parameter starts to reject, as in R's `confint`."""
-        assert isinstance(estimates.predictor, Curve)
+        curve, bounds = estimates.predictor, Bounds(*self.bounds)
+        assert isinstance(curve, Curve)
         params, df = estimates.params, estimates.statistics.df_resid
-        criterion = SumOfSquares.of(optimum.rows, estimates.predictor, Bounds(*self.bounds))
+        criterion: SumOfSquares | VaryingSquares = SumOfSquares.of(optimum.rows, curve, bounds)
+        if isinstance(curve, VaryingCurve):
+            criterion = VaryingSquares(criterion.rows, curve, bounds)
         best, critical = criterion.at(params), critical_value(level, df)
         if not math.sqrt(optimum.dispersion * df) > 1e4 * best.rounding:
             # With almost no residuals, the curve is linear over the whole interval.
@@ -72,7 +111,12 @@ class NonlinearDetails(Details):
 
 
 def _profile_ends(
-    criterion: SumOfSquares, best: Iterate, position: int, std_error: float, scale: float, critical: float
+    criterion: SumOfSquares | VaryingSquares,
+    best: Iterate | SparseIterate,
+    position: int,
+    std_error: float,
+    scale: float,
+    critical: float,
 ) -> list[float]:
     """The interval of the parameter at `position`. `scale` is the residual variance."""
     inside, held = [best.theta], np.arange(len(best.theta)) == position
@@ -82,7 +126,8 @@ def _profile_ends(
         value = min(max(value, criterion.bounds.lower[position]), criterion.bounds.upper[position])
         # Starting from the nearest fit inside the interval keeps to one local minimum.
         nearest = min(inside, key=lambda theta: abs(theta[position] - value))
-        point = settled(replace(criterion, bounds=criterion.bounds.holding(held, value)), nearest, 1e-7, most=100)
+        rest = replace(criterion, bounds=criterion.bounds.holding(held, value))
+        point = settled(rest, nearest, 1e-7, 100) if isinstance(rest, SumOfSquares) else rest.settle(nearest, 1e-7, 100)
         distance = math.sqrt(max(point.ssr - best.ssr, 0.0) / scale)
         if distance < critical:
             inside.append(point.theta)
@@ -100,4 +145,5 @@ def _profile_ends(
 save_as("nls details", NonlinearDetails, "error rsquared_original template bounds")
 save_as("curve", Curve, "logged", expression="tree", parameters="names")
 save_as("rebased curve", RebasedCurve, "logged directions inverse params theta", expression="tree", parameters="names")
+save_as("varying curve", VaryingCurve, "logged roles positions", expression="tree", parameters="names")
 save_as("bounds", Bounds, "lower upper")

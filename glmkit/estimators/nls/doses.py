@@ -60,7 +60,9 @@ def effective_dose(
     notes = ["Note: The intervals are those of the log of each dose."] if is_logged else []
     if np.isnan(doses).any():
         notes.append("Note: A dose is not estimable where the curve has no limit, or does not reach the share once.")
-    return Frame(columns, index).showing(heading, estimates_grid(columns, captions, errors, level, x, "Dose"), Notes(notes))
+    return Frame(columns, index).showing(
+        heading, estimates_grid(columns, captions, errors, level, x, "Dose"), Notes(notes)
+    )
 
 
 def _shares(given: object) -> Array:
@@ -139,7 +141,9 @@ def _doses(curves: _Curves, shares: Array) -> tuple[Array, Array]:
         reason = f"has no finite limit as {x} grows, apart from its value at 0"
         reason = "does not pass that share exactly once" if has_limit.any() else reason
         reason = reason if np.isfinite(initial).any() else f"has no value where {x} is 0"
-        raise GlmkitError(f"There is no effective dose, since the curve {reason}. For the {x} behind a mean, use inverse().")
+        raise GlmkitError(
+            f"There is no effective dose, since the curve {reason}. Use inverse() for a given mean."
+        )
     low, high = _DOSES[crossings.argmax(axis=-1)], _DOSES[crossings.argmax(axis=-1) + 1]
     scenario = curves.scenario(low)
     for _ in range(_HALVINGS):

@@ -18,6 +18,7 @@ class Form(NamedTuple):
     excluded  the x that it cannot take, as a key of `EXCLUDED`
     terms     the same curve as a linear formula, if it is one
     mirror    from the parameters, where they are out of order, and the others that give the same curve
+    turns     whether it can change direction
     """
 
     curve: str
@@ -25,6 +26,7 @@ class Form(NamedTuple):
     excluded: str = ""
     terms: str = ""
     mirror: Callable[[Values], tuple[Mask, Values]] | None = None
+    turns: bool = False
 
 
 EXCLUDED: dict[str, Callable[[Array], Mask]] = {
@@ -40,7 +42,7 @@ def _linear(x: Array) -> Values:
 
 
 def _rates(x: Array) -> Array:
-    """Rates of each sign, from one that barely bends over the range of x to one that acts between the closest values."""
+    """Rates of each sign, from one that barely bends over the range of x to one that acts between two values."""
     span = np.ptp(x) or 1.0
     closest = np.diff(x)[[0, -1]].min() if len(x) > 1 else span
     return np.asarray(_SIGNS * np.geomspace(0.03 / span, max(3 / closest, 30 / span), 24))
@@ -105,8 +107,8 @@ FORMS = {
     "linear": Form("{a} + {b} * x", _linear, terms="x"),
     "logarithmic": Form("{a} + {b} * log(x)", _linear, "zero or negative", "log(x)"),
     "inverse": Form("{a} + {b} / x", _linear, "zero", "I(1 / x)"),
-    "quadratic": Form("{a} + {b} * x + {c} * x^2", _linear, terms="poly(x, 2, raw=True)"),
-    "cubic": Form("{a} + {b} * x + {c} * x^2 + {d} * x^3", _linear, terms="poly(x, 3, raw=True)"),
+    "quadratic": Form("{a} + {b} * x + {c} * x^2", _linear, terms="poly(x, 2, raw=True)", turns=True),
+    "cubic": Form("{a} + {b} * x + {c} * x^2 + {d} * x^3", _linear, terms="poly(x, 3, raw=True)", turns=True),
     "power": Form("{a} * x^{b}", lambda x: {"b": _rates(_logs(x))}, "negative"),
     "exponential": Form("{a} * exp({b} * x)", lambda x: {"b": _rates(x)}),
     "s-curve": Form("{a} * exp({b} / x)", lambda x: {"b": _rates(np.sort(1 / x))}, "zero"),
@@ -130,9 +132,11 @@ FORMS = {
         "negative",
     ),
     "asymptotic": Form("{limit} + ({initial} - {limit}) * exp(-{rate} * x)", lambda x: {"rate": _rates(x)}),
-    "biexponential": Form("{a1} * exp(-{k1} * x) + {a2} * exp(-{k2} * x)", _two_rates, mirror=_fast_first),
+    "biexponential": Form("{a1} * exp(-{k1} * x) + {a2} * exp(-{k2} * x)", _two_rates, mirror=_fast_first, turns=True),
     "gaussian": Form(
-        "{height} * exp(-((x - {centre}) / {width})^2 / 2)", mirror=lambda b: (b["width"] < 0, {"width": -b["width"]})
+        "{height} * exp(-((x - {centre}) / {width})^2 / 2)",
+        mirror=lambda b: (b["width"] < 0, {"width": -b["width"]}),
+        turns=True,
     ),
     "linear_plateau": Form("{plateau} + {slope} * np.minimum(x - {join}, 0)", _joins),
     "quadratic_plateau": Form("{plateau} + {curvature} * np.minimum(x - {join}, 0)^2", _joins),

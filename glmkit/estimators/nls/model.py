@@ -15,9 +15,12 @@ from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import sums_of_squares
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
-from glmkit.errors import ConvergenceError, DataError, FormulaError, counted
+from glmkit.errors import DataError, FormulaError, GlmkitError, counted
 from glmkit.estimators.nls.details import NonlinearDetails
-from glmkit.estimators.nls.specification import ERRORS, NonlinearModel, defined_rows, read_model
+from glmkit.estimators.nls.named import NamedCurve, read_named
+from glmkit.estimators.nls.solving import Solved, solve_by_group, solve_one
+from glmkit.estimators.nls.specification import ERRORS, NonlinearModel, by_name, defined_rows, read_model
+from glmkit.estimators.nls.vary import read_vary, varying_curve
 from glmkit.estimators.ols import normal_log_likelihood
 from glmkit.formula.terms import Formula
 from glmkit.formula.text import has_parameters
@@ -25,9 +28,8 @@ from glmkit.results.building import build_estimates, unnamed_equation
 from glmkit.results.result import Result
 from glmkit.solvers.contract import Derivatives, Optimum, squared_error
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
-from glmkit.solvers.nonlinear.levenberg_marquardt import BLOCK_ROWS, Iterate, SumOfSquares
-from glmkit.solvers.nonlinear.solution import is_solution, settled, solve
-from glmkit.solvers.nonlinear.working_basis import in_working_basis
+from glmkit.solvers.nonlinear.levenberg_marquardt import BLOCK_ROWS, SumOfSquares
+from glmkit.solvers.nonlinear.varying import VaryingCurve
 
 _CROSS_ROW = (
     "A function in the curve depends on the other rows, so it would change its meaning on new data. "
@@ -36,17 +38,22 @@ _CROSS_ROW = (
 
 
 def _is_curve(request: Request) -> bool:
-    return request.has("start") or has_parameters(request.call.formula)
+    return request.has("start", "curve", "vary") or has_parameters(request.call.formula)
 
 
 @register(
-    route=Route(50, "the formula has {b}, or start= is given", _is_curve), details=NonlinearDetails, by_terms=False
+    route=Route(50, "the formula has {b}; start=, curve= or vary=", _is_curve),
+    details=NonlinearDetails,
+    by_terms=False,
 )
 def nls(
     call: ModelCall,
     start: Mapping[str, float | None] | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     error: str = "additive",
+    vary: Mapping[str, object] | str | list[str] | None = None,
+    curve: str | None = None,
+    fixed: Mapping[str, float] | None = None,
 ) -> Result:
     """Nonlinear least squares. The right side is plain arithmetic, with parameters written {b} or {b=0.5}.
 
@@ -54,6 +61,11 @@ def nls(
             What is not given is searched for.
     bounds  limits by name, as in {"b": (0, None)}
     error   "additive" for y = f(x) + e, or "multiplicative" for y = f(x) * exp(e), which is fitted on the log scale
+    vary    the column by whose levels a parameter varies, as in {"Vm": "state"}. The others are shared.
+            One column's name varies them all.
+    curve   a named form for y ~ x: michaelis_menten, log_logistic, sigmoid, logistic, gompertz, weibull, asymptotic,
+            biexponential, gaussian, linear_plateau, quadratic_plateau, or a standard form of `gk.curves`
+    fixed   the known parameters of a named form, as in {"bottom": 0}
 
     The statistics are nobs, df_model, df_resid, llf, aic, bic and wald_chi2; rsquared (about the mean), rsquared_adj,
     ssr, ess, tss, scale and rmse, all on the scale of the fit; and rsquared_original, on the scale of y.
@@ -63,26 +75,49 @@ def nls(
     >>> print(fit.equation(digits=3))
     y = 5.06 * exp(-0.514 * x)
     """
-    model = read_model(call, call.formula, start, bounds, error)
-    sample = call.sample(Formula(model.response, ()), auxiliary=model.inputs)
-    sample = defined_rows(call, sample, model)
-    curve, nobs, count = model.curve, sample.nobs, len(model.start)
+    if curve is None and fixed is not None:
+        raise GlmkitError("fixed= is for the parameters of curve=. In a formula of your own, write the number.")
+    named = None if curve is None else read_named(call, curve, fixed)
+    if named:
+        call = replace(call, formula=named.formula, notes=[*call.notes, f"The {curve} curve is {named.formula}."])
+    given = by_name("start", start, "{'b': 0.5}")
+    by_group = {name: given.pop(name) for name in list(given) if vary is not None and name.endswith("]")}
+    return fit_curve(call, read_model(call, call.formula, given, bounds, error), named, vary, by_group)
+
+
+def fit_curve(
+    call: ModelCall,
+    model: NonlinearModel,
+    named: NamedCurve | None = None,
+    vary: object = None,
+    starts_by_group: Mapping[str, object] | None = None,
+) -> Result:
+    """The fit of a model that has been read, and may be a `named` form."""
+    roles, groups = read_vary(call, vary, model.curve.names)
+    sample = defined_rows(call, call.sample(Formula(model.response, ()), auxiliary=model.inputs, groups=groups), model)
+    curve = varying_curve(model.curve, roles, sample) if groups else model.curve
+    count, nobs = len(curve.owners if isinstance(curve, VaryingCurve) else curve.names), sample.nobs
     if nobs < count:
         raise DataError(f"{counted(nobs, 'row')} cannot fit {count} parameters. Use a simpler curve.")
-    criterion = SumOfSquares.of(sample.rows, curve, model.bounds)
+    criterion = SumOfSquares.of(sample.rows, model.curve, model.bounds)
     tss, total = _response_sums(criterion.rows, sample.counts_weights)
     if tss <= 0:
         raise sample.nothing_to_explain()
-    point, symmetry_notes = solve(criterion, model.start)
-    statistics = sums_of_squares(point.ssr, tss, nobs, count, centred=True)
+    if isinstance(curve, VaryingCurve):
+        solved = solve_by_group(criterion, curve, sample.groups, model.start, starts_by_group or {}, named)
+    else:
+        solved = solve_one(criterion, model.start, named)
+    statistics = sums_of_squares(solved.ssr, tss, nobs, count, centred=True)
+    if solved.fitted_squares is not None and call.options.vce == "classical" and statistics.scale:
+        statistics = statistics._replace(wald_chi2=solved.fitted_squares / statistics.scale)
     # The density of y is that of log y, over y.
-    llf = normal_log_likelihood(point.ssr, sample) - (total if curve.logged else 0.0)
-    rsquared = 1 - point.ssr / tss
+    llf = normal_log_likelihood(solved.ssr, sample) - (total if curve.logged else 0.0)
+    rsquared = 1 - solved.ssr / tss
     if curve.logged:
-        unlogged = SumOfSquares.of(sample.rows, replace(curve, logged=False), model.bounds)
-        rsquared = 1 - unlogged.at(point.theta).ssr / _response_sums(sample.rows, sample.counts_weights)[0]
-    details = NonlinearDetails(ERRORS[curve.logged], rsquared, model.template, np.array(model.bounds))
-    is_cross_row = not curve.exact and _looks_across_rows(criterion.rows, curve, point.theta)
+        unlogged = sample.rows.reduce(partial(_original_ssr, curve, solved.params))
+        rsquared = 1 - unlogged / _response_sums(sample.rows, sample.counts_weights)[0]
+    details = NonlinearDetails(ERRORS[curve.logged], rsquared, model.template, np.array(solved.bounds))
+    is_cross_row = not curve.exact and _looks_across_rows(criterion.rows, model.curve, solved.one_curve)
     spec = ModelSpec(
         "Nonlinear regression",
         "least squares",
@@ -92,7 +127,7 @@ def nls(
         refusals={"new data": _CROSS_ROW} if is_cross_row else {},
     )
     objective = _squared_log_error if curve.logged else squared_error
-    predictor, theta, bread, basis = in_working_basis(curve, point)
+    predictor, theta, bread, basis = solved.working
     optimum = Optimum(sample.rows, predictor, objective, theta, bread, statistics.scale or 0.0, count)
     estimates = build_estimates(
         call,
@@ -100,13 +135,17 @@ def nls(
         optimum,
         spec,
         statistics._replace(df_model=count - 1, llf=llf),
-        refit=partial(_refit, predictor, model.bounds, point.theta),
-        notes=[*_remarks(model, point, nobs), *symmetry_notes],
-        coefficients=unnamed_equation(curve.names),
+        refit=solved.refit,
+        notes=[*_remarks(solved, nobs), *solved.notes],
+        coefficients=unnamed_equation(solved.names),
         bases=[basis],
-        params=point.theta,
+        params=solved.params,
     )
     return Result(estimates, details, sample, optimum)
+
+
+def _original_ssr(curve: Curve, params: Array, block: Block) -> float:
+    return block.total((block.y - np.exp(curve.linearise(block, params)[0])) ** 2)
 
 
 def _looks_across_rows(rows: Rows, curve: Curve, theta: Array) -> bool:
@@ -138,13 +177,6 @@ def _response_sums(rows: Rows, counts_weights: bool) -> tuple[float, float]:
     return second - first * first / weight, total
 
 
-def _refit(curve: Curve, bounds: Bounds, params: Array, rows: Rows) -> Array:
-    point = settled(SumOfSquares.of(rows, curve, bounds), params, tolerance=1e-8)
-    if not is_solution(point, curve):
-        raise ConvergenceError("The resample has no minimum near the estimates.")
-    return curve.working(point.theta)
-
-
 def at_bounds(names: tuple[str, ...], theta: Array, bounds: Bounds) -> list[str]:
     """A note for each parameter that lies on a bound."""
     return [
@@ -155,11 +187,11 @@ def at_bounds(names: tuple[str, ...], theta: Array, bounds: Bounds) -> list[str]
     ]
 
 
-def _remarks(model: NonlinearModel, point: Iterate, nobs: int) -> list[str]:
-    remarks = at_bounds(model.curve.names, point.theta, model.bounds)
-    bounded = compress(model.curve.names, (point.theta == model.bounds).any(axis=0))
-    for name in sorted(set(point.edges).difference(bounded)):
+def _remarks(solved: Solved, nobs: int) -> list[str]:
+    remarks = at_bounds(solved.names, solved.params, solved.bounds)
+    bounded = compress(solved.names, (solved.params == solved.bounds).any(axis=0))
+    for name in sorted(set(solved.edges).difference(bounded)):
         remarks.append(f"{name} is at the edge of the curve's domain, where the standard errors and tests do not hold.")
-    if nobs == len(point.theta):
+    if nobs == len(solved.params):
         remarks.append("There are as many parameters as rows, so there are no standard errors.")
     return remarks

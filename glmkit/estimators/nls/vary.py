@@ -25,7 +25,9 @@ def read_vary(call: ModelCall, vary: object, names: tuple[str, ...]) -> tuple[tu
     own, groups = dict.fromkeys(names, ""), dict[str, object]()
     for name, given in by_parameter.items():
         if name not in names:
-            raise GlmkitError(f"vary= names {name}, but the parameters are {listing(names)}.{did_you_mean(name, names)}")
+            raise GlmkitError(
+                f"vary= names {name}, but the curve has {listing(names)}.{did_you_mean(name, names)}"
+            )
         columns = _columns(call, given, names)
         key = tuple(each if isinstance(each, str) else id(each) for each in columns)
         own[name] = roles.setdefault(key, f"vary{len(roles)}")
@@ -38,13 +40,18 @@ def _columns(call: ModelCall, given: object, names: tuple[str, ...]) -> list[obj
     """One column, or several whose combinations are the groups."""
     if isinstance(given, str) and not call.source.has(given):
         given = [part.strip() for part in given.split(":")]
-    is_list = isinstance(given, list | tuple) and 0 < len(given) <= limits.FACTORS_IN_A_TERM
-    columns = list(given) if isinstance(given, list | tuple) and is_list else [given]
-    if is_list and not all(isinstance(each, str) and (call.source.has(each) or columns[1:] == []) for each in columns):
-        columns = columns if all(isinstance(each, str) for each in columns) else [given]
+    columns = [given]
+    if isinstance(given, list | tuple) and 0 < len(given) <= limits.FACTORS_IN_A_TERM:
+        columns = list(given)
     for each in columns:
-        if each is None or isinstance(each, bool) or (isinstance(each, str) and each in names and not call.source.has(each)):
-            raise GlmkitError(f"vary= takes the column of the groups, as in vary={{{names[0]!r}: 'group'}}, not {each!r}.")
+        if (
+            each is None
+            or isinstance(each, bool)
+            or (isinstance(each, str) and each in names and not call.source.has(each))
+        ):
+            raise GlmkitError(
+                f"vary= takes the column of the groups, as in vary={{{names[0]!r}: 'group'}}, not {each!r}."
+            )
     return columns
 
 
@@ -67,7 +74,9 @@ def _ranks(role: str, grouping: Grouping, sample: Sample) -> Positions:
         labels, categories = grouping.levels.get_level_values(depth), sample.summary.labels[key].categories
         places = pd.factorize(labels.astype(str), sort=True)[0]
         with suppress(TypeError):
-            places = pd.factorize(labels, sort=True)[0] if categories is None else pd.Index(categories).get_indexer(labels)
+            places = (
+                pd.factorize(labels, sort=True)[0] if categories is None else pd.Index(categories).get_indexer(labels)
+            )
         keys.append(places)
     return np.argsort(np.lexsort(keys[::-1]))
 
@@ -75,7 +84,7 @@ def _ranks(role: str, grouping: Grouping, sample: Sample) -> Positions:
 def value_names(curve: VaryingCurve, groups: Mapping[str, Grouping]) -> tuple[str, ...]:
     """The name of each entry of theta, such as Vm[treated]."""
     names = np.empty(len(curve.owners), object)
-    labels = {role: [_label(level) for level in grouping.levels] for role, grouping in groups.items()}
+    labels = {role: [label_of(level) for level in grouping.levels] for role, grouping in groups.items()}
     for name, role, positions in zip(curve.names, curve.roles, curve.positions, strict=True):
         names[positions] = [f"{name}[{label}]" for label in labels[role]] if role else name
     if len(set(names)) < len(names):
@@ -84,7 +93,8 @@ def value_names(curve: VaryingCurve, groups: Mapping[str, Grouping]) -> tuple[st
     return tuple(names)
 
 
-def _label(level: object) -> str:
+def label_of(level: object) -> str:
+    """A group as its parameters name it."""
     return ":".join(map(level_text, level if isinstance(level, tuple) else (level,)))
 
 
@@ -93,7 +103,9 @@ def starting_values(start: Array, by_group: Mapping[str, object], names: tuple[s
     start = start.copy()
     for name, value in by_group.items():
         if name not in names:
-            raise GlmkitError(f"start= names {name}, but the parameters are {listing(names)}.{did_you_mean(name, names)}")
+            raise GlmkitError(
+                f"start= names {name}, but the curve has {listing(names)}.{did_you_mean(name, names)}"
+            )
         start[names.index(name)] = real_number(f"The start of {name}", value)
     return start
 

@@ -43,10 +43,14 @@ class Curve(Predictor):
         # The cached tape holds lambdas, which cannot be pickled.
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    @property
+    def predictor_tree(self) -> Node:
+        return Call(np.log, (self.tree,)) if self.logged else self.tree
+
     @cached_property
     def tape(self) -> Tape:
         """Gives the predictor, and its derivatives in all the parameters."""
-        return Tape(Call(np.log, (self.tree,)) if self.logged else self.tree, self.names, self.names)
+        return Tape(self.predictor_tree, self.names, self.names)
 
     @cached_property
     def linear(self) -> Positions:

@@ -14,6 +14,7 @@ from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.feature_search import FeatureSearch
 from glmkit.solvers.nonlinear.features import features
+from glmkit.solvers.nonlinear.grid import Grid, grid_search
 from glmkit.solvers.nonlinear.guesses import guess
 from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
 from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, search
@@ -35,9 +36,19 @@ def solve(criterion: SumOfSquares, start: Array) -> tuple[Iterate, list[str]]:
     return equal if is_solution(equal, criterion.curve) else point, notes
 
 
-def minimise(criterion: SumOfSquares, start: Array) -> Iterate:
+def minimise(criterion: SumOfSquares, start: Array, grid: Grid | None = None) -> Iterate:
     """The minimum that `start` leads to. If it has a NaN, or leads nowhere, the least minimum that a search finds."""
-    return _started(criterion, start) or _least(criterion, start)
+    return _started(criterion, start) or _least(criterion, start, grid)
+
+
+def proposed(criterion: SumOfSquares, start: Array, grid: Grid | None) -> Array:
+    """The best parameters that a search finds on some of the rows. They need not be a minimum, or the only one."""
+    pilot = in_order(_pilot(criterion))
+    if grid:
+        return grid_search(grid, pilot, start)[0].theta
+    waves_and_peaks = features(criterion.curve)
+    point = FeatureSearch(pilot, waves_and_peaks, start).best() if waves_and_peaks else search(pilot, start)[0]
+    return canonical(pilot, point.theta, start, searched=True)[0] if math.isfinite(point.length) else point.theta
 
 
 def _started(criterion: SumOfSquares, start: Array) -> Iterate | None:
@@ -52,17 +63,17 @@ def _started(criterion: SumOfSquares, start: Array) -> Iterate | None:
     return point if is_solution(point, criterion.curve) else None
 
 
-def _least(criterion: SumOfSquares, start: Array) -> Iterate:
+def _least(criterion: SumOfSquares, start: Array, grid: Grid | None = None) -> Iterate:
     pilot = _pilot(criterion)
     if waves_and_peaks := features(criterion.curve):
         whole = gathered(criterion) if _is_large(criterion) else in_order(pilot)
         point = _reached(criterion, FeatureSearch(whole, waves_and_peaks, start).best())
     else:
-        point = _searched(criterion, in_order(pilot), start)
+        point = _searched(criterion, in_order(pilot), start, grid)
     is_thinned = criterion.rows.size > SEARCHED_ROWS and math.isfinite(point.length)
     is_solved = is_solution(point, criterion.curve)
     if is_thinned and (not is_solved or (not waves_and_peaks and _rests_on_few_rows(point, pilot))):
-        again = _searched(criterion, _worst_fitted(gathered(criterion), point.theta), start)
+        again = _searched(criterion, _worst_fitted(gathered(criterion), point.theta), start, grid)
         point = again if again.length < point.length * (1 - 1e-9) else point
     if not is_solution(point, criterion.curve):
         raise _failure(point, pilot)
@@ -84,9 +95,9 @@ def _is_large(criterion: SumOfSquares) -> bool:
     return criterion.rows.size > _PILOT_ROWS
 
 
-def _searched(criterion: SumOfSquares, pilot: SumOfSquares, start: Array) -> Iterate:
+def _searched(criterion: SumOfSquares, pilot: SumOfSquares, start: Array, grid: Grid | None) -> Iterate:
     """The candidates that a search finds on some rows are ranked on the pilot's, and then on all."""
-    candidates = search(pilot, start)[:3]
+    candidates = (grid_search(grid, pilot, start) if grid else search(pilot, start))[:3]
     if criterion.rows.size <= SEARCHED_ROWS:
         return _reached(criterion, candidates[0])
     candidates = sorted(

@@ -33,7 +33,7 @@ def in_order(criterion: SumOfSquares) -> SumOfSquares:
     if not criterion.curve.exact:
         # A function that is not traced may rely on their order, as a running sum does.
         return criterion
-    return _taken(criterion, np.lexsort([*columns(criterion).values()][::-1]))
+    return taken(criterion, np.lexsort([*columns(criterion).values()][::-1]))
 
 
 def sampled(criterion: SumOfSquares, chances: Array) -> SumOfSquares:
@@ -42,7 +42,7 @@ def sampled(criterion: SumOfSquares, chances: Array) -> SumOfSquares:
     if chances.mean() > 0.5:
         return criterion
     (positions,) = np.nonzero(np.random.default_rng(_SEED).random(len(chances)) < chances)
-    some = _taken(criterion, positions)
+    some = taken(criterion, positions)
     weights = columns(some).get("weights", 1.0) / chances[positions]
     return replace(some, rows=some.rows.with_vector("weights", weights, _PURPOSE))
 
@@ -52,6 +52,7 @@ def residuals(criterion: SumOfSquares, theta: Array) -> Array:
     return criterion.rows.collect(lambda block: block.y - criterion.curve.tape.value(theta, block.auxiliary), _PURPOSE)
 
 
-def _taken(criterion: SumOfSquares, positions: Positions) -> SumOfSquares:
+def taken(criterion: SumOfSquares, positions: Positions) -> SumOfSquares:
+    """The criterion over some of its rows, in this order."""
     part = criterion.rows.parts.only(_PURPOSE).compact(positions)
     return replace(criterion, rows=replace(criterion.rows, parts=InMemory(part), size=part.size))

@@ -15,6 +15,7 @@ from glmkit.design.blocks import Block, Coded
 from glmkit.design.rows import Rows
 from glmkit.formula.derivatives import KINKS
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
+from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
 
 _EPSILON = float(np.finfo(float).eps)
 _ACCEPTED_OFFSET = 1e-5
@@ -52,6 +53,16 @@ class VaryingCurve(Curve):
         """The position in theta of each parameter in each row, with shape (names, rows)."""
         pairs = zip(self.roles, self.positions, strict=True)
         return np.array([own[codes[role]] if role else own.repeat(size) for role, own in pairs])
+
+    def distinct_places(self, rows: Rows) -> Positions:
+        """The `places` of each curve that some rows have."""
+
+        def distinct(*several: Positions) -> Positions:
+            places = np.hstack(several)
+            places = places[:, np.lexsort(places)]
+            return np.asarray(places[:, np.append(True, np.diff(places).any(axis=0))])
+
+        return np.asarray(rows.reduce(lambda block: distinct(self.places(block.auxiliary, block.size)), distinct))
 
     @np.errstate(all="ignore")
     def in_rows(self, theta: Array, block: Block) -> tuple[Array, Array, Positions]:
@@ -141,11 +152,16 @@ class VaryingSquares:
     curve: VaryingCurve
     bounds: Bounds
 
+    @classmethod
+    def of(cls, rows: Rows, curve: VaryingCurve, bounds: Bounds) -> "VaryingSquares":
+        """The criterion over rows that hold the response as it was observed."""
+        return cls(SumOfSquares.of(rows, curve, bounds).rows, curve, bounds)
+
     def at(self, theta: Array) -> SparseIterate:
         """The nearest point within the bounds, at the cost of one pass over the rows."""
         theta = self.bounds.clip(theta)
         ssr, score, gram = self.rows.reduce(partial(_normal_equations, self.curve, theta))
-        return SparseIterate(theta, ssr, score, _with_whole_diagonal(gram))
+        return SparseIterate(theta, ssr, score, _with_whole_diagonal(gram).sorted_indices())
 
     @np.errstate(all="ignore")
     def descend(self, theta: Array, tolerance: float = 1e-10, most: int = 300) -> SparseIterate:

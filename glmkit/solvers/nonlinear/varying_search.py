@@ -6,7 +6,7 @@ the other parameters held, each group looks for better values of its own; and al
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -82,16 +82,15 @@ class _Search:
     def best(self) -> SparseIterate:
         """The least of the minima that the starts lead to."""
         is_small = sum(map(len, self.groups.values())) <= _FEW_GROUPS
-        points: list[SparseIterate] = []
-        for theta in self._starts():
-            point = self._alternated(theta)
-            if not points or point.length < points[0].length * (1 - 1e-7):
-                points = [point]
-            elif not is_solution(points[0]) and point.length < points[0].length * (1 + 1e-7):
-                points = [point]
-            if not (is_small or self._needs_own_search) and is_solution(points[0]):
+        points = map(self._alternated, self._starts())
+        best = next(points)
+        while is_small or self._needs_own_search or not is_solution(best):
+            if (point := next(points, None)) is None:
                 break
-        return points[0]
+            # Of two equal points, the first is kept unless it is no solution.
+            if point.length < best.length * (1 - 1e-7 if is_solution(best) else 1 + 1e-7):
+                best = point
+        return best
 
     @cached_property
     def _needs_own_search(self) -> bool:
@@ -120,7 +119,7 @@ class _Search:
         return self.criterion.settle(point.theta)
 
     def _improved(self, theta: Array, point: SparseIterate | None) -> Array:
-        """The parameters with better values in some groups. Those of a `point` stay unless others are clearly better."""
+        """The parameters with better values in some groups. Those of a `point` change only for a clear gain."""
         theta = theta.copy()
         for role, groups in self.groups.items():
             free = np.array([own == role for own in self.curve.roles])
