@@ -44,9 +44,7 @@ def anova(small: Fit, big: Fit) -> Test:
         raise GlmkitError("The larger model has as many parameters as rows, so there is no F test. Use more rows.")
     test = Test.of(Statistic(extra / df / (ssr_outer / df_outer), df, int(df_outer)), [])
     formulas = [f"{title}: {each.formula}" for title, each in [("Smaller", inner), ("Larger", outer)]]
-    heading = Facts(
-        ["Extra-sum-of-squares F test", *formulas, "Assumption: the smaller is nested within the larger"]
-    )
+    heading = Facts(["Extra-sum-of-squares F test", *formulas, "Assumption: the smaller is nested within the larger"])
     rows = [("Smaller", ssr_inner, df_inner), ("Larger", ssr_outer, df_outer), ("Difference", extra, df)]
     body = [Row(title, [general(ssr, 11), count(int(degrees))]) for title, ssr, degrees in rows]
     grid = Grid((13, 10), [Row("Model", ["Residual SS", "df"])], [body[:2], body[2:]])

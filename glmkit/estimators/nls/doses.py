@@ -141,9 +141,7 @@ def _doses(curves: _Curves, shares: Array) -> tuple[Array, Array]:
         reason = f"has no finite limit as {x} grows, apart from its value at 0"
         reason = "does not pass that share exactly once" if has_limit.any() else reason
         reason = reason if np.isfinite(initial).any() else f"has no value where {x} is 0"
-        raise GlmkitError(
-            f"There is no effective dose, since the curve {reason}. Use inverse() for a given mean."
-        )
+        raise GlmkitError(f"There is no effective dose, since the curve {reason}. Use inverse() for a given mean.")
     low, high = _DOSES[crossings.argmax(axis=-1)], _DOSES[crossings.argmax(axis=-1) + 1]
     scenario = curves.scenario(low)
     for _ in range(_HALVINGS):

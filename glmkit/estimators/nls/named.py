@@ -61,9 +61,7 @@ def read_named(call: ModelCall, name: object, fixed: object) -> NamedCurve:
     """The curve that `curve=` names, for a formula `y ~ x`."""
     name = choose("curve", name, [*FORMS])
     if has_parameters(call.formula):
-        raise FormulaError(
-            f"curve={name!r} supplies the parameters. Write 'y ~ x', or leave curve= out."
-        )
+        raise FormulaError(f"curve={name!r} supplies the parameters. Write 'y ~ x', or leave curve= out.")
     y, x = response_and_regressor(call, "curve=")
     return named_curve(call, FORMS[name], regressor_sample(call, y, x), y, x, fixed)
 

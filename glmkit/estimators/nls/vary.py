@@ -9,6 +9,7 @@ import pandas as pd
 from glmkit import limits
 from glmkit.arrays import Array, Positions
 from glmkit.core.call import ModelCall
+from glmkit.data.model_frame import AUXILIARY
 from glmkit.design.groups import Grouping
 from glmkit.design.sample import Sample
 from glmkit.design.spec import DesignSpec
@@ -25,9 +26,7 @@ def read_vary(call: ModelCall, vary: object, names: tuple[str, ...]) -> tuple[tu
     own, groups = dict.fromkeys(names, ""), dict[str, object]()
     for name, given in by_parameter.items():
         if name not in names:
-            raise GlmkitError(
-                f"vary= names {name}, but the curve has {listing(names)}.{did_you_mean(name, names)}"
-            )
+            raise GlmkitError(f"vary= names {name}, but the curve has {listing(names)}.{did_you_mean(name, names)}")
         columns = _columns(call, given, names)
         key = tuple(each if isinstance(each, str) else id(each) for each in columns)
         own[name] = roles.setdefault(key, f"vary{len(roles)}")
@@ -103,9 +102,7 @@ def starting_values(start: Array, by_group: Mapping[str, object], names: tuple[s
     start = start.copy()
     for name, value in by_group.items():
         if name not in names:
-            raise GlmkitError(
-                f"start= names {name}, but the curve has {listing(names)}.{did_you_mean(name, names)}"
-            )
+            raise GlmkitError(f"start= names {name}, but the curve has {listing(names)}.{did_you_mean(name, names)}")
         start[names.index(name)] = real_number(f"The start of {name}", value)
     return start
 
@@ -120,10 +117,11 @@ def curves_of(curve: VaryingCurve, design: DesignSpec) -> tuple[pd.DataFrame, Po
     for role, positions in dict(zip(curve.roles, curve.positions, strict=True)).items():
         if role:
             order, grouping = np.argsort(positions), design.groups[role]
-            levels = grouping.levels[order].to_frame(index=False, name=[each.name for each in grouping.variables])
+            levels = grouping.levels[order].to_frame(index=False)
+            levels.columns = pd.Index([each.name for each in grouping.variables])
             common = cells.columns.intersection(levels.columns).tolist()
-            levels[role, "code"] = order
+            levels[AUXILIARY + role] = order
             cells = cells.merge(levels, on=common) if common else cells.merge(levels, how="cross")
     for role in design.groups:
-        codes[role] = cells.pop((role, "code")).to_numpy()
+        codes[role] = cells.pop(AUXILIARY + role).to_numpy()
     return cells, curve.places(codes, len(cells))
