@@ -3,6 +3,7 @@
 from glmkit.plots.canvas import Axes
 from glmkit.plots.diagnostics import plot_residuals, plot_roc
 from glmkit.plots.effects import plot_coefficients, plot_margins
+from glmkit.plots.event import plot_event
 from glmkit.plots.fitted import plot_control, plot_fit
 from glmkit.plots.observations import Observations
 from glmkit.results.display import PLOTS
@@ -29,6 +30,7 @@ PLOTS |= {
     "default": plot_default,
     "fit": plot_fit,
     "coefficients": plot_coefficients,
+    "event": plot_event,
     "residuals": plot_residuals,
     "margins": plot_margins,
     "roc": plot_roc,

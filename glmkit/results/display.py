@@ -89,6 +89,7 @@ def plot(fit: Fit, kind: str | None = None, ax: "Axes | None" = None, **options:
 
     "fit"           the data, the curve and its bands, along the column x=, with other columns held at=
     "coefficients"  the estimates and their intervals
+    "event"         an event study: the coefficients of the factor term=, with its base period at 0
     "residuals"     four panels, or as many as `ax` holds
     "margins"       average marginal effects; with by= or at=, average predictions
     "control"       the range of x that keeps the response between low= and high=

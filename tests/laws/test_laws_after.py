@@ -123,7 +123,8 @@ def test_every_question_is_answered_or_refused(model, tmp_path):
 def test_an_unusual_design_is_answered_or_refused(model, formula):
     usual, options = CALLS[model]
     try:
-        fit = getattr(gk, model)(formula.format(usual.split()[0]), DATA, **options)
+        instruments = " | z ~ w" if model == "iv" else ""
+        fit = getattr(gk, model)(formula.format(usual.split()[0]) + instruments, DATA, **options)
     except gk.GlmkitError:
         assert model in ("nls", "piecewise", "ridge", "pcr"), "only these need a parameter or a regressor of numbers"
     else:

@@ -7,6 +7,7 @@ SPECIMENS = {
     "iv": (QUARTERS, lambda df: gk.iv("CS ~ 1 | GDP ~ INV", df)),
     "iv-liml": (VOTERS, lambda df: gk.iv("news ~ age | ideology ~ party", df, method="liml", small=False)),
     "iv-gmm": (VOTERS, lambda df: gk.iv("news ~ vote | ideology + age ~ party + income", df, method="gmm")),
+    "iv-effects": (VOTERS, lambda df: gk.iv("news ~ age | income | ideology ~ party", df, cluster="income")),
 }
 
-CALLS = {"iv": ("y ~ z + g | x ~ I(x ** 3) + I(x > 0)", {})}
+CALLS = {"iv": ("y ~ z + g | x ~ I(center(x) ** 3) + I(center(x) > 0)", {})}

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from glmkit.arrays import Mask, Positions
 from glmkit.core.call import ModelCall
-from glmkit.design.info import RESPONSE, DesignInfo, Factor, Subterm
+from glmkit.design.info import DesignInfo
 from glmkit.design.sample import Sample
 from glmkit.design.spec import columns_used
 from glmkit.errors import FormulaError, listing
+from glmkit.estimators.absorbed import absorbing_sample
 from glmkit.formula.expression import Lag, contains
 from glmkit.formula.terms import parse
 from glmkit.formula.text import backticked
@@ -29,48 +30,24 @@ class OrderedInfo(DesignInfo):
     def precedence(self) -> Positions:
         return self.order
 
+    @cached_property
+    def with_response(self) -> "OrderedInfo":
+        plain = DesignInfo(self.names, self.subterms).with_response
+        return replace(self, names=plain.names, subterms=plain.subterms, order=np.append(self.order, self.width))
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """The `joint` design has the regressors' columns, then the excluded instruments, then the response.
+    """The `joint` design has the columns of the `regressors`, and then the excluded instruments.
 
-    The next fields are positions in it, each in the order in which collinear columns are kept.
+    The other fields are positions in it, each in the order in which collinear columns are kept.
     """
 
     joint: OrderedInfo
+    regressors: OrderedInfo
     exogenous: Positions
     excluded: Positions
     endogenous: Positions
-    first_stage: str = ""  # the right side of its formula
-
-    @classmethod
-    def of(cls, regressors: DesignInfo, instruments: DesignInfo, endogenous_terms: set[frozenset[str]]) -> "Columns":
-        is_endogenous = regressors.marks(s for s in regressors.subterms if _key(s) in endogenous_terms)
-        included = {_key(subterm) for subterm in regressors.subterms}
-        names, subterms = list(regressors.names), list(regressors.subterms)
-        for subterm in instruments.subterms:
-            if _key(subterm) not in included:
-                subterms.append(replace(subterm, start=len(names)))
-                names += instruments.names[subterm.start : subterm.start + subterm.width]
-        order = regressors.precedence
-        exogenous, endogenous = order[~is_endogenous[order]], order[is_endogenous[order]]
-        excluded = np.arange(regressors.width, len(names))
-        subterms.append(Subterm(RESPONSE, (Factor(RESPONSE, ("",)),), len(names)))
-        order = np.concatenate([exogenous, excluded, endogenous, [len(names)]])
-        return cls(OrderedInfo((*names, RESPONSE), tuple(subterms), order), exogenous, excluded, endogenous)
-
-    @property
-    def width(self) -> int:
-        """The number of the regressors' columns."""
-        return len(self.exogenous) + len(self.endogenous)
-
-    @cached_property
-    def structural(self) -> OrderedInfo:
-        """The joint design without the excluded instruments."""
-        *subterms, response = self.joint.subterms
-        own = (*(subterm for subterm in subterms if subterm.start < self.width), replace(response, start=self.width))
-        order = np.concatenate([self.exogenous, self.endogenous, [self.width]])
-        return OrderedInfo((*self.joint.names[: self.width], RESPONSE), own, order)
 
     def names(self, positions: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.joint.names[j] for j in positions)
@@ -81,9 +58,26 @@ class Columns:
         return self.joint.marks(s for s in self.joint.subterms if len(s.factors) == 1 and s.factors[0].name in single)
 
 
-def _key(subterm: Subterm) -> frozenset[str]:
+@lru_cache(maxsize=64)
+def _columns(regressors: DesignInfo, instruments: DesignInfo, endogenous_terms: frozenset[frozenset[str]]) -> Columns:
+    is_endogenous = regressors.marks(each for each in regressors.subterms if _key(each.term) in endogenous_terms)
+    included = {_key(subterm.term) for subterm in regressors.subterms}
+    names, subterms = list(regressors.names), list(regressors.subterms)
+    for subterm in instruments.subterms:
+        if _key(subterm.term) not in included:
+            subterms.append(replace(subterm, start=len(names)))
+            names += instruments.names[subterm.start : subterm.start + subterm.width]
+    order = regressors.precedence
+    exogenous, endogenous = order[~is_endogenous[order]], order[is_endogenous[order]]
+    excluded = np.arange(regressors.width, len(names))
+    joint = OrderedInfo(tuple(names), tuple(subterms), np.concatenate([exogenous, excluded, endogenous]))
+    own = OrderedInfo(regressors.names, regressors.subterms, np.append(exogenous, endogenous))
+    return Columns(joint, own, exogenous, excluded, endogenous)
+
+
+def _key(term: str) -> frozenset[str]:
     """What a:b and b:a share."""
-    return frozenset(subterm.term.split(":"))
+    return frozenset(term.split(":"))
 
 
 def instrumented_sample(call: ModelCall) -> tuple[Sample, Columns]:
@@ -93,27 +87,28 @@ def instrumented_sample(call: ModelCall) -> tuple[Sample, Columns]:
     if not parts.instruments:
         raise FormulaError("iv needs instruments. Write 'y ~ x | d ~ z', where z is an instrument for d.")
     endogenous, instruments = (_terms(response, side) for side in (parts.endogenous, parts.instruments))
-    written = call.parse(call.formula, takes=("instruments",))
+    written = call.parse(call.formula, takes=["effects", "instruments"])
     _refuse_two_roles(endogenous, [*written.named_terms], "an exogenous regressor", "before the first |")
     _refuse_two_roles(endogenous, instruments, "an instrument", "among the instruments")
-    exogenous = _right_side(parts.main, response)
-    sample = call.sample(
-        f"{response} ~ {exogenous} + ({parts.endogenous})",
-        takes=("instruments",),
-        designs={INSTRUMENTS: f"{exogenous} + ({parts.instruments})"},
+    sample = absorbing_sample(
+        call,
+        f"{parts.main} + ({parts.endogenous})",
+        takes=["instruments"],
+        designs={INSTRUMENTS: f"{first_stage_terms(call)}{' + 1' if parts.effects else ''}"},
     )
     sample.refuse_surplus_columns()
-    keys = {frozenset(":".join(term).split(":")) for term in endogenous}
-    columns = Columns.of(sample.rows.info, sample.rows.designs[INSTRUMENTS].info, keys)
-    effects = " + ".join(effect.name for effect in parts.effects)
-    first_stage = " | ".join(filter(None, [f"{exogenous.strip()} + {parts.instruments}", effects]))
-    columns = replace(columns, first_stage=first_stage)
+    keys = frozenset(_key(":".join(term)) for term in endogenous)
+    columns = _columns(sample.rows.info, sample.rows.designs[INSTRUMENTS].info, keys)
     return replace(sample, notes=(*sample.notes, *_remarks(sample, columns, endogenous))), columns
 
 
-def _right_side(main: str, response: str) -> str:
-    """The text after the ~, which a name in backticks may also contain."""
-    return main.split("~", response.count("~") + 1)[-1]
+def first_stage_terms(call: ModelCall) -> str:
+    """The exogenous regressors and the instruments, as the right side of a formula."""
+    parts = call.parts
+    # A name in backticks may also contain a ~.
+    exogenous = parts.main.split("~", backticked(call.response_code(call.formula)).count("~") + 1)[-1]
+    instruments = f"({parts.instruments})" if "-" in parts.instruments else parts.instruments
+    return f"{exogenous.strip()} + {instruments}"
 
 
 def _terms(response: str, side: str) -> list[tuple[str, ...]]:

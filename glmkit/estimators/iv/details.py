@@ -78,6 +78,8 @@ class InstrumentDetails(Details):
         facts.append(("R-squared", fixed(statistics.rsquared, 4)))
         if df is not None:
             facts.append(("Adj R-squared", fixed(statistics.rsquared_adj, 4)))
+        if estimates.absorbed:
+            facts.append(("Within R-sq.", fixed(statistics.rsquared_within, 4)))
         facts.append(("Root MSE", general(statistics.rmse, 7)))
         header = Beside(Facts([estimates.spec.title]), Facts(facts, 16, 11))
         if statistics.weight_type not in ("analytic", "probability"):
@@ -102,7 +104,7 @@ class InstrumentDetails(Details):
     @attribute(has_rows)
     def first_stage(self, fit: Fit) -> dict[str, Result]:
         """The regression of each endogenous column on all the instruments, under the fit's weights and errors."""
-        return dict(fit.once("first stages", lambda: first_stages(_optimum(fit).system)))
+        return dict(fit.once("first stages", lambda: first_stages(_optimum(fit).system, fit.estimates.formula)))
 
     @requires()
     def weak_instruments(self, fit: Fit) -> pd.DataFrame:

@@ -12,21 +12,23 @@ from glmkit.data.sources import source_of
 from glmkit.data.tables import Variable
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
-from glmkit.estimators.iv.columns import INSTRUMENTS
+from glmkit.estimators.iv.columns import INSTRUMENTS, first_stage_terms
 from glmkit.estimators.iv.system import System
 from glmkit.estimators.ols import fit_linear
 from glmkit.formula.expression import Column
 from glmkit.results.result import Result
 
 
-def first_stages(system: System) -> dict[str, Result]:
+def first_stages(system: System, formula: str) -> dict[str, Result]:
     """The fits by the name of their column. They have the rows of the second stage."""
+    call = ModelCall(formula, source_of(pd.DataFrame()), {}, system.options, "ols")
+    effects = " + ".join(effect.name for effect in call.parts.effects)
+    right_side = " | ".join(filter(None, [first_stage_terms(call), effects]))
     fits = {}
     for position in system.basis.kept[system.endogenous].tolist():
         sample = _explaining(system.sample, position)
         name = system.columns.joint.names[position]
-        call = ModelCall(f"{name} ~ {system.columns.first_stage}", source_of(pd.DataFrame()), {}, system.options, "ols")
-        fits[name] = fit_linear(call, sample)
+        fits[name] = fit_linear(call, sample).revised(formula=f"{name} ~ {right_side}")
     return fits
 
 

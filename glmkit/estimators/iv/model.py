@@ -12,15 +12,16 @@ from glmkit.core.options import Options
 from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.errors import DataError, GlmkitError, choose, flag, listing
+from glmkit.estimators.absorbed import Within
 from glmkit.estimators.iv.columns import INSTRUMENTS, instrumented_sample
 from glmkit.estimators.iv.details import InstrumentDetails, InstrumentedOptimum
 from glmkit.estimators.iv.hypotheses import first_stage_test
 from glmkit.estimators.iv.solving import METHODS, Solution, refuse_unidentified
-from glmkit.estimators.iv.system import System, system_of
+from glmkit.estimators.iv.system import System, leading, system_of
 from glmkit.results.building import build_estimates, omissions, with_f_test
 from glmkit.results.result import Result
 from glmkit.solvers.conditioning import centred_squares
-from glmkit.solvers.contract import Linear, squared_error
+from glmkit.solvers.contract import Linear, Optimum, squared_error
 
 # Staiger and Stock's rule of thumb for a first-stage F.
 _WEAK = 10
@@ -59,7 +60,7 @@ def iv(call: ModelCall, method: str = "2sls", small: bool = True) -> Result:
     method, small = choose("method", method, list(METHODS), {"tsls": "2sls"}), flag("small", small)
     call = replace(call, options=_errors(call.options, method))
     sample, columns = instrumented_sample(call)
-    system = system_of(sample, call.options, columns)
+    system = system_of(call, sample, columns)
     refuse_unidentified(system)
     width = len(system.basis.kept)
     if system.df_resid(width) <= 0:
@@ -71,13 +72,14 @@ def iv(call: ModelCall, method: str = "2sls", small: bool = True) -> Result:
     sampling = system.sampling(
         solution.scores, solution.residual, solution.bread, width, lambda resample: solve(resample).theta, small
     )
-    details = _details(system, method, solution)
-    optimum = _optimum(system, solution, statistics)
-    notes, empty = omissions(optimum.rows, system.factor.gram.diagonal())
+    details, within = _details(system, method, solution), _regressors_within(system)
+    optimum: Optimum = _optimum(system, solution, statistics)
+    notes, empty = (within.omissions if within else omissions)(optimum.rows, system.factor.gram.diagonal())
+    sample = sample.not_predicting_from(INSTRUMENTS)
     title = f"Instrumental-variables {method.upper()} regression"
     estimates = build_estimates(
         call,
-        sample.not_predicting_from(INSTRUMENTS),
+        sample,
         optimum,
         ModelSpec(title, "least squares", curvature=False, refusals=_REFUSALS),
         statistics,
@@ -85,9 +87,21 @@ def iv(call: ModelCall, method: str = "2sls", small: bool = True) -> Result:
         sampling=sampling,
         notes=[*notes, *_remarks(system, details)],
         empty=empty,
+        uncounted=sample.nobs - system.df_resid(0),
     )
     estimates = with_f_test(estimates) if small else estimates
-    return Result(estimates, details, sample.not_predicting_from(INSTRUMENTS), optimum)
+    if within:
+        estimates, optimum = within.restored(estimates, optimum)
+    return Result(estimates, details, sample, optimum)
+
+
+def _regressors_within(system: System) -> Within | None:
+    """The regressors alone, net of any effects."""
+    if not (within := system.within):
+        return None
+    original = replace(system.sample.rows, designs={})
+    info = replace(original.info, projection=leading(within.columns, original.info.width))
+    return replace(within, original=original, rows=replace(original, parts=within.rows.parts, info=info))
 
 
 def _errors(options: Options, method: str) -> Options:
@@ -101,10 +115,13 @@ def _statistics(system: System, solution: Solution, small: bool) -> Statistics:
     sample, info = system.sample, system.sample.rows.info
     gram = system.factor.gram
     tss = centred_squares(gram, info.constant)[-1] if info.has_intercept else gram[-1, -1]
-    if tss <= 0:
+    ssr, width = float(solution.residual @ solution.residual), len(solution.theta)
+    if system.within:
+        statistics = system.within.sums_of_squares(ssr, tss, width)
+    elif tss > 0:
+        statistics = sums_of_squares(ssr, tss, sample.nobs, width, info.has_intercept)
+    else:
         raise sample.nothing_to_explain()
-    ssr = float(solution.residual @ solution.residual)
-    statistics = sums_of_squares(ssr, tss, sample.nobs, len(solution.theta), info.has_intercept)
     return statistics if small else statistics._replace(scale=ssr / sample.nobs, rmse=(ssr / sample.nobs) ** 0.5)
 
 

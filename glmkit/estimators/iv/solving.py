@@ -123,7 +123,7 @@ def gmm(system: System) -> Solution:
 def _residual(system: System, theta: Array) -> Array:
     """The residual of an exact fit is 0, and not its rounding error."""
     residual: Array = system.response - system.regressors @ theta
-    is_exact = system.factor.kept[-1] != system.columns.joint.width - 1
+    is_exact = system.factor.kept[-1] != system.columns.joint.width
     is_exact &= residual @ residual < 1e-22 * (system.response @ system.response)
     return 0.0 * residual if is_exact else residual
 

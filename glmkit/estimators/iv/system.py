@@ -7,16 +7,20 @@ is algebra on small matrices. Only robust covariances read the rows again.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from glmkit.arrays import Array, Positions
+from glmkit.core.call import ModelCall
 from glmkit.core.options import Options
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block, Jacobian
+from glmkit.design.projection import Projection
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError
+from glmkit.estimators.absorbed import Absorption, Within
 from glmkit.estimators.iv.columns import Columns
 from glmkit.inference.covariance import Covariance, covariance
 from glmkit.solvers.cholesky import cholesky, solve_lower
@@ -35,12 +39,13 @@ class System:
 
     `included` axes span the exogenous regressors, and the first `instruments` axes all the instruments.
     `regressors` has a column of coordinates for each working column of `basis`, and `endogenous` says which of those
-    are endogenous. The `response` is less its `origin`.
+    are endogenous. The `response` is less its `origin`. With absorbed effects, the rows are those of `within`.
     """
 
     sample: Sample
     options: Options
     columns: Columns
+    within: Within | None
     rows: Rows
     factor: Conditioned
     axes: Array
@@ -76,8 +81,8 @@ class System:
         return _coordinates(self.factor, self.rows.basis, np.eye(len(self.factor.shift), 1, -position))[:, 0]
 
     def df_resid(self, count: int) -> int:
-        """That of a regression on these rows with `count` coefficients."""
-        return self.sample.nobs - count
+        """That of a regression on these rows with `count` coefficients, of which effects replace the intercept."""
+        return self.sample.nobs - count - (self.within.absorption.df_absorbed - 1 if self.within else 0)
 
     def sampling(
         self,
@@ -97,9 +102,8 @@ class System:
         variance = squares / (df if small else self.sample.nobs) if df > 0 else np.nan
         predictor, theta = _Combined(self.axes @ scores, self.axes @ residual), np.zeros(len(bread))
         optimum = Optimum(self.rows, predictor, _residual_as_score, theta, bread, variance, count, small_sample=small)
-        return covariance(
-            self.sample, optimum, self.options, df if small else None, lambda rows: refit(self.resampled(rows))
-        )
+        optimum = self.within.adjusted(optimum) if self.within else optimum
+        return covariance(self.sample, optimum, self.options, df if small else None, partial(self._refitted, refit))
 
     def moment_covariance(self, axes: slice, residual: Array) -> Array:
         """The covariance of the sums of some axes times a residual, with no small-sample factor."""
@@ -109,7 +113,16 @@ class System:
         scores = self.identity[:, axes]
         return plain.sampling(scores, residual, np.eye(scores.shape[1]), 0, lambda _: residual, False).covariance
 
-    def resampled(self, rows: Rows) -> "System":
+    def _refitted(self, refit: Callable[["System"], Array], resample: Rows) -> Array:
+        if not self.within:
+            return refit(self._reweighted(resample))
+
+        def net_of_effects(rows: Rows) -> Array:
+            return refit(self._reweighted(replace(resample, parts=rows.parts, info=rows.info.with_response)))
+
+        return self.within.refitting(net_of_effects)(resample.rebase(self.factor.basis(self.columns.joint.width)))
+
+    def _reweighted(self, rows: Rows) -> "System":
         """The same columns under the weights of a resample."""
         gram = self.axes.T @ rows.reduce(Block.weighted_gram) @ self.axes
         # The later axes may coincide in a resample that still identifies every coefficient.
@@ -152,27 +165,29 @@ def _residual_as_score(residual: Array, block: Block) -> Derivatives:
     return Derivatives(residual, residual, 1.0)
 
 
-def system_of(sample: Sample, options: Options, columns: Columns) -> System:
-    """Condition the columns, which takes one pass unless some are nearly collinear."""
-    joint = replace(sample.rows, designs={}).under(columns.joint)
-    single = columns.single_precision(sample)
+def system_of(call: ModelCall, sample: Sample, columns: Columns) -> System:
+    """Condition the columns, which takes one pass unless some are nearly collinear or effects are absorbed."""
+    given = Rows(sample.rows.parts, columns.joint, Basis.unshifted(columns.joint.width), sample.rows.size)
+    within = Absorption.of(call, sample).partial_out(given) if call.parts.effects else None
+    net = within.rows if within else given
+    joint, single, width = net.under(net.info.with_response), columns.single_precision(sample), columns.regressors.width
     factor = condition(joint, single)
-    width = columns.width
-    own = np.append(np.arange(width), columns.joint.width - 1)
-    structural = Rows(joint.parts, columns.structural, Basis.shifted(factor.shift[own]), joint.size)
-    basis = condition(structural, single[own], known=factor.gram[np.ix_(own, own)]).basis(width)
-    rows = joint.rebase(factor.basis(columns.joint.width))
-    rank = len(factor.kept)
-    axes = (solve_lower(factor.lower, np.eye(rank)) / factor.norms).T[factor.kept.argsort()]
-    shifted = np.zeros((columns.joint.width, len(basis.kept) + 1))
+    own = np.append(np.arange(width), columns.joint.width)
+    info = replace(columns.regressors, projection=leading(within.columns, width)) if within else columns.regressors
+    structural = Rows(joint.parts, info.with_response, Basis.shifted(factor.shift[own]), joint.size)
+    basis = condition(structural, single[:width], known=factor.gram[np.ix_(own, own)]).basis(width)
+    rows = joint.rebase(factor.basis(joint.width))
+    axes = (solve_lower(factor.lower, np.eye(len(factor.kept))) / factor.norms).T[factor.kept.argsort()]
+    shifted = np.zeros((joint.width, len(basis.kept) + 1))
     shifted[:width, :-1] = replace(basis, shift=np.zeros(width)).expand(np.eye(len(basis.kept)))
     shifted[-1, -1] = 1.0
     coordinates = _coordinates(factor, rows.basis, shifted)
     included = int(np.isin(factor.kept, columns.exogenous).sum())
     return System(
         sample,
-        options,
+        call.options,
         columns,
+        within,
         rows,
         factor,
         axes,
@@ -193,3 +208,9 @@ def _coordinates(factor: Conditioned, basis: Basis, shifted: Array) -> Array:
         shifted = shifted - np.outer(factor.combinations[j], shifted[j])
     working = basis.working(shifted)[np.searchsorted(basis.kept, factor.kept)]
     return np.asarray(factor.lower.T @ (working * factor.norms[:, None]))
+
+
+def leading(projection: Projection, count: int) -> Projection:
+    """The fit of only the first columns on the effects."""
+    coefficients, sizes, spreads = projection.coefficients, projection.sizes, projection.spreads
+    return Projection(projection.indicators, coefficients[:count], sizes[:count], spreads[:count])
