@@ -1,0 +1,197 @@
+"""Newton's method for a likelihood with absorbed effects. Each step is least squares on them with new weights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.arrays import Array, Mask
+from glmkit.design.basis import Basis
+from glmkit.design.blocks import Block
+from glmkit.design.projection import Indicators, Projection
+from glmkit.design.rows import Rows
+from glmkit.errors import ConvergenceError
+from glmkit.estimators.absorbed.within import project
+from glmkit.families.distributions import Likelihood
+from glmkit.families.links import Log
+from glmkit.solvers.absorption import TOLERANCE, EffectEquations
+from glmkit.solvers.cholesky import cholesky, inverse
+from glmkit.solvers.conditioning import condition
+from glmkit.solvers.contract import Derivatives, fixed_part
+
+PURPOSE = "a likelihood with absorbed effects"
+_STEPS, _HALVINGS = 200, 60
+# The method has converged when no row's predictor moves by this many units.
+_CONVERGED = 1e-7
+# An error in the effects has only its square in the coefficients, so early steps solve for them roughly.
+_ROUGH = 1e-4
+_LEAST_WEIGHT = 1e-100
+# Separation is looked for from this step on, at this interval.
+_FIRST_SEARCH, _SEARCH_INTERVAL = 11, 4
+# A row may be separated if a step moves it this far towards its response.
+_MOVING = 1e-3
+# A direction moves a row if by more than this share of the step that it came from.
+_MOVED = 1e-6
+
+
+class Regression(NamedTuple):
+    """Weighted least squares of a vector on the columns and the effects.
+
+    `columns` is the fit of the columns on the effects, and `theta` the coefficients on what that leaves, in `basis`.
+    `effects` are the indicators' coefficients beside the design's own columns.
+    """
+
+    columns: Projection
+    basis: Basis
+    theta: Array
+    bread: Array
+    effects: Array
+    fitted: Array
+    squares: Array  # of the working columns, and last of the vector
+    is_thin: bool
+
+
+class Solution(NamedTuple):
+    """The maximum: the `last` step's regression, the whole `theta` and `effects`, and each row's `eta` and weight."""
+
+    last: Regression
+    theta: Array
+    effects: Array
+    eta: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class AbsorbedNewton:
+    """`single` marks the columns that were stored in single precision."""
+
+    rows: Rows
+    indicators: tuple[Indicators, ...]
+    likelihood: Likelihood
+    single: Mask | None
+
+    @cached_property
+    def whole(self) -> Block:
+        """The response and the other numbers of all the rows."""
+        part = self.rows.parts.only(PURPOSE)
+        numbers = {role: part.among_used(column).astype(float, copy=False) for role, column in part.auxiliary.items()}
+        return Block(np.empty((0, part.size)), auxiliary=numbers)
+
+    @cached_property
+    def _shifted(self) -> Rows:
+        return self.rows.under(self.rows.info)
+
+    def regress(
+        self, vector: Array, weights: Array, previous: Regression | None = None, tolerance: float = TOLERANCE
+    ) -> Regression | None:
+        """None if it is singular. The first regression chooses the basis, and the later ones start from the last."""
+        shift, info = self._shifted.basis.shift, self.rows.info
+        weighted = self.rows.with_vector("weights", weights, PURPOSE).with_vector("y", vector, PURPOSE)
+        equations = EffectEquations(weighted, self.indicators)
+        equations.is_thin = bool(previous and previous.is_thin)
+        start = previous and np.pad(previous.columns.coefficients, ((0, 1), (0, 0)))
+        both = Rows(weighted.parts, info.with_response, Basis.shifted(np.append(shift, 0.0)), weighted.size)
+        fits = project(both, equations, start, tolerance)[0]
+        columns, net = fits.leading(info.width), replace(weighted, info=replace(info, projection=fits.leading(info.width)))
+        basis = previous.basis if previous else condition(net.raw(), self.single).basis(info.width)
+        extended = Basis(
+            np.zeros(info.width + 1),
+            np.append(basis.kept, info.width),
+            basis.replaced,
+            np.pad(basis.combinations, ((0, 1), (0, 0))),
+        )
+        gram = replace(both, info=replace(both.info, projection=fits), basis=extended).reduce(Block.weighted_gram)
+        if (lower := cholesky(gram[:-1, :-1])) is None:
+            return None
+        bread = inverse(lower)
+        theta = bread @ gram[:-1, -1]
+        slopes = basis.expand(theta)
+        effects = fits.coefficients[-1] - slopes @ columns.coefficients
+        shifted = Projection(self.indicators, effects[None].copy())
+        shifted.coefficients[0, self.indicators[0].span] += slopes @ shift
+        fitted = self._shifted.collect(lambda block: block.dot(slopes) + shifted.fitted(block.auxiliary)[0], PURPOSE)
+        squares = np.append(gram.diagonal()[:-1], fits.sizes[-1] ** 2)
+        return Regression(columns, basis, theta, bread, effects, fitted, squares, equations.is_thin)
+
+    def _step(
+        self, eta: Array, at: Derivatives, previous: Regression | None, tolerance: float, gap: Array | float = 0.0
+    ) -> tuple[Regression, Array]:
+        """The step and its weights. Where the observed curvature is negative, the expected serves until the end."""
+        observed = self.likelihood.observed and at.curvature.min() < 0
+        for use_expected in [False, True][observed and (previous is None or tolerance > TOLERANCE) :]:
+            curvature = self.likelihood.expected(eta, self.whole).curvature if use_expected else at.curvature
+            curvature = np.where(np.abs(curvature) > _LEAST_WEIGHT, curvature, _LEAST_WEIGHT)
+            weights = self.whole.weigh(curvature)
+            if step := self.regress(at.score / curvature + gap, weights, previous, tolerance):
+                return step, weights
+        raise _not_converged()
+
+    def _start(self, level: float) -> tuple[Regression, Array]:
+        """A first fit: to the log of the response under a log link, and otherwise a constant `level`."""
+        whole, offset = self.whole, fixed_part(self.whole)
+        if isinstance(self.likelihood.link, Log) and not self.likelihood.is_bounded:
+            mean = np.exp(level)
+            eta = np.log(np.maximum(whole.y, 0.0) + 0.1 * min(mean, 1.0))
+            at = self.likelihood.expected(eta, whole)
+            return self._step(eta, at, None, TOLERANCE, eta - offset)
+        weights = whole.weigh(np.ones(whole.size))
+        first = self.regress(np.full(whole.size, level - np.mean(offset)), weights)
+        if first is None:
+            raise _not_converged()
+        return first, weights
+
+    @np.errstate(all="ignore")
+    def maximise(self, level: float, unit: float) -> Solution | Mask:
+        """The maximum or, if it does not exist, some rows that are separated. `level` is eta at the mean response."""
+        whole, likelihood = self.whole, self.likelihood
+        step, weights = self._start(level)
+        theta, effects, eta = step.theta, step.effects, step.fitted + fixed_part(whole)
+        at, tolerance = likelihood(eta, whole), _ROUGH
+        value = whole.total(at.value)
+        for count in range(1, _STEPS if np.isfinite(value) else 0):
+            step, weights = self._step(eta, at, step, tolerance)
+            largest = np.abs(step.fitted).max() / unit
+            if largest < _CONVERGED and tolerance <= 100 * TOLERANCE:
+                return Solution(step, theta + step.theta, effects + step.effects, eta + step.fitted, weights)
+            is_due = count >= _FIRST_SEARCH and (count - _FIRST_SEARCH) % _SEARCH_INTERVAL == 0
+            if is_due and likelihood.separable and (separated := self._separated(step.fitted)).any():
+                return separated
+            share = abs(weights @ step.fitted**2) / (step.squares[-1] or 1.0)
+            tolerance = float(np.clip(min(share, largest) ** 2, TOLERANCE, _ROUGH))
+            rounding = 1e-12 * whole.total(np.abs(at.value))
+            for length in 0.5 ** np.arange(_HALVINGS):
+                at = likelihood(moved := eta + length * step.fitted, whole)
+                if (reached := whole.total(at.value)) >= value - rounding and np.isfinite(at.curvature).all():
+                    break
+            else:
+                break
+            theta, effects, eta, value = theta + length * step.theta, effects + length * step.effects, moved, reached
+        raise _not_converged()
+
+    def _separated(self, step: Array) -> Mask:
+        """Rows that some direction moves towards their responses, while it leaves every other row where it is.
+
+        The step proposes them. Less its own fit on the other rows, it is exactly 0 there, so it proves the separation
+        if it still moves the proposed rows the right way.
+        """
+        signs = self.likelihood.signs(self.whole).sum(axis=0)[0]
+        proposed, least = signs * step > _MOVING, _MOVED * np.abs(step).max()
+        # Each round takes back the rows that moved the wrong way.
+        for _ in range(10):
+            if not proposed.any() or proposed.all():
+                return np.asarray(proposed)
+            if (fit := self.regress(step * ~proposed, np.asarray(~proposed, float))) is None:
+                break
+            moves = signs * (step - fit.fitted)
+            if not (wrong := proposed & (moves < -least / 100)).any():
+                return np.asarray(proposed & (moves > least))
+            proposed &= ~wrong
+        return np.zeros(len(step), bool)
+
+
+def _not_converged() -> ConvergenceError:
+    return ConvergenceError(
+        "The likelihood with absorbed effects did not converge. Its maximum may be at the end of the mean's range: "
+        "try a log or logit link, or fewer effects."
+    )
