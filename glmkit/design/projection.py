@@ -47,6 +47,10 @@ class Projection:
     sizes: Array = field(default_factory=lambda: np.empty(0))
     spreads: Array = field(default_factory=lambda: np.empty(0))
 
+    def leading(self, count: int) -> "Projection":
+        """The fits of the first variables."""
+        return Projection(self.indicators, self.coefficients[:count], self.sizes[:count], self.spreads[:count])
+
     def subtract(self, columns: Array, auxiliary: Mapping[str, Array], first: int = 0) -> None:
         """Take the fitted values from the columns in place, from the variable at `first` on."""
         for each in self.indicators:

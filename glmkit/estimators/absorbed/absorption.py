@@ -94,6 +94,12 @@ class Absorption:
         """The rows of the table, in which an effect that is nested in a cluster is redundant."""
         return self._counted([each.role for each in self.indicators if each.slope is None and self._is_nested(each)])
 
+    @property
+    def level_counts(self) -> dict[str, int]:
+        """The levels of each effect, by name."""
+        pairs = zip(self.counts, self.indicators, strict=True)
+        return {count.name: count.levels for count, each in pairs if each.slope is None}
+
     def _is_nested(self, effect: Indicators) -> bool:
         sample = self.sample
         own = [variable.expression for variable in sample.groups[effect.role].variables]

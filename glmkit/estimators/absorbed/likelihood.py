@@ -60,6 +60,7 @@ class Solution(NamedTuple):
     effects: Array
     eta: Array
     weights: Array
+    offset: Array | float
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,10 @@ class AbsorbedNewton:
         start = previous and np.pad(previous.columns.coefficients, ((0, 1), (0, 0)))
         both = Rows(weighted.parts, info.with_response, Basis.shifted(np.append(shift, 0.0)), weighted.size)
         fits = project(both, equations, start, tolerance)[0]
-        columns, net = fits.leading(info.width), replace(weighted, info=replace(info, projection=fits.leading(info.width)))
+        columns, net = (
+            fits.leading(info.width),
+            replace(weighted, info=replace(info, projection=fits.leading(info.width))),
+        )
         basis = previous.basis if previous else condition(net.raw(), self.single).basis(info.width)
         extended = Basis(
             np.zeros(info.width + 1),
@@ -118,9 +122,11 @@ class AbsorbedNewton:
         self, eta: Array, at: Derivatives, previous: Regression | None, tolerance: float, gap: Array | float = 0.0
     ) -> tuple[Regression, Array]:
         """The step and its weights. Where the observed curvature is negative, the expected serves until the end."""
-        observed = self.likelihood.observed and at.curvature.min() < 0
-        for use_expected in [False, True][observed and (previous is None or tolerance > TOLERANCE) :]:
-            curvature = self.likelihood.expected(eta, self.whole).curvature if use_expected else at.curvature
+        is_concave = at.curvature.min() >= 0
+        curvatures = [at.curvature] if is_concave or tolerance <= TOLERANCE else []
+        if not is_concave:
+            curvatures.append(self.likelihood.expected(eta, self.whole).curvature)
+        for curvature in curvatures:
             curvature = np.where(np.abs(curvature) > _LEAST_WEIGHT, curvature, _LEAST_WEIGHT)
             weights = self.whole.weigh(curvature)
             if step := self.regress(at.score / curvature + gap, weights, previous, tolerance):
@@ -144,16 +150,16 @@ class AbsorbedNewton:
     @np.errstate(all="ignore")
     def maximise(self, level: float, unit: float) -> Solution | Mask:
         """The maximum or, if it does not exist, some rows that are separated. `level` is eta at the mean response."""
-        whole, likelihood = self.whole, self.likelihood
+        whole, likelihood, offset = self.whole, self.likelihood, fixed_part(self.whole)
         step, weights = self._start(level)
-        theta, effects, eta = step.theta, step.effects, step.fitted + fixed_part(whole)
+        theta, effects, eta = step.theta, step.effects, step.fitted + offset
         at, tolerance = likelihood(eta, whole), _ROUGH
         value = whole.total(at.value)
         for count in range(1, _STEPS if np.isfinite(value) else 0):
             step, weights = self._step(eta, at, step, tolerance)
             largest = np.abs(step.fitted).max() / unit
             if largest < _CONVERGED and tolerance <= 100 * TOLERANCE:
-                return Solution(step, theta + step.theta, effects + step.effects, eta + step.fitted, weights)
+                return Solution(step, theta + step.theta, effects + step.effects, eta + step.fitted, weights, offset)
             is_due = count >= _FIRST_SEARCH and (count - _FIRST_SEARCH) % _SEARCH_INTERVAL == 0
             if is_due and likelihood.separable and (separated := self._separated(step.fitted)).any():
                 return separated

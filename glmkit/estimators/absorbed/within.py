@@ -56,7 +56,7 @@ class Within:
     @classmethod
     def of(cls, absorption: "Absorption", rows: Rows, equations: EffectEquations) -> "Within":
         both, means = project(rows.under(rows.info.with_response), equations)
-        columns = Projection(both.indicators, both.coefficients[:-1], both.sizes[:-1], both.spreads[:-1])
+        columns = both.leading(rows.info.width)
         response = Projection(both.indicators, both.coefficients[-1:].copy())
         response.coefficients[0, both.indicators[0].span] -= means[-1]
         parts = rows.bare.with_auxiliary("y", partial(_net_response, response)).parts
@@ -211,7 +211,8 @@ def project(
         coefficients[first:] = equations.solve(sums, np.sqrt(squares), start, tolerance)
     coefficients[:, constant] += shift[:, None]
     spreads, means = np.pad(np.sqrt(np.abs(squares - weight * means**2)), (first, 0)), np.pad(means, (first, 0)) + shift
-    return Projection(indicators, coefficients, np.hypot(spreads, np.sqrt(weight) * means), spreads), means
+    sizes = np.maximum(np.hypot(spreads, np.sqrt(weight) * means), np.pad(np.sqrt(squares), (first, 0)))
+    return Projection(indicators, coefficients, sizes, spreads), means
 
 
 def _add_by_level(indicators: tuple[Indicators, ...], sums: Array, columns: Array, block: Block) -> Array:

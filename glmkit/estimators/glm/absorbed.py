@@ -23,7 +23,7 @@ from glmkit.families.distributions import Likelihood, NegativeBinomial
 from glmkit.solvers.contract import Derivatives, Objective, Optimum, Predictor
 
 # Each round drops some separated rows, and a few rounds drop them all.
-_ROUNDS = 100
+_ROUNDS = 10_000
 
 
 def refuse_unsuited(call: ModelCall, likelihood: Likelihood, has_start: bool, firth: bool) -> None:
@@ -46,7 +46,7 @@ def solve_absorbed(
     """The sample without its separated rows, its maximum, and how many more singletons dropping them left."""
     singletons = 0
     separated: Mask | None = None
-    for _ in range(_ROUNDS * 100):
+    for _ in range(_ROUNDS):
         newton = AbsorbedNewton(sample.rows, indicators, likelihood, sample.precision)
         mean = MeanResponse.of(sample.rows, likelihood)
         if mean.degenerate and not sample.unseparated:
@@ -111,7 +111,10 @@ class AbsorbedFit:
 
     def notes(self) -> tuple[list[str], tuple[str, ...]]:
         rows, sample = self.within.rows, self.sample
-        notes, empty = self.within.omissions(rows, rows.raw().reduce(Block.weighted_gram).diagonal()) if rows.width < rows.info.width else ([], ())
+        notes, empty = list[str](), tuple[str, ...]()
+        if rows.width < rows.info.width:
+            weighted = rows.raw().with_vector("weights", self.solution.weights, PURPOSE)
+            notes, empty = self.within.omissions(rows, weighted.reduce(Block.weighted_gram).diagonal())
         if sample.unseparated:
             notes.insert(0, separation_note(sample, []))
         if self.singletons:

@@ -8,12 +8,16 @@ from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Estimates
 from glmkit.core.spec import Boundary, ModelSpec, Ratio, Response
 from glmkit.core.statistics import Statistics
+from glmkit.design.sample import Sample
+from glmkit.estimators.absorbed import effect_sizes
 from glmkit.estimators.convergence import separation_note
+from glmkit.estimators.glm.absorbed import AbsorbedFit, refuse_unsuited
 from glmkit.estimators.glm.alpha import likelihood_at, with_alpha
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
 from glmkit.estimators.glm.sampling import GLMSample
+from glmkit.estimators.glm.small_groups import bias_notes, factor_sizes
 from glmkit.estimators.glm.solving import Model, solve
 from glmkit.estimators.glm.starting import Start
 from glmkit.families.distributions import Binomial, Likelihood, NegativeBinomial, PowerVariance
@@ -34,6 +38,9 @@ def fit_generalised(
 ) -> Result:
     """`general` reports as Stata's `glm` does: it names the information matrix, and tests no null model."""
     likelihood = data.likelihood
+    if effect_sizes(data.sample):
+        refuse_unsuited(call, likelihood, start is not None, firth)
+        return _fit_absorbed(call, data, title, general)
     estimates_alpha = isinstance(likelihood.family, NegativeBinomial) and math.isnan(likelihood.family.alpha)
     # The search for alpha starts from the Poisson fit.
     initial = Likelihood(FAMILIES["poisson"], likelihood.link) if estimates_alpha else likelihood
@@ -45,9 +52,11 @@ def fit_generalised(
     measures = measure(fitted, maximum)
     measures = measures._replace(constant=measures.constant + data.constant)
     null = null_kernel(fitted)
-    statistics = _statistics(fitted, measures, null)
+    statistics = _statistics(fitted, measures, null, fitted.rows.width)
     optimum = replace(maximum.optimum, dispersion=statistics.scale or 0.0)
     notes, empty = _notes(model, data.event)
+    if isinstance(likelihood.family, Binomial) and not firth:
+        notes += bias_notes(data.sample, factor_sizes(model.rows.info))
     alpha_is_zero = estimates_alpha and not has_alpha
     estimates = build_estimates(
         call,
@@ -62,9 +71,8 @@ def fit_generalised(
         ancillary=last_as_ancillary(optimum.theta, ["alpha"], logged=["alpha"]) if has_alpha else (),
         uncounted=int(alpha_is_zero),
     )
-    if general and estimates.errors.model_based:
-        heading = "EIM" if estimates.errors.kind == "eim" else "OIM"
-        estimates = replace(estimates, errors=estimates.errors._replace(heading=heading))
+    if general:
+        estimates = _naming_information(estimates)
     if not general and model.rows.info.has_intercept:
         # With alpha, the null model has its own. Both of those maxima leave out the same sum of log(y!).
         gain = maximum.value - with_alpha(*null_solution(model)).value if estimates_alpha else measures.kernel - null
@@ -73,6 +81,49 @@ def fit_generalised(
     if estimates_alpha:
         details = _with_alpha(details, estimates, 2 * (maximum.value - without_alpha.value))
     return Result(estimates, details, model.sample, optimum)
+
+
+def _fit_absorbed(call: ModelCall, data: GLMSample, title: str, general: bool) -> Result:
+    """As in ppmlhdfe, the model's test is Wald's of the slopes, and the null model has no effects."""
+    likelihood = data.likelihood
+    fit = AbsorbedFit(call, data.sample, likelihood)
+    sample, absorption = fit.sample, fit.absorption
+    constant_only = Model.of(sample.with_terms(((),)), likelihood)
+    measures, null = fit.measures(), null_kernel(constant_only)
+    measures = measures._replace(constant=measures.constant + data.constant)
+    statistics = _statistics(constant_only, measures, null, len(fit.theta) + absorption.df_absorbed - 1)
+    if not general:
+        llnull = statistics.llf - measures.kernel + null
+        statistics = statistics._replace(llnull=llnull, prsquared=1 - statistics.llf / llnull)
+    optimum = fit.optimum(constant_only.predictor, statistics.scale or 0.0)
+    notes, empty = fit.notes()
+    if isinstance(likelihood.family, Binomial):
+        notes += bias_notes(sample, factor_sizes(sample.rows.info) | absorption.level_counts)
+    estimates = build_estimates(
+        call,
+        sample,
+        optimum,
+        _spec(title, likelihood, data.event, firth=False, estimates_alpha=False),
+        statistics,
+        refit=fit.refit,
+        notes=[*_event_notes(sample, data.event), *notes],
+        empty=empty,
+        uncounted=absorption.df_absorbed - 1,
+    )
+    estimates, optimum = fit.within.restored(estimates, replace(optimum, objective=fit.likelihood))
+    estimates = _naming_information(estimates) if general else estimates
+    return Result(estimates, _details(likelihood, data.event, None), sample, optimum)
+
+
+def _naming_information(estimates: Estimates) -> Estimates:
+    if not estimates.errors.model_based:
+        return estimates
+    heading = "EIM" if estimates.errors.kind == "eim" else "OIM"
+    return replace(estimates, errors=estimates.errors._replace(heading=heading))
+
+
+def _event_notes(sample: Sample, event: Hashable | None) -> list[str]:
+    return [] if event is None else [f"The event is {sample.design.response.title} = {event}."]
 
 
 def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: bool, estimates_alpha: bool) -> ModelSpec:
@@ -93,8 +144,8 @@ def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: boo
     )
 
 
-def _statistics(model: Model, measures: Measures, null: float) -> Statistics:
-    df_resid = model.sample.nobs - model.rows.width
+def _statistics(model: Model, measures: Measures, null: float, rank: int) -> Statistics:
+    df_resid = model.sample.nobs - rank
     scale = 1.0 if not model.likelihood.family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan
     return Statistics(
         df_resid=df_resid,
@@ -123,8 +174,7 @@ def _details(likelihood: Likelihood, event: Hashable | None, penalised_llf: floa
 def _notes(model: Model, event: Hashable | None) -> tuple[list[str], tuple[str, ...]]:
     before, rows = model.original.rows, model.rows
     notes, empty = omissions(before, model.original.squares)
-    if event is not None:
-        notes.insert(0, f"The event is {model.sample.design.response.title} = {event}.")
+    notes[:0] = _event_notes(model.sample, event)
     if rows.size < before.size:
         lost = [rows.info.names[j] for j in rows.info.written_order if before.basis.mask[j] > rows.basis.mask[j]]
         notes.append(separation_note(model.sample, lost))

@@ -50,7 +50,14 @@ def glm(
     4.27
     """
     data = glm_sample(
-        call, likelihood_named(family, link, alpha, var_power), offset, exposure, trials, event, fractions=True
+        call,
+        likelihood_named(family, link, alpha, var_power),
+        offset,
+        exposure,
+        trials,
+        event,
+        fractions=True,
+        absorbs=True,
     )
     return fit_generalised(call, data, "Generalized linear models", start, general=True)
 
@@ -66,7 +73,9 @@ def _binary(name: str, title: str, route: Route | None = None) -> Estimator:
         start: Start | None = None,
     ) -> Result:
         firth = flag("firth", firth)
-        data = glm_sample(call, likelihood_named("binomial", name), offset, exposure, trials, event, penalised=firth)
+        data = glm_sample(
+            call, likelihood_named("binomial", name), offset, exposure, trials, event, penalised=firth, absorbs=True
+        )
         return fit_generalised(call, data, title, start, firth)
 
     estimator.__doc__ = f"""{title} of a response that is 0 or 1, true or false, or one of two labels.
@@ -111,7 +120,7 @@ def poisson(
     >>> round(gk.poisson("visits ~ diseases", gk.datasets.load("visits")).prsquared, 3)
     0.05
     """
-    data = glm_sample(call, likelihood_named("poisson"), offset, exposure)
+    data = glm_sample(call, likelihood_named("poisson"), offset, exposure, absorbs=True)
     return fit_generalised(call, data, "Poisson regression", start)
 
 
@@ -129,5 +138,5 @@ def nbreg(
     >>> round(gk.nbreg("visits ~ diseases", gk.datasets.load("visits")).alpha, 3)
     1.28
     """
-    data = glm_sample(call, likelihood_named("negative_binomial"), offset, exposure)
+    data = glm_sample(call, likelihood_named("negative_binomial"), offset, exposure, absorbs=True)
     return fit_generalised(call, data, "Negative binomial regression", start)

@@ -14,6 +14,7 @@ from glmkit.core.options import ColumnLike
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted, listing
+from glmkit.estimators.absorbed import absorbing_sample
 from glmkit.estimators.glm.events import as_written, event_position
 from glmkit.families.distributions import Binomial, Family, Likelihood, log_choices, trials
 from glmkit.families.links import Power
@@ -42,8 +43,9 @@ def glm_sample(
     event: Hashable | None = None,
     fractions: bool = False,
     penalised: bool = False,
+    absorbs: bool = False,
 ) -> GLMSample:
-    """`fractions` lets a binomial response lie between 0 and 1.
+    """`fractions` lets a binomial response lie between 0 and 1, and `absorbs` lets the formula have effects.
 
     Survey weights have no scale of their own, so in a `penalised` likelihood they are made to average 1.
     """
@@ -57,7 +59,8 @@ def glm_sample(
         raise GlmkitError("exposure= adds a log, which suits link='log'. Use that link, or offset=.")
     if binomial and not family.dispersed and totals is None and event is None:
         _refuse_unstated_weights(call)
-    sample = call.sample(
+    build = partial(absorbing_sample, call) if absorbs else call.sample
+    sample = build(
         response="label" if event is not None else "any" if binomial and totals is None else "number",
         auxiliary={"offset": offset, "exposure": exposure, "trials": totals},
         estimates_dispersion=family.dispersed,
