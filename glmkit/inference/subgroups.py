@@ -1,52 +1,63 @@
 """The rows of a fit, divided by the levels of some columns."""
 
-from collections.abc import Hashable, Mapping
+import itertools
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit import limits
-from glmkit.arrays import Positions
+from glmkit.arrays import Array, Positions
 from glmkit.data.labels import in_order
+from glmkit.data.model_frame import RESPONSE
 from glmkit.data.parts import Parts
 from glmkit.data.tables import Table
 from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, did_you_mean, listing
+from glmkit.formula.expression import Column
 from glmkit.inference.scenarios import Scenario
 
 _Key = tuple[Hashable, ...]
+_Given = str | pd.Series
 
 
 def subgroups(
     scenarios: Parts[Scenario], sample: Sample, rows: Rows, over: object
 ) -> list[tuple[dict[str, Hashable], Parts[Scenario]]]:
     """The labels and the rows of each combination that occurs. `over` holds names of columns, or Series."""
-    given = list(over) if isinstance(over, list | tuple) else [] if over is None else [over]
-    if not given:
+    if over is None:
         return [({}, scenarios)]
-    if not all(isinstance(each, str | pd.Series) for each in given):
+    given = list(over) if isinstance(over, list | tuple) else [over]
+    if not given or not all(isinstance(each, str | pd.Series) for each in given):
         raise GlmkitError("over= takes the name of a column, a Series on the data's index, or a list of them.")
-    columns = {
-        each if isinstance(each, str) else str(each.name or f"over{i or ''}"): each for i, each in enumerate(given)
-    }
+    columns = {_title(each, i): each for i, each in enumerate(given)}
     if any(isinstance(each, pd.Series) for each in given):
         sample.tables.only("over= with a Series")
-    positions = sample.tables.zip(rows.parts).map(partial(_positions, columns))
-    keys = list(positions.reduce(set, set.union))
-    for i, name in reversed(list(enumerate(columns))):
-        ranks = {level: rank for rank, level in enumerate(_levels(sample, name, columns[name], {k[i] for k in keys}))}
-        keys = [key for _, key in sorted(((ranks[key[i]], key) for key in keys), key=lambda pair: pair[0])]
-    both = scenarios.zip(positions)
-    return [(dict(zip(columns, key, strict=True)), both.map(partial(_taken, key))) for key in keys]
+    divided = scenarios.zip(sample.tables.zip(rows.parts)).map(partial(_divided, columns))
+    keys = list(divided.reduce(lambda pair: set(pair[1]), set.union))
+    ranks = [
+        _ranks(sample, scenarios, name, column, {key[i] for key in keys})
+        for i, (name, column) in enumerate(columns.items())
+    ]
+    keys.sort(key=lambda key: [rank[level] for rank, level in zip(ranks, key, strict=True)])
+    return [(dict(zip(columns, key, strict=True)), divided.map(partial(_group, key))) for key in keys]
 
 
-def _column(table: Table, name: str, given: str | pd.Series) -> pd.Series:
+def _title(given: _Given, position: int) -> str:
+    return given if isinstance(given, str) else str(given.name or f"over{position or ''}")
+
+
+def _column(table: Table, name: str, given: _Given) -> pd.Series:
     if isinstance(given, pd.Series):
-        if not (given.index.equals(table.index) or given.index.is_unique):
+        if given.index.equals(table.index):
+            return given
+        if not given.index.is_unique:
             raise DataError(f"over={name} cannot be matched with the rows. Give it the index of the fit's data.")
-        return given if given.index.equals(table.index) else given.reindex(table.index)
+        return given.reindex(table.index)
     if given not in table.columns:
         raise GlmkitError(
             f"over={given!r} is not among the columns that the fit kept: {listing(table.columns)}."
@@ -55,31 +66,70 @@ def _column(table: Table, name: str, given: str | pd.Series) -> pd.Series:
     return table.columns[given]
 
 
-def _positions(columns: Mapping[str, str | pd.Series], pair: tuple[Table, Part]) -> dict[_Key, Positions]:
-    """Where each combination is among the used rows of one partition."""
-    table, part = pair
-    codes, keys = np.zeros(part.size, np.intp), list[_Key]([()])
-    for name, given in columns.items():
-        column = _column(table, name, given)
-        own, labels = pd.factorize(column if part.used is None else column.iloc[part.used])
-        if (own < 0).any():
-            raise DataError(f"over={name} is missing in some rows of the fit. Give those a label, with fillna.")
-        if len(keys) * len(labels) > limits.LEVELS:
-            raise GlmkitError(f"over={name} makes more than {limits.LEVELS:,} groups, the limit. Bin it with pd.cut.")
-        codes, keys = codes * len(labels) + own, [(*key, label) for key in keys for label in labels.tolist()]
+def _factor(scenario: Scenario, given: _Given) -> tuple[Array, Sequence[Any]] | None:
+    """The codes and the levels of a column that the model has as a factor, or that names one."""
+    for key, variable in scenario.design.regressors.items() if isinstance(given, str) else ():
+        if variable.levels and key in scenario.part.values and (key == given or variable.expression == Column(given)):
+            return scenario.part.values[key], variable.levels
+    return None
+
+
+def _coded(table: Table, part: Part, name: str, given: _Given) -> tuple[Array, Sequence[Any]]:
+    column = _column(table, name, given)
+    codes, labels = pd.factorize(column if part.used is None else column.iloc[part.used])
+    if (codes < 0).any():
+        raise DataError(f"over={name} is missing in some rows of the fit. Give those a label, with fillna.")
+    return codes, labels.tolist()
+
+
+def _divided(
+    columns: Mapping[str, _Given], given: tuple[Scenario, tuple[Table, Part]]
+) -> tuple[Scenario, dict[_Key, slice]]:
+    """One partition with each combination's rows together, and where they are."""
+    scenario, (table, part) = given
+    coded = [_factor(scenario, column) or _coded(table, part, name, column) for name, column in columns.items()]
+    sizes = [len(labels) for _, labels in coded]
+    if np.prod(sizes, dtype=float) > limits.LEVELS:
+        raise GlmkitError(f"over={listing(columns)} makes over {limits.LEVELS:,} groups, the limit. Use fewer levels.")
+    if not scenario.size:
+        return scenario, {}
+    cells = np.ravel_multi_index([codes for codes, _ in coded], sizes)
+    spans = itertools.pairwise([0, *np.bincount(cells).cumsum().tolist()])
+    keys = itertools.product(*(labels for _, labels in coded))
     # numpy sorts short integers in linear time.
-    order = codes.astype(np.min_scalar_type(len(keys))).argsort(kind="stable")
-    groups = np.split(order, np.bincount(codes, minlength=len(keys)).cumsum())
-    return {key: rows for key, rows in zip(keys, groups, strict=False) if len(rows)}
+    order = cells.astype(np.min_scalar_type(np.prod(sizes))).argsort(kind="stable")
+    return _taken(scenario, order), {key: slice(a, b) for key, (a, b) in zip(keys, spans, strict=False) if b > a}
 
 
-def _levels(sample: Sample, name: str, given: str | pd.Series, present: set[Hashable]) -> list[Hashable]:
-    """In the order of a categorical's categories, or else sorted."""
-    dtype = sample.tables.first(lambda table: _column(table, name, given).dtype)
-    known = dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else []
-    return [*known, *in_order(list(present.difference(known)))]
+def _taken(scenario: Scenario, rows: Positions | slice) -> Scenario:
+    """Some rows, without the response. A column that is itself a variable is copied only once."""
+    part, design = scenario.part, scenario.design
+    index = pd.RangeIndex(len(range(part.size)[rows] if isinstance(rows, slice) else rows))
+
+    def taken(arrays: Mapping[str, Array]) -> dict[str, Array]:
+        needed = {key: array for key, array in arrays.items() if key != RESPONSE}
+        return {key: array[rows] if isinstance(rows, slice) else array.take(rows, 0) for key, array in needed.items()}
+
+    part = Part(index, taken(part.values), taken(part.auxiliary), taken(part.labels))
+    columns = {}
+    for name, column in scenario.table.columns.items():
+        is_variable = name in part.values and design.regressors[name].expression == Column(name)
+        is_same = is_variable and design.regressors[name].levels is None and column.dtype == part.values[name].dtype
+        columns[name] = pd.Series(part.values[name] if is_same else column.array[rows], index, name=name, copy=False)
+    return replace(scenario, table=Table(index, columns), part=part)
 
 
-def _taken(key: _Key, pair: tuple[Scenario, Mapping[_Key, Positions]]) -> Scenario:
-    scenario, positions = pair
-    return scenario.take(positions.get(key, np.arange(0)))
+def _group(key: _Key, divided: tuple[Scenario, Mapping[_Key, slice]]) -> Scenario:
+    scenario, spans = divided
+    return _taken(scenario, spans.get(key, slice(0)))
+
+
+def _ranks(
+    sample: Sample, scenarios: Parts[Scenario], name: str, given: _Given, present: set[Hashable]
+) -> dict[Hashable, int]:
+    """The place of each level: as in the model's factor or the column's categories, or else sorted."""
+    known = scenarios.first(lambda scenario: list((_factor(scenario, given) or ((), ()))[1]))
+    if not known:
+        dtype = sample.tables.first(lambda table: _column(table, name, given).dtype)
+        known = dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else []
+    return {level: rank for rank, level in enumerate([*known, *in_order(list(present.difference(known)))])}

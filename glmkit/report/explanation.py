@@ -18,7 +18,11 @@ from glmkit.errors import listing
 from glmkit.inference.retransformation import log_unit
 from glmkit.inference.scenarios import without_lags
 from glmkit.report.captions import event_text, level_text
+from glmkit.report.numbers import in_prose
 from glmkit.report.text import printable
+
+# Between these ratios, a change is said in percent.
+_SMALLEST_SHARE, _LARGEST_MULTIPLE = 0.1, 2.0
 
 
 class Explanation(str):
@@ -93,14 +97,24 @@ class Scale(NamedTuple):
     unit: float | None = None
 
     def value(self, eta: float) -> str:
-        return f"{eta if self.unit is None else _exp(self.unit * eta):.4g}"
+        return in_prose(eta if self.unit is None else _exp(self.unit * eta))
 
     def difference(self, change: float) -> str:
         direction = "lower" if change < 0 else "higher"
         if self.unit is None:
-            return f"{abs(change):.4g} units {direction}"
+            size = in_prose(abs(change))
+            return f"{size} {'unit' if size == '1' else 'units'} {direction}"
         ratio = _exp(self.unit * change)
-        return f"{100 * abs(ratio - 1):.4g}% {direction} (a ratio of {ratio:.4g})"
+        if not _SMALLEST_SHARE < ratio < _LARGEST_MULTIPLE:
+            return f"{in_prose(_exp(abs(self.unit * change)), 3)} times {direction}"
+        percent = f"{in_prose(100 * abs(math.expm1(self.unit * change)))}% {direction}"
+        return percent if in_prose(ratio) == "1" else f"{percent} (a ratio of {in_prose(ratio)})"
+
+    def multiple(self, change: float) -> str | None:
+        """Such as "106 times the odds of y", for a change that is too large to say in percent."""
+        if self.unit is None or _SMALLEST_SHARE < (ratio := _exp(self.unit * change)) < _LARGEST_MULTIPLE:
+            return None
+        return f"{in_prose(ratio, 3)} times {self.subject}"
 
 
 def _exp(value: float) -> float:
@@ -148,12 +162,14 @@ class _Meaning(NamedTuple):
         verb = "are" if scale.subject.startswith("the odds") else "is"
         if self.kind == "baseline":
             return f"{scale.subject} {verb} {scale.value(value)} where {self.text}."
+        if self.kind == "difference" and (multiple := scale.multiple(self.step * value)):
+            return f"an observation has {multiple} where {self.text}."
         if self.kind == "difference":
             return f"{scale.subject} {verb} {scale.difference(self.step * value)} where {self.text}."
         if self.kind == "interaction":
             measure = "difference" if scale.unit is None else "ratio"
             return f"the {measure} in {scale.subject} is itself {scale.difference(self.step * value)} {self.text}."
-        return f"estimated at {value:.4g}, {self.text}."
+        return f"estimated at {in_prose(value)}, {self.text}."
 
 
 @dataclass(frozen=True)
@@ -249,7 +265,7 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
         scale = " on the log scale" if estimates.spec.logs_response else ""
         lines.append(
             f"The model accounts for {statistics.rsquared:.2%} of the {variation}{scale} (R-squared), "
-            f"and its typical error is {statistics.rmse:.4g}."
+            f"and its typical error is {in_prose(statistics.rmse or 0.0)}."
         )
     elif statistics.prsquared is not None and estimates.spec.criterion == "loss":
         lines.append(f"The loss is {statistics.prsquared:.1%} less than with no regressors (pseudo R-squared).")

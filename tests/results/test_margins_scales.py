@@ -133,3 +133,18 @@ def test_margins_carry_their_count_and_notes():
 def test_other_spellings_are_shown_ours(call, advice):
     with pytest.raises(gk.GlmkitError, match=advice):
         call()
+
+
+@pytest.mark.parametrize("method", ["wald", "profile"])
+def test_ratios_are_the_exponentials_with_the_same_tests(method):
+    plain, ratios = LOGIT.tidy(), LOGIT.tidy(eform=True)
+    assert ratios.std_error.tolist() == approx((np.exp(plain.estimate) * plain.std_error).tolist())
+    assert ratios.p_value.equals(plain.p_value) and ratios.upper.equals(np.exp(plain.upper))
+    assert LOGIT.conf_int(method=method, eform=True).equals(np.exp(LOGIT.conf_int(method=method)))
+
+
+def test_a_large_ratio_is_explained_as_a_multiple():
+    data = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [10, 10, 1, 106]})
+    for formula, words in [("y ~ x", "106 times the odds"), ("y ~ I(1 - x)", "0.00943 times the odds")]:
+        assert words in gk.logit(formula, data, weights="n", weight_type="frequency").explain()
+    assert "e+" not in gk.ols("I(y * 1e7) ~ x", DATA).explain()
