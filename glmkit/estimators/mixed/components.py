@@ -42,10 +42,18 @@ def components_of(groupings: Sequence[Varying]) -> list[Component]:
 
 @dataclass(frozen=True, eq=False)
 class Variances:
-    """The `values` of the components, and their `covariance`, which is NaN if they are not identified."""
+    """The `values` of the components, and how they and theta move with errors that are independent and standard.
+
+    The `slopes` of the values are NaN if they are not identified.
+    """
 
     values: Array
-    covariance: Array
+    slopes: Array
+    theta_slopes: Array
+
+    @property
+    def covariance(self) -> Array:
+        return self.slopes.T @ self.slopes
 
     @classmethod
     def at(cls, minimum: Minimum, groupings: Sequence[Varying]) -> "Variances":
@@ -62,8 +70,9 @@ class Variances:
 
         centre = values(minimum.point.roots, minimum.point.scale)
         around = [(values(up.roots, up.scale), values(down.roots, down.scale)) for up, down in minimum.neighbours]
-        slopes = minimum.slopes(around, centre)
-        return cls(centre, slopes.T @ slopes + (0.0 if minimum.is_identified else np.nan))
+        slopes = minimum.slopes(around, centre) + (0.0 if minimum.is_identified else np.nan)
+        thetas = [(up.theta, down.theta) for up, down in minimum.neighbours]
+        return cls(centre, slopes, minimum.slopes(thetas, np.zeros_like(minimum.point.theta)))
 
     def columns(self, components: Sequence[Component], level: float) -> dict[str, Array]:
         """Estimates with their errors and intervals. That of a variance is the interval of its log; 0 has none."""

@@ -229,6 +229,6 @@ save_as(
 )
 save_as("varying columns", Varying, "name design columns expansion loadings counts within")
 save_as("random design", RandomDesign, "role designs width levels")
-save_as("variance components", Variances, "values covariance")
+save_as("variance components", Variances, "values slopes theta_slopes")
 save_as("predictor with random effects", WithEffects, "designs effects")
 save_as("cross products by group", CrossProducts, "gram own across between places")

@@ -34,6 +34,7 @@ class Neighbour(NamedTuple):
 
     roots: Sequence[Root]
     scale: float
+    theta: Array
     bread: Array
 
 
@@ -52,8 +53,8 @@ class Minimum(NamedTuple):
     def is_identified(self) -> bool:
         return bool(np.linalg.eigvalsh(self.hessian)[0] > _FLAT)
 
-    def slopes(self, values: Sequence[tuple[Array, Array]], centre: Array) -> Array:
-        """The derivatives of something that is proportional to the residual variance, from its values at `neighbours`.
+    def slopes(self, values: Sequence[tuple[Array, Array]], in_log_scale: Array) -> Array:
+        """The derivatives of something, from its values at `neighbours` and its slope in the log residual variance.
 
         They are in uncorrelated parameters that have a variance of 1. The last is the residual variance's own error.
         """
@@ -61,7 +62,7 @@ class Minimum(NamedTuple):
         kept = curvatures > _FLAT
         differences = np.array([(up - down) / (2 * _DIFFERENCE) for up, down in values])
         slopes = np.tensordot((axes[:, kept] * np.sqrt(2 / curvatures[kept])).T, differences, 1)
-        return np.concatenate([slopes, [centre * math.sqrt(2 / self.point.criterion.df)]])
+        return np.concatenate([slopes, [in_log_scale * math.sqrt(2 / self.point.criterion.df)]])
 
 
 def minimise(criterion: Criterion) -> Minimum:
@@ -161,7 +162,7 @@ def _with_curvature(point: Iterate) -> Minimum:
 
     def visit(step: Array) -> tuple[Array, Neighbour]:
         other = Iterate(point.criterion, point.moved(step))
-        return point.gradient_at(other, step), Neighbour(other.roots, other.scale, other.bread)
+        return point.gradient_at(other, step), Neighbour(other.roots, other.scale, other.theta, other.bread)
 
     visits = [(visit(step), visit(-step)) for step in _DIFFERENCE * np.eye(len(point.directions))]
     hessian = np.array([up[0] - down[0] for up, down in visits]) / (2 * _DIFFERENCE)
