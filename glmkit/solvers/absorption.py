@@ -28,7 +28,7 @@ _CELLS_PER_ROW = 2
 # A column is spanned by others if they leave less than this share of its sum of squares.
 _SPANNED = 1e-11
 # The equations are singular, so the factor is of a matrix with this much more on its diagonal.
-_RIDGE = 1e-11
+_RIDGE = 1e-12
 
 
 class EffectEquations:
@@ -84,11 +84,10 @@ class EffectEquations:
         own, others = (np.ascontiguousarray(sums.compress(mask, 1).T) for mask in (~self.is_other, self.is_other))
         target = others - self.times(self.others, self.largest, self._solve_largest(own))
         solution = np.zeros_like(target) if start is None else np.ascontiguousarray(start[:, self.is_other].T)
-        iterate = partial(self._conjugate_gradients, target, solution, (tolerance * norms) ** 2)
-        self.is_thin = self.is_thin or not (
-            iterate(self._scaled, _FIRST_STEPS) or iterate(self._scaled, self._steps_worth_a_factor())
-        )
-        if self.is_thin and not iterate(self._factor, _FACTORED_STEPS):
+        limits = (tolerance * norms) ** 2
+        iterate = partial(self._conjugate_gradients, target, solution, limits)
+        self.is_thin = self.is_thin or not (iterate(_FIRST_STEPS) or iterate(self._steps_worth_a_factor()))
+        if self.is_thin and not self._refine(target, solution, limits):
             raise ConvergenceError(
                 "The absorbed effects did not converge, as can happen when weights differ by many orders of magnitude. "
                 "Absorb fewer effects, or leave out the rows with extreme weights."
@@ -98,9 +97,7 @@ class EffectEquations:
         coefficients[:, ~self.is_other] = self._solve_largest(own - self.times(self.largest, self.others, solution)).T
         return coefficients
 
-    def _conjugate_gradients(
-        self, target: Array, solution: Array, limits: Array, precondition: Callable[[Array], Array], steps: int
-    ) -> bool:
+    def _conjugate_gradients(self, target: Array, solution: Array, limits: Array, steps: int) -> bool:
         """Improve every column of the solution in place, and say whether all have converged."""
         residual = target - self._reduced_times(solution) if solution.any() else target.copy()
         direction, previous = np.zeros_like(solution), np.ones(len(limits))
@@ -108,7 +105,7 @@ class EffectEquations:
             is_open = ~(self._reciprocals @ (residual * residual) <= limits)
             if not is_open.any() or step == steps:
                 break
-            gradient = precondition(residual)
+            gradient = self._scales[:, None] * residual
             size = np.einsum("ij,ij->j", residual, gradient)
             direction = gradient + direction * _ratio(size, previous, is_open)
             image = self._reduced_times(direction)
@@ -117,6 +114,15 @@ class EffectEquations:
             residual -= length * image
             previous = size
         return not is_open.any()
+
+    def _refine(self, target: Array, solution: Array, limits: Array) -> bool:
+        """The same with the factor. Its rounding in the null space would mislead conjugate gradients."""
+        for _ in range(_FACTORED_STEPS):
+            residual = target - self._reduced_times(solution)
+            if (self._reciprocals @ (residual * residual) <= limits).all():
+                return True
+            solution += self._factor(residual)
+        return False
 
     @cached_property
     def _reciprocals(self) -> Array:
@@ -132,9 +138,6 @@ class EffectEquations:
         tables = [self.tables[i, other] for i in self.largest]
         pairs = product(range(len(tables)), repeat=2)
         return np.asarray(sum(_column_products(tables[i], tables[j], self.inverse[i, j]) for i, j in pairs))
-
-    def _scaled(self, residual: Array) -> Array:
-        return np.asarray(self._scales[:, None] * residual)
 
     def _steps_worth_a_factor(self) -> int:
         """How many more steps cost what a factor might, judged by the band of the two effects with most levels."""
