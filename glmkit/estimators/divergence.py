@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Parameters:
     def solution(self, criterion: Criterion, result: OptimizeResult) -> tuple[Array, Array]:
         """Theta and the bread, or an error that names the parameters in which the likelihood is flat."""
         if result.bread is None or not self.is_regular(result):
-            raise self._failure(criterion, result)
+            raise self.failure(criterion, result)
         return result.theta + result.step, result.bread
 
     def refitted(self, criterion: Criterion, theta: Array) -> Array:
@@ -91,20 +92,23 @@ class Parameters:
         optimum = Optimum(criterion.rows, criterion.predictor, criterion.objective, theta, bread)
         return Maximum(optimum, result.value, refit)
 
-    def undetermined(self, criterion: Criterion, theta: Array) -> list[str]:
-        """The names of the parameters that make up the flat directions at theta."""
-        curvature, units = criterion(theta, True).curvature, self.typical()
-        if curvature is None or not np.isfinite(curvature).all():
-            return []
-        information, directions = np.linalg.eigh(curvature * units * units[:, None] / self.weight)
-        flat = directions[:, information < max(1e-4, 1e-13 * information.max())]
-        # Under complete separation every direction is flat, and the cause is the one that theta has followed.
-        drift = np.abs(flat @ (flat.T @ (theta / units)))
-        shares = (drift if drift.max() > 3 else np.linalg.norm(flat, axis=1)) * np.array(self.names, bool)
-        return [name for name, share in zip(self.names, shares, strict=True) if share > max(shares.max() / 20, 1e-3)]
+    def directions(self, criterion: Criterion, theta: Array) -> tuple[Array, Array, Array]:
+        """The directions in which the criterion is flat at theta and the others, as columns; and their units."""
+        curvature, units = criterion(theta, True).curvature, np.maximum(self.units, self.typical())
+        assert curvature is not None
+        scaled = curvature * units * units[:, None] / self.weight
+        information, axes = np.linalg.eigh(scaled if np.isfinite(scaled).all() else np.eye(len(theta)))
+        is_flat = np.abs(information) < max(100 * _FLAT, 1e-14 * information.max())
+        return axes[:, is_flat], axes[:, ~is_flat], units
 
-    def _failure(self, criterion: Criterion, result: OptimizeResult) -> GlmkitError:
-        if not (names := self.undetermined(criterion, result.theta)):
+    def failure(self, criterion: Criterion, result: OptimizeResult) -> GlmkitError:
+        """The error for a result that is not a strict maximum."""
+        flat, _, units = self.directions(criterion, result.theta)
+        # Under complete separation every direction is flat, and the cause is the one that theta has followed.
+        drift = np.abs(flat @ (flat.T @ (result.theta / units)))
+        shares = (drift if drift.max() > 3 else np.linalg.norm(flat, axis=1)) * [bool(name) for name in self.names]
+        names = list(compress(self.names, shares > max(shares.max() / 20, 1e-3)))
+        if not names:
             return ConvergenceError(
                 f"The likelihood of {self.response} did not converge to a maximum. "
                 "Check for extreme values, or use fewer terms."

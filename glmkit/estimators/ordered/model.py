@@ -23,7 +23,7 @@ from glmkit.estimators.ordered.brant import brant
 from glmkit.families.links import LINKS
 from glmkit.families.ordinal import Bounds, Ordered, logistic_interval, normal_interval
 from glmkit.report.captions import level_text
-from glmkit.report.equations import linear_predictors
+from glmkit.report.equations import linear_sum
 from glmkit.report.explanation import Scale
 from glmkit.report.outputs import Test
 from glmkit.results.building import build_estimates, omissions, unnamed_equation, with_null_model
@@ -66,7 +66,7 @@ class OrderedDetails(Details):
         return Test.of(brant(fit), ["Brant test of parallel regressions", "H0: The same slopes at every cutpoint"])
 
     def equation(self, estimates: Estimates, digits: int) -> str:
-        name, (total,) = estimates.design.response.name, linear_predictors(estimates, digits).values()
+        name, total = estimates.design.response.name, linear_sum(estimates.design, estimates.by_term, digits)
         return "\n".join(
             f"{estimates.spec.link}(Pr({name} <= {level_text(outcome)})) = {cut.value:.{digits}g} - ({total})"
             for outcome, cut in zip(estimates.spec.outcomes, estimates.ancillary, strict=False)
@@ -132,7 +132,7 @@ def _fit(call: ModelCall, spec: ModelSpec, objective: Objective) -> Result:
     parameters = Parameters.of(sample.design.response.name, design).without_first().with_constants(*[""] * cuts)
     maximum = finite_maximum(design, SummedCriterion(rows, Bounds(cuts), objective), start, parameters)
 
-    origin = rows.basis.expand(np.eye(rows.width))[0, 1:] * -1
+    origin = -rows.basis.expand(np.eye(rows.width))[0, 1:]
     notes, empty = omissions(rows, design.squares)
     estimates = build_estimates(
         call,

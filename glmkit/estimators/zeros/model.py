@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,12 +15,12 @@ from glmkit.core.spec import Boundary, ModelSpec
 from glmkit.core.statistics import Statistics
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
-from glmkit.errors import ConvergenceError, DataError, GlmkitError, choose
-from glmkit.estimators.convergence import Maximum
+from glmkit.errors import DataError, GlmkitError, choose, listing
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.details import alpha_sections
 from glmkit.estimators.glm.sampling import checked_response
-from glmkit.estimators.zeros.search import Candidate, Search
+from glmkit.estimators.zeros.boundaries import maximum_of
+from glmkit.estimators.zeros.search import Search
 from glmkit.families.distributions import log_factorial
 from glmkit.families.zeros import WithZeros
 from glmkit.inference.hypotheses import joint_chi2
@@ -35,6 +36,11 @@ from glmkit.solvers.likelihood import ConditionedDesign
 
 _NO_ALPHA = "alpha is on its boundary of 0: the counts are not overdispersed, so their distribution is Poisson."
 _NO_INFLATION = "The chance of an excess zero is on its boundary of 0, so this is the fit of {}."
+_INFINITE = (
+    "The zero equation's probability is 0 or 1 in some rows, so there is no finite estimate for its {}. "
+    "The other estimates and the predictions are those of that limit."
+)
+_NO_LEVERAGE = "{name} needs a positive curvature in every row, which a model of zeros lacks. Use vce='robust'."
 _FAMILY_ALIASES = dict.fromkeys(["negbin", "nbreg", "nb", "nbinomial", "negative binomial"], "negative_binomial")
 
 
@@ -66,7 +72,12 @@ class ZeroDetails(Details):
 
     def equation(self, estimates: Estimates, digits: int) -> str:
         counts, zeros = super().equation(estimates, digits).splitlines()
-        return f"{counts}\n{zeros if len(estimates.bases[1].kept) else 'Pr(excess) = 0'}"
+        if not len(estimates.bases[1].kept):
+            return f"{counts}\nPr(excess) = 0"
+        if np.isnan(estimates.params[estimates.design.info.width :][estimates.bases[1].mask]).any():
+            # The finite coefficients alone would not give the predictions.
+            return counts
+        return f"{counts}\n{zeros}"
 
     def scale_of(self, estimates: Estimates, equation: Hashable) -> Scale:
         name = estimates.design.response.title
@@ -151,7 +162,8 @@ def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapp
         raise GlmkitError(f"zero={zero!r} has no coefficient to estimate. Use zero='1' for a constant.")
     search = Search.of(sample.design.response.name, ConditionedDesign.of(sample), zeros)
     best = search.best(model)
-    maximum, fitted, rows = _maximum(search, best), best.model, search.count.rows
+    maximum, infinite = maximum_of(search, best)
+    fitted, rows = best.model, search.count.rows
     theta = maximum.optimum.theta
 
     notes, empty = omissions(rows, search.count.squares)
@@ -160,6 +172,9 @@ def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapp
         notes.append(_NO_ALPHA)
     if not fitted.inflated:
         notes.append(_NO_INFLATION.format("nbreg" if fitted.dispersed else "poisson"))
+    if infinite.any():
+        notes.append(_INFINITE.format(listing(compress(zeros.rows.info.names, infinite))))
+    bases = (rows.basis, zeros.rows.basis if fitted.inflated else zeros.rows.basis.narrowed(np.arange(0)))
     designs = {"count": rows.info, "zero": zeros.rows.info}
     slopes = np.arange(rows.info.has_intercept, rows.width)
     estimates = build_estimates(
@@ -172,7 +187,8 @@ def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapp
         notes=notes,
         empty=empty,
         coefficients=[Coefficient(equation, term) for equation, info in designs.items() for term in info.names],
-        bases=[rows.basis, zeros.rows.basis if fitted.inflated else zeros.rows.basis.narrowed(np.arange(0))],
+        bases=bases,
+        params=np.where(np.append(np.zeros(rows.info.width), infinite), np.nan, maximum.params(bases)),
         ancillary=last_as_ancillary(theta, ["alpha"], logged=["alpha"]) if fitted.dispersed else (),
         uncounted=rows.width + zeros.rows.width + model.dispersed - len(theta),
     )
@@ -194,6 +210,7 @@ def _spec(title: str, model: WithZeros) -> ModelSpec:
         "count",
         distribution=f"{kind} {'negative_binomial' if model.dispersed else 'poisson'}",
         link="log",
+        refusals={"influence": _NO_LEVERAGE},
         boundary=Boundary("alpha", f"{kind} poisson") if model.dispersed else None,
     )
 
@@ -217,13 +234,3 @@ def _checked(sample: Sample, model: WithZeros) -> tuple[Sample, int, float]:
     if model.hurdle and not zeros:
         raise DataError(f"{name} is never 0, so the hurdle has no finite estimate. Use poisson or nbreg.")
     return sample, round(weight if sample.counts_weights else zeros), float(log_factorials)
-
-
-def _maximum(search: Search, best: Candidate) -> Maximum:
-    parameters, criterion = search.parameters(best.model), search.criterion(best.model)
-    if best.model.dispersed and not parameters.is_regular(best.result) and best.result.theta[-1] > math.log(1e4):
-        raise ConvergenceError(
-            f"The likelihood of {search.response} rises without end as alpha grows, since the positive counts are "
-            "more dispersed than any truncated negative binomial. Use nbreg, or family='poisson' with vce='robust'."
-        )
-    return parameters.maximum(criterion, best.result)
