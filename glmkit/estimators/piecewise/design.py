@@ -20,6 +20,11 @@ from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.estimators.piecewise.nonlinear import refined_optimum, whole_curve
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_subterms
+from glmkit.estimators.piecewise.meeting import gap_gradients
+from glmkit.families.links import Linked
+from glmkit.solvers.cholesky import cholesky, inverse
+from glmkit.solvers.constraints import constrain
+from glmkit.solvers.newton import SummedCriterion
 from glmkit.formula.expression import Call, Constant, Node
 from glmkit.results.building import omissions
 from glmkit.solvers.breaks.axis import Breaks
@@ -40,16 +45,41 @@ class Solved(NamedTuple):
     basis: Basis
     params: Array
     notes: list[str]
+    gaps: Array | None = None  # where curves meet, the derivatives in theta of their difference at each break
 
 
 def solve(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
     """The least squares fit with the breaks held where they are."""
-    if breaks.theta is not None:
+    solved = _solve_apart(sample, plan, breaks)
+    return made_to_meet(solved, plan, breaks.points)[0] if plan.joined and len(breaks.points) else solved
+
+
+def made_to_meet(solved: Solved, plan: Plan, points: Array) -> tuple[Solved, float]:
+    """The fit whose curves meet at these points, and what the objective loses by that.
+
+    A point that is estimated takes up its constraint, so the bread is that of curves which need not meet.
+    """
+    optimum = solved.optimum
+    gaps = gap_gradients(solved.sample.design, plan, points, solved.params)
+    gaps = gaps @ solved.basis.expand(np.eye(len(optimum.theta))[: len(solved.basis.kept)])
+    if plan.nonlinear:
+        return solved._replace(gaps=gaps), 0.0
+    met, loss = constrain(optimum, gaps, np.zeros(len(points)))
+    curvature = SummedCriterion(met.rows, met.predictor, met.objective)(met.theta, True).curvature
+    lower = None if curvature is None else cholesky(curvature)
+    met = replace(met, bread=optimum.bread if lower is None else inverse(lower), free=None)
+    params = solved.basis.expand(met.theta[: len(solved.basis.kept)])
+    return solved._replace(optimum=met, ssr=solved.ssr + 2 * max(loss, 0.0), params=params, gaps=gaps), loss
+
+
+def _solve_apart(sample: Sample, plan: Plan, breaks: Breaks) -> Solved:
+    if plan.nonlinear:
+        assert breaks.theta is not None
         curve, point = refined_optimum(sample, plan, breaks.points, breaks.theta)
         predictor, theta, bread, basis = in_working_basis(curve, point)
         optimum = Optimum(sample.rows, predictor, squared_error, theta, bread)
         return Solved(sample, optimum, point.ssr, curve.names, basis, point.theta, [])
-    unbroken, sample = sample, _broken(sample, plan, breaks.points)
+    unbroken, sample = sample, broken(sample, plan, breaks.points)
     solution = least_squares(sample.rows, sample.precision)
     if solution.rows.width < solution.rows.info.width:
         # Within a segment, a column that lies far from zero, such as a time in seconds, can seem constant.
@@ -66,7 +96,7 @@ def with_breaks_moved(sample: Sample, plan: Plan, optimum: Optimum, points: Arra
     """The same coefficients in the same basis, with the breaks elsewhere."""
     if plan.nonlinear:
         return replace(optimum, predictor=_curve_at(optimum.predictor, plan, points))
-    moved = _broken(replace(sample, rows=optimum.rows), plan, points)
+    moved = broken(replace(sample, rows=optimum.rows), plan, points)
     return replace(optimum, rows=moved.rows.rebase(optimum.rows.basis))
 
 
@@ -92,7 +122,7 @@ def in_basis_of(predictor: Predictor, other: Solved) -> tuple[Array, Array]:
     return theta, change @ other.optimum.bread @ change.T
 
 
-def _broken(sample: Sample, plan: Plan, points: Array) -> Sample:
+def broken(sample: Sample, plan: Plan, points: Array) -> Sample:
     """The sample under the design that has breaks at these points."""
     info, table = _design_info(plan, len(points)), sample.tables.only(PURPOSE)
     added = _variables(plan, sample.design.auxiliary["by"].expression, points.tolist())
@@ -148,23 +178,38 @@ class Knotted(Linear):
 
     knots: tuple[float, ...]
 
-    def steps(self, block: Block) -> Array:
-        return np.asarray(block.auxiliary["by"] > np.array(self.knots)[:, None], float)
+    def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
+        eta, _ = Linear().linearise(block, theta[: block.width])
+        return eta, Block(np.concatenate([block.matrix(), _steps(self.knots, block)]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnottedLink(Linked):
+    """The same in a generalised linear model."""
+
+    knots: tuple[float, ...]
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
-        return block.dot(theta[: block.width]), Block(np.concatenate([block.matrix(), self.steps(block)]))
+        return Knotted(self.knots).linearise(block, theta)
+
+
+def _steps(knots: tuple[float, ...], block: Block) -> Array:
+    return np.asarray(block.auxiliary["by"] > np.array(knots)[:, None], float)
 
 
 def with_knots(optimum: Optimum, points: Array) -> Optimum:
     """The optimum of a fit with known knots, as one in which they are parameters too."""
-    predictor = Knotted(tuple(points.tolist()))
+    knots, known = tuple(points.tolist()), optimum.predictor
+    predictor = KnottedLink(known.link, known.floor, knots=knots) if isinstance(known, Linked) else Knotted(knots)
 
     def cross_products(block: Block) -> tuple[Array, Array]:
-        steps = block.weigh(predictor.steps(block))
+        steps = block.weigh(_steps(knots, block))
+        if isinstance(known, Linked):
+            steps = steps * optimum.derivatives(block)[0].curvature
         return block.tdot(steps), steps.sum(axis=1)
 
     across, beyond = optimum.rows.reduce(cross_products)
-    among = np.minimum.outer(beyond, beyond)
+    among = beyond[np.maximum.outer(*[np.arange(len(knots))] * 2)]
     explained = optimum.bread @ across
     sizes, directions = np.linalg.eigh(among - across.T @ explained)
     # A step that the regressors already hold, such as a dummy for the same period, adds no variance.

@@ -10,14 +10,16 @@ from glmkit.core.estimates import Estimates
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError, listing, whole_number
 from glmkit.estimators.piecewise import evidence
-from glmkit.estimators.piecewise.design import Knotted, with_breaks_moved, with_jumps_moved
+from glmkit.estimators.piecewise.design import Knotted, KnottedLink, with_breaks_moved, with_jumps_moved
 from glmkit.estimators.piecewise.partition import Partition
 from glmkit.estimators.piecewise.plan import Plan
 from glmkit.estimators.piecewise.rivals import Rival
 from glmkit.estimators.piecewise.search import SortedSample
 from glmkit.estimators.piecewise.table import PiecewiseTable, axis_name
-from glmkit.report.elements import Facts
-from glmkit.report.numbers import fixed
+from glmkit.report.elements import Beside, Element, Facts, Row
+from glmkit.report import headers
+from glmkit.estimators.glm.details import GLMDetails
+from glmkit.report.numbers import count, fixed, general
 from glmkit.report.outputs import Test, aligned
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute, check, has_rows, requires
@@ -70,11 +72,14 @@ class PiecewiseDetails(PiecewiseTable):
     @requires(_has_points, _has_no_given_points, has_rows)
     def ssr_profile(self, fit: Fit, which: int = 1) -> pd.Series:
         """The sum of squares by the place of one breakpoint, counted from 1, with any others where they are."""
+        return self._profile(fit, which).rename("ssr")
+
+    def _profile(self, fit: Fit, which: int) -> pd.Series:
         if whole_number("which", which, least=1) > len(self.partition.points):
             raise GlmkitError(f"There is no breakpoint {which}: the fit has {len(self.partition.points)}.")
         search, breaks = self._search(fit)
         points, totals = search.profile(breaks, which - 1)
-        return pd.Series(totals, pd.Index(self.partition.shown(points), name=axis_name(fit.estimates)), name="ssr")
+        return pd.Series(totals, pd.Index(self.partition.shown(points), name=axis_name(fit.estimates)))
 
     @requires(has_rows)
     def break_test(self, fit: Fit) -> Test:
@@ -83,12 +88,12 @@ class PiecewiseDetails(PiecewiseTable):
         The second has a simulated p-value, the same on every run, that allows for the search. Both follow `vce=`.
         """
         plan, partition = self.plan, self.partition
-        ordered = SortedSample(fit.estimation_sample, plan)
+        ordered = self._ordered(fit)
         null = "H0: no break; the first curve holds throughout" if len(plan.curves) > 1 else "H0: no break"
         if len(partition.points) and not self.breaks:
             where = f"{ordered.by} = {listing(partition.written(partition.points))}"
             if plan.nested:
-                chow = evidence.chow(ordered, fit.optimum, fit.estimates)
+                chow = evidence.chow(replace(ordered, sample=fit.estimation_sample), fit.optimum, fit.estimates)
                 return Test.of(chow, [f"Chow test of a break at {where}", null])
             cuts = ordered.axis.cuts_at(partition.points)
         else:
@@ -120,13 +125,49 @@ class PiecewiseDetails(PiecewiseTable):
 
     def _search(self, fit: Fit) -> tuple[Search, Breaks]:
         points = self.partition.points
-        search = SortedSample(fit.estimation_sample, self.plan).search(len(points), self.partition.min_size)
-        return search, Breaks(search.axis.cuts_at(points), points)
+        search = self._ordered(fit).search(len(points), self.partition.min_size)
+        return search, Breaks(search.axis.cuts_at(points), points, fit.estimates.params if self.plan.nonlinear else None)
+
+    def _ordered(self, fit: Fit) -> SortedSample:
+        return SortedSample(fit.estimation_sample, self.plan)
+
+
+@dataclass(frozen=True, eq=False)
+class PiecewiseGLMDetails(GLMDetails, PiecewiseDetails):
+    """Those of a generalised linear model with breaks."""
+
+    @requires(_has_points, _has_no_given_points, has_rows)
+    def deviance_profile(self, fit: Fit, which: int = 1) -> pd.Series:
+        """The deviance by the place of one breakpoint, counted from 1, with any others where they are."""
+        return self._profile(fit, which).rename("deviance")
+
+    def header(self, estimates: Estimates) -> list[Element]:
+        statistics = estimates.statistics
+        left = [("Family", self.family), ("Link", self.link), ("Deviance", general(statistics.deviance, 10))]
+        right = [("Number of obs", count(statistics.nobs)), ("Breaks", count(len(self.partition.points)))]
+        right += [("Residual df", count(statistics.df_resid)), ("Scale parameter", general(statistics.scale))]
+        if estimates.spec.criterion == "likelihood":
+            left.append(headers.log_likelihood(estimates, 10))
+        return [Facts([self.title(estimates)]), Beside(Facts(left, 21, 17), Facts(right, 16, 10))]
+
+    def sections(self, estimates: Estimates, equations: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
+        return PiecewiseDetails.sections(self, estimates, equations, eform, level)
+
+    def footer(self, estimates: Estimates) -> list[Element]:
+        return PiecewiseDetails.footer(self, estimates)
+
+    def _ordered(self, fit: Fit) -> SortedSample:
+        """The search had all the rows, and also those that its result predicts perfectly."""
+        sample = fit.estimation_sample
+        whole = sample.restricted(sample.unseparated) if sample.unseparated else sample
+        return SortedSample(whole, self.plan, self._likelihood(fit.estimates))
 
 
 save_as("piecewise details", PiecewiseDetails, "breaks plan partition")
+save_as("piecewise glm details", PiecewiseGLMDetails, "breaks plan partition family link alpha var_power event")
 save_as("broken line", Knotted, "knots")
-save_as("piecewise plan", Plan, "curves common bending nonlinear transform indicator_suffix coefficient_suffix")
+save_as("linked broken line", KnottedLink, "link floor knots")
+save_as("piecewise plan", Plan, "curves common bending nonlinear transform indicator_suffix coefficient_suffix joined")
 save_as("nonlinear segment", Nonlinear, "curve start bounds template")
 save_as("partition", Partition, "points extents sizes min_size calendar lags variances intervals rivals")
 save_as("rival fit", Rival, "points ends covariance", working_params="theta")

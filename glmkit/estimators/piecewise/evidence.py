@@ -17,7 +17,7 @@ from glmkit.estimators.piecewise.search import SortedSample
 from glmkit.inference import breaks as theory
 from glmkit.inference.distributions import critical_value
 from glmkit.inference.hypotheses import Statistic, joint_chi2
-from glmkit.solvers.breaks.algebra import residualise
+from glmkit.solvers.breaks.algebra import orthonormal, residualise
 from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.breaks.jumps import Jumps
 from glmkit.solvers.cholesky import solve_lower
@@ -49,13 +49,25 @@ def criteria(ordered: SortedSample, candidates: list[Breaks]) -> Array:
         if in_time is not None:
             pasts.append(np.full(len(residuals), np.nan))
             pasts[-1][in_time[1:]] = residuals[in_time[:-1]]
-        size = len(fit.optimum.theta) + count * (1 if plan.bending else 2)
+        size = len(fit.optimum.theta) + count * _cost_of_break(plan)
         floor = max(floor, 1e-20 * fit.ssr)
         if plan.bending and not count:
             penalty = theory.knot_penalty(residuals, pasts, sample.nobs)
         serial, plain = (theory.serial_bic(residuals, each, sample.nobs, size, floor) for each in (pasts, []))
         scores[:, count] = serial + count * penalty, plain
     return scores
+
+
+def likelihood_criteria(ordered: SortedSample, fits: list[Estimates]) -> Array:
+    """The same from the fit of each number of breaks. The largest gives any dispersion, and both rows are alike."""
+    deviances = np.array([fit.statistics.deviance for fit in fits], float) / (fits[-1].statistics.scale or 1e-300)
+    sizes = [len(fit.params) + count * _cost_of_break(ordered.plan) for count, fit in enumerate(fits)]
+    return np.tile(deviances + np.log(ordered.sample.nobs) * np.array(sizes), (2, 1))
+
+
+def _cost_of_break(plan: Plan) -> int:
+    """The parameters that it counts as, besides the coefficients."""
+    return 1 if plan.bending else 2
 
 
 def _root_weights(block: Block) -> Array:
@@ -72,7 +84,7 @@ def _previous_means(ordered: SortedSample, residuals: Array) -> Array:
     return previous
 
 
-def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None) -> Array:
+def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None, gaps: Array | None) -> Array:
     """For each break, the variance of the errors that applies to its estimate.
 
     That is the residual variance, times what the fit's covariance makes of the classical one in the direction that
@@ -95,6 +107,8 @@ def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, poi
             variance = max(variance, theory.serial_variance(loadings, residuals, len(direction)))
         return float(variance / classical if (classical := form(optimum.bread)) > 0 else optimum.dispersion)
 
+    if gaps is not None:
+        return np.array([along(direction) for direction in gaps])
     if plan.bending:
         return np.array([along(direction) for direction in np.eye(len(optimum.theta))[-len(points) :]])
 
@@ -102,7 +116,11 @@ def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, poi
         moved = np.where(np.arange(len(points)) == index, neighbour, points)
         difference = np.nan_to_num(_fitted(with_breaks_moved(sample, plan, optimum, moved)) - fitted)
         rows = optimum.rows.with_vector("gap", difference, PURPOSE)
-        return np.asarray(rows.reduce(lambda b: optimum.derivatives(b)[1].tdot(b.weigh(b.auxiliary["gap"]))))
+        return np.asarray(rows.reduce(projected))
+
+    def projected(block: Block) -> Array:
+        derivatives, jacobian = optimum.derivatives(block)
+        return jacobian.tdot(block.weigh(derivatives.curvature * block.auxiliary["gap"]))
 
     fitted, ends = _fitted(optimum), np.concatenate([[-np.inf], points, [np.inf]])
     return np.array([max(along(gap(at, ends[at + side])) for side in (0, 2)) for at in range(len(points))])
@@ -118,28 +136,41 @@ def _influence(optimum: Optimum, direction: Array, block: Block) -> Array:
 def intervals(search: Search, breaks: Breaks, plan: Plan, df: int | None, variances: Array, level: float) -> Array:
     """Those that invert the test of each place: by F for a knot, and by Hansen's likelihood ratio for a jump."""
     critical = critical_value(level, df) ** 2
-    if not plan.bending:
+    if not plan.continuous:
         critical *= theory.jump_critical_value(level) / critical_value(level, None) ** 2
     # A fit with no residual degrees of freedom rejects no place.
     return search.intervals(breaks, np.nan_to_num(critical * variances.clip(0), nan=np.finfo(float).max))
 
 
-def _unbroken(ordered: SortedSample) -> tuple[Array, Array]:
-    """The columns and response if the first curve holds throughout; of a nonlinear one, its tangent and residuals."""
+def _unbroken_columns(ordered: SortedSample) -> Array:
+    return np.concatenate([ordered.columns(ordered.plan.curves[0]), ordered.columns(ordered.plan.common)])
+
+
+def _unbroken(ordered: SortedSample) -> tuple[Array, Array, Array | None]:
+    """The columns, response and weights if the first curve holds throughout.
+
+    Of a nonlinear curve they are its tangent and residuals, and of a likelihood the working response and weights.
+    """
     plan = ordered.plan
+    if ordered.likelihood:
+        columns = _unbroken_columns(ordered)
+        basis, deviance = orthonormal(columns), ordered.deviance
+        (theta,) = deviance.fit(basis[None], np.full(len(ordered.x), deviance.level))[1]
+        return columns, *deviance.linearised(theta @ basis)
     if not plan.nonlinear:
-        return np.concatenate([ordered.columns(plan.curves[0]), ordered.columns(plan.common)]), ordered.y
+        return _unbroken_columns(ordered), ordered.y, ordered.weights
     optimum = solve(ordered.sample, plan, ordered.breaks_at(np.empty(0))).optimum
     tangent = optimum.rows.collect(lambda block: cast(Block, optimum.derivatives(block)[1]).matrix(), PURPOSE)
-    return tangent[:, ordered.order], ordered.y - _fitted(optimum)[ordered.order]
+    return tangent[:, ordered.order], ordered.y - _fitted(optimum)[ordered.order], ordered.weights
 
 
 def chow(ordered: SortedSample, optimum: Optimum, estimates: Estimates) -> Statistic:
     """Wald's test that known breaks add nothing to the model without them."""
-    unbroken = residualise(*_unbroken(ordered), ordered.weights)[0][:-1]
+    unbroken = residualise(_unbroken_columns(ordered), ordered.y, ordered.weights)[0][:-1]
     design = optimum.rows.collect(lambda block: block.weigh(block.matrix()), PURPOSE).take(ordered.order, axis=1)
     # In coordinates where the design is orthonormal, the hypothesis is that theta lies in the unbroken model's span.
-    lower = np.linalg.cholesky(optimum.bread)
+    bread = np.linalg.inv(optimum.rows.reduce(Block.weighted_gram)) if ordered.likelihood else optimum.bread
+    lower = np.linalg.cholesky(bread)
     beyond = np.linalg.svd(lower.T @ design @ unbroken.T)[0][:, len(unbroken) :]
     restrictions = solve_lower(lower, beyond, transposed=True).T
     chi2 = joint_chi2(estimates, restrictions @ optimum.theta, lambda each: restrictions @ each @ restrictions.T)
@@ -156,12 +187,12 @@ def sup_f(
         raise DataError(f"break_test() takes frequency weights that sum to {_MOST_REPEATS:,} at most. Use fewer.")
     weights = np.ones(len(ordered.order)) if ordered.weights is None else ordered.weights
     axis, x = ordered.axis, ordered.bending_x
-    columns, y = _unbroken(ordered)
-    best, places = _best_share(ordered, cuts, columns, y), len(cuts)
+    columns, y, working = _unbroken(ordered)
+    best, places = _best_share(ordered, cuts, columns, y, working), len(cuts)
     # Tied rows are sorted by their values, so that the draws do not depend on their order in the data.
     rows = np.lexsort([weights, *columns, ordered.y, x]) if axis.end < len(x) else np.arange(len(x))
     rows = rows.repeat(weights[rows].astype(np.intp) if sample.counts_weights else 1)
-    roots = np.ones(len(rows)) if sample.counts_weights else np.sqrt(weights[rows])
+    roots = np.sqrt((weights if working is None else working) / (weights if sample.counts_weights else 1))[rows]
     columns, y = columns[:, rows] * roots, y[rows] * roots
     basis, _ = residualise(columns, y, None)
     if plan.bending:
@@ -180,13 +211,13 @@ def sup_f(
     return scores.test(basis[-1], best, places, _null_errors(ordered, rows, errors, lags))
 
 
-def _best_share(ordered: SortedSample, cuts: Positions, columns: Array, y: Array) -> float:
+def _best_share(ordered: SortedSample, cuts: Positions, columns: Array, y: Array, weights: Array | None) -> float:
     """The most that one break at any of these cuts explains of what the columns leave."""
     if ordered.plan.bending:
-        return 1 - ordered.hinges(ordered.axis).least_share(cuts)
+        return 1 - ordered.hinges(ordered.axis, y, weights).least_share(cuts)
     own, common = np.split(columns, [ordered.plan.curves[0].width])
-    jumps = Jumps.of(ordered.axis, [own, own], common, y, ordered.weights)
-    return float(1 - jumps.ssr(cuts[None]).min() / jumps.unit) if residualise(columns, y, ordered.weights)[1] else 0.0
+    jumps = Jumps.of(ordered.axis, [own, own], common, y, weights)
+    return float(1 - jumps.ssr(cuts[None]).min() / jumps.unit) if residualise(columns, y, weights)[1] else 0.0
 
 
 def _denser_at_ends(first: int, last: int, count: int, end: int) -> Array:

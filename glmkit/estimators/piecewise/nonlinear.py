@@ -79,7 +79,9 @@ def _operand(code: str) -> str:
 def refined_optimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> tuple[Curve, Iterate]:
     """The curve with breaks at these points, and the optimum that `theta` leads to."""
     curve = whole_curve(plan, points)
-    point = minimise(SumOfSquares.of(sample.rows, curve, whole_bounds(plan, points)), theta)
+    criterion = SumOfSquares.of(sample.rows, curve, whole_bounds(plan, points))
+    # The search has already made joined curves meet, and a free descent would part them.
+    point = criterion.at(theta) if plan.joined and len(points) else minimise(criterion, theta)
     if not curve.exact and sample.rows.reduce(partial(curve.looks_across_rows, point.theta)):
         raise FormulaError("A curve's value in one row depends on other rows, so it cannot be split. Fit it by nls.")
     return curve, point

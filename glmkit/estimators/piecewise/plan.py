@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,7 @@ class Plan:
     # These follow the number in the names that the model makes, where a name of the user's would be the same.
     indicator_suffix: str = ""
     coefficient_suffix: str = ""
+    joined: bool = False  # whether the curves meet at each break
 
     @property
     def coefficients(self) -> int:
@@ -44,9 +46,13 @@ class Plan:
         return 2 if self.bending else max(curve.width for curve in self.curves)
 
     @property
+    def continuous(self) -> bool:
+        return bool(self.bending) or self.joined
+
+    @property
     def separable(self) -> bool:
         """Whether the segments are linear and share nothing, so that dynamic programming can place the breaks."""
-        return not self.common.width and not self.nonlinear
+        return not self.common.width and not self.nonlinear and not self.joined
 
     @property
     def most_breaks(self) -> int:
@@ -56,7 +62,8 @@ class Plan:
     @property
     def nested(self) -> bool:
         """Whether the first curve, holding throughout, is a linear restriction of the model."""
-        return not self.nonlinear and all(set(self.curves[0].names) <= set(curve.names) for curve in self.curves)
+        is_within = all(set(self.curves[0].names) <= set(curve.names) for curve in self.curves)
+        return is_within and not self.nonlinear and not self.joined
 
     def curve(self, segment: int) -> DesignInfo:
         return self.curves[segment % len(self.curves)]
@@ -104,23 +111,31 @@ def named_subterms(info: DesignInfo) -> list[tuple[Subterm, Sequence[str]]]:
     return [(subterm, info.names[subterm.start : subterm.start + subterm.width]) for subterm in info.subterms]
 
 
-def build_sample(call: ModelCall, texts: list[str], by: object, continuous: bool) -> tuple[Sample, list[DesignInfo]]:
-    """The rows that every formula can use, with the auxiliary column "by"; and their design infos."""
-    if len(set(texts)) == 1:
-        sample = call.sample(texts[0], auxiliary={"by": by}, also_regressors=["by"])
-        infos = [sample.design.info]
-    else:
-        formulas = _parse_several(texts, continuous)
-        terms = dict.fromkeys(term for formula in formulas for term in formula.terms)
-        sample = call.sample(Formula(formulas[0].response, tuple(terms)), auxiliary={"by": by})
-        infos = [sample.with_terms(formula.named_terms).design.info for formula in formulas]
-    sample.tables.only(PURPOSE)
-    return sample if by is not None else with_default_by(sample, continuous), infos
+@dataclass
+class CallWithBreaks(ModelCall):
+    """A call whose sample has the rows that all its `texts` can use, and the auxiliary column "by" if it is given."""
+
+    texts: Sequence[str] = ()
+    by: object = None
+
+    def sample(self, formula: str | Formula | None = None, **options: Any) -> Sample:
+        formula = self.texts[0]
+        if len(set(self.texts)) > 1:
+            formulas = _parse_several(self.texts)
+            formula = Formula(formulas[0].response, tuple(dict.fromkeys(t for each in formulas for t in each.terms)))
+        auxiliary = {**options.get("auxiliary", {}), "by": self.by}
+        sample = super().sample(formula, **options | {"auxiliary": auxiliary, "also_regressors": ["by"]})
+        sample.tables.only(PURPOSE)
+        return sample
+
+    def infos(self, sample: Sample) -> list[DesignInfo]:
+        """The design info of each formula, or one for all."""
+        if len(set(self.texts)) == 1:
+            return [sample.design.info]
+        return [sample.with_terms(formula.named_terms).design.info for formula in _parse_several(self.texts)]
 
 
-def _parse_several(texts: Sequence[str], continuous: bool) -> list[Formula]:
-    if continuous:
-        raise GlmkitError("continuous=True bends one line, so it takes one formula. Leave it out for separate curves.")
+def _parse_several(texts: Sequence[str]) -> list[Formula]:
     if any(map(has_dot, texts)):
         raise FormulaError("A list of formulas cannot use the dot. Write out the terms of each.")
     formulas = [parse(text) for text in texts]
@@ -154,11 +169,13 @@ def with_default_by(sample: Sample, continuous: bool) -> Sample:
     return replace(sample, rows=rows, design=replace(design, auxiliary={**design.auxiliary, "by": by}))
 
 
-def make_plan(sample: Sample, infos: list[DesignInfo], common: object, continuous: bool) -> Plan:
+def make_plan(sample: Sample, infos: list[DesignInfo], common: object, continuous: bool, several: bool) -> Plan:
     """Sort the columns into those that differ by segment and those that do not."""
     shared = _common_terms(common, infos)
     if not continuous:
         return _separate_curves(infos, shared)
+    if several:
+        return replace(_separate_curves(infos, [*shared, *_covariates(sample, infos, shared)]), joined=True)
     bending, transform = _bending_column(sample, infos[0])
     if bending in shared:
         raise GlmkitError(f"The slope in {bending} is what changes, so take it out of common=.")
@@ -179,6 +196,17 @@ def with_unused_names(plan: Plan, sample: Sample, breaks: int) -> Plan:
         else:
             break
     return plan
+
+
+def _covariates(sample: Sample, infos: list[DesignInfo], known: list[str]) -> list[str]:
+    """The other terms that every formula has, and that do not read the break variable."""
+    by, regressors = set(columns_of(sample.design.auxiliary["by"].expression)), sample.design.regressors
+    return [
+        term
+        for term, factors in {subterm.term: subterm.factors for subterm in infos[0].subterms}.items()
+        if factors and term not in known and all(term in info.terms for info in infos)
+        if by.isdisjoint(columns_used(regressors[factor.name] for factor in factors))
+    ]
 
 
 def _separate_curves(infos: list[DesignInfo], shared: list[str]) -> Plan:

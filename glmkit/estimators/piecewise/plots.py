@@ -1,9 +1,9 @@
-"""The profile of the sum of squares in each breakpoint."""
+"""The profile of the sum of squares, or of the deviance, in each breakpoint."""
 
 import numpy as np
 
 from glmkit.arrays import spread
-from glmkit.estimators.piecewise.details import PiecewiseDetails
+from glmkit.estimators.piecewise.details import PiecewiseDetails, PiecewiseGLMDetails
 from glmkit.plots.canvas import (
     GREY,
     MOST_POINTS,
@@ -20,10 +20,12 @@ from glmkit.results.result import Result
 
 
 def plot_profile(fit: Result, ax: Axes | None) -> Axes:
-    """The residual sum of squares at each place of each breakpoint, with the others fixed."""
+    """The criterion at each place of each breakpoint, with the others fixed."""
     check_model(fit, PiecewiseDetails, "profile", "piecewise")
     # Asking for a first breakpoint where there is none gets the model's own error.
-    profiles = [fit.ssr_profile(number + 1) for number in range(len(fit.breakpoints) or 1)]
+    is_likelihood = isinstance(fit.details, PiecewiseGLMDetails)
+    profile_of = fit.deviance_profile if is_likelihood else fit.ssr_profile
+    profiles = [profile_of(number + 1) for number in range(len(fit.breakpoints) or 1)]
     intervals = fit.breakpoints_conf_int()
     ax = ax or new_axes()
     for number, profile in enumerate(profiles):
@@ -32,7 +34,7 @@ def plot_profile(fit: Result, ax: Axes | None) -> Axes:
         label = "" if number else f"{coverage(fit)} interval"
         ax.axvspan(*drawable(intervals.iloc[number]), color=GREY, alpha=0.2, linewidth=0, label=label)
     guides(ax.axvline, drawable(fit.breakpoints), "Breakpoint")
-    return finish(ax, f"Breakpoint in {profiles[0].index.name}", "Residual sum of squares")
+    return finish(ax, f"Breakpoint in {profiles[0].index.name}", "Deviance" if is_likelihood else "Residual sum of squares")
 
 
 PLOTS["profile"] = plot_profile

@@ -18,11 +18,22 @@ from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan
 from glmkit.estimators.piecewise.transform import TransformedHinges
-from glmkit.solvers.breaks.algebra import inner
+from glmkit.solvers.breaks.algebra import inner, orthonormal
+from itertools import cycle, islice
+from glmkit.estimators.piecewise.deviance import deviance_of
+from glmkit.estimators.piecewise.meeting import linear_piece, nonlinear_piece
+from glmkit.families.distributions import Likelihood
+from glmkit.solvers.breaks.deviance import Deviance
+from glmkit.solvers.breaks.joins import Joins
+from glmkit.solvers.breaks.likelihood_jumps import LikelihoodJumps
+from glmkit.solvers.breaks.likelihood_knots import LikelihoodKnots
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.breaks.curves import Curves
 from glmkit.solvers.breaks.jumps import Jumps
 from glmkit.solvers.breaks.knots import Hinges
+
+DRAWS = "draws"
+"""The auxiliary column that says how often a resample holds each row."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,8 @@ class SortedSample:
 
     sample: Sample
     plan: Plan
-    _designs: dict[DesignInfo, Array] = field(default_factory=dict)
+    likelihood: Likelihood | None = None  # in place of least squares
+    _designs: dict[DesignInfo, Array] = field(default_factory=dict, init=False)
 
     @cached_property
     def order(self) -> Positions:
@@ -87,7 +99,13 @@ class SortedSample:
 
     @cached_property
     def axis(self) -> Axis:
+        if DRAWS in self.sample.rows.parts.only(PURPOSE).auxiliary:
+            return Axis.of(self.x, self.auxiliary(DRAWS))
         return Axis.of(self.x, self.weights if self.sample.counts_weights else None)
+
+    @cached_property
+    def deviance(self) -> Deviance:
+        return deviance_of(self.sample, self.likelihood, self.auxiliary)
 
     def admissible(self, min_size: int) -> Axis:
         """The axis on which a segment needs as many distinct values as it has columns that vary with them alone."""
@@ -101,30 +119,73 @@ class SortedSample:
 
     def breaks_at(self, points: Array) -> Breaks:
         cuts = self.axis.cuts_at(points)
+        if self.plan.joined and self.plan.nonlinear and len(points):
+            return self._joins(self.admissible(1), len(points)).at(points)
         return Breaks(cuts, points, self._curves(self.admissible(1)).at(cuts).theta if self.plan.nonlinear else None)
 
     def search(self, count: int, min_size: int) -> Search:
         """The search for up to `count` breaks."""
-        plan = self.plan
+        plan, axis = self.plan, self.admissible(min_size)
+        if plan.joined:
+            return self._joins(axis, count)
         if plan.nonlinear:
-            return self._curves(self.admissible(min_size))
+            return self._curves(axis)
         if plan.bending:
-            axis = self.admissible(min_size)
-            return self.hinges(axis) if plan.transform is None else TransformedHinges(axis, self.hinges(axis), plan)
+            knots = self._knots(axis)
+            return knots if plan.transform is None else TransformedHinges(axis, knots, plan)
         width = plan.coefficients + 1
-        if len(plan.curves) * width * (width / 2 + plan.common.width) * self.axis.end > limits.RUNNING_SUMS:
+        sums = len(plan.curves) * width * (width / 2 + plan.common.width)
+        if self.likelihood:
+            sums = 3 * ((count + 1) * width + plan.common.width) ** 2
+        if sums * self.axis.end > limits.RUNNING_SUMS:
             raise DataError(
                 f"A search over {self.axis.end:,} values with {width - 1:,} coefficients to a segment is past the "
                 "limit on memory. Name the terms that do not break in common=, or round the variable in by=."
             )
         curves = [self.columns(plan.curve(segment)) for segment in range(count + 1)]
-        return Jumps.of(self.admissible(min_size), curves, self.columns(plan.common), self.y, self.weights)
+        common = self.columns(plan.common)
 
-    def hinges(self, axis: Axis) -> Hinges:
-        """The search for knots in the bending column."""
-        if self.plan.transform is not None:
-            axis = replace(axis, values=self.bending_x[axis.edges[:-1]])
-        return Hinges.of(axis, self.bending_x, self.columns(self.plan.common), self.y, self.weights)
+        def least_squares(axis: Axis, y: Array, weights: Array | None) -> Search:
+            return Jumps.of(axis, curves, common, y, weights)
+
+        if not self.likelihood:
+            return least_squares(axis, self.y, self.weights)
+        bases = {id(own): orthonormal(own) for own in curves}
+        own = [bases[id(each)] for each in curves]
+        return LikelihoodJumps(axis, self.x, self.deviance, least_squares, own, self._common_basis)
+
+    def hinges(self, axis: Axis, y: Array, weights: Array | None) -> Hinges:
+        """The least squares search for knots in the bending column."""
+        return Hinges.of(self._bending_axis(axis), self.bending_x, self.columns(self.plan.common), y, weights)
+
+    def _bending_axis(self, axis: Axis) -> Axis:
+        return axis if self.plan.transform is None else replace(axis, values=self.bending_x[axis.edges[:-1]])
+
+    def _knots(self, axis: Axis) -> Search:
+        if not self.likelihood:
+            return self.hinges(axis, self.y, self.weights)
+        return LikelihoodKnots(self._bending_axis(axis), self.bending_x, self.deviance, self.hinges, self._common_basis)
+
+    @cached_property
+    def _common_basis(self) -> Array:
+        """The common columns, less any constant that the segments' own curves have."""
+        common = self.columns(self.plan.common)
+        if len(common) and all(curve.has_intercept for curve in self.plan.curves):
+            return orthonormal(np.vstack([np.ones(len(self.x)), common]))[1:]
+        return orthonormal(common)
+
+    def _joins(self, axis: Axis, count: int) -> Joins:
+        plan, design = self.plan, self.sample.design
+        if plan.nonlinear:
+            own = islice(cycle(plan.nonlinear), count + 1)
+            pieces = [nonlinear_piece(design, each.curve, each.bounds, self.auxiliary) for each in own]
+            curves = self._curves(axis)
+            return Joins(axis, pieces, self._common_basis, self.deviance, lambda cuts: np.asarray(curves.at(cuts).theta))
+        pieces = [linear_piece(design, plan.curve(at), self.columns(plan.curve(at))) for at in range(count + 1)]
+        level = np.full(len(self.x), self.deviance.level)
+        columns = [piece.in_rows(np.zeros(len(piece.bounds.lower)), slice(None))[1] for piece in pieces]
+        flat = np.concatenate([own @ level for own in (*columns, self._common_basis)])
+        return Joins(axis, pieces, self._common_basis, self.deviance, lambda cuts: flat)
 
     def _curves(self, axis: Axis) -> Curves:
         return Curves(axis, partial(self.stretch, self.sample.rows), self.plan.nonlinear)

@@ -28,13 +28,16 @@ class PiecewiseTable(Details):
     plan: Plan = field(repr=False)
     partition: Partition = field(repr=False)
 
+    def title(self, estimates: Estimates) -> str:
+        kind = "continuous" if self.plan.continuous else "with jumps"
+        return f"{estimates.spec.title} in {axis_name(estimates)}, {kind}"
+
     def header(self, estimates: Estimates) -> list[Element]:
         statistics = estimates.statistics
         facts = [("Number of obs", count(statistics.nobs)), ("Breaks", count(len(self.partition.points)))]
         facts += [("R-squared", fixed(statistics.rsquared, 4)), ("Adj R-squared", fixed(statistics.rsquared_adj, 4))]
         right = Facts([*facts, ("Root MSE", general(statistics.rmse, 7))], 16, 10)
-        kind = "continuous" if self.plan.bending else "with jumps"
-        title = Facts([f"{estimates.spec.title} in {axis_name(estimates)}, {kind}"])
+        title = Facts([self.title(estimates)])
         if not estimates.errors.model_based:
             return [Beside(title, right)]
         return [title, Beside(headers.anova(statistics), right)]
@@ -95,7 +98,8 @@ class PiecewiseTable(Details):
         """The equation of each segment, with where it holds."""
         lines = []
         for segment, condition in enumerate(self.partition.conditions(axis_name(estimates), digits)):
-            line = f"{estimates.design.response.name} = {self._right_side(estimates, segment, digits)}"
+            right = " + ".join([self._right_side(estimates, segment, digits), *estimates.design.offsets.values()])
+            line = f"{self.left_side(estimates, None)} = {right}"
             lines.append(f"{line}  if {condition}" if condition else line)
         return "\n".join(lines)
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.estimators.piecewise.plan import Plan
-from glmkit.solvers.breaks.axis import Axis, Breaks
-from glmkit.solvers.breaks.knots import Hinges
+from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 
 _HALVINGS = 64
 
@@ -18,7 +17,7 @@ class TransformedHinges:
     """A search in the transform, or in its negative if it falls, that takes and gives points on the original `axis`."""
 
     axis: Axis
-    hinges: Hinges
+    hinges: Search
     plan: Plan
 
     def best(self, counts: range) -> list[Breaks]:

@@ -59,6 +59,12 @@ def orthonormalise(columns: Sequence[Array], weights: Array | None, rows: slice 
     return Orthonormal(basis, squares, noise)
 
 
+def orthonormal(columns: Array) -> Array:
+    """An orthonormal basis of some columns, which may be collinear."""
+    basis, squares, _ = orthonormalise(list(columns), None) if len(columns) else (columns, np.empty(0), None)
+    return np.asarray(basis[squares > 0])
+
+
 def residualise(X: Sequence[Array] | Array, y: Array, weights: Array | None) -> tuple[Array, float]:
     """An orthonormal basis of X, then the residuals of y at unit length; and their sum of squares.
 
