@@ -18,19 +18,19 @@ from glmkit.design.blocks import Block, Jacobian
 from glmkit.design.info import DesignInfo, Factor, Subterm
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
+from glmkit.estimators.piecewise.meeting import gap_gradients
 from glmkit.estimators.piecewise.nonlinear import refined_optimum, whole_curve
 from glmkit.estimators.piecewise.plan import PURPOSE, Plan, joined, named_subterms
-from glmkit.estimators.piecewise.meeting import gap_gradients
 from glmkit.families.links import Linked
-from glmkit.solvers.cholesky import cholesky, inverse
-from glmkit.solvers.constraints import constrain
-from glmkit.solvers.newton import SummedCriterion
 from glmkit.formula.expression import Call, Constant, Node
 from glmkit.results.building import omissions
 from glmkit.solvers.breaks.axis import Breaks
+from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.conditioning import condition
+from glmkit.solvers.constraints import constrain
 from glmkit.solvers.contract import Linear, Optimum, Predictor, squared_error
 from glmkit.solvers.least_squares import least_squares
+from glmkit.solvers.newton import SummedCriterion
 from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.working_basis import RebasedCurve, in_working_basis
 

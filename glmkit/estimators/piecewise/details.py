@@ -9,6 +9,7 @@ from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError, listing, whole_number
+from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.piecewise import evidence
 from glmkit.estimators.piecewise.design import Knotted, KnottedLink, with_breaks_moved, with_jumps_moved
 from glmkit.estimators.piecewise.partition import Partition
@@ -16,9 +17,8 @@ from glmkit.estimators.piecewise.plan import Plan
 from glmkit.estimators.piecewise.rivals import Rival
 from glmkit.estimators.piecewise.search import SortedSample
 from glmkit.estimators.piecewise.table import PiecewiseTable, axis_name
-from glmkit.report.elements import Beside, Element, Facts, Row
 from glmkit.report import headers
-from glmkit.estimators.glm.details import GLMDetails
+from glmkit.report.elements import Beside, Element, Facts, Row
 from glmkit.report.numbers import count, fixed, general
 from glmkit.report.outputs import Test, aligned
 from glmkit.results.fit import Fit

@@ -1,9 +1,7 @@
 """From a call to its breaks."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import fields, replace
-from functools import partial
 
 import numpy as np
 from pandas.api.types import is_list_like
@@ -14,31 +12,21 @@ from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
 from glmkit.core.options import ColumnLike
-from glmkit.core.spec import ModelSpec
-from glmkit.core.statistics import sums_of_squares
-from glmkit.design.rows import Rows
-from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
-from glmkit.estimators.nls.model import at_bounds
-from glmkit.estimators.ols import normal_log_likelihood
-from glmkit.estimators.piecewise import evidence
-from glmkit.estimators.piecewise.design import Solved, in_basis_of, solve, with_breaks_moved, with_knots
-from glmkit.estimators.piecewise.details import PiecewiseDetails
-from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
-from glmkit.estimators.piecewise.partition import Partition, calendar_of, read_points
-from glmkit.estimators.piecewise.plan import CallWithBreaks, Plan, make_plan, with_default_by, with_unused_names
-from collections.abc import Hashable
+from glmkit.errors import GlmkitError, counted, listing, whole_number
 from glmkit.estimators.glm.choices import likelihood_named
 from glmkit.estimators.glm.sampling import GLMSample, glm_sample
+from glmkit.estimators.piecewise import evidence
+from glmkit.estimators.piecewise.details import PiecewiseDetails
 from glmkit.estimators.piecewise.generalised import Placement, estimates_alpha, placed_with_alpha, solve_generalised
 from glmkit.estimators.piecewise.meeting import refuse_curves_that_cannot_meet
+from glmkit.estimators.piecewise.nonlinear import read_curves
+from glmkit.estimators.piecewise.partition import calendar_of, read_points
+from glmkit.estimators.piecewise.plan import CallWithBreaks, Plan, make_plan, with_default_by, with_unused_names
 from glmkit.estimators.piecewise.result import build_result
-from glmkit.estimators.piecewise.rivals import SearchedJumps
 from glmkit.estimators.piecewise.search import SortedSample, least_rows
 from glmkit.formula.text import has_parameters
-from glmkit.results.building import build_estimates, unnamed_equation
 from glmkit.results.result import Result
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
-from glmkit.solvers.least_squares import reweighted_solution
 
 _FIRST_TRIED = 5
 

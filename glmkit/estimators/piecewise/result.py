@@ -1,53 +1,40 @@
 """From the breaks to the result: fit the segments, and give the breaks their intervals."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from pandas.api.types import is_list_like
 
-from glmkit import limits
-from glmkit.api.registry import register
-from glmkit.api.routes import Request, Route
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
-from glmkit.core.options import ColumnLike
 from glmkit.core.spec import ModelSpec
-from glmkit.core.statistics import sums_of_squares
+from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.design.rows import Rows
-from glmkit.errors import DataError, GlmkitError, counted, listing, whole_number
-from glmkit.estimators.nls.model import at_bounds
-from glmkit.estimators.ols import normal_log_likelihood
-from glmkit.estimators.piecewise import evidence
-from glmkit.estimators.piecewise.design import Solved, in_basis_of, solve, with_breaks_moved, with_knots
-from glmkit.estimators.piecewise.details import PiecewiseDetails
-from glmkit.estimators.piecewise.nonlinear import read_curves, whole_bounds
-from glmkit.estimators.piecewise.partition import Partition, calendar_of, read_points
-from glmkit.estimators.piecewise.plan import Plan, build_sample, make_plan, with_unused_names
-from glmkit.estimators.piecewise.rivals import SearchedJumps
-from glmkit.estimators.piecewise.search import SortedSample, least_rows
-from glmkit.formula.text import has_parameters
-from glmkit.results.building import build_estimates, unnamed_equation
-from glmkit.results.result import Result
-from glmkit.solvers.breaks.axis import Axis, Breaks, Search
-from glmkit.solvers.least_squares import reweighted_solution
-
-from glmkit.core.statistics import Statistics
+from glmkit.errors import DataError, counted, listing
 from glmkit.estimators.convergence import converged
 from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.sampling import GLMSample
-from glmkit.estimators.piecewise.design import made_to_meet
-from glmkit.estimators.piecewise.details import PiecewiseGLMDetails
+from glmkit.estimators.nls.model import at_bounds
+from glmkit.estimators.ols import normal_log_likelihood
+from glmkit.estimators.piecewise import evidence
+from glmkit.estimators.piecewise.design import Solved, in_basis_of, made_to_meet, solve, with_breaks_moved, with_knots
+from glmkit.estimators.piecewise.details import PiecewiseDetails, PiecewiseGLMDetails
 from glmkit.estimators.piecewise.generalised import estimates_alpha, solve_generalised
-from glmkit.estimators.piecewise.plan import PURPOSE
-from glmkit.estimators.piecewise.search import DRAWS
-from glmkit.solvers.constraints import constrain, with_free_directions
-from glmkit.solvers.newton import SummedCriterion, quick_newton
-from collections.abc import Callable
-from typing import NamedTuple
+from glmkit.estimators.piecewise.nonlinear import whole_bounds
+from glmkit.estimators.piecewise.partition import Partition, calendar_of
+from glmkit.estimators.piecewise.plan import PURPOSE, Plan
+from glmkit.estimators.piecewise.rivals import SearchedJumps
+from glmkit.estimators.piecewise.search import DRAWS, SortedSample
+from glmkit.results.building import build_estimates, unnamed_equation
 from glmkit.results.constraints import NEED_FREE_COEFFICIENTS
+from glmkit.results.result import Result
+from glmkit.solvers.breaks.axis import Breaks, Search
+from glmkit.solvers.constraints import with_free_directions
+from glmkit.solvers.least_squares import reweighted_solution
+from glmkit.solvers.newton import SummedCriterion, quick_newton
 
 _SPEC = ModelSpec("Piecewise regression", "least squares", distribution="gaussian", normal_errors=True)
 _NO_SSR = {"ssr_profile": "This fit minimises the deviance. Use deviance_profile()."}

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import cycle, islice
 from numbers import Real
 
 import numpy as np
@@ -16,21 +17,20 @@ from glmkit.design.info import DesignInfo
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, counted
-from glmkit.estimators.piecewise.plan import PURPOSE, Plan
-from glmkit.estimators.piecewise.transform import TransformedHinges
-from glmkit.solvers.breaks.algebra import inner, orthonormal
-from itertools import cycle, islice
 from glmkit.estimators.piecewise.deviance import deviance_of
 from glmkit.estimators.piecewise.meeting import linear_piece, nonlinear_piece
+from glmkit.estimators.piecewise.plan import PURPOSE, Plan
+from glmkit.estimators.piecewise.transform import TransformedHinges
 from glmkit.families.distributions import Likelihood
-from glmkit.solvers.breaks.deviance import Deviance
-from glmkit.solvers.breaks.joins import Joins
-from glmkit.solvers.breaks.likelihood_jumps import LikelihoodJumps
-from glmkit.solvers.breaks.likelihood_knots import LikelihoodKnots
+from glmkit.solvers.breaks.algebra import inner, orthonormal
 from glmkit.solvers.breaks.axis import Axis, Breaks, Search
 from glmkit.solvers.breaks.curves import Curves
+from glmkit.solvers.breaks.deviance import Deviance
+from glmkit.solvers.breaks.joins import Joins
 from glmkit.solvers.breaks.jumps import Jumps
 from glmkit.solvers.breaks.knots import Hinges
+from glmkit.solvers.breaks.likelihood_jumps import LikelihoodJumps
+from glmkit.solvers.breaks.likelihood_knots import LikelihoodKnots
 
 DRAWS = "draws"
 """The auxiliary column that says how often a resample holds each row."""
