@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TypedDict, Unpack, overload
 
 from glmkit.api.routes import Route
@@ -11,6 +12,7 @@ from glmkit.core.options import SHARED, Options, describe_options, translation
 from glmkit.data.sources import source_of
 from glmkit.errors import FormulaError, GlmkitError, did_you_mean, listing
 from glmkit.formula.scope import caller_scope
+from glmkit.results.constraints import Restate, constrained
 from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.threads import with_borrowed_threads
@@ -27,6 +29,10 @@ _FOREIGN = {
     "negbin negativebinomial glm.nb": "model='nbreg'",
     "segmented": "model='piecewise', continuous=True",
 }
+_CONSTRAINTS = inspect.Parameter(
+    "constraints", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=str | list[str] | None
+)
+_CONSTRAINTS_HELP = 'constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".'
 _LEADING = [
     inspect.Parameter("formula", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=str | list[str]),
     inspect.Parameter("data", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=object),
@@ -43,12 +49,14 @@ class Model:
     route: Route | None = None
     details: type[Details] = Details
     by_terms: bool = True
+    constrained: Restate | None = None
 
     def __post_init__(self) -> None:
         _, *own = inspect.signature(self.estimator).parameters.values()
         if any(option.kind in (option.VAR_POSITIONAL, option.VAR_KEYWORD) for option in own):
             raise GlmkitError(f"The estimator {self.name} must name each of its options, so that none is ignored.")
         self.own = {option.name: option.replace(kind=option.KEYWORD_ONLY) for option in own}
+        self.own |= {_CONSTRAINTS.name: _CONSTRAINTS} if self.constrained else {}
         self.shared = {name: option for name, option in SHARED.items() if name not in (*self.refuses, *self.own)}
         self.options = self.own | self.shared
         self.parameters = [*_LEADING, *self.options.values()]
@@ -61,7 +69,8 @@ class Model:
         function.__name__ = function.__qualname__ = self.name
         function.__module__ = "glmkit"
         route = f"Its route in `regress`, which lists them all: {self.route.when}." if self.route else ""
-        paragraphs = [inspect.getdoc(self.estimator) or self.name, route, describe_options(self.shared)]
+        constraints = _CONSTRAINTS_HELP if self.constrained else ""
+        paragraphs = [inspect.getdoc(self.estimator) or self.name, constraints, route, describe_options(self.shared)]
         function.__doc__ = "\n\n".join(filter(None, paragraphs))
         vars(function).update(__signature__=plain_signature(self.parameters), model=self)
         return function
@@ -88,6 +97,9 @@ class Model:
         """Fit a call, with those of the options that are this model's own."""
         call.model = self.name
         own = {name: value for name, value in options.items() if name in self.own}
+        if self.constrained and (given := own.pop(_CONSTRAINTS.name, None)) is not None:
+            estimator = partial(self.estimator, **own)
+            return with_borrowed_threads(partial(constrained, call, given, estimator, self.constrained))
         return with_borrowed_threads(lambda: self.estimator(call, **own))
 
 
@@ -116,6 +128,7 @@ class Registration(TypedDict, total=False):
     route: Route | None
     details: type[Details]
     by_terms: bool
+    constrained: Restate
 
 
 @overload
@@ -132,6 +145,7 @@ def register(estimator: Estimator | None = None, /, **keywords: Unpack[Registrat
     route    which calls of `regress` should pick it
     details  the record of its own statistics and methods, for editors to complete
     by_terms whether `stepwise` can compare its fits with and without a term
+    constrained  gives it constraints=, by saying what they change: `likelihood_restated` serves most likelihoods
     """
     if estimator is None:
         return lambda function: register(function, **keywords)

@@ -52,6 +52,12 @@ class ModelCall:
         """The parts of the formula. A list of formulas has none."""
         return split(self.formula) if isinstance(self.formula, str) else FormulaParts("")
 
+    def without_errors(self) -> "ModelCall":
+        """The call with the cheapest kind of errors and no notes, for a fit on the way to another. Clusters stay."""
+        options = self.options
+        vce = "robust" if options.weight_type == "probability" or options.clusters else None
+        return replace(self, options=replace(options, vce=vce, lags=None, reps=None, seed=None), notes=[])
+
     def variable(self, code: str, kind: Kind = "any") -> Variable:
         """One variable of a formula, from its translated code."""
         if code.isidentifier() and self.source.has(name := unquote(code)):

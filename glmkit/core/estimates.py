@@ -212,7 +212,10 @@ class Estimates:
 
     def reported(self, covariance: Array) -> Array:
         """A covariance of theta as one of `params`, with zeros where they are omitted."""
-        return self.expand(self.expand(covariance).T)
+        matrix = self.expand(self.expand(covariance).T)
+        if constraints := self.spec.constraints:
+            matrix[constraints.fixed] = matrix[:, constraints.fixed] = 0.0
+        return matrix
 
     @cached_property
     def _reported_variances(self) -> Array:

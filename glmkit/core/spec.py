@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from glmkit.arrays import Array, Mask
 from glmkit.data.tables import Variable
 
 Criterion = Literal["least squares", "likelihood", "quasi-likelihood", "penalised", "loss"]
@@ -24,6 +25,15 @@ class Boundary(NamedTuple):
     distribution: str
 
 
+class Constraints(NamedTuple):
+    """The coefficients are such that `matrix @ params == values`. That leaves some of them `fixed`."""
+
+    texts: tuple[str, ...]
+    matrix: Array
+    values: Array
+    fixed: Mask
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     """The facts that decide what follows a fit.
@@ -39,6 +49,7 @@ class ModelSpec:
     equation       what the first level of the index of `params` is called, if there are several equations
     breaks         how many breakpoints in the `axis` were searched for
     curvature      whether the criterion has second derivatives, which leverage and profiles need
+    constraints    the linear restrictions that were imposed
     refusals       methods that do not suit the model although it meets their requirements, each with its reason
     """
 
@@ -57,6 +68,7 @@ class ModelSpec:
     axis: Variable | None = None
     breaks: int = 0
     curvature: bool = True
+    constraints: Constraints | None = None
     refusals: Mapping[str, str] = field(default_factory=dict)
 
     @property

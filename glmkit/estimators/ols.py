@@ -20,6 +20,7 @@ from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
 from glmkit.results.absorbed import reghdfe_header
 from glmkit.results.building import build_estimates, omissions, with_f_test
+from glmkit.results.constraints import least_squares_restated
 from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
@@ -44,13 +45,16 @@ class LinearDetails(Details):
 save_as("ols details", LinearDetails)
 
 
-@register(route=Route(1000, "any other response", lambda request: True), details=LinearDetails)
+@register(
+    route=Route(1000, "any other response", lambda request: True),
+    details=LinearDetails,
+    constrained=least_squares_restated,
+)
 def ols(call: ModelCall) -> Result:
     """Linear regression by least squares.
 
     Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse, scale and beta.
     With absorbed effects, as in `y ~ x | firm + year`: rsquared_within, df_absorbed and fixed_effects.
-    It has no options of its own.
 
     >>> import glmkit as gk
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)

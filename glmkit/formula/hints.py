@@ -23,7 +23,7 @@ _HABITS = [
     (r"i?b(\d+)\.(\w+)", "Write C({1}, Treatment({0}))."),
     (r"relevel ?\((?:factor\()?(\w+)\)?, ?(?:ref ?= ?)?(.+)\)", "Write C({}, Treatment({}))."),
     (r"(offset|cluster) ?\((.+)\)", "Pass {}={!r} as an option."),
-    (r"(?:n?s|rcs) ?\((\w+).*\)", "For a spline, write cr({0}, df=4, constraints='center') or bs({0}, df=4)."),
+    (r"(?:s|rcs) ?\((\w+).*\)", "For a spline, write ns({0}, df=4) or bs({0}, df=4)."),
     (r"cut ?\((\w+).*\)", "Import pandas as pd, and write pd.cut({}, edges) with a list of edges."),
     (
         r"cbind ?\((\w+), ?(\d+) ?- ?\1\)",

@@ -130,6 +130,7 @@ _TRANSFORMS: dict[Function, Callable[..., Array]] = {
     transforms.powers: lambda x, degree: np.array([power * x ** (power - 1) for power in range(1, degree + 1)]).T,
     transforms.orthogonal_polynomials: _orthogonal_polynomials,
     transforms.b_splines: _b_splines,
+    transforms.natural_splines: lambda x, knots, first: transforms.natural_splines(x, knots, first, derivative=1),
     transforms.cubic_splines: _cubic_splines,
 }
 # From the operands and then their slopes.

@@ -131,6 +131,48 @@ def bs(
     return Frozen(b_splines, {"knots": all_knots, "degree": degree, "first": int(not include_intercept)})
 
 
+def natural_splines(x: Array, knots: Sequence[float], first: int, derivative: int = 0) -> Array:
+    """The columns of R's `ns`: cubic B-splines from column `first`, combined to be straight past the outer knots."""
+    ends = np.array([knots[0], knots[-1]])
+    straight = np.linalg.qr(b_splines(ends, knots, 3, first, derivative=2).T + 0.0, mode="complete")[0][:, 2:]
+    inside = np.clip(x, *ends)
+    columns = b_splines(inside, knots, 3, first, derivative) @ straight
+    if derivative or np.array_equal(x, inside):
+        return np.asarray(columns)
+    return np.asarray(columns + np.asarray(x - inside)[..., None] * natural_splines(inside, knots, first, 1))
+
+
+def ns(
+    x: Observed,
+    df: int | None = None,
+    knots: Sequence[float] | None = None,
+    intercept: bool = False,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+) -> Frozen:
+    """R's natural cubic splines, with `df` columns and knots at quantiles, or with the given inner knots."""
+    count = _knot_count(df, knots, 1 + intercept)
+    lower, upper = _bounds(x, lower_bound, upper_bound)
+    if knots is None and lower_bound is None and upper_bound is None:
+        knots = _off_the_ends(x.quantiles(_shares(count)), lower, upper)
+    elif knots is None:
+        within = x.reduce(lambda v: v[(lower <= v) & (v <= upper)], np.append)
+        knots = _off_the_ends(np.quantile(within if len(within) else [lower, upper], _shares(count)), lower, upper)
+    inner = _inside(knots, lower, upper)
+    if lower in inner or upper in inner:
+        raise DataError(f"its knots must lie strictly between {lower:g} and {upper:g}. Lower df, or give knots=.")
+    return Frozen(natural_splines, {"knots": [*[lower] * 4, *inner, *[upper] * 4], "first": int(not intercept)})
+
+
+def _off_the_ends(quantiles: Array, lower: float, upper: float) -> list[float]:
+    """As in R, a knot on an end of the range moves an eighth of the way to the nearest other knot."""
+    knots = np.array(quantiles, float)
+    for end in (lower, upper):
+        if len(others := knots[knots != end]):
+            knots[knots == end] += (others[np.abs(others - end).argmin()] - end) / 8
+    return list(knots.tolist())
+
+
 def cubic_splines(x: Array, knots: Sequence[float], cyclic: bool, constraints: Array | None) -> Array:
     """patsy's natural or cyclic cubic regression splines, on fixed knots."""
     basis = patsy.cc if cyclic else patsy.cr
@@ -246,8 +288,9 @@ LEARNERS: dict[str, Callable[..., Frozen]] = {
     "scale": standardize,
     "poly": poly,
     "bs": bs,
+    "ns": ns,
     "cr": _cubic(cyclic=False),
     "cc": _cubic(cyclic=True),
     "te": te,
 }
-ROW_WISE = (rescaled, powers, orthogonal_polynomials, b_splines, cubic_splines, tensor_product)
+ROW_WISE = (rescaled, powers, orthogonal_polynomials, b_splines, natural_splines, cubic_splines, tensor_product)

@@ -59,7 +59,7 @@ def covariance(
         return Covariance(optimum.dispersion * with_expected_curvature(optimum).bread, CovarianceInfo(kind, df))
     if kind == "bootstrap":
         return Covariance(*bootstrap(sample, optimum, refit, options.reps or 0, options.seed or 0))
-    if nobs <= max(len(optimum.theta), optimum.lost_df):
+    if nobs <= max(optimum.rank, optimum.lost_df):
         raise DataError(f"vce={kind!r} needs more rows than coefficients. Use a smaller model.")
     if kind == "cluster" or optimum.units:
         return _clustered(sample, optimum, df)
@@ -71,7 +71,7 @@ def covariance(
         errors = CovarianceInfo(kind, df, "Newey-West", f"(Maximum lag = {options.lags})")
     else:
         meat = optimum.rows.reduce(partial(_independent_meat, optimum, sample.counts_weights))
-    lost_df = {"hc0": 0, "hc1": max(len(optimum.theta), optimum.lost_df)}.get(kind, optimum.lost_df)
+    lost_df = {"hc0": 0, "hc1": max(optimum.rank, optimum.lost_df)}.get(kind, optimum.lost_df)
     factor = nobs / (nobs - lost_df) if optimum.small_sample or kind == "hc1" else 1.0
     return Covariance(factor * _sandwich(optimum.bread, meat), errors)
 
@@ -107,10 +107,11 @@ def with_expected_curvature(optimum: Optimum) -> Optimum:
         derivatives, jacobian = expected.derivatives(block)
         return jacobian.gram(block.weigh(derivatives.curvature))
 
-    lower = cholesky(optimum.rows.reduce(information))
+    matrix, free = optimum.rows.reduce(information), optimum.free
+    lower = cholesky(matrix if free is None else free.T @ matrix @ free)
     if lower is None:
         raise ConvergenceError("The expected information is singular at the estimates. Use the default vce.")
-    return replace(expected, bread=inverse(lower))
+    return replace(expected, bread=inverse(lower) if free is None else free @ inverse(lower) @ free.T)
 
 
 def leverage(optimum: Optimum, block: Block, counts_weights: bool) -> Array:

@@ -4,6 +4,7 @@ Restrictions are carried into the working basis, where those on a year and its s
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +53,13 @@ def joint_chi2(estimates: Estimates | Covariance, values: Array, form: Form) -> 
     return wald_statistic(values, covariance)
 
 
-def independent(estimates: Estimates, restrictions: Sequence[Combination]) -> Positions:
-    """The restrictions that the earlier ones do not imply."""
+def independent(estimates: Estimates, restrictions: Sequence[Combination], noun: str = "hypotheses") -> Positions:
+    """The restrictions that the earlier ones, and any constraints of the fit, do not imply."""
+    if constraints := estimates.spec.constraints:
+        gradients = np.pad(constraints.matrix, [(0, 0), (0, len(estimates.ancillary))])
+        imposed = [Combination("", 0.0, gradient, None) for gradient in gradients]
+        free = replace(estimates, spec=replace(estimates.spec, constraints=None))
+        return independent(free, [*imposed, *restrictions], "hypotheses and constraints")[len(imposed) :] - len(imposed)
     gradients = np.array([restriction.gradient for restriction in restrictions])
     values = np.array([restriction.value for restriction in restrictions])
     sizes = np.abs(gradients).max(axis=0)
@@ -66,7 +72,7 @@ def independent(estimates: Estimates, restrictions: Sequence[Combination]) -> Po
         implied = np.linalg.lstsq(scaled[kept].T, scaled.T)[0].T @ values[kept]
         magnitude = np.abs(gradients) @ np.abs(np.nan_to_num(estimates.values)) / norms[:, 0]
         if (np.abs(implied - values) > 1e-9 * (magnitude + np.abs(values))).any():
-            raise GlmkitError("The hypotheses contradict each other, so they cannot all hold. Drop one.")
+            raise GlmkitError(f"The {noun} contradict each other, so they cannot all hold. Drop one.")
     return kept
 
 

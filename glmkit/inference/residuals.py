@@ -31,7 +31,7 @@ class Residuals:
 
     @property
     def df(self) -> int:
-        return self.sample.nobs - len(self.optimum.theta)
+        return self.sample.nobs - self.optimum.rank
 
     def _of(self, block: Block) -> tuple[Array, Array, Jacobian]:
         """The residuals, the fitted values and their Jacobian."""

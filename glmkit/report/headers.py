@@ -36,8 +36,10 @@ def regress(estimates: Estimates) -> Beside:
     else:
         facts += [(f"F({statistics.df_model}, {errors.df})", fixed(statistics.fvalue, 2))]
         facts += [("Prob > F", fixed(statistics.f_pvalue, 4))]
-    facts.append(("R-squared", fixed(statistics.rsquared, 4)))
     rmse = ("Root MSE", general(statistics.rmse, 7))
+    if estimates.spec.constraints:
+        return Beside(Facts([f"Constrained {estimates.spec.title.lower()}"]), Facts([*facts, rmse], 14, 7))
+    facts.append(("R-squared", fixed(statistics.rsquared, 4)))
     if not errors.model_based:
         return Beside(Facts([estimates.spec.title]), Facts([*facts, rmse], 18, 11))
     facts.append(("Adj R-squared", fixed(statistics.rsquared_adj, 4)))

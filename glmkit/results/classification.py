@@ -119,7 +119,7 @@ def gof(fit: Fit, groups: int | None = 10) -> Test:
     optimum = _binary_optimum(fit, "gof()")
     tally = Tally.of(optimum, "gof()")
     if groups is None:
-        test, name, cells = tally.pearson(len(optimum.theta)), "Pearson ", "covariate patterns"
+        test, name, cells = tally.pearson(optimum.rank), "Pearson ", "covariate patterns"
     else:
         tally = tally.grouped(whole_number("groups", groups, least=3))
         test, name, cells = tally.pearson(2), "Hosmer-Lemeshow ", "groups"

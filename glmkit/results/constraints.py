@@ -29,7 +29,16 @@ from glmkit.solvers.contract import Optimum
 Restate = Callable[[Fit, Optimum, float, int], tuple[Statistics, Details]]
 """From the fit without constraints, the optimum under them, the objective's loss and their count."""
 
-NEED_FREE_COEFFICIENTS = ("anova", "linearity", "ovtest", "bgodfrey", "vif", "influence", "method='profile'", "method='wild'")
+NEED_FREE_COEFFICIENTS = (
+    "anova",
+    "linearity",
+    "ovtest",
+    "bgodfrey",
+    "vif",
+    "influence",
+    "method='profile'",
+    "method='wild'",
+)
 _NOT_FREE = "{name} takes every coefficient to be free. Use test(), or fit the model without constraints=."
 
 
@@ -58,7 +67,10 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
             "Leave those out, or write the effects as C(g)."
         )
     texts, equations = _read(free, given)
-    gradients, values = np.array([each.gradient for each in equations]), np.array([-(each.constant or 0) for each in equations])
+    gradients, values = (
+        np.array([each.gradient for each in equations]),
+        np.array([-(each.constant or 0) for each in equations]),
+    )
     if sample.unseparated and _touches_aliases(free, gradients):
         raise GlmkitError("The constraints concern coefficients that predict some rows perfectly. Drop those terms.")
     matrix = hypotheses.in_working_basis(free, gradients)

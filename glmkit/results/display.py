@@ -8,12 +8,14 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
 from glmkit.errors import GlmkitError, choose, whole_number
-from glmkit.report import coefficients
-from glmkit.report.elements import Cell, Grid, Notes, Row
+from glmkit.formula.expression import Column
+from glmkit.report import coefficients, outputs
+from glmkit.report.elements import Cell, Facts, Grid, Notes, Row
 from glmkit.report.equations import Equation
 from glmkit.report.explanation import Explanation, explanation
 from glmkit.report.numbers import general
 from glmkit.report.report import Report
+from glmkit.report.unlogged import unlogged
 from glmkit.results.absorbed import absorbed_table
 from glmkit.results.fit import Fit
 from glmkit.results.frames import is_linear_regression
@@ -48,7 +50,8 @@ def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float |
     baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio and ratio.baseline else []
     notes = Notes([f"Note: {note}" for note in estimates.notes])
     footer = [*details.further_tables(estimates, level), *details.footer(estimates)]
-    return Report([*details.header(estimates), grid, *baseline, *footer, *absorbed_table(estimates), notes])
+    imposed = [Facts(outputs.numbered(estimates.spec.constraints.texts))] if estimates.spec.constraints else []
+    return Report([*details.header(estimates), *imposed, grid, *baseline, *footer, *absorbed_table(estimates), notes])
 
 
 def _cells(estimates: Estimates, columns: dict[str, Array], i: int, beta: bool, eform: bool) -> list[Cell | str]:
@@ -56,6 +59,8 @@ def _cells(estimates: Estimates, columns: dict[str, Array], i: int, beta: bool, 
         reason = "empty" if estimates.coefficients[i].term in estimates.empty else "omitted"
         return coefficients.remarked("1" if eform else "0", reason)
     figures = coefficients.figures(columns, i)
+    if estimates.spec.constraints and estimates.spec.constraints.fixed[i]:
+        return [figures[0], Cell("(constrained)", span=2, nudge=-5)]
     if not estimates.has_covariance:
         return [figures[0], general(estimates.standardised[i])]
     return [*figures[:4], Cell(general(estimates.standardised[i]), span=2)] if beta else figures
@@ -70,9 +75,20 @@ def _grid(estimates: Estimates, body: list[list[Row]], beta: bool, eform: bool, 
 
 
 @requires()
-def equation(fit: Fit, digits: int = 7) -> Equation:
-    """The fitted equation, with polynomials in plain powers."""
-    return Equation(fit.details.equation(fit.estimates, min(whole_number("digits", digits, least=1), _MOST_DIGITS)))
+def equation(fit: Fit, digits: int = 7, *, kind: str = "link") -> Equation:
+    """The fitted equation, with polynomials in plain powers.
+
+    kind="original" undoes a logged response or a log link, as in y = a * exp(b * x). After least squares that curve is
+    the geometric mean, which is below the mean that `predict(kind="original")` gives.
+    """
+    estimates, digits = fit.estimates, min(whole_number("digits", digits, least=1), _MOST_DIGITS)
+    text = fit.details.equation(estimates, digits)
+    is_plain = text.startswith(f"{estimates.design.response.name} = ") and isinstance(
+        estimates.design.response.expression, Column
+    )
+    if choose("kind", kind, ("link", "original")) == "link" or is_plain:
+        return Equation(text)
+    return Equation(unlogged(text, fit.details.equation(estimates, _MOST_DIGITS), digits))
 
 
 @requires()

@@ -18,6 +18,7 @@ from glmkit.report.elements import Cell, Facts, Grid, Notes, Row
 from glmkit.report.numbers import fixed, general
 from glmkit.report.outputs import Estimate, Frame, Test
 from glmkit.results.fit import Fit
+from glmkit.results.requirements import check as check_fit
 from glmkit.results.requirements import has_covariance, requires
 from glmkit.results.wild import wild_test
 
@@ -70,6 +71,8 @@ def test(
     """
     estimates = fit.estimates
     is_wild = choose("method", method, ("wald", "wild")) == "wild"
+    if is_wild:
+        check_fit(fit, "method='wild'")
     if not is_wild and any(option is not None for option in (reps, seed, weights)):
         raise GlmkitError("reps=, seed= and weights= have no effect without method='wild'. Add that, or drop them.")
     texts = [*(equations if isinstance(equations, list | tuple | pd.Index) else [equations]), *more]

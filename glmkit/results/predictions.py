@@ -62,6 +62,7 @@ def predict(
     interval: str | None = None,
     level: float | None = None,
     weights: object = None,
+    approximate: bool = False,
     random: bool = True,
 ) -> ByRow:
     """Predictions on the index of `new`, a frame or a dict; without it, for the rows of the fit.
@@ -69,6 +70,7 @@ def predict(
     kind      "mean", "link", "class" for the likeliest outcome, or "original" to undo a logged response
     interval  "confidence" for the mean or "prediction" for a new observation, which gives a frame
     weights   after analytic or importance weights, those of the new observations, unless their columns give them
+    approximate  True for the prediction interval that takes the coefficients as known: the estimate ± z times sigma
     random    whether to include the random effects of known levels, if the model has any
 
     A row is NaN if it lacks a value, or if its prediction would depend on an omitted column.
@@ -86,6 +88,8 @@ def predict(
         smearing(fit)  # refuses a fit that it does not suit
     fit = _predicting(fit, random, interval == "prediction")
     estimates = fit.estimates
+    if approximate and interval != "prediction":
+        raise GlmkitError("approximate=True is for interval='prediction'. Add that, or leave it out.")
     variance = noise.variance(estimates) if interval == "prediction" else 0.0
     with_noise = interval == "prediction" or (kind == "original" and can_undo(estimates))
     is_weighted = noise.needs_weights(estimates, weights, with_noise)
@@ -98,6 +102,10 @@ def predict(
 
     if interval is None:
         return _points(fit, rows_of(fit), kind)
+    if approximate:
+        known = estimates.with_covariance(np.zeros_like)
+        known = replace(known, errors=known.errors._replace(df=None), covariance_slopes=())
+        return band(replace(fit, estimates=known))
     return _widest(band(fit), [band(rival) for rival in fit.rivals()])
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from glmkit.core.estimates import Absorbed, Ancillary, Coefficient, CovarianceInfo, Estimates
-from glmkit.core.spec import Boundary, ModelSpec, Ratio
+from glmkit.core.spec import Boundary, Constraints, ModelSpec, Ratio
 from glmkit.core.statistics import Statistics
 from glmkit.data.tables import TimeSpec, Variable
 from glmkit.data.timeline import Frequency
@@ -72,9 +72,10 @@ RECORDS = {
     "spec": record(
         ModelSpec,
         "title criterion response distribution link normal_errors logs_response event outcomes equation ratio boundary "
-        "axis breaks curvature refusals",
+        "axis breaks curvature refusals constraints",
     ),
     "ratio": record(Ratio, "title baseline"),
+    "constraints": record(Constraints, "texts matrix values fixed"),
     "boundary": record(Boundary, "parameter distribution"),
     "statistics": record(
         Statistics,
@@ -150,6 +151,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     "powers": transforms.powers,
     "orthogonal polynomials": transforms.orthogonal_polynomials,
     "b-splines": transforms.b_splines,
+    "natural splines": transforms.natural_splines,
     "cubic splines": transforms.cubic_splines,
     "tensor product": transforms.tensor_product,
 }

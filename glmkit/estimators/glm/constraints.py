@@ -30,7 +30,9 @@ def glm_under_constraints(fit: Fit, optimum: Optimum, loss: float, count: int) -
         alpha = getattr(model.likelihood.family, "alpha", None)
         details = replace(details, alpha=alpha, chibar2=None, chibar2_pvalue=None)
     family, df_resid = model.likelihood.family, statistics.df_resid + count
-    measures = measure(model, Maximum(replace(optimum, objective=model.likelihood.expected), 0.0, lambda rows: optimum.theta))
+    measures = measure(
+        model, Maximum(replace(optimum, objective=model.likelihood.expected), 0.0, lambda rows: optimum.theta)
+    )
     scale = measures.pearson / df_resid if family.dispersed else 1.0
     statistics = statistics._replace(
         df_resid=df_resid,

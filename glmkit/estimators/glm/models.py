@@ -8,6 +8,7 @@ from glmkit.core.call import ModelCall
 from glmkit.core.options import ColumnLike
 from glmkit.errors import flag
 from glmkit.estimators.glm.choices import likelihood_named
+from glmkit.estimators.glm.constraints import glm_under_constraints
 from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.fitting import fit_generalised
 from glmkit.estimators.glm.sampling import glm_sample
@@ -15,7 +16,11 @@ from glmkit.estimators.glm.starting import Start
 from glmkit.results.result import Result
 
 
-@register(route=Route(40, "family= is given", lambda request: request.has("family")), details=GLMDetails)
+@register(
+    route=Route(40, "family= is given", lambda request: request.has("family")),
+    details=GLMDetails,
+    constrained=glm_under_constraints,
+)
 def glm(
     call: ModelCall,
     family: str = "gaussian",
@@ -91,7 +96,7 @@ def _binary(name: str, title: str, route: Route | None = None) -> Estimator:
     >>> gk.{name}("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
     1
     """
-    return register(estimator, name=name, details=GLMDetails, route=route)
+    return register(estimator, name=name, details=GLMDetails, constrained=glm_under_constraints, route=route)
 
 
 def _is_binary(request: Request) -> bool:
@@ -105,7 +110,7 @@ probit = _binary("probit", "Probit regression")
 cloglog = _binary("cloglog", "Complementary log-log regression")
 
 
-@register(details=GLMDetails)
+@register(details=GLMDetails, constrained=glm_under_constraints)
 def poisson(
     call: ModelCall, offset: ColumnLike | None = None, exposure: ColumnLike | None = None, start: Start | None = None
 ) -> Result:
@@ -124,7 +129,7 @@ def poisson(
     return fit_generalised(call, data, "Poisson regression", start)
 
 
-@register(details=GLMDetails)
+@register(details=GLMDetails, constrained=glm_under_constraints)
 def nbreg(
     call: ModelCall, offset: ColumnLike | None = None, exposure: ColumnLike | None = None, start: Start | None = None
 ) -> Result:

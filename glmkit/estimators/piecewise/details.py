@@ -126,7 +126,9 @@ class PiecewiseDetails(PiecewiseTable):
     def _search(self, fit: Fit) -> tuple[Search, Breaks]:
         points = self.partition.points
         search = self._ordered(fit).search(len(points), self.partition.min_size)
-        return search, Breaks(search.axis.cuts_at(points), points, fit.estimates.params if self.plan.nonlinear else None)
+        return search, Breaks(
+            search.axis.cuts_at(points), points, fit.estimates.params if self.plan.nonlinear else None
+        )
 
     def _ordered(self, fit: Fit) -> SortedSample:
         return SortedSample(fit.estimation_sample, self.plan)

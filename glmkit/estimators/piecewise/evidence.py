@@ -84,7 +84,9 @@ def _previous_means(ordered: SortedSample, residuals: Array) -> Array:
     return previous
 
 
-def variances(ordered: SortedSample, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None, gaps: Array | None) -> Array:
+def variances(
+    ordered: SortedSample, optimum: Optimum, estimates: Estimates, points: Array, lags: int | None, gaps: Array | None
+) -> Array:
     """For each break, the variance of the errors that applies to its estimate.
 
     That is the residual variance, times what the fit's covariance makes of the classical one in the direction that

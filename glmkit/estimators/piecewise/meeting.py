@@ -37,7 +37,9 @@ def refuse_curves_that_cannot_meet(design: DesignSpec, plan: Plan) -> None:
             )
 
 
-def _values_at(design: DesignSpec, variables: Mapping[str, Variable], names: Iterable[str], points: Array) -> dict[str, Array]:
+def _values_at(
+    design: DesignSpec, variables: Mapping[str, Variable], names: Iterable[str], points: Array
+) -> dict[str, Array]:
     (column,) = columns_of(design.auxiliary["by"].expression)
     table = Table(pd.RangeIndex(len(points)), {column: pd.Series(points)})
     return {name: np.asarray(variables[name].read(table).data, float) for name in names}

@@ -113,7 +113,9 @@ def piecewise(
     count = _count(breaks, points, None if isinstance(call.formula, str) else len(texts), plan)
     plan = with_unused_names(plan, sample, plan.most_breaks if count is None else count)
     ordered = SortedSample(sample, plan, data.likelihood if data else None)
-    if ordered.y.min() == ordered.y.max() and sample.design.auxiliary.keys().isdisjoint(["trials", "exposure", "offset"]):
+    if ordered.y.min() == ordered.y.max() and sample.design.auxiliary.keys().isdisjoint(
+        ["trials", "exposure", "offset"]
+    ):
         raise sample.nothing_to_explain()
     least = least_rows(min_size, plan.coefficients, sample.nobs, choosing=count is None)
     if points is not None:

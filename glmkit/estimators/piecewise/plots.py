@@ -34,7 +34,9 @@ def plot_profile(fit: Result, ax: Axes | None) -> Axes:
         label = "" if number else f"{coverage(fit)} interval"
         ax.axvspan(*drawable(intervals.iloc[number]), color=GREY, alpha=0.2, linewidth=0, label=label)
     guides(ax.axvline, drawable(fit.breakpoints), "Breakpoint")
-    return finish(ax, f"Breakpoint in {profiles[0].index.name}", "Deviance" if is_likelihood else "Residual sum of squares")
+    return finish(
+        ax, f"Breakpoint in {profiles[0].index.name}", "Deviance" if is_likelihood else "Residual sum of squares"
+    )
 
 
 PLOTS["profile"] = plot_profile

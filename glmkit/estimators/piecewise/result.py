@@ -33,6 +33,7 @@ from glmkit.results.constraints import NEED_FREE_COEFFICIENTS
 from glmkit.results.result import Result
 from glmkit.solvers.breaks.axis import Breaks, Search
 from glmkit.solvers.constraints import with_free_directions
+from glmkit.solvers.contract import Optimum
 from glmkit.solvers.least_squares import reweighted_solution
 from glmkit.solvers.newton import SummedCriterion, quick_newton
 
@@ -78,7 +79,11 @@ def build_result(
         statistics._replace(wald_chi2=math.nan),
         refit=partial(_refit, solved, ordered, breaks, search.axis.min_size if search and estimated else None),
         uncounted=size - len(optimum.theta),
-        notes=[*solved.notes, *_remarks(solved, plan, breaks, search), *([_KNOWN_JUMPS] if data and takes_jumps_as_known else [])],
+        notes=[
+            *solved.notes,
+            *_remarks(solved, plan, breaks, search),
+            *([_KNOWN_JUMPS] if data and takes_jumps_as_known else []),
+        ],
         coefficients=unnamed_equation(solved.names),
         bases=[solved.basis],
         params=solved.params,
@@ -130,7 +135,9 @@ def _likelihood(call: ModelCall, ordered: SortedSample, data: GLMSample, breaks:
         spec = replace(spec, distribution=family)
         note = f"alpha is estimated as {alpha:.7g}, and the standard errors take it as known."
         solved = solved._replace(notes=[*solved.notes, note])
-    details = partial(PiecewiseGLMDetails, family=family, link=glm.link, alpha=alpha, var_power=glm.var_power, event=glm.event)
+    details = partial(
+        PiecewiseGLMDetails, family=family, link=glm.link, alpha=alpha, var_power=glm.var_power, event=glm.event
+    )
     return _Criterion(solved, spec, statistics, size, details)
 
 
@@ -165,7 +172,10 @@ def _with_draws(solved: Solved, rows: Rows) -> Rows:
 
 
 def _maximum(optimum: Optimum) -> Array:
-    criterion, units = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective), np.sqrt(optimum.bread.diagonal())
+    criterion, units = (
+        SummedCriterion(optimum.rows, optimum.predictor, optimum.objective),
+        np.sqrt(optimum.bread.diagonal()),
+    )
     expected = optimum.expected and replace(criterion, objective=optimum.expected)
     return converged(optimum.rows, quick_newton(criterion, optimum.theta, units, fallback=expected), units)[0]
 

@@ -180,7 +180,9 @@ class SortedSample:
             own = islice(cycle(plan.nonlinear), count + 1)
             pieces = [nonlinear_piece(design, each.curve, each.bounds, self.auxiliary) for each in own]
             curves = self._curves(axis)
-            return Joins(axis, pieces, self._common_basis, self.deviance, lambda cuts: np.asarray(curves.at(cuts).theta))
+            return Joins(
+                axis, pieces, self._common_basis, self.deviance, lambda cuts: np.asarray(curves.at(cuts).theta)
+            )
         pieces = [linear_piece(design, plan.curve(at), self.columns(plan.curve(at))) for at in range(count + 1)]
         level = np.full(len(self.x), self.deviance.level)
         columns = [piece.in_rows(np.zeros(len(piece.bounds.lower)), slice(None))[1] for piece in pieces]

@@ -78,7 +78,11 @@ class Joins:
             rivals = [other.points[index] for other in self._fits if other.deviance <= fit.deviance + rise]
             tried = np.concatenate([likely[:1], likely[-1:], rivals])
             profile = partial(self._refitted, fit, index, joined)
-            ends.append(outer_crossings(profile, fit.points[index], tried[[tried.argmin(), tried.argmax()]], places[[0, -1]], rise, 1e-5))
+            ends.append(
+                outer_crossings(
+                    profile, fit.points[index], tried[[tried.argmin(), tried.argmax()]], places[[0, -1]], rise, 1e-5
+                )
+            )
         return np.array(ends)
 
     @cached_property
@@ -88,7 +92,9 @@ class Joins:
 
     @cached_property
     def _bounds(self) -> Bounds:
-        return Bounds(*np.hstack([*(piece.bounds for piece in self.pieces), np.outer([-1, 1], [np.inf] * len(self.common))]))
+        return Bounds(
+            *np.hstack([*(piece.bounds for piece in self.pieces), np.outer([-1, 1], [np.inf] * len(self.common))])
+        )
 
     def _known(self, breaks: Breaks) -> _Fit:
         self._fits.append(self._fit(breaks.points, self.start(breaks.cuts) if breaks.theta is None else breaks.theta))
