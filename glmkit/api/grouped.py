@@ -11,6 +11,7 @@ from pandas.api.typing import DataFrameGroupBy
 from glmkit.api.accessor import Regress
 from glmkit.api.routing import prepare
 from glmkit.arrays import Array, Positions
+from glmkit.core.keywords import checks_arguments
 from glmkit.data.parts import InMemory, Parts
 from glmkit.data.sources import Source
 from glmkit.data.tables import Table, TimeSpec
@@ -34,6 +35,14 @@ class GroupedFits(pd.DataFrame):
     failures: dict[Hashable, GlmkitError]
     _groups: pd.Index
 
+    @checks_arguments
+    def tidy(self, *, level: float | None = None, eform: bool = False) -> pd.DataFrame:
+        """The coefficients of the groups that were fitted, as each one's `tidy` gives them."""
+        frames = [fit.tidy(level=level, eform=eform).reset_index() for fit in self.fits.values()]
+        keys = self._groups[[key in self.fits for key in self._groups]]
+        return _beside(keys.repeat(list(map(len, frames))), pd.concat(frames, ignore_index=True))
+
+    @checks_arguments
     def glance(self) -> pd.DataFrame:
         """A row of statistics for each group."""
         scalars = pd.DataFrame([self.fits[key].scalars if key in self.fits else {} for key in self._groups])

@@ -26,6 +26,7 @@ _FOREIGN = [
     ("typ type ss_type sequential partial", "test", "Write kind=1, 2 or 3."),
     ("test_statistic method", "test", "Write test='wald' or test='lr'."),
     ("or_ odds irr rrr hr exp exponentiate", "eform", "Write eform=True."),
+    ("eform or_ irr", "over", "For ratios, write tidy(eform=True) or lincom('a - b', eform=True)."),
     ("alpha conf_level ci cilevel", "level", "Write level=0.95."),
     ("vce robust cluster cov_type vcov", "level", "The errors are the fit's, so fit again with vce= or cluster=."),
 ]

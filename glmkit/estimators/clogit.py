@@ -24,7 +24,6 @@ from glmkit.errors import DataError, GlmkitError, NotOffered, counted, listing
 from glmkit.estimators.divergence import Parameters
 from glmkit.estimators.glm.events import as_written, event_position
 from glmkit.families.distributions import log_choices
-from glmkit.inference.profile import likelihood_intervals
 from glmkit.report.captions import event_text
 from glmkit.report.explanation import Scale
 from glmkit.results.building import build_estimates, with_null_model
@@ -73,8 +72,8 @@ class ConditionalDetails(Details):
         rows = rows.with_vector("residual", residuals, _PURPOSE)
         return rows.map(lambda block: block.y - block.auxiliary["residual"], "probabilities")
 
-    def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
-        return likelihood_intervals(estimates, optimum, _criterion(optimum.rows), level)
+    def criterion(self, optimum: Optimum) -> Conditional:
+        return _criterion(optimum.rows)
 
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:
         return f"logit(Pr({event_text(estimates.design.response.name, self.event)})) - group"

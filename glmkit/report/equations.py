@@ -6,6 +6,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from glmkit.core.estimates import Estimates
+from glmkit.core.keywords import checks_arguments
 from glmkit.design.spec import DesignSpec
 from glmkit.formula.expression import Call, Constant
 from glmkit.formula.transforms import orthogonal_polynomials, powers, recurrence
@@ -20,6 +21,7 @@ class Equation(str):
     def __repr__(self) -> str:
         return str(self)
 
+    @checks_arguments
     def to_latex(self) -> str:
         """The equation for LaTeX's math mode. One of several lines needs amsmath."""
         return mathematics.typeset(self)

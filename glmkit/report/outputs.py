@@ -8,6 +8,7 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo
+from glmkit.core.keywords import checks_arguments
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report import coefficients
 from glmkit.report.captions import Caption
@@ -90,15 +91,15 @@ class _Shown:
 
     def to_html(self, *arguments: object, **options: object) -> Any:
         """The table as it prints."""
-        return self._exporter(bool(arguments or options)).to_html(*arguments, **options)
+        return checks_arguments(self._exporter(bool(arguments or options)).to_html)(*arguments, **options)
 
     def to_latex(self, *arguments: object, **options: object) -> Any:
         """The table as it prints."""
-        return self._exporter(bool(arguments or options)).to_latex(*arguments, **options)
+        return checks_arguments(self._exporter(bool(arguments or options)).to_latex)(*arguments, **options)
 
     def to_markdown(self, *arguments: object, **options: object) -> Any:
         """The table as it prints."""
-        return self._exporter(bool(arguments or options)).to_markdown(*arguments, **options)
+        return checks_arguments(self._exporter(bool(arguments or options)).to_markdown)(*arguments, **options)
 
 
 class Number(_Shown, float):

@@ -90,11 +90,12 @@ def _squares_lost(fit: Fit, gradients: Array) -> float:
 
 def _deviance_lost(fit: Fit, gradients: Array) -> float:
     """The same for a likelihood. Any dispersion stays that of the whole model, as in R."""
-    check(fit, _LR, has_rows, _sums_over_rows)
+    check(fit, _LR, has_rows)
     if not gradients.size:
         return 0.0
-    optimum = fit.optimum
-    criterion = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
+    optimum, criterion = fit.optimum, fit.details.criterion(fit.optimum)
+    if isinstance(criterion, SummedCriterion):
+        check(fit, _LR, _sums_over_rows)
     best = fit.once("maximum", lambda: criterion(optimum.theta, False).value)
     return 2 * (best - terms.restricted_maximum(optimum, criterion, gradients)) / optimum.dispersion
 

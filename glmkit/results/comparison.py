@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from glmkit.core.keywords import checks_arguments
 from glmkit.errors import GlmkitError
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts, Grid, Row
@@ -11,6 +12,7 @@ from glmkit.results.fit import Fit
 from glmkit.results.lrtest import lrtest
 
 
+@checks_arguments
 def anova(small: Fit, big: Fit) -> Test:
     """Test a model against a larger one that contains it, given in either order.
 

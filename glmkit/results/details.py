@@ -19,7 +19,7 @@ from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Element, Row
 from glmkit.report.explanation import Regimes, Scale, usual_scale
 from glmkit.solvers.contract import Optimum
-from glmkit.solvers.newton import SummedCriterion
+from glmkit.solvers.newton import Criterion, SummedCriterion
 
 if TYPE_CHECKING:
     from glmkit.results.fit import Fit
@@ -88,8 +88,11 @@ class Details:
 
     def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
         """The two ends for each coefficient."""
-        criterion = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
-        return profile.likelihood_intervals(estimates, optimum, criterion, level)
+        return profile.likelihood_intervals(estimates, optimum, self.criterion(optimum), level)
+
+    def criterion(self, optimum: Optimum) -> Criterion:
+        """The log likelihood in theta, which profiles and likelihood ratios maximise under restrictions."""
+        return SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
 
     def intervals(self, fit: "Fit", method: str, level: float) -> pd.DataFrame:
         """The `lower` and `upper` ends by one of the `interval_methods`."""

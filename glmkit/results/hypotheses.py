@@ -108,10 +108,13 @@ def lincom(fit: Fit, expression: str, *, eform: bool = False, level: float | Non
 
 
 @requires(has_covariance)
-def nlcom(fit: Fit, expression: str, *, level: float | None = None) -> Estimate:
-    """Any smooth function of the coefficients, such as "GDP / (1 - L(CS))", by the delta method."""
+def nlcom(fit: Fit, expression: str, *, eform: bool = False, level: float | None = None) -> Estimate:
+    """Any smooth function of the coefficients, such as "GDP / (1 - L(CS))", by the delta method.
+
+    `eform` gives its exponential.
+    """
     combination = Coefficients(fit.estimates).combination(expression)
-    return _estimate(fit, combination, f"       _nl_1: {expression}", "_nl_1", False, level)
+    return _estimate(fit, combination, f"       _nl_1: {expression}", "_nl_1", eform, level)
 
 
 def _combined(fit: Fit, combinations: Sequence[Combination], level: float) -> dict[str, Array]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
+from glmkit.core.keywords import checks_arguments
 from glmkit.design.rows import Part, Rows
 from glmkit.errors import GlmkitError
 from glmkit.inference import prediction
@@ -20,6 +21,7 @@ from glmkit.results.fit import Fit
 from glmkit.solvers.least_squares import least_squares
 
 
+@checks_arguments
 def lrtest(small: Fit, big: Fit) -> Test:
     """Test a model against a larger one that contains it, given in either order: Stata's `lrtest`.
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Coefficient
+from glmkit.core.keywords import checks_arguments
 from glmkit.errors import GlmkitError, choose, did_you_mean, whole_number
 from glmkit.inference.distributions import COLUMNS
 from glmkit.report import coefficients, text
@@ -40,6 +41,7 @@ _USAGE = "table() takes fitted models or their margins, as in gk.table([fit1, fi
 _Pair = tuple[Cell, Cell]
 
 
+@checks_arguments
 def table(
     fits: object,
     *more: object,
@@ -100,7 +102,9 @@ class _Model:
     @classmethod
     def of(cls, fit: object) -> "_Model":
         if isinstance(fit, pd.DataFrame) and set(COLUMNS) <= set(fit.columns) and fit.index.is_unique:
-            return cls(_coefficients(fit.index), {name: fit[name].to_numpy(float) for name in COLUMNS})
+            columns = {name: fit[name].to_numpy(float) for name in COLUMNS}
+            statistics = {"nobs": fit.attrs["nobs"]} if "nobs" in fit.attrs else {}
+            return cls(_coefficients(fit.index), columns, statistics=statistics)
         # A fit made through smf holds ours.
         if not isinstance(fit := getattr(fit, "result", fit), Fit):
             raise GlmkitError(_USAGE)

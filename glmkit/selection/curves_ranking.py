@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from glmkit.core.keywords import checks_arguments
 from glmkit.errors import DataError, listing
 from glmkit.plots.canvas import Axes
 from glmkit.plots.curves import plot_curves
@@ -87,6 +88,7 @@ class Ranking:
         delta = 0.0 if candidate.rank[0] == 0 else fit.aic - self.best.estimates.statistics.aic
         return [str(fit.equation(digits)), candidate.rsquared, fit.aic, delta, fit.bic]
 
+    @checks_arguments
     def summary(self, digits: int = 6) -> Report:
         """The table, with `digits` significant digits in its equations."""
         fitted = [(each, self._figures(each, digits)) for each in self._candidates if each.fit is not None]
@@ -112,6 +114,7 @@ class Ranking:
             ]
         )
 
+    @checks_arguments
     def plot(self, ax: Axes | None = None, top: int = 4) -> Axes:
         """Draw the data and the `top` curves on matplotlib's axes `ax`, or on new ones, and return them."""
         return plot_curves(self.fits, ax, top)

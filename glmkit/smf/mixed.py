@@ -44,7 +44,9 @@ class MixedModel(Model):
             while group in frame:
                 group += "_"
             frame = frame.assign(**{group: np.asarray(groups)})
-        terms = [f"({(re_formula or '1').strip().removeprefix('~')} | `{group}`)"] if re_formula or not vc_formula else []
+        terms = (
+            [f"({(re_formula or '1').strip().removeprefix('~')} | `{group}`)"] if re_formula or not vc_formula else []
+        )
         nested = {}
         for name, text in sorted(vc_formula.items()):
             if not (match := _NESTED_FACTOR.fullmatch(text)):

@@ -110,6 +110,11 @@ def test_a_likelihood_ratio_is_that_of_two_fits(model, response):
     assert big.anova(test="lr").statistic["wt"] == approx(gk.lrtest(small, big).statistic)
 
 
+def test_a_likelihood_ratio_of_a_likelihood_that_is_no_sum_over_rows():
+    big, small = (gk.clogit(f"am ~ {terms}", CARS, group="cyl") for terms in ["qsec + mpg", "qsec"])
+    assert big.anova(test="lr").statistic["mpg"] == approx(2 * (big.llf - small.llf))
+
+
 def test_type_three_with_three_factors_and_an_empty_cell_is_that_of_sum_coding():
     random = np.random.default_rng(0)
     data = pd.DataFrame({name: random.integers(k, size=400) for name, k in [("a", 3), ("b", 4), ("c", 2)]})

@@ -115,6 +115,7 @@ def test_what_the_model_makes_equal_is_not_tested():
 def test_margins_carry_their_count_and_notes():
     margins = LOGIT.margins()
     assert margins.nobs == margins.loc[["x"]].attrs["nobs"] == 300 and "discrete change" in margins.notes[0]
+    assert "300" in repr(gk.table([margins]))
 
 
 @pytest.mark.parametrize(
@@ -127,6 +128,9 @@ def test_margins_carry_their_count_and_notes():
         (lambda: LOGIT.anova(typ=3), "kind=1, 2 or 3"),
         (lambda: LOGIT.tidy(exponentiate=True), "eform=True"),
         (lambda: LOGIT.margins().test("x", joint=True), "takes its equations"),
+        (lambda: LOGIT.summary().to_frame(digits=2), "digits"),
+        (lambda: LOGIT.margins().to_latex(booktabs=True), "booktabs"),
+        (lambda: gk.table([LOGIT], exponentiate=True), "eform=True"),
         (lambda: gk.load("a", trusted=True), "path="),
     ],
 )
@@ -141,6 +145,13 @@ def test_ratios_are_the_exponentials_with_the_same_tests(method):
     assert ratios.std_error.tolist() == approx((np.exp(plain.estimate) * plain.std_error).tolist())
     assert ratios.p_value.equals(plain.p_value) and ratios.upper.equals(np.exp(plain.upper))
     assert LOGIT.conf_int(method=method, eform=True).equals(np.exp(LOGIT.conf_int(method=method)))
+
+
+def test_ratios_by_group_and_of_a_function():
+    grouped = DATA.groupby("g").regress("d ~ x")
+    assert grouped.tidy(eform=True).estimate.tolist() == approx(np.exp(grouped.estimate).tolist())
+    assert grouped.tidy().g.tolist() == grouped.g.tolist()
+    assert LOGIT.nlcom("x * z", eform=True).upper == approx(np.exp(LOGIT.nlcom("x * z").upper))
 
 
 def test_a_large_ratio_is_explained_as_a_multiple():

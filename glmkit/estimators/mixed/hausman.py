@@ -33,7 +33,9 @@ def hausman(fixed: Fit, random: Fit, *, sigmamore: bool = False) -> Test:
     flag("sigmamore", sigmamore)
     fixed, random = sorted(map(_checked, (fixed, random)), key=lambda fit: isinstance(fit.details, MixedDetails))
     if isinstance(fixed.details, MixedDetails) == isinstance(random.details, MixedDetails):
-        raise GlmkitError("hausman compares a fit of fixed effects with one of random: 'y ~ x | g' and 'y ~ x + (1 | g)'.")
+        raise GlmkitError(
+            "hausman compares a fit of fixed effects with one of random: 'y ~ x | g' and 'y ~ x + (1 | g)'."
+        )
     if fixed.response_title != random.response_title:
         raise GlmkitError(f"The fits explain {fixed.response_title} and {random.response_title}. Fit one response.")
     fits = fixed.estimates, random.estimates
@@ -68,7 +70,9 @@ def _checked(given: object) -> Fit:
         raise GlmkitError(f"hausman compares two fitted models, not a {type(given).__name__}.")
     estimates = fit.estimates
     if estimates.spec.distribution != "gaussian" or estimates.spec.link != "identity" or not estimates.statistics.scale:
-        raise GlmkitError(f"hausman compares linear models that are not exact, and this {estimates.model} fit is not one.")
+        raise GlmkitError(
+            f"hausman compares linear models that are not exact, and this {estimates.model} fit is not one."
+        )
     if not estimates.errors.model_based:
         raise GlmkitError(
             f"The fit of {estimates.formula!r} has robust errors, under which neither fit is efficient. Use the default "
