@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from glmkit import limits
 from glmkit.api.registry import register
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Estimates
-from glmkit.errors import DataError, GlmkitError, choose, counted, whole_number
+from glmkit.errors import DataError, choose, counted, whole_number
 from glmkit.estimators.shrinkage import OPTIONS_OF_INFERENCE, Decomposition, header
-from glmkit.progress import progress
+from glmkit.estimators.validation import FoldOptions, Validation, refuse_unused
 from glmkit.report.elements import Element
 from glmkit.report.numbers import fixed, general
 from glmkit.results.details import Details
@@ -20,7 +19,6 @@ from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
-from glmkit.solvers.folds import fold_roots, fold_shares
 from glmkit.solvers.svd import Spectrum
 
 _NOT_VALIDATED = "Nothing was cross-validated, since the count was given. Fit with components='cv'."
@@ -74,6 +72,8 @@ def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None,
     folds       the number of folds under "cv", 10 by default
     seed        of the random split into folds, 0 by default
 
+    The folds keep each cluster= together. Under time=, each predicts a stretch of time from the rows before it.
+
     `params` are on the data's scale. Statistics: components, explained_variance, loadings, cv_rmse (under "cv"), beta,
     rsquared, rmse, ssr, tss, nobs, df_model and df_resid.
 
@@ -82,17 +82,16 @@ def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None,
     >>> bool(fit.explained_variance[1] > 0.99)
     True
     """
-    count = _count(components, folds, seed)
-    folds = whole_number("folds", 10 if folds is None else folds, least=2)
-    seed = whole_number("seed", 0 if seed is None else seed, least=0)
+    count = _count(call, components, folds, seed)
+    options = FoldOptions.of(folds, seed)
     decomposition = Decomposition.of(call)
     spectrum = decomposition.spectrum
     errors, notes = None, []
     if count is None:
-        folds = min(folds, decomposition.sample.nobs)
-        errors = _validation_errors(decomposition, folds, seed)
+        validation = decomposition.validation(options)
+        errors = _validation_errors(decomposition, validation)
         count = 1 + int(np.where(_ties(spectrum)[: len(errors)], np.inf, errors).argmin())
-        notes.append(f"The count of components was chosen by {folds}-fold cross-validation with seed {seed}.")
+        notes.append(f"The count of components was chosen by {validation.method}.")
     if count > spectrum.rank:
         available = counted(spectrum.rank, "component")
         raise DataError(f"components={count}, but the regressors have {available}. Use fewer.")
@@ -104,12 +103,11 @@ def pcr(call: ModelCall, components: int | str = "cv", folds: int | None = None,
     return decomposition.result(lost, "Principal components regression", details, notes)
 
 
-def _count(components: object, folds: int | None, seed: int | None) -> int | None:
+def _count(call: ModelCall, components: object, folds: int | None, seed: int | None) -> int | None:
     if isinstance(components, str):
         choose("components", components, ["cv"])
         return None
-    if folds is not None or seed is not None:
-        raise GlmkitError("folds= and seed= have no effect without components='cv'. Use that, or leave them out.")
+    refuse_unused(call, "components='cv'", folds, seed)
     return whole_number("components", components, least=1)
 
 
@@ -124,19 +122,12 @@ def _signed(loadings: Array) -> Array:
     return np.asarray(loadings * np.sign(loadings[largest, np.arange(len(largest))]))
 
 
-def _validation_errors(decomposition: Decomposition, folds: int, seed: int) -> Array:
-    """The mean squared error with 1, 2, ... components. Each fold is standardised and decomposed again."""
-    sample, rows = decomposition.sample, decomposition.rows
-    if sample.nobs < 3:
-        raise DataError("Cross-validation needs at least 3 rows. Give components= a count.")
-    if folds > limits.FOLDS:
-        raise GlmkitError(f"folds={folds:,} is past the limit of {limits.FOLDS:,}. Use fewer.")
-    roots = fold_roots(rows, fold_shares(rows, decomposition.spectrum, sample.counts_weights, folds, seed))
+def _validation_errors(decomposition: Decomposition, validation: Validation) -> Array:
+    """The mean squared error with 1, 2, ... components."""
     squares = []
-    for k in progress(range(folds), "Cross-validation"):
-        trained = Spectrum.of(np.vstack(roots[:k] + roots[k + 1 :]), rows, sample.total_weight)
+    for trained, predicted in decomposition.splits(validation):
         theta = trained.coefficients(np.tri(trained.rank + 1, trained.rank, -1))
-        squares.append(((roots[k][:, :-1] @ theta - roots[k][:, -1:]) ** 2).sum(axis=0))
+        squares.append(((predicted[:, :-1] @ theta - predicted[:, -1:]) ** 2).sum(axis=0))
     # A fold that lacks some components, as one without a rare level does, uses all that it has.
     counts = np.arange(1, np.clip(max(map(len, squares)) - 1, 1, decomposition.spectrum.rank) + 1)
-    return np.asarray(np.sum([fold.take(counts, mode="clip") for fold in squares], axis=0) / sample.nobs)
+    return np.asarray(np.sum([fold.take(counts, mode="clip") for fold in squares], axis=0) / validation.predicted_rows)

@@ -1,10 +1,11 @@
-"""What ridge and principal components regression share: the decomposition of the sample, and the header."""
+"""What the shrunken fits share: the header, the path of penalties, and the decomposition of ridge and PCR."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
@@ -15,16 +16,22 @@ from glmkit.design.basis import Basis
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, listing
+from glmkit.estimators.validation import FoldOptions, Validation
+from glmkit.progress import progress
 from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.numbers import count, fixed, general
 from glmkit.results.building import build_estimates
 from glmkit.results.details import Details
+from glmkit.results.fit import Fit
+from glmkit.results.requirements import attribute
 from glmkit.results.result import Result
 from glmkit.solvers.contract import Linear, Optimum, squared_error
+from glmkit.solvers.folds import split_roots
 from glmkit.solvers.qr import root
 from glmkit.solvers.svd import Spectrum
 
-OPTIONS_OF_INFERENCE = ("vce", "cluster", "lags", "reps", "seed", "level")
+OPTIONS_OF_INFERENCE = ("vce", "lags", "reps", "seed", "level")
+BIASED = "The coefficients are biased by design, so they have no standard errors or tests."
 
 
 def header(estimates: Estimates, facts: list[tuple[str, str]]) -> list[Element]:
@@ -32,6 +39,31 @@ def header(estimates: Estimates, facts: list[tuple[str, str]]) -> list[Element]:
     statistics = estimates.statistics
     facts = [("Number of obs", count(statistics.nobs)), *facts, ("R-squared", fixed(statistics.rsquared, 4))]
     return [Beside(Facts([estimates.spec.title]), Facts([*facts, ("Root MSE", general(statistics.rmse, 7))], 16, 10))]
+
+
+@dataclass(frozen=True, eq=False)
+class PathDetails(Details):
+    """The `penalty`, and the coefficients and the criteria at a range of others."""
+
+    penalty: float
+    path_params: Array = field(repr=False)
+    path_criteria: Mapping[str, Array] = field(repr=False)
+
+    @attribute()
+    def path(self, fit: Fit) -> pd.DataFrame:
+        """The coefficients on the data's scale, in a row for each of a range of penalties."""
+        penalties = pd.Index(self.path_criteria["penalty"], name="penalty")
+        return pd.DataFrame(self.path_params, penalties, fit.coefficient_index)
+
+    @attribute()
+    def standardised_path(self, fit: Fit) -> pd.DataFrame:
+        """The slopes of `path` in standard deviations, as the trace draws them."""
+        return PathDetails.path.value(self, fit).mul(np.asarray(fit.estimates.relative_spreads)).dropna(axis="columns")
+
+    @attribute()
+    def criteria(self, fit: Fit) -> pd.DataFrame:
+        """At each penalty of `path`: the slopes' effective `df`, and the estimates of the prediction error."""
+        return pd.DataFrame(dict(self.path_criteria)).set_index("penalty")
 
 
 @dataclass(frozen=True)
@@ -69,13 +101,26 @@ class Decomposition:
         """Like `theta`, on the data's scale, and NaN for a column that does not vary."""
         return np.where(self.spectrum.varying[:, None], self.basis.expand(self.theta(lost)), np.nan)
 
+    def validation(self, options: FoldOptions) -> Validation:
+        return options.split(self.sample, self.rows, self.spectrum.means, self.spectrum.spreads)
+
+    def splits(self, validation: Validation) -> Iterator[tuple[Spectrum, Array]]:
+        """The spectrum of the rows that each split fits, and a root of those that it predicts.
+
+        Each is standardised again, to the whole sample's weight, so that a penalty shrinks as much in it.
+        """
+        roots = split_roots(validation.rows, validation.folds)
+        for _ in progress(range(len(validation.folds.training)), "Cross-validation"):
+            fitted, predicted = next(roots)
+            yield Spectrum.of(fitted, self.rows, self.sample.total_weight), predicted
+
     def result(self, lost: Array, title: str, details: Details, notes: Sequence[str]) -> Result:
         """The fit in which each component loses this share."""
         rows, spectrum = self.sample.rows.rebase(self.basis), self.spectrum
         optimum = Optimum(rows, Linear(), squared_error, self.theta(lost[None])[:, 0], np.empty((0, 0)))
         if constant := [rows.info.names[j] for j in np.flatnonzero(~spectrum.varying)]:
             notes = [f"{listing(constant)} omitted for not varying in the sample.", *notes]
-        caution = "The coefficients are biased by design, so they have no standard errors or tests."
+        caution = BIASED
         if not lost.any():
             caution = "Nothing was shrunk, so this is the least squares fit. For standard errors, use ols."
         spreads = np.append([np.nan] if spectrum.has_intercept else [], spectrum.spreads[:-1])

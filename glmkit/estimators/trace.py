@@ -1,6 +1,6 @@
-"""The ridge trace."""
+"""The trace of ridge and lasso: their coefficients along the path of penalties."""
 
-from glmkit.estimators.ridge import RidgeDetails
+from glmkit.estimators.shrinkage import PathDetails
 from glmkit.plots.canvas import (
     GREY,
     MOST_SERIES,
@@ -16,8 +16,8 @@ from glmkit.results.result import Result
 
 
 def plot_trace(fit: Result, ax: Axes | None) -> Axes:
-    """The standardised coefficients of a ridge regression against its penalty. The largest are named."""
-    check_model(fit, RidgeDetails, "trace", "ridge")
+    """The standardised coefficients against the penalty. The largest are named."""
+    check_model(fit, PathDetails, "trace", "ridge and lasso")
     path = fit.standardised_path.loc[lambda path: path.index > 0]
     ax = ax or new_axes()
     named = path.abs().max().nlargest(MOST_SERIES).index
@@ -32,4 +32,4 @@ def plot_trace(fit: Result, ax: Axes | None) -> Axes:
     return finish(ax, "Penalty", "Standardised coefficient")
 
 
-PLOTS["trace"] = plot_trace
+PLOTS["trace"] = PLOTS["path"] = plot_trace

@@ -1,0 +1,1 @@
+"""Quantile regression's linear programme, solved exactly."""
