@@ -112,7 +112,8 @@ class Observations:
     @cached_property
     def y(self) -> Array:
         """The response as the model saw it."""
-        return self.per_unit(self.fit.fittedvalues + self.fit.resid)
+        # Each of several quantiles gives the same response.
+        return self.per_unit(pd.DataFrame(self.fit.fittedvalues + self.fit.resid).iloc[:, 0])
 
     @property
     def y_title(self) -> str:

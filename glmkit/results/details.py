@@ -35,6 +35,8 @@ class Details:
 
     by_row: ClassVar[tuple[str, ...]] = ()
     """The attributes that `augment()` adds to the fitted values and the residuals."""
+    default_plot: ClassVar[str | None] = None
+    """The kind that `plot()` draws, if that is not the curve or the coefficients."""
     interval_methods: ClassVar[tuple[str, ...]] = ()
     """The further methods of `conf_int()`, which `intervals` computes."""
 

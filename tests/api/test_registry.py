@@ -45,7 +45,7 @@ def test_an_unknown_model_lists_the_known_ones(mixed):
 
 
 def test_another_models_option_names_that_model(mixed):
-    with pytest.raises(gk.GlmkitError, match="belongs to ridge"):
+    with pytest.raises(gk.GlmkitError, match="belongs to lasso and ridge"):
         mixed.regress("y ~ x", penalty=1)
 
 
@@ -105,6 +105,6 @@ def test_help_shows_plain_signatures_the_options_that_apply_and_the_routes(mixed
     assert "logit(formula, data, *, event=None, firth=False," in logit
     assert "the response has two labels" in logit
     assert not any(text in logit for text in ("numpy.", "collections.", "glmkit.results", "penalty"))
-    assert "cluster" not in inspect.signature(gk.ridge).parameters
+    assert "vce" not in inspect.signature(gk.ridge).parameters
     assert str(inspect.signature(mixed.regress)).startswith("(formula, model=None, *, vce=None, cluster=None,")
     assert "family= is given" in inspect.getdoc(mixed.regress)

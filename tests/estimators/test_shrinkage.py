@@ -128,7 +128,7 @@ def test_a_biased_fit_claims_no_inference(model):
     ("options", "advice"),
     [
         ({"model": "ridge", "penalty": -1}, "at least 0"),
-        ({"model": "ridge", "penalty": "cv"}, "'gcv' or 'loo'"),
+        ({"model": "ridge", "penalty": "aic"}, "'loo' or 'cv'"),
         ({"model": "pcr", "components": 7}, "6 components"),
         ({"model": "pcr", "components": 2, "seed": 1}, "no effect"),
     ],

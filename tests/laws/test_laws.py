@@ -76,8 +76,8 @@ def test_the_frame_and_the_result_leave_each_other_alone(model, df):
 
 
 def test_clusters_of_one_row_are_robust_errors(model, df):
-    if "cluster" not in MODELS[model].options:
-        with pytest.raises(gk.GlmkitError, match="no option cluster="):
-            fit(model, df, cluster="w")
+    if "vce" not in MODELS[model].options:
+        with pytest.raises(gk.GlmkitError, match="no option vce="):
+            fit(model, df, vce="robust")
         return
     assert_allclose(fit(model, df, cluster=np.arange(len(df))).bse, fit(model, df, vce="robust").bse, rtol=1e-9)

@@ -126,7 +126,7 @@ def test_an_unusual_design_is_answered_or_refused(model, formula):
         instruments = " | z ~ w" if model == "iv" else ""
         fit = getattr(gk, model)(formula.format(usual.split()[0]) + instruments, DATA, **options)
     except gk.GlmkitError:
-        assert model in ("nls", "piecewise", "ridge", "pcr"), "only these need a parameter or a regressor of numbers"
+        assert model in ("nls", "piecewise", "ridge", "pcr", "lasso"), "only these need a parameter or a regressor"
     else:
         assert answers(fit, DATA)["predict"]
 
@@ -137,7 +137,7 @@ def test_row_order(model):
 
 
 def test_row_order_and_base_level_under_two_way_clusters(model):
-    if "cluster" not in MODELS[model].options:
+    if "vce" not in MODELS[model].options:
         pytest.skip("has no standard errors")
     changed = DATA.assign(g=DATA.g.replace("a", "d")).sample(frac=1, random_state=0)
     one, other = (
@@ -148,7 +148,7 @@ def test_row_order_and_base_level_under_two_way_clusters(model):
 
 def test_base_level(model):
     changed = DATA.assign(g=pd.Categorical(DATA.g, ["c", "a", "b"]))
-    if model in ("ridge", "pcr"):
+    if model in ("ridge", "pcr", "lasso"):
         pytest.skip("shrinks each level towards the base")
     by_column = {"margins", "vif", "beta", "relative_spreads", "diagnose"}
     assert_same(answers(fitted(model, changed), changed), expected(model), but=COEFFICIENTS | by_column)

@@ -9,7 +9,7 @@ SPECIMENS = {
     "qreg-clusters": (VOTERS, lambda df: gk.qreg("age ~ news + party", df, quantile=[0.4, 0.6], cluster="income")),
     "rlm": (ENGEL, lambda df: gk.rlm("food ~ income", df, loss="bisquare")),
     "lasso": (VOTERS, lambda df: gk.lasso("ideology ~ age + income + education + news + party", df)),
-    "lasso-binomial": (VOTERS, lambda df: gk.lasso("vote ~ ideology + age", df, penalty=0.02, family="binomial")),
+    "lasso-binomial": (VOTERS, lambda df: gk.lasso("dole ~ ideology + age", df, penalty=0.02, family="binomial")),
     "lasso-poisson": (
         VISITS.head(500),
         lambda df: gk.lasso("visits ~ diseases", df, penalty=0.1, l1_ratio=0.5, family="poisson", exposure="years"),
