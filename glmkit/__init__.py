@@ -15,6 +15,7 @@ from glmkit.api.registry import MODELS, models, register
 from glmkit.errors import ConvergenceError, DataError, FormulaError, GlmkitError, SeparationError
 from glmkit.estimators.custom import maximum_likelihood
 from glmkit.results.comparison import anova
+from glmkit.estimators.mixed.hausman import hausman
 from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result, load
 from glmkit.results.side_by_side import table
@@ -39,6 +40,7 @@ __all__ = [
     "anova",
     "curves",
     "datasets",
+    "hausman",
     "load",
     "lrtest",
     "maximum_likelihood",

@@ -75,7 +75,8 @@ class FormulaParts(NamedTuple):
             )
         if self.random and "random" not in takes:
             terms = " + ".join(f"({term.terms} {'|' if term.correlated else '||'} {term.name})" for term in self.random)
-            raise FormulaError(f"{model} takes no random effects {terms}. Use a model that does. {disjunction}")
+            advice = "They are fitted only in a linear model with the normal family. Leave them out, or use that model."
+            raise FormulaError(f"{model} takes no random effects {terms}. {advice} {disjunction}")
 
 
 @lru_cache(maxsize=256)

@@ -7,15 +7,17 @@
 (2, 2)
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NoReturn
 
 from glmkit.errors import GlmkitError, NotOffered, did_you_mean
 from glmkit.smf.families import family_options
+from glmkit.smf.mixed import MixedModel
 from glmkit.smf.models import Model
 from glmkit.smf.results import Data, Vector
 
-__all__ = ["glm", "logit", "mnlogit", "negativebinomial", "ols", "poisson", "probit", "wls"]
+__all__ = ["glm", "logit", "mixedlm", "mnlogit", "negativebinomial", "ols", "poisson", "probit", "wls"]
 
 
 def ols(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:
@@ -79,6 +81,21 @@ def mnlogit(formula: str, data: Data, subset: Vector = None, **options: object) 
     """Multinomial logit, whose base is the first outcome."""
     model = Model.of("mlogit", formula, data, subset, options)
     return model.using(base=(model.response_levels("label") or [None])[0])
+
+
+def mixedlm(
+    formula: str,
+    data: Data,
+    re_formula: str | None = None,
+    vc_formula: Mapping[str, str] | None = None,
+    subset: Vector = None,
+    use_sparse: bool = False,
+    *,
+    groups: Vector = None,
+    **options: object,
+) -> MixedModel:
+    """A linear mixed model, with the effects of `re_formula`, by default an intercept, in each of the `groups`."""
+    return MixedModel.of("mixed", formula, data, subset, options).grouped(groups, re_formula, vc_formula or {})
 
 
 def __getattr__(name: str) -> NoReturn:

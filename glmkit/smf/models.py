@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from glmkit.smf.refusals import Translated
 from glmkit.smf.results import Data, Results, Vector
 
 # These control statsmodels' search, or what it prints on the way. The optimum does not depend on them.
-_SEARCH = {"method", "start_params", "maxiter", "maxfun", "tol", "atol", "rtol", "gtol", "disp", "full_output"}
+SEARCH = {"method", "start_params", "maxiter", "maxfun", "tol", "atol", "rtol", "gtol", "disp", "full_output"}
 _AUXILIARY = ("offset", "exposure", "trials")
 
 
@@ -68,9 +68,7 @@ class Model(Translated):
         return {**vars(self), "scope": {}}
 
     @classmethod
-    def of(
-        cls, name: str, formula: str, data: Data, subset: Any, given: Mapping[str, object], *vectors: str
-    ) -> "Model":
+    def of(cls, name: str, formula: str, data: Data, subset: Any, given: Mapping[str, object], *vectors: str) -> Self:
         """`vectors` are the keywords that this model has beside `missing`."""
         if others := given.keys() - {"missing", *vectors}:
             raise GlmkitError(f"{listing(sorted(others))}= has no translation. help(gk.{name}) lists glmkit's options.")
@@ -81,7 +79,7 @@ class Model(Translated):
         model = cls(name, formula, frame if subset is None else frame.loc[subset], caller_scope(), {"missing": missing})
         return model.using(**{key: model._vector(key, given[key]) for key in vectors if given.get(key) is not None})
 
-    def using(self, **options: object) -> "Model":
+    def using(self, **options: object) -> Self:
         return replace(self, options={**self.options, **options})
 
     def weighted(self, weights: Vector, kind: str) -> "Model":
@@ -138,7 +136,7 @@ class Model(Translated):
         **search: object,
     ) -> Results:
         """Fit it. Options that only control statsmodels' optimiser, such as `disp` and `maxiter`, are not needed."""
-        if others := search.keys() - _SEARCH | ({"scale"} if scale is not None and self.name != "glm" else set()):
+        if others := search.keys() - SEARCH | ({"scale"} if scale is not None and self.name != "glm" else set()):
             raise GlmkitError(f"fit({listing(sorted(others))}=) has no translation. See help(gk.{self.name}).")
         covariance = Covariance.of(cov_type, cov_kwds or {})
         if covariance.kind in ("hac", "cluster") and self.counts_rows:
