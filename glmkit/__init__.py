@@ -14,8 +14,8 @@ from glmkit.api import accessor, grouped  # noqa: F401
 from glmkit.api.registry import MODELS, models, register
 from glmkit.errors import ConvergenceError, DataError, FormulaError, GlmkitError, SeparationError
 from glmkit.estimators.custom import maximum_likelihood
-from glmkit.results.comparison import anova
 from glmkit.estimators.mixed.hausman import hausman
+from glmkit.results.comparison import anova
 from glmkit.results.lrtest import lrtest
 from glmkit.results.result import Result, load
 from glmkit.results.side_by_side import table

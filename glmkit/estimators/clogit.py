@@ -41,12 +41,11 @@ from glmkit.solvers.newton import OptimizeResult, quick_newton
 
 _PURPOSE = "clogit"
 _NO_EFFECTS = "{name} needs each group's own effect, which clogit conditions away. See `probabilities`, or fit logit."
-_REFUSED = "resid augment influence inverse control forecast"
+_REFUSED = "resid influence diagnose vif inverse control forecast"
 _SPEC = ModelSpec(
     "Conditional (fixed-effects) logistic regression",
     "likelihood",
     distribution="conditional logit",
-    link="logit",
     ratio=Ratio("Odds ratio", ""),
     refusals=dict.fromkeys(_REFUSED.split(), _NO_EFFECTS),
 )
@@ -64,6 +63,8 @@ class ConditionalDetails(Details):
     n_groups_dropped: int
     event: Hashable | None = None
 
+    by_row = ("probabilities",)
+
     @attribute(has_rows)
     def probabilities(self, fit: Fit) -> pd.Series:
         """Each row's probability of the event, given the number of events in its group."""
@@ -78,6 +79,9 @@ class ConditionalDetails(Details):
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:
         return f"logit(Pr({event_text(estimates.design.response.name, self.event)})) - group"
 
+    def predicted(self, estimates: Estimates) -> str:
+        return f"log odds of {event_text(estimates.design.response.name, self.event)} within a group"
+
     def scale_of(self, estimates: Estimates, equation: Hashable) -> Scale:
         return Scale(f"the odds of {event_text(estimates.design.response.title, self.event)} within a group", 1.0)
 
@@ -85,7 +89,7 @@ class ConditionalDetails(Details):
 save_as("clogit details", ConditionalDetails, "n_groups n_groups_dropped event")
 
 
-@register(details=ConditionalDetails)
+@register(details=ConditionalDetails, by_terms=False)
 def clogit(call: ModelCall, group: ColumnLike | None = None, event: Hashable | None = None) -> Result:
     """Logistic regression given the number of events in each group. It is exact for any number of them.
 

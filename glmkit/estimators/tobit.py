@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -16,6 +16,7 @@ from glmkit.core.options import ColumnLike
 from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import Statistics
 from glmkit.data.parts import InMemory
+from glmkit.data.tables import Variable
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.info import DesignInfo
@@ -24,6 +25,7 @@ from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError
 from glmkit.estimators.divergence import Parameters
 from glmkit.families.censored import Censored
+from glmkit.formula.expression import Call, Constant
 from glmkit.report import headers
 from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.explanation import Scale
@@ -38,6 +40,7 @@ from glmkit.solvers.newton import SummedCriterion, newton
 _SPEC = ModelSpec("Tobit regression", "likelihood", distribution="censored normal", link="latent")
 # The fit is exact if sigma is below this share of the response's spread.
 _EXACT = 1e-9
+_NO_LIMIT = 1e100
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def tobit(call: ModelCall, lower: float | ColumnLike | None = None, upper: float
     model = Censored(**numbers)
     if not model.lower < model.upper:
         raise GlmkitError(f"lower={model.lower:g} must be less than upper={model.upper:g}.")
-    columns = {side: limit for side, limit in given.items() if side not in numbers}
+    columns = {side: _column(call, side, limit) for side, limit in given.items() if side not in numbers}
     sample = call.sample(auxiliary=columns, estimates_dispersion=False, likelihood=True)
     if len(sample.design.auxiliary) + len(numbers) == 2 and sample.design.auxiliary:
         fault = "lower= is not less than upper="
@@ -112,7 +115,8 @@ def tobit(call: ModelCall, lower: float | ColumnLike | None = None, upper: float
     start = _least_squares(design, model, response)
     parameters = Parameters.of(sample.design.response.name, design, response.spread).with_constants("")
     criterion = SummedCriterion(rows, model, model)
-    result = parameters.continued(criterion, design.first_attempt(model, model, start, parameters.units))
+    with np.errstate(all="ignore"):
+        result = parameters.continued(criterion, design.first_attempt(model, model, start, parameters.units))
     if result.theta[-1] < math.log(_EXACT * response.spread):
         raise DataError(
             f"The regressors fit the uncensored values of {sample.design.response.name} exactly, so sigma is 0 and "
@@ -141,6 +145,14 @@ def _number(side: str, limit: Real | np.bool_) -> float:
     if isinstance(limit, bool | np.bool_) or math.isnan(limit):
         raise GlmkitError(f"{side}= takes a number or a column, not {limit!r}.")
     return float(limit)
+
+
+def _column(call: ModelCall, side: str, given: object) -> Variable | None:
+    """A column of limits. It is infinite in a row that has no limit, which the sample would otherwise refuse."""
+    if given is None:
+        return None
+    column = call.column(side, given)
+    return replace(column, expression=Call(np.clip, (column.expression, Constant(-_NO_LIMIT), Constant(_NO_LIMIT))))
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,9 @@ class Censored(Predictor):
     def links(self, eta: Array, block: Block) -> Array:
         return np.asarray(eta[0])
 
+    def unit(self, eta: Array) -> Array:
+        return np.asarray(np.exp(eta[1]))
+
     def __call__(self, eta: Array, block: Block) -> Derivatives:
         y, sides = self.observed(block)
         log_sigma = eta[1, :1].sum()

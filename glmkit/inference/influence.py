@@ -25,7 +25,8 @@ def variance_inflation(estimates: Estimates, optimum: Optimum) -> dict[str, floa
     R² is uncentred if the columns do not span a constant.
     """
     rows = optimum.rows
-    if optimum.objective is not squared_error and len(estimates.bases) == 1 and estimates.spec.curvature:
+    has_one_predictor = len(estimates.bases) == 1 and not estimates.spec.outcomes
+    if optimum.objective is not squared_error and has_one_predictor and estimates.spec.curvature:
         rows = rows.with_auxiliary("weights", partial(_information, with_expected_curvature(optimum)))
     if not rows.info.has_intercept and spans_constant(rows):
         rows = rows.under(rows.info.with_intercept)

@@ -206,7 +206,7 @@ def _times_each(values: Array, first: Array, second: Array, jacobian: Jacobian, 
 
 def _second_slopes(estimates: Estimates, eta: Array, block: Block) -> Iterator[Array]:
     """The derivatives of the means' slopes in the predictor of each equation in turn."""
-    step = _link_step(eta)
+    step = _link_step(eta) * estimates.predictor.unit(eta)
     for unit in np.eye(len(np.atleast_2d(eta)))[: len(estimates.bases)]:
         change = step * (unit[:, None] if eta.ndim > 1 else 1.0)
         above, below = (_by_outcome(estimates, eta + sign * change, block)[1] for sign in (1, -1))

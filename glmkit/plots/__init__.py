@@ -18,7 +18,7 @@ def plot_default(fit: Result, ax: Axes | None, **options: object) -> Axes:
 
 
 def _has_curve(fit: Result) -> bool:
-    if not fit.known_sample or not fit.known_sample.tables.in_memory:
+    if not fit.known_sample or not fit.known_sample.tables.in_memory or "resid" in fit.estimates.spec.refusals:
         return False
     observed = Observations(fit)
     spec = fit.estimates.spec

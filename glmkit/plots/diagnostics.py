@@ -35,12 +35,14 @@ def plot_residuals(fit: Result, ax: Axes | Array | None) -> Axes:
     spec = fit.estimates.spec
     weight_type = fit.estimates.statistics.weight_type
     if spec.outcomes:
-        raise GlmkitError(f"A {fit.model} model has a residual for each outcome, and no one plot of them. Use margins.")
+        raise GlmkitError(
+            f"This {fit.model} model has a residual for each outcome, and no one plot of them. Use margins."
+        )
     panels = np.array(ax, object).size
     if not 1 <= panels <= 4:
         raise GlmkitError(f"The residuals take from one to four axes, not {panels}.")
     # Leverage needs the covariance, which a shrunken fit lacks, and the curvature.
-    has_influence = fit.estimates.has_covariance and spec.curvature
+    has_influence = fit.estimates.has_covariance and spec.curvature and "influence" not in spec.refusals
     rows = fit.influence()[used] if has_influence or panels > 1 else pd.DataFrame()
     counted = weight_type == "frequency"
     rows = rows.assign(fitted=fit.fittedvalues.to_numpy()[used], count=row_weights(fit) if counted else 1.0)

@@ -12,12 +12,24 @@ from dataclasses import replace
 from typing import NoReturn
 
 from glmkit.errors import GlmkitError, NotOffered, did_you_mean
+from glmkit.smf.conditional import conditional_logit
 from glmkit.smf.families import family_options
 from glmkit.smf.mixed import MixedModel
 from glmkit.smf.models import Model
 from glmkit.smf.results import Data, Vector
 
-__all__ = ["glm", "logit", "mixedlm", "mnlogit", "negativebinomial", "ols", "poisson", "probit", "wls"]
+__all__ = [
+    "conditional_logit",
+    "glm",
+    "logit",
+    "mixedlm",
+    "mnlogit",
+    "negativebinomial",
+    "ols",
+    "poisson",
+    "probit",
+    "wls",
+]
 
 
 def ols(formula: str, data: Data, subset: Vector = None, **options: object) -> Model:

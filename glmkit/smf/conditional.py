@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from glmkit.errors import GlmkitError, NotOffered
-from glmkit.report.report import Report
 from glmkit.smf.kinds import KINDS
 from glmkit.smf.models import Model
 from glmkit.smf.results import Data, Results, Vector
@@ -20,10 +19,6 @@ class ConditionalResults(Results):
 
     def get_margeff(self, *_arguments: object, **_options: object) -> NoReturn:
         raise NotOffered("statsmodels' conditional logit has no marginal effects. Use margins() for the log odds.")
-
-    def summary(self, *, alpha: float = 0.05, beta: bool = False, eform: bool = False) -> Report:
-        """Stata's table."""
-        return self.result.summary(beta, eform, level=1 - alpha)
 
 
 class ConditionalModel(Model):

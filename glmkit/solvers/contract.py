@@ -48,6 +48,10 @@ class Predictor(Protocol):
         """The predictors that users see: one for each equation. Those of ancillary parameters come after them."""
         return eta
 
+    def unit(self, eta: Array) -> Array | float:
+        """Where there are several predictors, a change in an equation's over which the mean's slope changes much."""
+        return 1.0
+
 
 def fixed_part(block: Block) -> Any:
     """What each row's predictor has that no coefficient multiplies: any offset, and the log of any exposure."""

@@ -43,6 +43,8 @@ def test_a_regressors_units_do_not_matter(model, df, unit):
 
 
 def test_frequency_weights_are_repeated_rows(model, df):
+    if model == "clogit":
+        pytest.skip("its weights repeat whole groups, as its own tests check")
     assert_same(fit(model, df, weights="w", weight_type="frequency"), fit(model, df.loc[df.index.repeat(df.w)]))
 
 
@@ -72,10 +74,12 @@ def test_the_frame_and_the_result_leave_each_other_alone(model, df):
     df.loc[:, ["x", "y"]] = 0.0
     for one in (result, pickle.loads(pickle.dumps(result))):
         assert repr(one) == repr(expected)
-        assert_allclose(one.resid, expected.resid)
+        assert_allclose(one.augment().select_dtypes("number"), expected.augment().select_dtypes("number"))
 
 
 def test_clusters_of_one_row_are_robust_errors(model, df):
+    if model == "clogit":
+        pytest.skip("its clusters must hold whole groups")
     if "vce" not in MODELS[model].options:
         with pytest.raises(gk.GlmkitError, match="no option vce="):
             fit(model, df, vce="robust")

@@ -26,6 +26,6 @@ CALLS = {
     "clogit": ("yes ~ x + z + g", {"group": "w"}),
     "zip": ("count ~ x + z + g", {"zero": "x"}),
     "zinb": ("I(count*(y%0.1>0.03)) ~ x + z + g", {"zero": "x"}),
-    "hurdle": ("count ~ x + z + g", {"zero": "x + g", "family": "negative_binomial"}),
+    "hurdle": ("count ~ x + z + g", {"zero": "x", "family": "negative_binomial"}),
     "tobit": ("y ~ x + z + g", {"lower": 1.5, "upper": 4}),
 }
