@@ -91,7 +91,9 @@ def means(
     """
     level, setting = fit.level_or_default(level), Setting(fit, "means()", at, over, names_in("by", by))
     averages, heading = setting.predictions(), ["Predictive margins", *setting.facts]
-    return averages.frame(fit, averages.columns(fit.estimates, level), heading, "Margin", [], level)
+    absorbed = listing(grouping.title for grouping in setting.design.groups.values())
+    notes = [f"the standard errors take the effects of {absorbed} as known."] if absorbed and over is not None else []
+    return averages.frame(fit, averages.columns(fit.estimates, level), heading, "Margin", notes, level)
 
 
 class Setting:
@@ -126,6 +128,13 @@ class Setting:
         for place, rows, point in self.points():
             figures.append(effects.average_prediction(self.fit.estimates, rows, point))
             labels.append((place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")))
+        keyed = [grouping.keyed(role) for role, grouping in self.design.groups.items()]
+        groups = columns_used(variable for variables in keyed for variable in variables.values())
+        if compared := [name for name in groups if name in labels[0][0]]:
+            raise GlmkitError(
+                f"The effects of {compared[0]} have no standard errors, so the means at its levels have none. "
+                f"Write C({compared[0]}) among the terms instead, or use predict()."
+            )
         return Averages.of(self.fit, labels, np.array(figures))
 
 

@@ -111,8 +111,17 @@ def test_a_likelihood_ratio_is_that_of_two_fits(model, response):
 
 
 def test_a_likelihood_ratio_of_a_likelihood_that_is_no_sum_over_rows():
-    big, small = (gk.clogit(f"am ~ {terms}", CARS, group="cyl") for terms in ["qsec + mpg", "qsec"])
+    big, small = (gk.clogit(f"am ~ {terms}", CARS, group="cyl") for terms in ["hp + mpg", "hp"])
     assert big.anova(test="lr").statistic["mpg"] == approx(2 * (big.llf - small.llf))
+
+
+def test_the_levels_of_an_absorbed_effect_are_not_compared():
+    fit = gk.ols("mpg ~ wt + C(am) | cyl", CARS)
+    expected = gk.ols("mpg ~ wt + C(am) + C(cyl)", CARS).contrasts("am")
+    assert fit.contrasts("am").to_numpy() == approx(expected.to_numpy())
+    for call in [lambda: fit.contrasts("cyl"), lambda: fit.means(over="cyl")]:
+        with pytest.raises(gk.GlmkitError, match=r"C\(cyl\)"):
+            call()
 
 
 def test_type_three_with_three_factors_and_an_empty_cell_is_that_of_sum_coding():
