@@ -48,6 +48,11 @@ def weighted(band: Band, sample: Sample | None, given: object, y: float | None =
 def solve(band: Band, y: float) -> tuple[float, float]:
     """The x at which the mean is y, and its standard error by the delta method."""
     roots = band.crossings(MEAN, y)
+    if roots and all(_is_past_a_pole(band, y, root) for root in roots):
+        raise GlmkitError(
+            f"No value of {band.x} gives a prediction of {y:g} on the part of the curve that the data follows. "
+            f"It is reached only past a pole, at {roots[0]:.6g}; to ask for that, give within=."
+        )
     if not roots:
         means = band.on_grid[MEAN]
         means = means[np.isfinite(means)]
@@ -59,6 +64,14 @@ def solve(band: Band, y: float) -> tuple[float, float]:
     x, _ = band.sole([(root, root) for root in roots], f"reaches {y:g}")
     slope = abs(band.slope(x))
     return x, float(band(np.array([x]))[STD_ERROR, 0]) / slope if slope else math.inf
+
+
+def _is_past_a_pole(band: Band, y: float, root: float) -> bool:
+    """Whether the mean jumps over y between the data and a root, as a saturating curve does at a negative dose."""
+    low, high = band.span or (root, root)
+    between = (min(root, high) < band.grid) & (band.grid < max(root, low)) & ((band.grid <= low) | (band.grid >= high))
+    gaps = band.on_grid[MEAN][between & ~np.isclose(band.grid, root, rtol=1e-9, atol=0)] - y
+    return not low <= root <= high and bool((gaps > 0).any() and (gaps < 0).any())
 
 
 def consistent_range(band: Band, y: float, x: float) -> tuple[float, float]:

@@ -17,7 +17,8 @@ def assay(compounds=3, replicates=3, seed=0, noise=3.0):
     return df
 
 
-ASSAY = assay()
+# At a dose of zero the slope may be infinite, and then there is no average marginal effect.
+ASSAY = assay().query("dose > 0")
 BY_COMPOUND = {"ec50": "compound", "hill": "compound"}
 
 SPECIMENS = {

@@ -53,7 +53,7 @@ class NonlinearDetails(Details):
     def effective_dose(
         self,
         fit: Fit,
-        shares: float | Sequence[float] = 0.5,
+        shares: float | Sequence[float],
         *,
         x: str | None = None,
         at: Mapping[str, object] | None = None,

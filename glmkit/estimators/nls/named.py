@@ -40,13 +40,14 @@ class NamedCurve:
         guesses = self.form.guesses(x[np.isfinite(x)] if np.isfinite(x).any() else np.ones(1))
         return np.stack(np.broadcast_arrays(*(np.atleast_2d(guesses.get(name, 0.0)) for name in names)), axis=-1)
 
-    def ordered(self, names: tuple[str, ...], theta: Array, places: Positions) -> Array:
+    def ordered(self, names: tuple[str, ...], theta: Array, places: Positions | None = None) -> Array:
         """The parameters in the form's order. `places` has a column for each curve, with their positions in theta.
 
         A curve stays as it is if its mirror image would change a parameter that is fixed, or that another curve needs.
         """
         if self.form.mirror is None:
             return theta
+        places = np.arange(len(names))[:, None] if places is None else places
         values = dict(zip(names, theta[places], strict=True)) | {n: np.array(v) for n, v in self.fixed.items()}
         is_reversed, mirrored = self.form.mirror(values)
         if not np.any(is_reversed) or self.fixed.keys() & mirrored.keys():

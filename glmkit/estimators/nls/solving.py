@@ -47,7 +47,7 @@ def solve_one(criterion: SumOfSquares, start: Array, named: NamedCurve | None) -
         point, notes = solution.solve(criterion, start)
     else:
         point, notes = solution.minimise(criterion, start, named.grid(curve.names)), []
-        theta = named.ordered(curve.names, point.theta, np.arange(len(start))[:, None])
+        theta = named.ordered(curve.names, point.theta)
         if _is_other(theta, point.theta, bounds):
             point = solution.settled(criterion, theta, damping=1e-12)
     working = in_working_basis(curve, point)
@@ -67,9 +67,10 @@ def solve_by_group(
     names, bounds = value_names(curve, groups), Bounds(*(limits[curve.owners] for limits in pooled.bounds))
     criterion = VaryingSquares(pooled.rows, curve, bounds)
     start = starting_values(start[curve.owners], starts_by_group, names)
-    point, notes = varying_search.solve_varying(criterion, start, names, named.grid(curve.names) if named else None)
+    grid, order = (named.grid(curve.names), partial(named.ordered, curve.names)) if named else (None, None)
+    point, notes = varying_search.solve_varying(criterion, start, names, grid, order)
     if named:
-        notes, theta = [], named.ordered(curve.names, point.theta, curve.distinct_places(pooled.rows))
+        theta = named.ordered(curve.names, point.theta, curve.distinct_places(pooled.rows))
         if _is_other(theta, point.theta, bounds):
             point = criterion.settle(theta)
     theta, refit = point.theta, partial(_refit_by_group, curve, bounds, point.theta)

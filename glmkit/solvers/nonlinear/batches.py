@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from glmkit.solvers.nonlinear.curve import Bounds, Curve
 
 _MOST_ROWS = 200
 _MOST_VALUES = 100_000  # in an array of guesses by groups by rows
-_MOST_STEPS = 40
+_MOST_STEPS = 30
 
 
 def rows_by_group(codes: Array, size: int) -> list[Positions]:
@@ -41,10 +40,7 @@ class Batch:
     held: Array
     free: Positions
     bounds: Bounds
-
-    @cached_property
-    def _tape(self) -> Tape:
-        return Tape(self.curve.predictor_tree, self.curve.names, [self.curve.names[j] for j in self.free])
+    tape: Tape  # of the predictor, in the free parameters
 
     def take(self, groups: Positions) -> "Batch":
         """Some of the groups, which may repeat."""
@@ -61,7 +57,7 @@ class Batch:
 
     def ssr(self, values: Array) -> Array:
         """Each group's sum of squares, which is infinite where the curve has no value."""
-        residuals = self.columns["y"] - self._tape.value(self._parameters(values), self.columns)
+        residuals = self.columns["y"] - self.tape.value(self._parameters(values), self.columns)
         return np.nan_to_num((self.weights * residuals * residuals).sum(axis=-1), nan=np.inf, posinf=np.inf)
 
     def _step(self, tape: Tape, values: Array, y: Array, weights: Array, damping: Array | float, count: int) -> Array:
@@ -98,20 +94,26 @@ class Batch:
             best[groups] = values[some.ssr(values).argmin(axis=0), np.arange(len(groups))]
         return best
 
-    def descend(self, values: Array) -> tuple[Array, Array]:
-        """The values that Levenberg and Marquardt's steps reach in each group, and their sums of squares."""
-        values, ssr = values.copy(), self.ssr(values)
+    def descend(self, trials: Array) -> tuple[Array, Array]:
+        """The values that Levenberg and Marquardt's steps reach from (trials, groups, free), and their sums of squares.
+
+        A trial stops early if, at its present rate, it would not overtake the best of its group.
+        """
+        sums, values = self.ssr(trials), trials.reshape(-1, len(self.free)).copy()
+        ssr, groups = sums.reshape(-1), np.resize(np.arange(len(self.weights)), len(values))
         damping, active = np.full(len(values), 1e-3), np.flatnonzero(np.isfinite(ssr))
         for _ in range(_MOST_STEPS):
             if not len(active):
                 break
-            some, own = self.take(active), damping[active, None, None]
-            step = some._step(self._tape, values[active], some.columns["y"], some.weights, own, len(self.free))
+            some, own = self.take(groups[active]), damping[active, None, None]
+            step = some._step(self.tape, values[active], some.columns["y"], some.weights, own, len(self.free))
             trial = self.bounds.clip(values[active] + step)
             reached = some.ssr(trial)
             fall = ssr[active] - reached
             better = active[fall > 0]
             values[better], ssr[better] = trial[fall > 0], reached[fall > 0]
             damping[active] = np.maximum(damping[active] * np.where(fall > 0, 0.1, 10.0), 1e-12)
-            active = active[~(np.abs(fall) <= 1e-7 * ssr[active]) & (damping[active] < 1e8)]
-        return values, ssr
+            best = ssr.reshape(sums.shape).min(axis=0)[groups[active]]
+            is_behind = (fall > 0) & (reached - _MOST_STEPS * fall > best)
+            active = active[~is_behind & ~(np.abs(fall) <= 1e-7 * ssr[active]) & (damping[active] < 1e6)]
+        return values.reshape(trials.shape), ssr.reshape(sums.shape)

@@ -8,15 +8,19 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
-from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, best_guess, distinct_minima, search
+from glmkit.solvers.nonlinear.search import SEARCHED_ROWS, best_guess, search
 from glmkit.solvers.nonlinear.trials import columns
 
 Grid = Callable[[Mapping[str, Array]], Array]
 """Gives guesses with shape (regions, guesses, parameters) from a curve's inputs. Linear parameters may be anything."""
 
+# A descent is continued if its residuals are within this multiple of the best.
+_CLOSE = 1.5
+_MOST_STRETCHES = 20
+
 
 def grid_search(grid: Grid, criterion: SumOfSquares, start: Array) -> list[Iterate]:
-    """The distinct points that descents reach from the best guess of each region, best first."""
+    """The points that descents reach from the best guess of each region, best first."""
     some = replace(criterion, rows=criterion.rows.thin(SEARCHED_ROWS))
     with np.errstate(all="ignore"):
         regions = list(grid(columns(some)))
@@ -24,4 +28,18 @@ def grid_search(grid: Grid, criterion: SumOfSquares, start: Array) -> list[Itera
             regions += [np.where(np.isnan(start), guesses, start) for guesses in regions]
         points = [some.descend(best_guess(some, guesses), tolerance=1e-5, most=30) for guesses in regions]
         points.sort(key=lambda point: point.length)
-        return distinct_minima(some, points) if math.isfinite(points[0].length) else search(criterion, start)
+        if math.isinf(points[0].length):
+            return search(criterion, start)
+        close = [point for point in points if point.length <= _CLOSE * points[0].length]
+        return sorted((_followed(some, point) for point in close[:3]), key=lambda point: point.length)
+
+
+def _followed(criterion: SumOfSquares, point: Iterate) -> Iterate:
+    """The end of a descent. It is given up if it gains almost nothing, as when the parameters grow without limit."""
+    for _ in range(_MOST_STRETCHES):
+        if point.converged:
+            break
+        before, point = point, criterion.descend(point.theta, tolerance=1e-5, most=25, damping=1e-8)
+        if point.length > before.length * (1 - 1e-6):
+            break
+    return point

@@ -66,7 +66,7 @@ def search(criterion: SumOfSquares, start: Array, known: Array | None = None, pl
             wait = patience if curve.exact or points[0].converged else 3 * patience
             if round_number - last_gain >= wait and math.isfinite(points[0].length):
                 break
-        return distinct_minima(criterion, points)
+        return _distinct_minima(criterion, points)
 
 
 def _with_extremes(criterion: SumOfSquares, block: Block) -> dict[str, Array]:
@@ -125,7 +125,7 @@ def _ties(point: Iterate, best: Iterate) -> bool:
     return point.length <= best.length * (1 + 1e-4) + 100 * best.rounding
 
 
-def distinct_minima(criterion: SumOfSquares, points: list[Iterate]) -> list[Iterate]:
+def _distinct_minima(criterion: SumOfSquares, points: list[Iterate]) -> list[Iterate]:
     """The distinct minima, with the best few followed to their ends."""
     ends = [p if p.converged else along_edge(criterion, criterion.descend(p.theta, 1e-5, 200)) for p in points[:3]]
     best, *others = sorted(ends + points[3:], key=lambda point: point.length)

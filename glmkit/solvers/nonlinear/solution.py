@@ -99,6 +99,9 @@ def _searched(criterion: SumOfSquares, pilot: SumOfSquares, start: Array, grid: 
     """The candidates that a search finds on some rows are ranked on the pilot's, and then on all."""
     candidates = (grid_search(grid, pilot, start) if grid else search(pilot, start))[:3]
     if criterion.rows.size <= SEARCHED_ROWS:
+        if grid and not candidates[0].converged:
+            # The search has already followed it for as long as it gained.
+            return settled(criterion, candidates[0].theta, most=25, damping=1e-8)
         return _reached(criterion, candidates[0])
     candidates = sorted(
         (_carried(pilot, candidate, _piloted) for candidate in candidates), key=lambda point: point.length

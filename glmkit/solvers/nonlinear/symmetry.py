@@ -7,10 +7,10 @@ first; like terms in ascending order; and the phase nearest to zero.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,18 @@ def canonical(criterion: SumOfSquares, theta: Array, start: Array, searched: boo
     """
     curve = criterion.curve
     return _Choice(criterion, curve, start, angles(curve) if searched else [], reached=theta, theta=theta).made()
+
+
+def equivalents(criterion: SumOfSquares, theta: Array, kinds: Sequence[object]) -> list[Array]:
+    """Other parameters of the same curve, by a swap of terms or a change of sign that mixes `kinds` of parameter."""
+    choice = _Choice(criterion, criterion.curve, np.full(len(theta), np.nan), [], reached=theta, theta=theta)
+    others: list[Array] = []
+    for other in map(choice._screened, choice._changes()):
+        if other is not None and not any(np.allclose(other, seen, rtol=1e-4, atol=0) for seen in others):
+            moved = ~np.isclose(np.abs(other), np.abs(theta), rtol=1e-4, atol=0)
+            if len(set(compress(kinds, moved))) > 1:
+                others.append(other)
+    return others
 
 
 @dataclass

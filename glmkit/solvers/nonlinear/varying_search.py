@@ -5,14 +5,16 @@ the other parameters held, each group looks for better values of its own; and al
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from glmkit.arrays import Array, Mask, Positions, spread
 from glmkit.errors import ConvergenceError, listing
+from glmkit.formula.derivatives import KINKS, Tape
 from glmkit.formula.expression import Constant, Node, Parameter, rewrite
 from glmkit.solvers.nonlinear.batches import Batch, rows_by_group, side_by_side
 from glmkit.solvers.nonlinear.curve import Bounds
@@ -21,14 +23,16 @@ from glmkit.solvers.nonlinear.grid import Grid
 from glmkit.solvers.nonlinear.guesses import PERIODIC, guess
 from glmkit.solvers.nonlinear.levenberg_marquardt import SumOfSquares
 from glmkit.solvers.nonlinear.solution import proposed
-from glmkit.solvers.nonlinear.symmetry import canonical
+from glmkit.solvers.nonlinear.symmetry import canonical, equivalents
 from glmkit.solvers.nonlinear.terms import like_terms
 from glmkit.solvers.nonlinear.trials import columns, gathered, taken
 from glmkit.solvers.nonlinear.varying import SparseIterate, VaryingSquares
 
 # Up to this many groups, each gets the whole search of a single curve. Of more, the worst fitted do.
 _FEW_GROUPS = 8
-_MOST_ROUNDS, _GUESSES, _LONE_STARTS = 6, 60, 3
+_MOST_ROUNDS, _GUESSES, _LONE_STARTS, _MOST_ORDERS = 6, 30, 3, 3
+
+Order = Callable[[Array], Array]
 
 
 def is_solution(point: SparseIterate) -> bool:
@@ -38,16 +42,19 @@ def is_solution(point: SparseIterate) -> bool:
 
 @np.errstate(all="ignore")
 def solve_varying(
-    criterion: VaryingSquares, start: Array, names: tuple[str, ...], grid: Grid | None
+    criterion: VaryingSquares, start: Array, names: tuple[str, ...], grid: Grid | None, order: Order | None
 ) -> tuple[SparseIterate, list[str]]:
-    """The minimum that a full `start` leads to, or else the least that is found, and notes on equal solutions."""
+    """The minimum that a full `start` leads to, or else the least that is found, and notes on equal solutions.
+
+    If one curve's parameters have a fixed `order`, the search keeps to it. Otherwise it tries each.
+    """
     if not np.isnan(start).any() and is_solution(point := criterion.settle(start)):
         return point, []
-    search = _Search(criterion, start, grid)
+    search = _Search(criterion, start, grid, order)
     point = search.best()
     if not is_solution(point):
         raise _failure(criterion, point, names)
-    if grid:
+    if order:
         return point, []
     theta, notes = search.in_canonical_form(point.theta)
     if not np.array_equal(theta, point.theta) and is_solution(equal := criterion.settle(theta)):
@@ -60,6 +67,7 @@ class _Search:
     criterion: VaryingSquares
     start: Array
     grid: Grid | None
+    order: Order | None
 
     def __post_init__(self) -> None:
         self.curve = curve = self.criterion.curve
@@ -82,14 +90,20 @@ class _Search:
     def best(self) -> SparseIterate:
         """The least of the minima that the starts lead to."""
         is_small = sum(map(len, self.groups.values())) <= _FEW_GROUPS
-        points = map(self._alternated, self._starts())
-        best = next(points)
-        while is_small or self._needs_own_search or not is_solution(best):
-            if (point := next(points, None)) is None:
-                break
-            # Of two equal points, the first is kept unless it is no solution.
-            if point.length < best.length * (1 - 1e-7 if is_solution(best) else 1 + 1e-7):
-                best = point
+        owners, given = self.curve.owners, self.start[self.firsts]
+        first = self._proposed(self.pooled)
+        best = self._alternated(np.where(np.isnan(self.start), first[owners], self.start))
+        if len(self.groups) == 1 and "" not in self.curve.roles:
+            return best
+        if not self.order and np.isnan(given).any():
+            # Parameters that can change places in one curve are not alike once only some of them vary.
+            for other in equivalents(self.pooled, first, self.curve.roles)[:_MOST_ORDERS]:
+                best = _better(best, self._alternated(other[owners]))
+        # Curves that lie far apart, or that cancel, say little together of the parameters that they share.
+        groups = [rows for rows in max(self.groups.values(), key=len) if len(rows) > len(given)]
+        for k in spread(len(groups), _LONE_STARTS):
+            if is_small or self._needs_own_search or not is_solution(best):
+                best = _better(best, self._alternated(self._proposed(taken(self.pooled, groups[k]))[owners]))
         return best
 
     @cached_property
@@ -97,14 +111,9 @@ class _Search:
         """Whether guesses that all the groups share are of little use."""
         return not self.curve.exact or bool(self.curve.functions & PERIODIC)
 
-    def _starts(self) -> Iterator[Array]:
-        owners, given = self.curve.owners, self.start[self.firsts]
-        yield np.where(np.isnan(self.start), proposed(self.pooled, given, self.grid)[owners], self.start)
-        if len(self.groups) > 1 or "" in self.curve.roles:
-            # Curves that lie far apart, or that cancel, say little together of the parameters that they share.
-            groups = [rows for rows in max(self.groups.values(), key=len) if len(rows) > len(given)]
-            for k in spread(len(groups), _LONE_STARTS):
-                yield proposed(taken(self.pooled, groups[k]), given, self.grid)[owners]
+    def _proposed(self, criterion: SumOfSquares) -> Array:
+        theta = proposed(criterion, self.start[self.firsts], self.grid)
+        return self.order(theta) if self.order else theta
 
     def _alternated(self, theta: Array) -> SparseIterate:
         point = self.criterion.settle(self._improved(theta, None), tolerance=1e-5, most=60)
@@ -129,18 +138,16 @@ class _Search:
                 continue
             batch = self._batch(theta, groups, free)
             trials = [theta[places], *map(batch.best_guesses, self._guesses(theta, places, free))]
-            trials.append(trials[0].copy())
-            for k in self._searched_alone(batch, trials[0], places, point):
-                trials[-1][k] = self._alone(theta, groups[k], free)
-            everyone = np.arange(len(groups))
-            values, ssr = batch.take(np.tile(everyone, len(trials))).descend(np.concatenate(trials))
-            values, ssr = values.reshape(len(trials), *places.shape), ssr.reshape(len(trials), -1)
+            if len(searched := self._searched_alone(batch, trials[0], places, point)):
+                trials.append(trials[0].copy())
+                trials[-1][searched] = [self._alone(theta, groups[k], free) for k in searched]
+            values, ssr = batch.descend(np.array(trials))
             # The present values win a tie, so that the groups keep to one of several equal solutions.
             ssr[0] *= 1 - 1e-5
             if point:
                 ssr[0] -= (1e4 * point.rounding) ** 2
                 values[0] = trials[0]
-            theta[places] = values[ssr.argmin(axis=0), everyone]
+            theta[places] = values[ssr.argmin(axis=0), np.arange(len(groups))]
         return theta
 
     def _batch(self, theta: Array, groups: list[Positions], free: Mask) -> Batch:
@@ -148,7 +155,9 @@ class _Search:
         own = {role: values[rows] for role, values in self.columns.items()}
         bounds = Bounds(*(limits[free] for limits in self.pooled.bounds))
         weights = counted * own.pop("weights", 1.0)
-        return Batch(self.curve.plain, own, weights, theta[self.places[:, rows]], np.flatnonzero(free), bounds)
+        curve = self.curve.plain
+        tape = Tape(curve.predictor_tree, curve.names, list(compress(curve.names, free)))
+        return Batch(curve, own, weights, theta[self.places[:, rows]], np.flatnonzero(free), bounds, tape)
 
     def _guesses(self, theta: Array, places: Positions, free: Mask) -> list[Array]:
         """Sets of guesses at the free parameters: other groups' values, and those of the grid or else random ones."""
@@ -159,8 +168,10 @@ class _Search:
         if self.grid:
             regions = list(self.grid(inputs))
         else:
-            held = np.where(free, np.nan, theta[self.firsts]) * np.ones((_GUESSES, 1))
-            regions = np.split(guess(self.curve.plain, inputs, self.pooled.bounds, held, self.random), 2)
+            # A kink has a minimum between any two values of x.
+            count = 8 if self.curve.functions & KINKS else 2
+            held = np.where(free, np.nan, theta[self.firsts]) * np.ones((count * _GUESSES, 1))
+            regions = np.split(guess(self.curve.plain, inputs, self.pooled.bounds, held, self.random), count)
         others = theta[places[spread(len(places), _FEW_GROUPS)]]
         return [np.unique(each, axis=0) for each in (others, *(region[:, free] for region in regions))]
 
@@ -173,8 +184,9 @@ class _Search:
         if point is None:
             return np.arange(0)
         variances = batch.ssr(values) / batch.weights.sum(axis=1)
-        is_stuck = _unsettled(self.criterion, point)[places].any(axis=1) & (not point.converged)
-        excess = np.where(is_stuck, np.inf, variances / np.median(variances))
+        excess = variances / np.median(variances)
+        if not point.converged:
+            excess[_unsettled(self.criterion, point)[places].any(axis=1)] = np.inf
         worst = np.argsort(-excess)[: _FEW_GROUPS + len(values) // 20]
         return worst[excess[worst] > 5]
 
@@ -206,6 +218,11 @@ class _Search:
                     theta[own], said = canonical(self._of_group(theta, rows, free), theta[own], self.start[own], True)
                     notes = notes or said
         return theta, notes
+
+
+def _better(best: SparseIterate, other: SparseIterate) -> SparseIterate:
+    """Of two equal points, the first is kept unless it is no solution."""
+    return other if other.length < best.length * (1 - 1e-7 if is_solution(best) else 1 + 1e-7) else best
 
 
 def _columns_of(grid: Grid, free: Mask) -> Grid:
