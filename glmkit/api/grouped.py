@@ -17,6 +17,8 @@ from glmkit.data.sources import Source
 from glmkit.data.tables import Table, TimeSpec
 from glmkit.errors import DataError, GlmkitError
 from glmkit.inference.distributions import COLUMNS
+from glmkit.plots.canvas import Axes
+from glmkit.plots.groups import plot_groups
 from glmkit.progress import progress
 from glmkit.results.result import Result
 
@@ -48,6 +50,20 @@ class GroupedFits(pd.DataFrame):
         scalars = pd.DataFrame([self.fits[key].scalars if key in self.fits else {} for key in self._groups])
         scalars["error"] = pd.Series([self.failures.get(key) for key in self._groups], dtype="str")
         return _beside(self._groups, scalars)
+
+    def plot(  # type: ignore[override]
+        self,
+        ax: Axes | None = None,
+        *,
+        x: str | None = None,
+        at: Mapping[str, object] | None = None,
+        xscale: str = "linear",
+    ) -> Axes:
+        """Draw each group's rows and its fitted curve. The options are those of a result's plot of kind="fit"."""
+        if ax is not None and not hasattr(ax, "axhline"):
+            raise GlmkitError(f"ax= takes matplotlib's axes, not {ax!r}. Leave it out to draw on new ones.")
+        title = ", ".join(str(name) for name in self._groups.names if name is not None)
+        return plot_groups(self.fits, title, ax, x, at, xscale)
 
 
 class GroupedRegress(Regress):

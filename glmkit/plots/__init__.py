@@ -12,7 +12,7 @@ from glmkit.results.result import Result
 
 def plot_default(fit: Result, ax: Axes | None, **options: object) -> Axes:
     """The curve if the model has one to draw, and otherwise the coefficients."""
-    kind = "fit" if options.keys() & {"x", "at", "weights"} else fit.details.default_plot
+    kind = "fit" if options.keys() & {"x", "at", "weights", "xscale"} else fit.details.default_plot
     kind = kind or ("fit" if _has_curve(fit) else "coefficients")
     return fit.plot(kind, ax, **options)
 

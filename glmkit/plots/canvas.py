@@ -41,6 +41,19 @@ def new_axes(height: float = 1.0) -> Axes:
     return new_figure(height).subplots()
 
 
+def set_scale(ax: Axes, scale: str, *columns: Array) -> None:
+    """Make the horizontal axis logarithmic, if that is the `scale`. Zeros get a short linear stretch at its left."""
+    if scale == "linear":
+        return
+    x = np.concatenate(columns)
+    if x.dtype.kind != "f" or (x < 0).any() or not (x > 0).any():
+        raise GlmkitError("xscale='log' needs numbers along the axis that are positive or zero. Leave it out.")
+    if (x == 0).any():
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(x[x > 0].min())), linscale=0.7)
+    else:
+        ax.set_xscale("log")
+
+
 def check_model(fit: Result, details: type, kind: str, model: str) -> None:
     """Raise unless the fit has the `details` of the one model that this kind of plot is for."""
     if not isinstance(fit.details, details):
@@ -107,7 +120,9 @@ def _density(ax: Axes, x: Array, y: Array) -> None:
     ax.xaxis.update_units(x[:1])  # type: ignore[no-untyped-call]
     x = np.asarray(ax.convert_xunits(x), float)  # type: ignore[no-untyped-call]
     finite = np.isfinite(x) & np.isfinite(y)
-    counts, across, up = np.histogram2d(x[finite], y[finite], _CELLS)
+    scale = ax.xaxis.get_transform()
+    counts, across, up = np.histogram2d(scale.transform(x[finite]), y[finite], _CELLS)
+    across = scale.inverted().transform(across)
     shades = LinearSegmentedColormap.from_list("density", [to_rgba(GREY, 0.25), to_rgba(GREY, 0.8)])
     ax.pcolormesh(across, up, np.ma.masked_equal(counts.T, 0), cmap=shades, norm=LogNorm(1), rasterized=True)
     ax.use_sticky_edges = False

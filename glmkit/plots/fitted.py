@@ -11,6 +11,7 @@ from glmkit.errors import GlmkitError, listing
 from glmkit.plots.canvas import (
     GREY,
     MOST_POINTS,
+    MOST_SERIES,
     Axes,
     binned_means,
     coverage,
@@ -20,6 +21,7 @@ from glmkit.plots.canvas import (
     literal,
     new_axes,
     points,
+    set_scale,
 )
 from glmkit.plots.observations import Observations, row_weights
 from glmkit.report.captions import described, level_text
@@ -38,12 +40,13 @@ def plot_fit(
     x: str | None = None,
     at: Mapping[str, object] | None = None,
     weights: float | str | None = None,
+    xscale: str = "linear",
 ) -> Axes:
     """The curve with its bands. Where other regressors or lags leave no one curve, the fitted values take its place.
 
     After analytic or importance weights, there is a prediction band if the columns drawn or `weights` give the weight.
     """
-    observed = Observations(fit, x, at)
+    observed = Observations(fit, x, at, xscale)
     if weights is not None:
         if not observed.has_one_curve:
             raise GlmkitError("weights= is for the prediction band of one curve, and this plot has none. Leave it out.")
@@ -55,6 +58,7 @@ def plot_fit(
         raise GlmkitError(_no_curve(observed))
     across = drawable(observed.x)
     ax = ax or new_axes()
+    set_scale(ax, observed.xscale, across)
     if observed.has_curves:
         _curves(observed, across, ax, weights)
     else:
@@ -83,8 +87,8 @@ def _curves(observed: Observations, across: Array, ax: Axes, weights: float | st
     is_binary = across.dtype.kind == "f" and np.isin(observed.y, (0, 1)).all()
     for code, level in enumerate(levels):
         own, colour = codes == code, f"C{code}"
-        label = literal(level_text(level)) if grouped else "Fitted"
-        _curve(observed.fit, observed.grid(code), ax, colour, label, grouped, weights)
+        label = (group_label(level) if len(levels) <= MOST_SERIES else "") if grouped else "Fitted"
+        draw_curve(observed.fit, observed.grid(code), ax, colour, label, len(levels) if grouped else 0, weights)
         if is_binary:
             rows = across[own], observed.y[own], row_weights(observed.fit)[own]
             _shares(ax, *rows, colour if grouped else "C1", "" if grouped else "Observed share")
@@ -97,9 +101,15 @@ def _shares(ax: Axes, x: Array, y: Array, weights: Array, colour: str, label: st
         ax.plot(*binned_means(x, y, weights, bins), "D", color=colour, markersize=4, label=label)
 
 
-def _curve(
-    fit: Result, grid: pd.DataFrame, ax: Axes, colour: str, label: str, grouped: bool, weights: float | str | None
+def group_label(level: object) -> str:
+    """A group in a legend."""
+    return literal(", ".join(map(level_text, level if isinstance(level, tuple) else (level,))))
+
+
+def draw_curve(
+    fit: Result, grid: pd.DataFrame, ax: Axes, colour: str, label: str, groups: int, weights: float | str | None = None
 ) -> None:
+    """A curve by itself has both bands. Among a few `groups` it has a faint confidence band, and among many none."""
     across = drawable(grid.iloc[:, 0])
     # A missing value at each break interrupts the line, so that a jump is not drawn as a slope.
     breaks = np.searchsorted(across, drawable(fit.details.marks()).astype(across.dtype), side="right").clip(
@@ -110,12 +120,13 @@ def _curve(
         return np.insert(values.to_numpy(), breaks, np.nan)
 
     across = np.insert(across, breaks, across[breaks])
-    ax.plot(across, broken(fit.predict(grid)), color=colour, label=label)
-    for interval, (tint, edge) in ({"confidence": (_OVERLAPPING, 0.0)} if grouped else _BANDS).items():
+    ax.plot(across, broken(fit.predict(grid)), color=colour, label=label, lw=None if groups <= MOST_SERIES else 0.7)
+    bands = {} if groups > MOST_SERIES else {"confidence": (_OVERLAPPING, 0.0)} if groups else _BANDS
+    for interval, (tint, edge) in bands.items():
         # A model that has no such interval says so, and is drawn without it.
         with suppress(GlmkitError):
             band = fit.predict(grid, interval=interval, weights=weights if interval == "prediction" else None)
-            name = "" if grouped else f"{coverage(fit)} {interval}"
+            name = "" if groups else f"{coverage(fit)} {interval}"
             ends = broken(band["lower"]), broken(band["upper"])
             ax.fill_between(across, *ends, facecolor=(colour, tint), edgecolor=(colour, edge), lw=0.6, label=name)
 
@@ -141,6 +152,7 @@ def _curve_of_each_outcome(observed: Observations, ax: Axes | None) -> Axes:
         raise GlmkitError(_no_curve(observed))
     grid = observed.grid()
     ax = ax or new_axes()
+    set_scale(ax, observed.xscale, drawable(observed.x))
     across = drawable(grid.iloc[:, 0])
     band = pd.DataFrame(observed.fit.predict(grid, interval="confidence"))
     for number, (outcome, shares) in enumerate(band["estimate"].items()):
@@ -163,6 +175,7 @@ def plot_control(
     at: Mapping[str, object] | None = None,
     within: tuple[float, float] | None = None,
     weights: float | str | None = None,
+    xscale: str = "linear",
 ) -> Axes:
     """The fit, with the range of x that keeps the response between `low` and `high`."""
     limits = [limit for limit in (low, high) if limit is not None]
@@ -177,4 +190,4 @@ def plot_control(
     span = np.where(np.isfinite(span), span, [np.fmin(along.min(), span[1]), np.fmax(along.max(), span[0])])
     ax.axvspan(*span, color="C2", alpha=0.15, linewidth=0, label="Control range")
     guides(ax.axhline, limits, "Limits", "C2")
-    return plot_fit(fit, ax, x=x, at=at, weights=weights if observed.has_one_curve else None)
+    return plot_fit(fit, ax, x=x, at=at, weights=weights if observed.has_one_curve else None, xscale=xscale)

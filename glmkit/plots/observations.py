@@ -9,7 +9,7 @@ import pandas as pd
 from glmkit.arrays import Array, Mask, spread
 from glmkit.data.tables import Table, Variable
 from glmkit.design.spec import columns_used
-from glmkit.errors import GlmkitError, listing
+from glmkit.errors import GlmkitError, choose, listing
 from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
 from glmkit.inference.inverse_prediction import held_columns
@@ -45,7 +45,10 @@ class Observations:
     The curve is drawn with the other columns held `at` some values.
     """
 
-    def __init__(self, fit: Result, asked: str | None = None, at: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self, fit: Result, asked: str | None = None, at: Mapping[str, object] | None = None, xscale: str = "linear"
+    ) -> None:
+        self.xscale = choose("xscale", xscale, ("linear", "log"))
         self.design = fit.estimates.design
         self.fit = fit
         self.asked = asked
@@ -73,14 +76,40 @@ class Observations:
 
     @cached_property
     def columns(self) -> list[str]:
-        """The other columns that the model predicts from."""
+        """The other columns that the model predicts from, less any that have one value."""
+        return [name for name in self._free_columns if name not in self._constants]
+
+    @cached_property
+    def _free_columns(self) -> list[str]:
         return [name for name in columns_used(self.design.predictors.values()) if name not in {*self.units, *self.held}]
+
+    def _column(self, name: str) -> pd.Series:
+        return self._table.columns[name][self.used]
+
+    @cached_property
+    def _constants(self) -> dict[str, object]:
+        columns = {name: self._column(name) for name in self._free_columns if name != self.asked}
+        firsts = {name: column.iloc[0] for name, column in columns.items()}
+        return {name: first for name, first in firsts.items() if pd.notna(first) and columns[name].eq(first).all()}
 
     @cached_property
     def numeric(self) -> list[str]:
-        """The columns that could lie along an axis. A 0/1 number is better shown as two groups."""
-        factors = [v.expression for v in self.design.regressors.values() if v.levels is not None]
-        return [name for name in self.columns if Column(name) not in factors and self._is_numeric(name)]
+        """The columns that could lie along an axis. A 0/1 number, or a code beside a regressor, makes groups."""
+        factors = [v.expression for v in self.design.predictors.values() if v.levels is not None]
+        axis = self.fit.estimates.spec.axis
+        numeric = [name for name in self.columns if Column(name) not in factors and self._is_numeric(name)]
+        if len(numeric) == len(self.columns) == 2 and not self.design.has_lags:
+            first, second = sorted(numeric, key=lambda name: (name == self.asked, self._column(name).nunique()))
+            if self._is_code(first) and not (axis and axis.expression == Column(first)):
+                return [second]
+        return numeric
+
+    def _is_code(self, name: str) -> bool:
+        """Whether a column holds a few whole numbers, each in several rows."""
+        column = self._column(name)
+        if column.dtype.kind not in "fiu" or (column % 1).any():
+            return False
+        return column.nunique() <= min(MOST_SERIES, len(column) / 3)
 
     def _is_numeric(self, name: str) -> bool:
         data = Variable(name, Column(name)).evaluate(self._table).data
@@ -132,12 +161,21 @@ class Observations:
         return [name for name in self.columns if not self.axis or Column(name) != self.axis.expression]
 
     @cached_property
-    def groups(self) -> tuple[Array, list[Hashable]]:
-        """Each row's code and the levels, of the first of the other columns."""
-        if not self.others:
-            return np.zeros(len(self.x), int), [None]
-        codes, levels = pd.factorize(self._table.columns[self.others[0]][self.used], sort=True, use_na_sentinel=False)
-        return codes, list(levels)
+    def groups(self) -> tuple[Array, list[tuple[Hashable, ...]]]:
+        """Each row's code, and for each code the values of the other columns."""
+        codes = np.zeros(len(self.x), int)
+        for name in self.others:
+            own, levels = pd.factorize(self._column(name), sort=True, use_na_sentinel=False)
+            codes = np.unique(codes * len(levels) + own, return_inverse=True)[1]
+        firsts = np.unique(codes, return_index=True)[1]
+        values = [self._column(name).iloc[firsts].tolist() for name in self.others]
+        return codes, list(zip(*values, strict=True)) or [()]
+
+    @property
+    def _is_curve_by_group(self) -> bool:
+        """Whether the model is a formula whose groups have parameters of their own. All its curves are then drawn."""
+        grouped = columns_used(variable for each in self.design.groups.values() for variable in each.variables)
+        return not self.design.regressors and set(self.others) <= set(grouped)
 
     @cached_property
     def has_curves(self) -> bool:
@@ -145,7 +183,7 @@ class Observations:
         if self.design.has_lags or not self.axis or len(self.others) != len(self.columns) - 1:
             return False
         lone_factor = len(self.others) == 1 and self.others[0] not in self.numeric
-        if self.others and not (lone_factor and len(self.groups[1]) <= MOST_SERIES):
+        if self.others and not (self._is_curve_by_group or (lone_factor and len(self.groups[1]) <= MOST_SERIES)):
             return False
         try:
             self.fit.predict(self.grid())
@@ -165,7 +203,16 @@ class Observations:
         steps = own.iloc[spread(len(own), MOST_POINTS - _STEPS)].tolist()
         if not isinstance(own.dtype, pd.PeriodDtype):
             least, most = own.min(), own.max()
-            steps += [least + (most - least) * share for share in np.linspace(0, 1, _STEPS)[:-1]] + [most]
-        fixed = {**dict.fromkeys(self.units, 1.0), **dict.fromkeys(self.others, levels[code]), **self.held}
+            if self.xscale == "log" and own.dtype.kind in "fiu" and most > 0:
+                # From a dose of zero, the axis is linear at first.
+                positive = own[own > 0].min()
+                steps += [
+                    *np.geomspace(positive, most, _STEPS),
+                    *np.geomspace(1e-3 * positive, positive, 0 if least else 60),
+                ]
+            else:
+                steps += [least + (most - least) * share for share in np.linspace(0, 1, _STEPS)[:-1]] + [most]
+        fixed = {**dict.fromkeys(self.units, 1.0), **dict(zip(self.others, levels[code], strict=True))}
+        fixed |= self._constants | self.held
         (name,) = set(self.columns) - set(self.others)
         return pd.DataFrame({name: sorted(set(steps)), **fixed})

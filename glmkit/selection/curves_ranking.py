@@ -115,9 +115,9 @@ class Ranking:
         )
 
     @checks_arguments
-    def plot(self, ax: Axes | None = None, top: int = 4) -> Axes:
+    def plot(self, ax: Axes | None = None, top: int = 4, xscale: str = "linear") -> Axes:
         """Draw the data and the `top` curves on matplotlib's axes `ax`, or on new ones, and return them."""
-        return plot_curves(self.fits, ax, top)
+        return plot_curves(self.fits, ax, top, xscale)
 
     def __repr__(self) -> str:
         return repr(self.summary())
