@@ -284,7 +284,7 @@ def test_a_dask_fit_draws_its_coefficients():
         ("ols", "residual", {}, "residuals"),
         ("ols", "roc", {}, "probability of one event"),
         ("ols", "trace", {}, "for ridge"),
-        ("ols", "fit", {"colour": "red"}, "takes x=, at= and weights="),
+        ("ols", "fit", {"colour": "red"}, "takes x=, at=, weights= and xscale="),
         ("ols", "fit", {"x": "strech"}, "numeric regressors: stretch"),
         ("ols", "control", {}, "low=, high= or both"),
         ("ols", "margins", {"at": {"stretch": 3}}, "several values"),
