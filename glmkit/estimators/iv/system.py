@@ -155,10 +155,12 @@ class _Combined(Linear):
     residual: Array
 
     def linearise(self, block: Block, theta: Array) -> tuple[Array, Jacobian]:
-        if block.coded:
-            assert block.coding is not None
-            return block.dot(self.residual), Block(block.dense, block.coded, block.coding @ self.scores)
-        return block.dot(self.residual), Block(block.dot(self.scores))
+        height, width = self.scores.shape
+        # Sums by cluster are quicker from columns that are written out, and so is all work on a few.
+        if not block.coded and (2 * width < height or "cluster0" in block.auxiliary):
+            return block.dot(self.residual), Block(block.dot(self.scores))
+        coding = self.scores if block.coding is None else block.coding @ self.scores
+        return block.dot(self.residual), Block(block.dense, block.coded, coding)
 
 
 def _residual_as_score(residual: Array, block: Block) -> Derivatives:
