@@ -43,13 +43,14 @@ class Regimes(NamedTuple):
 
     `indicators` are variables that mark a range, `changes` the columns that change a slope, and `before` the columns
     whose slope holds only up to the first change. `summaries` says what an equation predicts, such as "the median", if
-    that is not the mean.
+    that is not the mean. `caution` says whether the coefficients can be read as causes.
     """
 
     indicators: Mapping[str, str]
     changes: Mapping[str, str]
     before: Mapping[str, str]
     summaries: Mapping[object, str] = {}
+    caution: str = "These are associations: they do not show what changing a regressor would do."
 
 
 def explanation(
@@ -85,7 +86,7 @@ def explanation(
     )
     opening = [
         f"{estimates.spec.title}: {estimates.design.response.title}, on {estimates.statistics.nobs:,} observations.",
-        f"{alike}These are associations: they do not show what changing a regressor would do.",
+        f"{alike}{regimes.caution}",
     ]
     return Explanation("\n".join(map(printable, [*opening, "", *lines, "", *_quality(estimates, 1 - level)])).strip())
 
@@ -258,9 +259,11 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
     statistics = estimates.statistics
     y = estimates.design.response.title
     lines = []
-    if statistics.rsquared is not None:
+    if statistics.rsquared is not None and statistics.rsquared < 0:
+        lines.append(f"The model's typical error is {in_prose(statistics.rmse or 0.0)}, and R-squared is below 0.")
+    elif statistics.rsquared is not None:
         # R-squared is about 0 where the F test compares the model with no model at all.
-        is_centred = estimates.design.info.has_intercept or statistics.f_pvalue is None
+        is_centred = estimates.design.info.has_intercept or estimates.absorbed or statistics.f_pvalue is None
         variation = f"variation in {y}" if is_centred else f"variation in {y} about 0"
         scale = " on the log scale" if estimates.spec.logs_response else ""
         lines.append(

@@ -1,5 +1,6 @@
 """What follows a fit with instruments: its table, its first stages and the tests of its instruments."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -8,14 +9,16 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
-from glmkit.errors import GlmkitError
+from glmkit.errors import GlmkitError, listing
 from glmkit.estimators.iv import hypotheses
 from glmkit.estimators.iv.anderson_rubin import confidence_set
 from glmkit.estimators.iv.first_stage import first_stages
 from glmkit.estimators.iv.system import System
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report import headers
+from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
+from glmkit.report.explanation import Regimes
 from glmkit.report.numbers import count, fixed, general
 from glmkit.report.outputs import Frame, Test
 from glmkit.results.details import Details
@@ -27,7 +30,7 @@ from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.contract import Optimum
 
 # A longer list of columns under the table is cut short.
-_MOST_LISTED = 40
+_MOST_LISTED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,23 +78,37 @@ class InstrumentDetails(Details):
         else:
             facts.append((f"F({statistics.df_model}, {df})", fixed(statistics.fvalue, 2)))
             facts.append(("Prob > F", fixed(statistics.f_pvalue, 4)))
-        facts.append(("R-squared", fixed(statistics.rsquared, 4)))
+        facts.append(("R-squared", _share(statistics.rsquared)))
         if df is not None:
-            facts.append(("Adj R-squared", fixed(statistics.rsquared_adj, 4)))
+            facts.append(("Adj R-squared", _share(statistics.rsquared_adj)))
         if estimates.absorbed:
-            facts.append(("Within R-sq.", fixed(statistics.rsquared_within, 4)))
+            facts.append(("Within R-sq.", _share(statistics.rsquared_within)))
         facts.append(("Root MSE", general(statistics.rmse, 7)))
-        header = Beside(Facts([estimates.spec.title]), Facts(facts, 16, 11))
+        left = [estimates.spec.title]
+        if self.method == "gmm":
+            left += [""] * (len(facts) - 2) + [f"GMM weight matrix: {_weight_matrix(estimates)}"]
+        header = Beside(Facts(left), Facts(facts, 16, 11))
         if statistics.weight_type not in ("analytic", "probability"):
             return [header]
         return [Facts([f"(sum of wgt is {general(statistics.sum_of_weights, 12)})"]), header]
 
+    def captions(self, estimates: Estimates) -> Mapping[str, Caption]:
+        """As in Stata, the endogenous columns come first."""
+        return dict(sorted(captions(estimates.design).items(), key=lambda item: item[0] not in self.endogenous))
+
+    def regimes(self, estimates: Estimates) -> Regimes:
+        endogenous = listing(self.endogenous)
+        caution = (
+            f"The instruments ({listing(self.instruments)}) give the effect of changing {endogenous} only if they are "
+            f"related to the response through nothing but {endogenous}, given the other regressors."
+        )
+        return Regimes({}, {}, {}, caution=caution)
+
     def footer(self, estimates: Estimates) -> list[Element]:
-        included = [name for name, value in estimates.by_term.items() if not np.isnan(value)]
-        included = [name for name in included if name not in (*self.endogenous, "Intercept")]
-        if len(included) > _MOST_LISTED:
-            included = [*included[: _MOST_LISTED // 2], f"and {len(included) - _MOST_LISTED // 2:,} more, and"]
-        lines = [f"Endogenous: {' '.join(self.endogenous)}", f"Exogenous:  {' '.join([*included, *self.instruments])}"]
+        values, others = estimates.by_term, (*self.endogenous, "Intercept")
+        included = [name for name in captions(estimates.design) if name not in others and not np.isnan(values[name])]
+        exogenous = " ".join(filter(None, [_listed(included), _listed(self.instruments)]))
+        lines = [f"Endogenous: {_listed(self.endogenous)}", f"Exogenous:  {exogenous}"]
         for name, test in self._first_stage_tests().items():
             figures = f"F({test.df}, {test.df_resid}) = {fixed(test.value, 2)}, Prob > F = {fixed(test.p_value, 4)}"
             lines.append(f"First stage of {name}: {figures}")
@@ -157,6 +174,23 @@ class InstrumentDetails(Details):
         rows = [Row(self.endogenous[0], [_end(end) for end in piece]) for piece in pieces or [ends]]
         grid = Grid((12, 12), [Row("", ["Lower", "Upper"])], [rows])
         return frame.showing(Facts([f"Anderson-Rubin {100 * level:.10g}% confidence set"]), grid, Notes(_shape(pieces)))
+
+
+def _share(value: float | None) -> str:
+    """The residuals of IV may vary more than the response. Stata then prints no R-squared."""
+    return fixed(value if value is not None and value >= 0 else None, 4)
+
+
+def _weight_matrix(estimates: Estimates) -> str:
+    errors = estimates.errors
+    if errors.model_based:
+        return "Unadjusted"
+    return "HAC Bartlett" if errors.kind == "hac" else "Cluster" if "clusters" in errors.remark else "Robust"
+
+
+def _listed(names: Sequence[str]) -> str:
+    surplus = len(names) - _MOST_LISTED
+    return " ".join(names) if surplus <= 0 else f"{' '.join(names[:_MOST_LISTED])} ({surplus:,} more)"
 
 
 def _end(value: float) -> str:

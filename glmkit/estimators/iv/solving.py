@@ -103,10 +103,11 @@ def gmm(system: System) -> Solution:
     included, excluded = slice(system.included), system.excluded
     moments = system.moment_covariance(slice(system.instruments), start.residual)
     lower = cholesky(moments[excluded, excluded])
-    if lower is None or lower.diagonal().min() ** 2 < _SINGULAR * moments[excluded, excluded].max():
+    too_few = any(len(cluster.levels or ()) <= system.excluded_count for cluster in system.sample.clusters)
+    if too_few or lower is None or lower.diagonal().min() ** 2 < _SINGULAR * moments[excluded, excluded].max():
         raise DataError(
-            "The moments of the instruments have a singular covariance, as they do if they outnumber the clusters, "
-            "so GMM and Hansen's J cannot weight them. Use fewer instruments, or a finer cluster=."
+            "GMM and Hansen's J need more clusters than instruments, and a covariance of the moments that is not "
+            "singular. Use fewer instruments, or a finer cluster=."
         )
     whitened = solve_lower(lower, system.identity[excluded])
     adjusted = system.identity[included] - solve_lower(lower, moments[excluded, included]).T @ whitened
