@@ -14,6 +14,7 @@ from typing import NoReturn
 from glmkit.errors import GlmkitError, NotOffered, did_you_mean
 from glmkit.smf.conditional import conditional_logit
 from glmkit.smf.families import family_options
+from glmkit.smf.losses import QuantileModel, RobustModel, loss_of
 from glmkit.smf.mixed import MixedModel
 from glmkit.smf.models import Model
 from glmkit.smf.results import Data, Vector
@@ -28,6 +29,8 @@ __all__ = [
     "ols",
     "poisson",
     "probit",
+    "quantreg",
+    "rlm",
     "wls",
 ]
 
@@ -108,6 +111,17 @@ def mixedlm(
 ) -> MixedModel:
     """A linear mixed model, with the effects of `re_formula`, by default an intercept, in each of the `groups`."""
     return MixedModel.of("mixed", formula, data, subset, options).grouped(groups, re_formula, vc_formula or {})
+
+
+def quantreg(formula: str, data: Data, subset: Vector = None, **options: object) -> QuantileModel:
+    """Quantile regression, whose quantile is given to `fit(q=)`."""
+    return QuantileModel(**vars(Model.of("qreg", formula, data, subset, options)))
+
+
+def rlm(formula: str, data: Data, subset: Vector = None, *, M: object = None, **options: object) -> RobustModel:
+    """Robust regression, whose norm `M` is statsmodels' `HuberT` (default) or `TukeyBiweight`."""
+    loss_of(M)
+    return RobustModel(**vars(Model.of("rlm", formula, data, subset, options)), M=M)
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -163,7 +163,7 @@ def test_glmkits_own_tools_take_the_result():
 @pytest.mark.parametrize(
     ("call", "way"),
     [
-        (lambda: smf.quantreg, "gk.models"),
+        (lambda: smf.phreg, "gk.models"),
         (lambda: smf.ols("y ~ x", DATA, hasconst=True), "gk.ols"),
         (lambda: smf.ols("y ~ x", DATA).fit(cov_type="hac-panel"), "panel="),
         (lambda: smf.ols("y ~ x", DATA).fit(cov_type="HAC", cov_kwds={"maxlags": 2, "kernel": "uniform"}), "vce="),
