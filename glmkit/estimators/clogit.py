@@ -27,6 +27,7 @@ from glmkit.families.distributions import log_choices
 from glmkit.report.captions import event_text
 from glmkit.report.explanation import Scale
 from glmkit.results.building import build_estimates, with_null_model
+from glmkit.results.constraints import likelihood_restated
 from glmkit.results.details import Details
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute, has_rows
@@ -76,6 +77,10 @@ class ConditionalDetails(Details):
     def criterion(self, optimum: Optimum) -> Conditional:
         return _criterion(optimum.rows)
 
+    def moved(self, optimum: Optimum) -> Optimum:
+        assert isinstance(optimum.unit_scores, partial)
+        return replace(optimum, unit_scores=partial(_scores, optimum.theta, optimum.unit_scores.args[1]))
+
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:
         return f"logit(Pr({event_text(estimates.design.response.name, self.event)})) - group"
 
@@ -89,7 +94,7 @@ class ConditionalDetails(Details):
 save_as("clogit details", ConditionalDetails, "n_groups n_groups_dropped event")
 
 
-@register(details=ConditionalDetails, by_terms=False)
+@register(details=ConditionalDetails, by_terms=False, constrained=likelihood_restated)
 def clogit(call: ModelCall, group: ColumnLike | None = None, event: Hashable | None = None) -> Result:
     """Logistic regression given the number of events in each group. It is exact for any number of them.
 

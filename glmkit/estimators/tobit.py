@@ -31,6 +31,7 @@ from glmkit.report.elements import Beside, Element, Facts
 from glmkit.report.explanation import Scale
 from glmkit.report.numbers import count, general
 from glmkit.results.building import build_estimates, last_as_ancillary, omissions, with_null_model
+from glmkit.results.constraints import likelihood_restated
 from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
@@ -83,7 +84,7 @@ save_as("tobit details", TobitDetails, "n_uncensored n_left_censored n_right_cen
 save_as("censored predictor", Censored, "lower upper")
 
 
-@register(details=TobitDetails)
+@register(details=TobitDetails, constrained=likelihood_restated)
 def tobit(call: ModelCall, lower: float | ColumnLike | None = None, upper: float | ColumnLike | None = None) -> Result:
     """Regression of a normal response that is seen only between limits. At or beyond a limit, it is censored there.
 

@@ -35,6 +35,8 @@ def row_weights(fit: Result) -> Array:
 
 def mean_title(fit: Result) -> str:
     """What the model's mean is of. A response in words is a probability of one of them."""
+    if predicted := fit.details.predicted(fit.estimates):
+        return predicted
     title, spec = fit.estimates.design.response.title, fit.estimates.spec
     return f"Pr({event_text(title, spec.event)})" if spec.event is not None or spec.response == "categories" else title
 

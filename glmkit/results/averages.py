@@ -79,10 +79,20 @@ class Averages:
             notes.append("what is not estimable depends on an omitted column, an empty cell or an infinite slope.")
         classical = "OLS" if estimates.spec.normal_errors else "OIM"
         vce = estimates.errors.heading or (classical if errors.kind == "classical" else errors.kind)
-        expression, nobs = f"Expression: predicted {estimates.design.response.name}", estimates.statistics.nobs
+        predicted = fit.details.predicted(estimates)
+        expression, nobs = (
+            f"Expression: predicted {predicted or estimates.design.response.name}",
+            estimates.statistics.nobs,
+        )
         facts = Facts([heading[0], f"Model VCE: {vce}", expression, *heading[1:]])
         frame = Margins(columns, self.index, copy=True)
-        frame.attrs = {"nobs": nobs, "notes": notes, "response": fit.response_title, "level": level, "title": title}
+        frame.attrs = {
+            "nobs": nobs,
+            "notes": notes,
+            "response": predicted or fit.response_title,
+            "level": level,
+            "title": title,
+        }
         frame._source = Fit(estimates, fit.details), self
         header = Beside(facts, Facts([("Number of obs", count(nobs))]))
         return frame.showing(header, grid, Notes([f"Note: {note}" for note in notes]))

@@ -74,7 +74,8 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
     if sample.unseparated and _touches_aliases(free, gradients):
         raise GlmkitError("The constraints concern coefficients that predict some rows perfectly. Drop those terms.")
     matrix = hypotheses.in_working_basis(free, gradients)
-    optimum, loss = constrain(fit.optimum, matrix, values)
+    optimum, loss = constrain(fit.optimum, matrix, values, fit.details.criterion(fit.optimum))
+    optimum = fit.details.moved(optimum)
     statistics, details = restate(fit, optimum, loss, len(values))
     lost_df = optimum.lost_df - len(values) if free.spec.uses_t else optimum.lost_df
     optimum = replace(optimum, dispersion=1.0 if statistics.scale is None else statistics.scale, lost_df=lost_df)
@@ -86,7 +87,8 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
     constraints = Constraints(tuple(texts), gradients, values, fixed)
 
     def refit(rows: Rows) -> Array:
-        return constrain(replace(fit.optimum, rows=rows, theta=optimum.theta), matrix, values)[0].theta
+        start = replace(fit.optimum, rows=rows, theta=optimum.theta)
+        return constrain(start, matrix, values, fit.details.criterion(start))[0].theta
 
     estimates = build_estimates(
         replace(call, notes=[]),
@@ -104,7 +106,9 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
         uncounted=free.parameter_count - len(free.theta) - len(values),
         relative_spreads=free.relative_spreads,
     )
-    return Result(_with_model_test(replace(estimates, design=free.design)), details, sample, optimum)
+    return Result(
+        _with_model_test(replace(estimates, design=free.design, predictor=free.predictor)), details, sample, optimum
+    )
 
 
 def _read(estimates: Estimates, given: object) -> tuple[list[str], list[Combination]]:

@@ -96,6 +96,10 @@ class Details:
         """The log likelihood in theta, which profiles and likelihood ratios maximise under restrictions."""
         return SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
 
+    def moved(self, optimum: Optimum) -> Optimum:
+        """An optimum whose theta has been changed by constraints, with whatever else depends on theta."""
+        return optimum
+
     def intervals(self, fit: "Fit", method: str, level: float) -> pd.DataFrame:
         """The `lower` and `upper` ends by one of the `interval_methods`."""
         raise NotImplementedError
@@ -109,6 +113,10 @@ class Details:
     def regimes(self, estimates: Estimates) -> Regimes:
         """The variables of the design that say where a coefficient holds, for `explain()`."""
         return Regimes({}, {}, {})
+
+    def predicted(self, estimates: Estimates) -> str | None:
+        """What `predict` and `margins` are of, if it is not the response."""
+        return None
 
     def scale_of(self, estimates: Estimates, equation: Hashable) -> Scale:
         """What a linear predictor measures, in the words of `explain()`."""

@@ -45,7 +45,7 @@ def augment(fit: Fit) -> pd.DataFrame:
     if fit.estimates.spec.outcomes:
         added: dict[str, ByRow] = {f"fitted_{level_text(outcome)}": values for outcome, values in fitted.items()}
     else:
-        added = {"fitted": fitted, "resid": resid.value(fit)}
+        added = {"fitted": fitted} | ({} if "resid" in fit.estimates.spec.refusals else {"resid": resid.value(fit)})
     for name, values in (added | {name: getattr(fit, name) for name in fit.details.by_row}).items():
         while name in frame.columns:
             name += "_"
@@ -164,7 +164,8 @@ def _points(fit: Fit, rows: Rows, kind: str) -> ByRow:
     if kind == "original":
         means = partial(retransformation.original_mean, estimates, smearing(fit))
         return rows.map(means, columns_of(response.expression)[0])
-    return rows.map(partial(prediction.point, estimates, kind), _columns(fit, kind) or response.name)
+    names = _columns(fit, kind) or fit.details.predicted(estimates) or response.name
+    return rows.map(partial(prediction.point, estimates, kind), names)
 
 
 def _intervals(fit: Fit, rows: Rows, kind: str, variance: float, level: float) -> pd.DataFrame:

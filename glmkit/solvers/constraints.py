@@ -20,14 +20,16 @@ _FLAT = 1e12
 
 
 @np.errstate(all="ignore")
-def constrain(optimum: Optimum, matrix: Array, values: Array) -> tuple[Optimum, float]:
+def constrain(
+    optimum: Optimum, matrix: Array, values: Array, criterion: Criterion | None = None
+) -> tuple[Optimum, float]:
     """The optimum at which `matrix @ theta == values`, and what the objective loses by it. Its rows are independent.
 
     If Newton's method cannot start that far from the estimates, the values move there in stages.
     """
     across, free = _directions(optimum, matrix)
-    criterion = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
-    expected = optimum.expected and replace(criterion, objective=optimum.expected)
+    summed = SummedCriterion(optimum.rows, optimum.predictor, optimum.objective)
+    criterion, expected = criterion or summed, optimum.expected and replace(summed, objective=optimum.expected)
     unit = np.sqrt(optimum.dispersion) if optimum.dispersion > 0 else 1.0
     theta, share, best = optimum.theta, 1.0, criterion(optimum.theta, False).value
     for _ in range(_MOST_STAGES):

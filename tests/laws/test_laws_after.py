@@ -109,6 +109,15 @@ def assert_same(one, other, but=(), rtol=1e-6):
     assert not differing, " ".join(differing)
 
 
+def intercepts(model):
+    """The answers that a base level or an origin defines."""
+    if model == "clogit":
+        # Its log odds lack each group's own constant.
+        return COEFFICIENTS | {"fittedvalues", "means", "means by", "predict", "predict confidence"}
+    cuts = {name for name in expected(model) if name.startswith("cut")}
+    return COEFFICIENTS | cuts | ({"glance"} if cuts else set())
+
+
 def test_every_question_is_answered_or_refused(model, tmp_path):
     fit = fitted(model, DATA)
     assert all(expected(model)[name] for name in ("params", "predict", "margins", "means", "glance"))
@@ -126,7 +135,9 @@ def test_an_unusual_design_is_answered_or_refused(model, formula):
         instruments = " | z ~ w" if model == "iv" else ""
         fit = getattr(gk, model)(formula.format(usual.split()[0]) + instruments, DATA, **options)
     except gk.GlmkitError:
-        assert model in ("nls", "piecewise", "ridge", "pcr", "lasso"), "only these need a parameter or a regressor"
+        assert model in ("nls", "piecewise", "ridge", "pcr", "lasso", "clogit"), (
+            "only these need a parameter or a regressor"
+        )
     else:
         assert answers(fit, DATA)["predict"]
 
@@ -139,6 +150,8 @@ def test_row_order(model):
 def test_row_order_and_base_level_under_two_way_clusters(model):
     if "vce" not in MODELS[model].options:
         pytest.skip("has no standard errors")
+    if model == "clogit":
+        pytest.skip("its clusters must hold whole groups")
     changed = DATA.assign(g=DATA.g.replace("a", "d")).sample(frac=1, random_state=0)
     one, other = (
         fitted(model, df, cluster=["year", "firm"]).bse.filter(regex="[xz]$|^[bc]$") for df in (DATA, changed)
@@ -151,7 +164,7 @@ def test_base_level(model):
     if model in ("ridge", "pcr", "lasso"):
         pytest.skip("shrinks each level towards the base")
     by_column = {"margins", "vif", "beta", "relative_spreads", "diagnose"}
-    assert_same(answers(fitted(model, changed), changed), expected(model), but=COEFFICIENTS | by_column)
+    assert_same(answers(fitted(model, changed), changed), expected(model), but=intercepts(model) | by_column)
 
 
 @pytest.mark.parametrize(("column", "origin"), [("z", 1e6), ("x", 20.0)])
@@ -159,7 +172,7 @@ def test_origin(model, column, origin):
     changed = DATA.assign(**{column: DATA[column] + origin})
     along_x = {"inverse", "control", "breakpoints", "breakpoints_conf_int", "ssr_profile"} if column == "x" else set()
     # The Wald test of a curve covers its constant too.
-    moved = COEFFICIENTS | along_x | ({"wald_chi2", "glance"} if model == "nls" else set())
+    moved = intercepts(model) | along_x | ({"wald_chi2", "glance"} if model == "nls" else set())
     assert_same(answers(fitted(model, changed), changed), expected(model), but=moved, rtol=1e-5)
 
 

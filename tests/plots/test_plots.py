@@ -64,7 +64,8 @@ def test_every_model_has_a_specimen():
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_every_model_draws_on_the_axes_given_and_returns_them(name):
     fit = fitted(name)
-    kinds = [None, "coefficients", "margins", *([] if fit.estimates.spec.outcomes else ["residuals"])]
+    has_one_residual = "resid" in dir(fit) and not fit.estimates.spec.outcomes
+    kinds = [None, "coefficients", "margins", *(["residuals"] if has_one_residual else [])]
     for kind, ax in zip(kinds, Figure().subplots(len(kinds)), strict=True):
         assert fit.plot(kind, ax=ax) is ax
         assert np.isfinite(ax.dataLim.get_points()).all() and ax.get_xlabel()

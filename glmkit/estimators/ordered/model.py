@@ -27,6 +27,7 @@ from glmkit.report.equations import linear_sum
 from glmkit.report.explanation import Scale
 from glmkit.report.outputs import Test
 from glmkit.results.building import build_estimates, omissions, unnamed_equation, with_null_model
+from glmkit.results.constraints import likelihood_restated
 from glmkit.results.details import Details
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute, has_rows, requires
@@ -41,6 +42,8 @@ _SPEC = ModelSpec("", "likelihood", "categories", distribution="ordered", equati
 
 
 def _has_parallel_slopes(fit: Fit) -> str | None:
+    if fit.estimates.spec.constraints:
+        return "{name} takes every slope to be free. Fit the model without constraints=."
     if len(fit.estimates.ancillary) > 1 and fit.estimates.statistics.df_model:
         return None
     return "{name} compares the slopes at different cutpoints, so it needs a regressor and at least three outcomes."
@@ -92,7 +95,11 @@ def _is_ordered(request: Request) -> bool:
     return request.labels is not None and request.labels.ordered
 
 
-@register(route=Route(110, "the response has more labels, in order", _is_ordered), details=OrderedDetails)
+@register(
+    route=Route(110, "the response has more labels, in order", _is_ordered),
+    details=OrderedDetails,
+    constrained=likelihood_restated,
+)
 def ologit(call: ModelCall) -> Result:
     """Ordered logistic regression of an ordered categorical, or of numbers in order of their values.
 
@@ -107,7 +114,7 @@ def ologit(call: ModelCall) -> Result:
     return _fit(call, spec, logistic_interval)
 
 
-@register(details=OrderedDetails)
+@register(details=OrderedDetails, constrained=likelihood_restated)
 def oprobit(call: ModelCall) -> Result:
     """Ordered probit regression. It is as `ologit`, with the normal distribution in place of the logistic.
 

@@ -30,8 +30,10 @@ from glmkit.report.explanation import Scale
 from glmkit.report.numbers import count
 from glmkit.results.building import build_estimates, last_as_ancillary, omissions, with_null_model
 from glmkit.results.details import Details
+from glmkit.results.fit import Fit
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
+from glmkit.solvers.contract import Optimum
 from glmkit.solvers.likelihood import ConditionedDesign
 
 _NO_ALPHA = "alpha is on its boundary of 0: the counts are not overdispersed, so their distribution is Poisson."
@@ -91,7 +93,19 @@ save_as("zero details", ZeroDetails, "n_zeros alpha hurdle")
 save_as("predictor with zeros", WithZeros, "hurdle dispersed inflated")
 
 
-@register(name="zip", details=ZeroDetails)
+def _restated(fit: Fit, optimum: Optimum, loss: float, count: int) -> tuple[Statistics, Details]:
+    """What constraints change. They could move a parameter off its boundary, so none may be on one."""
+    details = fit.details
+    assert isinstance(details, ZeroDetails)
+    if fit.estimates.parameter_count > len(optimum.theta):
+        raise GlmkitError(
+            "alpha or the inflation is 0 in the fit without constraints. Impose them on the model that lacks it."
+        )
+    alpha = details.alpha and math.exp(optimum.theta[-1])
+    return Statistics(llf=fit.estimates.statistics.llf - loss), replace(details, alpha=alpha)
+
+
+@register(name="zip", details=ZeroDetails, constrained=_restated)
 def zip_(
     call: ModelCall, zero: str = "1", offset: ColumnLike | None = None, exposure: ColumnLike | None = None
 ) -> Result:
@@ -113,7 +127,7 @@ def zip_(
     return _fit(call, "Zero-inflated Poisson regression", model, zero, {"offset": offset, "exposure": exposure})
 
 
-@register(details=ZeroDetails)
+@register(details=ZeroDetails, constrained=_restated)
 def zinb(
     call: ModelCall, zero: str = "1", offset: ColumnLike | None = None, exposure: ColumnLike | None = None
 ) -> Result:
@@ -129,7 +143,7 @@ def zinb(
     return _fit(call, title, model, zero, {"offset": offset, "exposure": exposure})
 
 
-@register(details=ZeroDetails)
+@register(details=ZeroDetails, constrained=_restated)
 def hurdle(
     call: ModelCall,
     zero: str = "1",
@@ -194,7 +208,7 @@ def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapp
     )
     if rows.info.has_intercept:
         estimates = with_null_model(
-            estimates, (search.null_value(model) if len(slopes) else maximum.value) - log_factorials
+            estimates, (search.null_value(model, best) if len(slopes) else maximum.value) - log_factorials
         )
     chi2 = joint_chi2(estimates, theta[slopes], lambda matrix: matrix[np.ix_(slopes, slopes)])
     estimates = replace(estimates, statistics=estimates.statistics._replace(wald_chi2=chi2, prsquared=None))

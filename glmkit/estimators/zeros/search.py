@@ -19,11 +19,14 @@ from glmkit.design.blocks import Block
 from glmkit.design.info import DesignInfo
 from glmkit.design.rows import Rows
 from glmkit.estimators.divergence import Parameters
+from glmkit.estimators.glm.choices import FAMILIES
+from glmkit.families.distributions import Likelihood
+from glmkit.families.links import Log
 from glmkit.families.ordinal import logistic
 from glmkit.families.zeros import WithZeros
 from glmkit.solvers.contract import Derivatives, Linear, fixed_part
 from glmkit.solvers.likelihood import ConditionedDesign, with_ridge
-from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton, quick_newton
+from glmkit.solvers.newton import Criterion, OptimizeResult, SummedCriterion, newton, quick_newton
 
 # The ridge, as a share of the information of one row.
 _RIDGE = 0.02
@@ -55,10 +58,14 @@ class Search:
         rows, pilot = (each and each.with_design("zero", zero.rows) for each in (count.rows, count.pilot))
         return cls(response, replace(count, rows=rows or count.rows, pilot=pilot).in_blocks_of(2**13), zero)
 
+    @cached_property
+    def _coefficients(self) -> tuple[Parameters, Parameters]:
+        """Those of the count equation, and those of both."""
+        count = Parameters.of(self.response, self.count, where=" in the count equation")
+        return count, count.joined(Parameters.of(self.response, self.zero, where=" in the zero equation"))
+
     def parameters(self, model: WithZeros) -> Parameters:
-        parameters = Parameters.of(self.response, self.count, where=" in the count equation")
-        if model.inflated:
-            parameters = parameters.joined(Parameters.of(self.response, self.zero, where=" in the zero equation"))
+        parameters = self._coefficients[model.inflated]
         return parameters.with_constants("alpha") if model.dispersed else parameters
 
     def criterion(self, model: WithZeros) -> SummedCriterion:
@@ -74,12 +81,21 @@ class Search:
             return self._highest([candidate for each in rough for candidate in self._finished(each)])
         return best
 
-    def null_value(self, model: WithZeros) -> float:
-        """The highest value that is reached when the count equation has an intercept alone."""
+    def null_value(self, model: WithZeros, full: Candidate) -> float:
+        """The maximum when the count equation has an intercept alone. The `full` fit mostly gives a start near it."""
         info, basis, count = DesignInfo((), ()).with_intercept, Basis.unshifted(1), self.count
         rows, pilot = (each and replace(each, info=info, basis=basis) for each in (count.rows, count.pilot))
-        constant = replace(count, rows=rows or count.rows, pilot=pilot, units=np.ones(1))
-        return replace(self, count=constant).best(model, thorough=False).result.value
+        null = replace(self, count=replace(count, rows=rows or count.rows, pilot=pilot, units=np.ones(1)))
+        if full.model == model:
+            start = np.append(self._log_rate(positive=True), full.result.theta[count.rows.width :])
+            parameters = null.parameters(model)
+            if null.count.pilot:
+                result = null.count.first_attempt(model, model, start, parameters.units)
+            else:
+                result = quick_newton(null.criterion(model), start, parameters.units, tolerance=1e-6)
+            if parameters.is_regular(result):
+                return result.value
+        return null.best(model, thorough=False).result.value
 
     def _highest(self, candidates: list[Candidate]) -> Candidate:
         """Of those that tie, the one with fewest parameters, and then one that converged."""
@@ -93,12 +109,12 @@ class Search:
         return self.count.pilot or self.count.rows
 
     def _proposals(self, model: WithZeros, thorough: bool) -> list[Candidate]:
-        beta, gamma = self._poisson, self._logit
+        beta, gamma = self._poisson.result.theta, self._logit
         alphas = [np.zeros(1), np.full(1, -3.0)] if model.dispersed else [np.empty(0)]
         if model.hurdle:
             return [self._rough(model, np.concatenate([beta, -gamma, alphas[0]]))]
         plain = replace(model, inflated=False)
-        uninflated = self._rough(plain, np.append(beta, alphas[0]))
+        uninflated = self._rough(plain, np.append(beta, 0.0)) if model.dispersed else self._poisson
         starts = [np.concatenate([beta, gamma, alphas[-1]])]
         if thorough:
             starts.append(np.concatenate([beta, self._constant(-2.0), alphas[0]]))
@@ -123,17 +139,24 @@ class Search:
 
     def _constant(self, logit: float) -> Array:
         """The zero equation that is the same in every row, as far as its columns allow."""
-        return logit * np.isin(self.zero.rows.basis.kept, self.zero.rows.info.constant)
+        return logit * _ones(self.zero.rows)
+
+    def _log_rate(self, positive: bool) -> float:
+        """The log of the count for each unit of exposure, in all the rows or in those where it is `positive`."""
+
+        def sums(block: Block) -> Array:
+            exposure = np.exp(fixed_part(block))
+            return np.array([block.total(block.y), block.total(exposure * (block.y > 0) if positive else exposure)])
+
+        events, exposure = self._few_rows.bare.reduce(sums)
+        return math.log(events / exposure) if events else 0.0
 
     @cached_property
-    def _poisson(self) -> Array:
-        def sums(block: Block) -> Array:
-            return np.array([block.total(block.y), block.total(np.exp(fixed_part(block)))])
-
-        rows = self._few_rows
-        events, exposure = rows.bare.reduce(sums)
-        start = np.log((events or self.count.mean_weight) / exposure) * np.isin(rows.basis.kept, rows.info.constant)
-        return self._rough(WithZeros(hurdle=False, dispersed=False, inflated=False), start).result.theta
+    def _poisson(self) -> Candidate:
+        rows, model = self._few_rows, WithZeros(hurdle=False, dispersed=False, inflated=False)
+        start, units = self._log_rate(positive=False) * _ones(rows), self.count.units
+        criterion = SummedCriterion(rows, Linear(), Likelihood(FAMILIES["poisson"], Log()))
+        return Candidate(model, _roughly(with_ridge(criterion, start, self._ridge(units)), start, units))
 
     @cached_property
     def _logit(self) -> Array:
@@ -155,9 +178,9 @@ class Search:
         """The ridge pulls every start of a model towards the same point, so that their ends can be compared."""
         units, centre = self.parameters(model).units, start
         if model.inflated:
-            centre = np.concatenate([self._poisson, self._constant(0.0), np.zeros(int(model.dispersed))])
+            centre = np.concatenate([self._poisson.result.theta, self._constant(0.0), np.zeros(int(model.dispersed))])
         criterion = with_ridge(SummedCriterion(self._few_rows, model, model), centre, self._ridge(units))
-        return Candidate(model, newton(criterion, start, units, steps=30, shortest=1e-4, tolerance=5e-3))
+        return Candidate(model, _roughly(criterion, start, units))
 
     def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
         kept: list[Candidate] = []
@@ -181,3 +204,14 @@ class Search:
             return [Candidate(model, result)]
         poisson = Candidate(replace(model, dispersed=False), OptimizeResult(theta[:-1], math.nan, None, step[:-1]))
         return [Candidate(model, result), *self._finished(poisson)]
+
+
+def _roughly(criterion: Criterion, start: Array, units: Array) -> OptimizeResult:
+    return newton(criterion, start, units, steps=30, shortest=1e-4, tolerance=1e-2)
+
+
+def _ones(rows: Rows) -> Array:
+    """The coefficients that give 1 in every row, or zeros if no columns add up to 1."""
+    marked = np.zeros(rows.info.width)
+    marked[rows.info.constant] = 1.0
+    return marked[rows.basis.kept]
