@@ -34,7 +34,6 @@ NEED_FREE_COEFFICIENTS = (
     "linearity",
     "ovtest",
     "bgodfrey",
-    "vif",
     "influence",
     "method='profile'",
     "method='wild'",
@@ -53,7 +52,7 @@ def least_squares_restated(fit: Fit, optimum: Optimum, loss: float, count: int) 
 
 
 def likelihood_restated(fit: Fit, optimum: Optimum, loss: float, count: int) -> tuple[Statistics, Details]:
-    """The `Restate` of a log likelihood whose details hold no estimates."""
+    """The `Restate` of a log likelihood whose details hold no estimates but ancillary ones."""
     return Statistics(llf=fit.estimates.statistics.llf - loss), fit.details
 
 
@@ -65,6 +64,12 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
         raise GlmkitError(
             "constraints= is for plain least squares and likelihoods, with no penalty and no absorbed effects. "
             "Leave those out, or write the effects as C(g)."
+        )
+    is_estimated = np.concatenate([basis.mask for basis in free.bases])
+    if free.parameter_count != len(free.theta) or np.isnan(free.params[is_estimated]).any():
+        raise GlmkitError(
+            f"constraints= starts from the fit without them, and that is on a boundary. {' '.join(free.notes[-1:])} "
+            "Impose them on the simpler model."
         )
     texts, equations = _read(free, given)
     gradients, values = (
@@ -106,9 +111,9 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
         uncounted=free.parameter_count - len(free.theta) - len(values),
         relative_spreads=free.relative_spreads,
     )
-    return Result(
-        _with_model_test(replace(estimates, design=free.design, predictor=free.predictor)), details, sample, optimum
-    )
+    estimates = _with_model_test(replace(estimates, design=free.design, predictor=free.predictor), free)
+    copies = {each.name: each.value for each in estimates.ancillary if each.name in details.statistics()}
+    return Result(estimates, replace(details, **copies), sample, optimum)
 
 
 def _read(estimates: Estimates, given: object) -> tuple[list[str], list[Combination]]:
@@ -161,11 +166,13 @@ def _moved(parameter: Ancillary, step: Array) -> Ancillary:
     return parameter._replace(value=parameter.value * ratio, gradient=parameter.gradient * ratio)
 
 
-def _with_model_test(estimates: Estimates) -> Estimates:
+def _with_model_test(estimates: Estimates, free: Estimates) -> Estimates:
     """Wald's test that the slopes which are not fixed are all 0. It is NaN if the constraints rule that out."""
     assert estimates.spec.constraints is not None
     is_slope = np.array([each.term != "Intercept" for each in estimates.coefficients])
-    slopes = np.flatnonzero(is_slope & ~estimates.spec.constraints.fixed & ~np.isnan(estimates.params))
+    # A model may test the slopes of its first equation alone.
+    slopes = np.flatnonzero(is_slope & ~np.isnan(estimates.params))[: int(free.statistics.df_model)]
+    slopes = slopes[~estimates.spec.constraints.fixed[slopes]]
     zeros = Coefficients(estimates).each(slopes.tolist())
     try:
         tested = [zeros[at] for at in hypotheses.independent(estimates, zeros)] if zeros else []

@@ -19,8 +19,6 @@ def glm_under_constraints(fit: Fit, optimum: Optimum, loss: float, count: int) -
     """The statistics and details at the `optimum` of `count` constraints, which cost the objective this `loss`."""
     estimates, details, statistics = fit.estimates, fit.details, fit.estimates.statistics
     assert isinstance(details, GLMDetails)
-    if details.alpha == 0:
-        raise GlmkitError("alpha is 0 in the fit without constraints. Impose them on poisson, or give alpha= in glm.")
     if not estimates.ancillary and not isinstance(optimum.objective, Likelihood):
         raise GlmkitError("Constraints need a fit whose means are not at the end of their range. Use another link.")
     model = Model.of(fit.estimation_sample, details._likelihood(estimates))

@@ -86,14 +86,15 @@ class PiecewiseDetails(PiecewiseTable):
         """The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
 
         The second has a simulated p-value, the same on every run, that allows for the search. Both follow `vce=`.
+        With `family=`, the first is Wald's test and the second a score test.
         """
         plan, partition = self.plan, self.partition
         ordered = self._ordered(fit)
         null = "H0: no break; the first curve holds throughout" if len(plan.curves) > 1 else "H0: no break"
         if len(partition.points) and not self.breaks:
             where = f"{ordered.by} = {listing(partition.written(partition.points))}"
-            if plan.nested:
-                chow = evidence.chow(replace(ordered, sample=fit.estimation_sample), fit.optimum, fit.estimates)
+            if plan.nested and not fit.estimation_sample.unseparated:
+                chow = evidence.chow(ordered, fit.optimum, fit.estimates)
                 return Test.of(chow, [f"Chow test of a break at {where}", null])
             cuts = ordered.axis.cuts_at(partition.points)
         else:
@@ -104,7 +105,7 @@ class PiecewiseDetails(PiecewiseTable):
         if not plan.bending and not plan.curves[0].width:
             raise GlmkitError("break_test() asks whether the first curve changes, and all its terms are in common=.")
         statistic, df, p_value = evidence.sup_f(ordered, cuts, fit.estimates.errors, partition.lags)
-        heading = [f"Test of a break at {where}, with a simulated p-value", null]
+        heading = [f"{'Score test' if ordered.likelihood else 'Test'} of a break at {where}, with a simulated p-value", null]
         facts = aligned([(f"sup F({df[0]}, {df[1]})", fixed(statistic, 2)), ("Prob > sup F", fixed(p_value, 4))])
         return Test([Facts(heading), facts], statistic, *df, p_value)
 

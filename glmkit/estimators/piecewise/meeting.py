@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,9 @@ def refuse_curves_that_cannot_meet(design: DesignSpec, plan: Plan) -> None:
     by = design.auxiliary["by"]
     if not isinstance(by.expression, Column):
         raise GlmkitError(f"Curves meet at a value of a column, and {by.name} is not one. Name the column in by=.")
+    are_flat = [not plan.curve(segment).variables for segment in range(max(len(plan.curves), 2))]
+    if not plan.nonlinear and any(map(all, pairwise(are_flat))):
+        raise FormulaError(f"Two constants that meet have no break between them. Add a term in {by.name} to one.")
     variables = [design.regressors[name] for curve in plan.curves for name in sorted(curve.variables)]
     variables += [design.auxiliary[role] for own in plan.nonlinear for role in own.curve.inputs]
     for variable in variables:

@@ -14,7 +14,7 @@ from glmkit.core.call import ModelCall
 from glmkit.data.tables import Variable
 from glmkit.design.info import DesignInfo
 from glmkit.design.sample import Sample
-from glmkit.errors import FormulaError, GlmkitError, listing
+from glmkit.errors import ConvergenceError, FormulaError, GlmkitError, listing
 from glmkit.estimators.nls.specification import NonlinearModel, by_name, defined_rows, read_model
 from glmkit.estimators.piecewise.plan import NO_COLUMNS, PURPOSE, Plan, refuse_several_responses, with_default_by
 from glmkit.formula.expression import Call, Column, Constant, Node, Parameter, rewrite
@@ -24,7 +24,7 @@ from glmkit.formula.text import backticked, has_parameters
 from glmkit.solvers.breaks.curves import Nonlinear
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
 from glmkit.solvers.nonlinear.levenberg_marquardt import Iterate, SumOfSquares
-from glmkit.solvers.nonlinear.solution import minimise
+from glmkit.solvers.nonlinear.solution import is_solution, minimise
 
 
 def read_curves(call: ModelCall, texts: list[str], by: object, start: object, bounds: object) -> tuple[Sample, Plan]:
@@ -82,6 +82,11 @@ def refined_optimum(sample: Sample, plan: Plan, points: Array, theta: Array) -> 
     criterion = SumOfSquares.of(sample.rows, curve, whole_bounds(plan, points))
     # The search has already made joined curves meet, and a free descent would part them.
     point = criterion.at(theta) if plan.joined and len(points) else minimise(criterion, theta)
+    if plan.joined and not is_solution(replace(point, converged=True), curve):
+        raise ConvergenceError(
+            "Where the curves meet best, their parameters are not identified, or grow without limit. "
+            "Use a curve with fewer parameters, or give bounds=."
+        )
     if not curve.exact and sample.rows.reduce(partial(curve.looks_across_rows, point.theta)):
         raise FormulaError("A curve's value in one row depends on other rows, so it cannot be split. Fit it by nls.")
     return curve, point

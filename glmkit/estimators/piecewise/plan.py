@@ -151,7 +151,7 @@ def refuse_several_responses(responses: list[str]) -> None:
 def with_default_by(sample: Sample, continuous: bool) -> Sample:
     """The sample broken in its only numeric regressor: `x` for `x + I(x**2)`, and the time if there is none."""
     design = sample.design
-    numeric = [variable for variable in design.predictors.values() if variable.levels is None]
+    numeric = [variable for variable in design.explanatory.values() if variable.levels is None]
     columns, lagged = columns_used(numeric), any(contains(variable.expression, Lag) for variable in numeric)
     single = len(numeric) == 1 and sample.summary.widths.get(numeric[0].name, 1) == 1
     if single and (continuous or lagged or len(columns) != 1):

@@ -1,5 +1,6 @@
 """Jumps that maximise a likelihood."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -33,9 +34,24 @@ class LikelihoodJumps(Reweighted):
         free, fit, ends = replace(self, axis=self.axis.unrestricted), self.at(breaks.points), []
         for index, rise in enumerate(rises):
             places, totals = free.scan(fit, index)
-            accepted = (totals <= fit.deviance + rise) | (places == fit.points[index])
-            ends.append(self.axis.hull(self.axis.cuts_at(places[accepted])))
+            best, most = int(places.searchsorted(fit.points[index])), fit.deviance + rise
+            sides = (slice(None, best), slice(None, best, -1))
+            outermost = [self._outermost(fit, index, places[side], totals[side], most) for side in sides]
+            ends.append(self.axis.hull(self.axis.cuts_at(np.array(outermost))))
         return np.array(ends)
+
+    def _outermost(self, fit: Candidate, index: int, places: Array, totals: Array, most: float) -> float:
+        """The first of some places, which run inwards to a break, whose deviance is no more than the `most`.
+
+        The `totals` may be approximate. Only a place that they put below all those before it is tried, by bisection.
+        """
+        likely = places[(totals <= np.minimum.accumulate(totals)) & (totals <= most + (most - fit.deviance) / 2)]
+
+        def is_accepted(place: float) -> bool:
+            points = with_break_at(fit.points, index, np.array([place]))
+            return bool(self.fitted(points, fit.eta)[0][0] <= most)
+
+        return float([*likely, fit.points[index]][bisect_left(likely, True, key=is_accepted)])
 
     def scan(self, fit: Candidate, index: int) -> tuple[Array, Array]:
         cuts = self.axis.moved(self.axis.cuts_at(fit.points), index)[index]
