@@ -27,15 +27,16 @@ def bootstrap(
     role, way = next(iter(cluster_ways(sample, optimum).items()), (None, None))
     resample = _resampler(sample, optimum.rows, role, np.random.default_rng(seed))
     estimates = []
+    failure = None
     for _ in progress(range(reps), "Bootstrap"):
         try:
             estimates.append(refit(optimum.rows.with_vector("weights", resample(), _PURPOSE)))
-        except GlmkitError:
-            continue
+        except GlmkitError as error:
+            failure = error
     if len(estimates) < max(reps / 2, 2):
         raise DataError(
-            f"Only {len(estimates)} of {reps} resamples could be fitted, as happens when a level of a factor is rare. "
-            "Merge rare levels, or use vce='robust' without reps= and seed=."
+            f"Only {len(estimates)} of {reps} resamples could be fitted. In the last that failed: {failure} "
+            "If a level of a factor is rare, merge it with another; or use vce='robust' without reps= and seed=."
         )
     count = f"{reps:,}" if len(estimates) == reps else f"{len(estimates):,} complete of {reps:,}"
     within = ""

@@ -125,8 +125,19 @@ def _fingerprint(part: Part) -> Array:
     return np.array([each.sum() for each in hashes])
 
 
+def _breaks_constraints(inner: Estimates, outer: Estimates) -> bool:
+    """Whether the smaller model's coefficients fail a constraint of the larger one."""
+    if not (constraints := outer.spec.constraints):
+        return False
+    known = dict(zip(inner.coefficients, np.nan_to_num(inner.params), strict=True))
+    terms = constraints.matrix * [known.get(coefficient, 0.0) for coefficient in outer.coefficients]
+    return bool((np.abs(terms.sum(axis=1) - constraints.values) > 1e-8 * np.abs(terms).sum(axis=1)).any())
+
+
 def _is_outside_span(small: Fit, big: Fit) -> bool:
     """Whether the columns of the larger model are seen to be unable to make the smaller one's linear predictor."""
+    if _breaks_constraints(small.estimates, big.estimates):
+        return True
     if not (small.known_sample and big.known_sample) or big.estimates.spec.breaks:
         return False
     ours, theirs = small.optimum.rows, big.optimum.rows

@@ -84,6 +84,10 @@ def _thresholds(criterion: str, direction: str, enter: float | None, remove: flo
 def _refits(formula: str, data: object, name: object, options: Mapping[str, object]) -> Refits:
     if "start" in options:
         raise GlmkitError("start= cannot suit models of different sizes. Name the terms to start from in initial=.")
+    if options.get("constraints") is not None:
+        raise GlmkitError(
+            "constraints= cannot suit models of different sizes. Impose them on the model that is chosen."
+        )
     model, call = prepare(formula, data, name, options)
     if not model.by_terms:
         raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.name}.")

@@ -7,7 +7,7 @@ from glmkit.errors import GlmkitError
 from glmkit.estimators.convergence import Maximum
 from glmkit.estimators.glm.alpha import likelihood_at
 from glmkit.estimators.glm.details import GLMDetails
-from glmkit.estimators.glm.measures import log_likelihood, measure
+from glmkit.estimators.glm.measures import log_likelihood, measure, null_kernel
 from glmkit.estimators.glm.solving import Model
 from glmkit.families.distributions import Likelihood
 from glmkit.results.details import Details
@@ -36,6 +36,7 @@ def glm_under_constraints(fit: Fit, optimum: Optimum, loss: float, count: int) -
         df_resid=df_resid,
         llf=log_likelihood(model, measures) if family.dispersed else statistics.llf - loss,
         deviance=measures.deviance(measures.kernel),
+        null_deviance=measures.deviance(null_kernel(model)),
         pearson_chi2=measures.pearson,
         scale=scale,
         rmse=scale**0.5 if model.likelihood.is_normal else None,

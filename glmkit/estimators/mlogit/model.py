@@ -25,6 +25,7 @@ from glmkit.families.multinomial import Multinomial
 from glmkit.report.captions import level_text
 from glmkit.report.elements import Cell, Row
 from glmkit.results.building import build_estimates, omissions, with_null_model
+from glmkit.results.constraints import likelihood_restated
 from glmkit.results.details import Details
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
@@ -66,7 +67,11 @@ def _has_outcomes(request: Request) -> bool:
     return request.labels is not None
 
 
-@register(route=Route(120, "the response has more labels", _has_outcomes), details=MultinomialDetails)
+@register(
+    route=Route(120, "the response has more labels", _has_outcomes),
+    details=MultinomialDetails,
+    constrained=likelihood_restated,
+)
 def mlogit(call: ModelCall, base: Hashable | None = None) -> Result:
     """Multinomial logistic regression of a response with several outcomes.
 

@@ -105,7 +105,10 @@ class PiecewiseDetails(PiecewiseTable):
         if not plan.bending and not plan.curves[0].width:
             raise GlmkitError("break_test() asks whether the first curve changes, and all its terms are in common=.")
         statistic, df, p_value = evidence.sup_f(ordered, cuts, fit.estimates.errors, partition.lags)
-        heading = [f"{'Score test' if ordered.likelihood else 'Test'} of a break at {where}, with a simulated p-value", null]
+        heading = [
+            f"{'Score test' if ordered.likelihood else 'Test'} of a break at {where}, with a simulated p-value",
+            null,
+        ]
         facts = aligned([(f"sup F({df[0]}, {df[1]})", fixed(statistic, 2)), ("Prob > sup F", fixed(p_value, 4))])
         return Test([Facts(heading), facts], statistic, *df, p_value)
 
