@@ -1,29 +1,61 @@
 """`df.groupby("g").regress(...)`: the same model fitted in each group."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, cast
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
 from glmkit.api.accessor import Regress
+from glmkit.api.group_sources import GroupSource, SortedFrame, given_frame, split
+from glmkit.api.routes import GroupEstimates
 from glmkit.api.routing import prepare
-from glmkit.arrays import Array, Positions
+from glmkit.arrays import Array
+from glmkit.core.call import ModelCall
 from glmkit.core.keywords import checks_arguments
-from glmkit.data.parts import InMemory, Parts
-from glmkit.data.sources import Source
-from glmkit.data.tables import Table, TimeSpec
-from glmkit.errors import DataError, GlmkitError
-from glmkit.inference.distributions import COLUMNS
+from glmkit.errors import GlmkitError, counted
+from glmkit.inference.distributions import COLUMNS, wald_columns
 from glmkit.plots.canvas import Axes
 from glmkit.plots.groups import plot_groups
 from glmkit.progress import progress
 from glmkit.results.result import Result
+from glmkit.threads import with_borrowed_threads
 
 if TYPE_CHECKING:
-    Groups = DataFrameGroupBy[tuple[Hashable, ...], Literal[True]]
+    from glmkit.api.group_sources import Groups
+
+
+class Fits(Mapping[Hashable, Result]):
+    """The result of each group by its key. One whose coefficients came from a batch is fitted when it is asked for."""
+
+    def __init__(self, fits: dict[Hashable, Result | int], fit_group: Callable[[int], Result]) -> None:
+        self._fits = fits
+        self._fit_group = fit_group
+
+    def __getitem__(self, key: Hashable) -> Result:
+        fit = self._fits[key]
+        if isinstance(fit, int):
+            fit = self._fits[key] = self._fit_group(fit)
+        return fit
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._fits
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    def __repr__(self) -> str:
+        return f"<the fits of {counted(len(self), 'group')}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return dict, (dict(self),)
 
 
 class GroupedFits(pd.DataFrame):
@@ -33,7 +65,7 @@ class GroupedFits(pd.DataFrame):
     """
 
     _metadata = ["fits", "failures", "_groups"]  # noqa: RUF012
-    fits: dict[Hashable, Result]
+    fits: Mapping[Hashable, Result]
     failures: dict[Hashable, GlmkitError]
     _groups: pd.Index
 
@@ -71,143 +103,78 @@ class GroupedRegress(Regress):
 
     def __call__(self, formula: str | list[str], model: object = None, **options: object) -> GroupedFits:  # type: ignore[override]
         groups = cast("Groups", self._data)
-        keys, order, spans = _split(groups)
-        frame, positions, order_is_known = _given_frame(groups)
+        keys, order, edges = split(groups)
+        frame, positions, order_is_known = given_frame(groups)
         # The model is chosen on all the rows, so that it is the same in every group.
-        chosen, call = prepare(formula, frame, model, options)
+        chosen, call = prepare(formula, frame.copy(deep=False), model, options)
+        call = replace(call, model=chosen.name, scope=_named_variables(call.scope, [formula, *options.values()]))
         order = order if positions is None else positions[order]
-        whole = _Shared(call.source, set(map(str, groups.exclusions)), order, order_is_known)
-        outcomes: list[Result | GlmkitError] = []
-        for span in progress(spans, "Groups"):
-            own = replace(call, source=_Group(whole, span), notes=list(call.notes))
+        whole = SortedFrame(call.source, set(map(str, groups.exclusions)), order, order_is_known)
+
+        def on_rows(start: int, stop: int) -> ModelCall:
+            return replace(call, source=GroupSource(whole, slice(start, stop)), notes=list(call.notes))
+
+        def fit_group(group: int) -> Result:
+            return chosen.fit(on_rows(edges[group], edges[group + 1]), options)
+
+        batch = None
+        if chosen.by_group and options.keys().isdisjoint(chosen.own):
+            batch = with_borrowed_threads(partial(chosen.by_group, on_rows(0, edges[-1]), edges))
+        outcomes: dict[int, Result | GlmkitError] = {}
+        for group in progress(np.flatnonzero(~batch.solved).tolist() if batch else range(len(keys)), "Groups"):
             try:
-                outcomes.append(chosen.fit(own, options))
+                outcomes[group] = fit_group(group)
             except GlmkitError as error:
-                outcomes.append(error.with_traceback(None))
-        return _tidy(keys, outcomes)
+                outcomes[group] = error.with_traceback(None)
+        fits = _tidy(keys, outcomes, batch, call.options.level)
+        by_key = {key: outcomes.get(group, group) for group, key in enumerate(keys)}
+        fits.fits = Fits({key: fit for key, fit in by_key.items() if not isinstance(fit, GlmkitError)}, fit_group)
+        fits.failures = {key: error for key, error in by_key.items() if isinstance(error, GlmkitError)}
+        fits._groups = keys
+        return fits
 
 
-def _given_frame(groups: "Groups") -> tuple[pd.DataFrame, Positions | None, bool]:
-    """The selected columns and the keys, with the rows in the order that the user's arrays have.
-
-    A `pd.Grouper` may have sorted the rows. If so, the positions say where each sorted row came from. The last
-    value is False if the first order can no longer be known.
-    """
-    # pandas has no public record of the selection or of the sorting.
-    private: Any = groups
-    frame, selection = private.obj, private._selection
-    if selection is not None:
-        frame = frame.loc[:, frame.columns.isin([*selection, *groups.exclusions])]
-    if hasattr(private._grouper, "indexer"):
-        positions = private._grouper.indexer
-    elif (positions := getattr(groups.keys, "_indexer_deprecated", None)) is not None:
-        if isinstance(frame.index, pd.RangeIndex) and frame.index.step == 1:
-            return frame, None, True  # sorting would have changed this index
-        if not _sorted_this_frame(private.keys._indexer, positions, frame.index):
-            return frame, None, False
-    if positions is None or len(positions) != len(frame):
-        return frame, None, True
-    return frame.take(positions.argsort()), positions, True
+def _named_variables(scope: Mapping[str, object], arguments: list[object]) -> dict[str, object]:
+    """The caller's variables that a call may use, as they are now, since a group may be fitted later."""
+    text = " ".join(str(each) for each in arguments if isinstance(each, str | list | tuple | dict))
+    return {name: scope[name] for name in re.findall(r"\w+", text) if name in scope}
 
 
-def _sorted_this_frame(previous: Positions | None, latest: Positions, index: pd.Index) -> bool:
-    """A Grouper with no frequency remembers only its `latest` sort, of any frame, and the one before its last use."""
-    if previous is latest or len(latest) != len(index):
-        return False
-    return previous is None or np.array_equal(previous, latest) or np.array_equal(index, latest)
+def _tidy(
+    keys: pd.Index, outcomes: Mapping[int, Result | GlmkitError], batch: GroupEstimates | None, level: float
+) -> GroupedFits:
+    """The rows of the groups that were fitted by themselves and of those in the `batch`, in the order of the groups."""
+    first = next((fit for fit in outcomes.values() if isinstance(fit, Result)), None)
+    if first is None and len(outcomes) == len(keys):
+        raise type(outcomes[0])(f"No group could be fitted. In group {keys.tolist()[0]!r}: {outcomes[0]}")  # type: ignore[misc]
+    levels = first.tidy().index.names if first else ["term"]
+    parts = {group: _figures(outcome, len(levels)) for group, outcome in outcomes.items()}
+    names = [name for part, _ in parts.values() for name in part]
+    numbers = [part for _, part in parts.values()]
+    groups = np.repeat(np.array(list(parts), np.intp), list(map(len, numbers)))
+    if batch:
+        solved = np.flatnonzero(batch.solved)
+        names += [(term,) for term in batch.terms] * len(solved)
+        numbers.append(_batch_figures(batch, level))
+        groups = np.append(groups, solved.repeat(len(batch.terms)))
+    order = groups.argsort(kind="stable")
+    figures = pd.DataFrame(np.concatenate(numbers)[order], columns=[*COLUMNS, "nobs"]).astype({"nobs": "Int64"})
+    errors: list[GlmkitError | None] = [None] * len(keys)
+    for group, outcome in outcomes.items():
+        errors[group] = outcome if isinstance(outcome, GlmkitError) else None
+    frame = pd.DataFrame([names[row] for row in order.tolist()], columns=levels).join(figures)
+    return GroupedFits(_beside(keys[groups[order]], frame.assign(error=pd.Index(errors, dtype="str")[groups[order]])))
 
 
-def _split(groups: "Groups") -> tuple[pd.Index, Positions, list[slice]]:
-    """The groups' keys, the positions of the rows in the order of their groups, and each group's span of those."""
-    sizes: pd.Series | pd.DataFrame = groups.size()
-    if isinstance(sizes, pd.DataFrame):
-        sizes = sizes.set_index(list(sizes.columns[:-1])).iloc[:, 0]
-    if not sizes.any():
-        raise DataError("There are no groups to fit: the data is empty, or every key is missing.")
-    # Rows that belong to no group are numbered NaN, and sort last.
-    order = groups.ngroup().to_numpy(float, na_value=np.nan).argsort(kind="stable")
-    ends = sizes.to_numpy(int).cumsum().tolist()
-    return sizes.index, order, list(map(slice, [0, *ends], ends))
-
-
-@dataclass
-class _Shared:
-    """The whole frame, whose columns are picked, aligned, subset and put in `order` once for all the groups."""
-
-    source: Source
-    keys: set[str]
-    order: Positions
-    order_is_known: bool
-    tables: dict[tuple[object, ...], Table] = field(default_factory=dict)
-    adopted: dict[tuple[str, int], str] = field(default_factory=dict)
-
-    def check_alignment(self, name: str, vector: object) -> None:
-        """Raise if the vector can be matched only by position, and the rows' positions are lost."""
-        if not self.order_is_known and not (isinstance(vector, pd.Series) and vector.index.is_unique):
-            raise DataError(
-                f"{name} cannot be matched with the rows, because this pd.Grouper has sorted another frame too. "
-                "Make a new pd.Grouper for each frame."
-            )
-
-
-class _Group(Source):
-    """A span of a frame's sorted rows. A vector given beside the data still has a value for every row of the whole."""
-
-    def __init__(self, whole: _Shared, span: slice) -> None:
-        super().__init__(whole.source.data)
-        self.whole = whole
-        self.span = span
-        self.asked = 0
-        self._keys = whole.source._keys
-
-    def names(self, besides: Collection[str] = ()) -> list[str]:
-        return super().names([*besides, *self.whole.keys])
-
-    def empty_columns(self, names: Sequence[str]) -> list[str]:
-        return self.whole.source.empty_columns(names)
-
-    def adopt(self, name: str, vector: object) -> str:
-        # Each group asks for the same vectors in the same order, though `df.x` is a new object every time.
-        key = (name, self.asked)
-        self.asked += 1
-        if key not in self.whole.adopted:
-            self.whole.check_alignment(name, vector)
-            self.whole.adopted[key] = self.whole.source.adopt(name, vector)
-        return self.whole.adopted[key]
-
-    def tables(
-        self, names: Iterable[str], time_spec: TimeSpec, subset: object, scope: Mapping[str, object]
-    ) -> Parts[Table]:
-        names = tuple(names)
-        known = self.whole.tables
-        if (key := (names, subset is None)) not in known:
-            if subset is not None and not isinstance(subset, str):
-                self.whole.check_alignment("subset", subset)
-            table = self.whole.source.tables(names, time_spec, subset, scope).only("a fit by group")
-            known[key] = _taken(table, self.whole.order, time_spec)
-        return InMemory(_taken(known[key], self.span, time_spec))
-
-
-def _taken(table: Table, rows: Positions | slice, time_spec: TimeSpec) -> Table:
-    return replace(table.take(rows), chosen=None if table.chosen is None else table.chosen[rows], time_spec=time_spec)
-
-
-def _tidy(keys: pd.Index, outcomes: list[Result | GlmkitError]) -> GroupedFits:
-    fits = {key: fit for key, fit in zip(keys, outcomes, strict=True) if isinstance(fit, Result)}
-    failures = {key: error for key, error in zip(keys, outcomes, strict=True) if isinstance(error, GlmkitError)}
-    if not fits:
-        key, error = next(iter(failures.items()))
-        raise type(error)(f"No group could be fitted. In group {key!r}: {error}")
-    levels = next(iter(fits.values())).tidy().index.names
-    parts = [_figures(outcome, len(levels)) for outcome in outcomes]
-    names = pd.DataFrame([name for part, _ in parts for name in part], columns=levels)
-    numbers = np.concatenate([part for _, part in parts])
-    figures = pd.DataFrame(numbers, columns=[*COLUMNS, "nobs"]).astype({"nobs": "Int64"})
-    counts = [len(part) for part, _ in parts]
-    errors = pd.Index([outcome if isinstance(outcome, GlmkitError) else None for outcome in outcomes], dtype="str")
-    frame = GroupedFits(_beside(keys.repeat(counts), names.join(figures).assign(error=errors.repeat(counts))))
-    frame.fits, frame.failures, frame._groups = fits, failures, keys
-    return frame
+def _batch_figures(batch: GroupEstimates, level: float) -> Array:
+    """The rows of numbers of the groups that the batch solved."""
+    figures = np.empty((*batch.params.shape, len(COLUMNS) + 1))
+    figures[:, :, -1] = batch.nobs[:, None]
+    for df in np.unique(batch.df_resid[batch.solved]).tolist():
+        alike = batch.solved & (batch.df_resid == df)
+        columns = wald_columns(batch.params[alike], batch.std_errors[alike], df, level)
+        figures[alike, :, :-1] = np.stack(list(columns.values()), axis=-1)
+    return figures[batch.solved].reshape(-1, len(COLUMNS) + 1)
 
 
 def _figures(outcome: Result | GlmkitError, levels: int) -> tuple[list[tuple[object, ...]], Array]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypedDict, Unpack, overload
 
-from glmkit.api.routes import Route
+from glmkit.api.routes import ByGroup, Route
 from glmkit.core.call import ModelCall
 from glmkit.core.options import SHARED, Options, describe_options, translation
 from glmkit.data.sources import source_of
@@ -50,6 +50,7 @@ class Model:
     details: type[Details] = Details
     by_terms: bool = True
     constrained: Restate | None = None
+    by_group: ByGroup | None = None
 
     def __post_init__(self) -> None:
         _, *own = inspect.signature(self.estimator).parameters.values()
@@ -129,6 +130,7 @@ class Registration(TypedDict, total=False):
     details: type[Details]
     by_terms: bool
     constrained: Restate
+    by_group: ByGroup
 
 
 @overload
@@ -145,6 +147,7 @@ def register(estimator: Estimator | None = None, /, **keywords: Unpack[Registrat
     route    which calls of `regress` should pick it
     details  the record of its own statistics and methods, for editors to complete
     by_terms whether `stepwise` can compare its fits with and without a term
+    by_group a quicker way to the coefficients of many groups
     constrained  gives it constraints=, by saying what they change: `likelihood_restated` serves most likelihoods
     """
     if estimator is None:

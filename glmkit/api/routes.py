@@ -1,4 +1,4 @@
-"""How a model says which calls of `regress` it suits."""
+"""How a model says which calls of `regress` it suits, and how it fits many groups at once."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glmkit.arrays import Array, Mask, Positions
 from glmkit.core.call import ModelCall
 from glmkit.core.options import Options
 from glmkit.data.model_frame import AUXILIARY
@@ -73,3 +74,18 @@ class Route:
     rank: int
     when: str
     suits: Callable[[Request], bool]
+
+
+class GroupEstimates(NamedTuple):
+    """The coefficients of many groups, with a row for each. Those that are not `solved` are fitted one at a time."""
+
+    terms: tuple[str, ...]
+    solved: Mask
+    params: Array
+    std_errors: Array
+    nobs: Array
+    df_resid: Array
+
+
+ByGroup = Callable[[ModelCall, Positions], GroupEstimates | None]
+"""Fits the rows from each edge to the next, all at once. It gives None for a call that it cannot fit in that way."""

@@ -15,6 +15,7 @@ from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
 from glmkit.estimators.absorbed import Absorption, Within, absorbing_sample, effect_sizes
+from glmkit.estimators.ols_by_group import ols_by_group
 from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
@@ -49,6 +50,7 @@ save_as("ols details", LinearDetails)
     route=Route(1000, "any other response", lambda request: True),
     details=LinearDetails,
     constrained=least_squares_restated,
+    by_group=ols_by_group,
 )
 def ols(call: ModelCall) -> Result:
     """Linear regression by least squares.
