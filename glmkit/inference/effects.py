@@ -25,6 +25,7 @@ from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time, typed
 from glmkit.inference import prediction
 from glmkit.inference.scenarios import Scenario, readers
+from glmkit.inference.step_sizes import Expression
 from glmkit.inference.totals import LogOfMean, prediction_total, slope_totals
 
 
@@ -66,6 +67,21 @@ def of_design(design: DesignSpec, scenarios: Parts[Scenario]) -> list[Effect]:
                 levels = distinct(scenarios, column) if is_labels else ()
                 effects[column] = by_column.get(column, Effect(column, column, levels))
     return list(effects.values())
+
+
+def estimated_groups(estimates: Estimates) -> list[str]:
+    """The columns of the groups that have parameters of their own, as those of a curve do, and so standard errors."""
+    groups = estimates.design.groups.values() if isinstance(estimates.predictor, Expression) else ()
+    return columns_used(variable for grouping in groups for variable in grouping.variables)
+
+
+def of_groups(estimates: Estimates, scenarios: Parts[Scenario]) -> list[Effect]:
+    """The changes between the levels of the `estimated_groups`. Those that are combined may lack some pairs."""
+    alone = [each.variables[0] for each in estimates.design.groups.values() if len(each.variables) == 1]
+    combined = columns_used(v for each in estimates.design.groups.values() if each.pairs for v in each.variables)
+    plain = [name for name in estimated_groups(estimates) if Column(name) in [each.expression for each in alone]]
+    taken = [*combined, *columns_used(estimates.design.explanatory.values())]
+    return [Effect(name, name, distinct(scenarios, name)) for name in plain if name not in taken]
 
 
 def _is_continuous(name: str, scenario: Scenario) -> bool | None:

@@ -58,7 +58,8 @@ def margins(
     """
     scale = choose("scale", scale, list(_HEADINGS), {f"{name[:2]}/{name[2:]}": name for name in _HEADINGS})
     level, setting = fit.level_or_default(level), Setting(fit, "margins()", at, over)
-    wanted, notes = _chosen(effects.of_design(setting.design, setting.scenarios), variables), list[str]()
+    offered = effects.of_design(setting.design, setting.scenarios) + effects.of_groups(fit.estimates, setting.scenarios)
+    wanted, notes = _chosen(offered, variables), list[str]()
     if scale.endswith("ex"):
         wanted, notes = _with_proportions(wanted, setting.scenarios, variables is not None)
     title = f"{scale[:2]}/{scale[2:]}"
@@ -130,7 +131,8 @@ class Setting:
             labels.append((place, _caption(place)) if place else ({"term": "overall"}, Caption("_cons")))
         keyed = [grouping.keyed(role) for role, grouping in self.design.groups.items()]
         groups = columns_used(variable for variables in keyed for variable in variables.values())
-        if compared := [name for name in groups if name in labels[0][0]]:
+        estimated = effects.estimated_groups(self.fit.estimates)
+        if compared := [name for name in groups if name in labels[0][0] and name not in estimated]:
             raise GlmkitError(
                 f"The effects of {compared[0]} have no standard errors, so the means at its levels have none. "
                 f"Write C({compared[0]}) among the terms instead, or use predict()."
