@@ -23,7 +23,7 @@ _FOREIGN = {
     "clusters groups": "Write cluster='id'.",
     "strata psu fpc": "Survey strata are not supported. For sampling units, write cluster='id'.",
     "maxlags lag": "Write vce='hac' with lags=.",
-    "absorb fe fixef fixed_effects entity_effects": "For fixed effects, start the formula's terms with C(id).",
+    "absorb fe fixef fixed_effects entity_effects": "Write 'y ~ x | id', or for a binary response use clogit.",
     "noconstant nocons intercept fit_intercept": "To leave out the intercept, add - 1 to the formula.",
     "aweight fweight pweight iweight freq_weights var_weights sample_weight": "Write weights= with weight_type=.",
     "where query": "Write subset='age > 30'.",

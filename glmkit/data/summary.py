@@ -29,6 +29,14 @@ _PHRASES = {
 }
 
 
+class TooManyLevels(DataError):
+    """A factor among the regressors is past the limit. A model that could absorb the `variable` says so."""
+
+    def __init__(self, message: str, variable: Variable | None = None) -> None:
+        super().__init__(message)
+        self.variable = variable
+
+
 class ObservedLevels(NamedTuple):
     """The levels that occur in the sample and, for a categorical, all its categories in their order.
 
@@ -121,7 +129,8 @@ class SampleSummary:
     def _refuse_identifier(self, key: str, variable: Variable, count: int) -> None:
         remedy = "Leave it out, group its values, or use it in cluster=."
         if count > limits.LEVELS:
-            raise DataError(f"{variable.name} has more than {limits.LEVELS:,} levels, the limit. {remedy}")
+            message = f"{variable.name} has more than {limits.LEVELS:,} levels, the limit. {remedy}"
+            raise DataError(message) if key.startswith(AUXILIARY) else TooManyLevels(message, variable)
         if count == self.size > 200 and not key.startswith(AUXILIARY):
             raise DataError(f"{variable.name} has a different level in each of the {count:,} rows. {remedy}")
 

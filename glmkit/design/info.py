@@ -250,7 +250,7 @@ def _refuse_width(width: int, widest: str) -> None:
     if width > limits.COLUMNS:
         raise FormulaError(
             f"The design would have {width:,} columns or more, and the limit is {limits.COLUMNS:,}. "
-            f"Its widest term is {widest}: drop it, or merge some of its levels."
+            f"Its widest term is {widest}: drop it, merge some of its levels, or absorb it after a |."
         )
 
 

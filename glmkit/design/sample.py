@@ -271,7 +271,10 @@ def _notes(summary: SampleSummary, design: DesignSpec) -> tuple[str, ...]:
             )
     frequency, panel = design.time_spec.frequency, design.time_spec.panel
     if panel and not design.has_lags and panel.name not in columns_used(design.predictors.values()):
-        notes.append(f"panel= only orders the rows. For fixed effects, add C({panel.typed_title}) to the formula.")
+        notes.append(
+            f"panel= only orders the rows. For fixed effects, write 'y ~ x | {panel.typed_title}', "
+            "or for a binary response use clogit."
+        )
     if frequency and frequency.unit != "unit" and design.has_lags:
         notes.append(f"Lags step by {frequency}.")
     return tuple(filter(None, notes))

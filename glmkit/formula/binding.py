@@ -58,8 +58,8 @@ class Binder:
         declared = None
         if isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.BitOr):
             raise FormulaError(
-                f"A formula cannot hold {unquote(code)}. For fixed effects, write each as a factor: put "
-                f'C({backticked(_code(syntax.right))}) first. For "or", write I({backticked(code)}).'
+                f"A formula cannot hold {unquote(code)}. Fixed effects follow all the terms, as in "
+                f'"y ~ x | {backticked(_code(syntax.right))}". For "or", write I({backticked(code)}).'
             )
         try:
             while isinstance(syntax, ast.Call) and self._own_name(syntax.func) == "C" and syntax.args:

@@ -107,6 +107,21 @@ def split(text: str) -> FormulaParts:
     return FormulaParts(main, tuple(dict.fromkeys(effects)), endogenous, instruments, random)
 
 
+def with_absorbed(text: str, term: str, groups: str) -> str | None:
+    """The formula with one of its terms moved among the absorbed effects, or None if it has no such term."""
+    parts = split(text)
+    response, _, right = parts.main.partition("~")
+    terms = _cut(right, r"\+", text)
+    others = [each for each in terms if "".join(each.replace("`", "").split()) != "".join(term.split())]
+    if len(others) == len(terms):
+        return None
+    sections = _sections(text)[1:]
+    instruments = [sections.pop()] if parts.instruments else []
+    return " | ".join(
+        [f"{response.strip()} ~ {' + '.join(others) or 1}", " + ".join([*sections, groups]), *instruments]
+    )
+
+
 def foreign_spelling(text: str) -> str:
     """Advice on instruments or factors that are written for Stata or fixest, or nothing."""
     if match := _FOREIGN_INSTRUMENTS.search(text):

@@ -123,7 +123,7 @@ def leverage(optimum: Optimum, block: Block, counts_weights: bool) -> Array:
 def _leverages(optimum: Optimum, block: Block, counts_weights: bool) -> Array:
     """Each row's leverage in each of the predictors."""
     derivatives, jacobian = optimum.derivatives(block)
-    hats = jacobian.quadratic(optimum.bread) * derivatives.curvature
+    hats = optimum.predictor_variance(jacobian, block, optimum.bread) * derivatives.curvature
     hats = hats if hats.ndim == 1 else hats.sum(axis=1)
     return hats if counts_weights else block.weigh(hats)
 

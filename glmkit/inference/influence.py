@@ -11,10 +11,12 @@ from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
+from glmkit.families.absorbed import WithEffects
 from glmkit.inference.covariance import UNIT_LEVERAGE, with_expected_curvature
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Optimum, squared_error
 from glmkit.solvers.least_squares import least_squares
+from glmkit.solvers.projecting import net_of_effects
 
 COLUMNS = ["leverage", "rstandard", "rstudent", "cooks_d", "dffits"]
 
@@ -22,13 +24,15 @@ COLUMNS = ["leverage", "rstandard", "rstudent", "cooks_d", "dffits"]
 def variance_inflation(estimates: Estimates, optimum: Optimum) -> dict[str, float]:
     """For each column, 1 / (1 - R²) from its regression on the others, under the weights that its variance has.
 
-    R² is uncentred if the columns do not span a constant.
+    R² is uncentred if the columns do not span a constant, and is net of any absorbed effects.
     """
     rows = optimum.rows
     has_one_predictor = len(estimates.bases) == 1 and not estimates.spec.outcomes
     if optimum.objective is not squared_error and has_one_predictor and estimates.spec.curvature:
         rows = rows.with_auxiliary("weights", partial(_information, with_expected_curvature(optimum)))
-    if not rows.info.has_intercept and spans_constant(rows):
+    if isinstance(optimum.predictor, WithEffects):
+        rows = net_of_effects(rows, optimum.predictor.effects.indicators)
+    elif not rows.info.has_intercept and spans_constant(rows):
         rows = rows.under(rows.info.with_intercept)
     first = int(rows.info.has_intercept)
     solution = least_squares(rows) if rows.width > first else None
@@ -60,6 +64,7 @@ def measures(estimates: Estimates, sample: Sample, optimum: Optimum) -> Callable
     expected, equations = with_expected_curvature(optimum), len(estimates.bases)
     width = len(optimum.theta) - len(estimates.ancillary)
     bread = _given_ancillary(expected.bread, width)
+    width += (estimates.statistics.df_absorbed or 1) - 1
     df = sample.nobs - width
     is_fixed, dispersion = optimum.dispersion == 1, optimum.dispersion
     if is_fixed and sample.weighting and sample.weighting.kind == "probability":
@@ -71,7 +76,7 @@ def measures(estimates: Estimates, sample: Sample, optimum: Optimum) -> Callable
     def of_block(block: Block) -> Array:
         (_, score, curvature), jacobian = expected.derivatives(block)
         weights = 1.0 if sample.counts_weights or block.weights is None else block.weights
-        variance = jacobian.quadratic(bread)
+        variance = expected.predictor_variance(jacobian, block, bread)
         if score.ndim > 1:
             score, curvature, variance = score[own], curvature[own, own], variance[own, own]
         hat, residual, distance = deletion(weights * score, weights * curvature, variance)

@@ -32,14 +32,15 @@ class Equation(str):
 
 def linear_predictors(estimates: Estimates, digits: int) -> dict[Hashable, str]:
     """The right side of each equation. Any offset belongs to the first."""
-    by_equation: dict[Hashable, dict[str, float]] = {}
+    by_equation: dict[Hashable, dict[str, float]] = {} if estimates.coefficients else {None: {}}
     for (equation, term), value in zip(estimates.coefficients, estimates.params.tolist(), strict=True):
         by_equation.setdefault(equation, {})[term] = value
     sums = {
         equation: linear_sum(estimates.design.of_equation(equation), values, digits)
         for equation, values in by_equation.items()
     }
-    sums[next(iter(sums))] += "".join(f" + {text}" for text in estimates.design.offsets.values())
+    others = [*(f"effect({each.name})" for each in estimates.absorbed), *estimates.design.offsets.values()]
+    sums[next(iter(sums))] += "".join(f" + {text}" for text in others)
     return sums
 
 

@@ -84,6 +84,8 @@ def explanation(
     alike = (
         "Each coefficient compares observations that are alike in the other regressors. " if len(meanings) > 2 else ""
     )
+    if estimates.absorbed:
+        alike += f"Each is net of the effects of {listing(each.name for each in estimates.absorbed)}. "
     opening = [
         f"{estimates.spec.title}: {estimates.design.response.title}, on {estimates.statistics.nobs:,} observations.",
         f"{alike}{regimes.caution}",

@@ -43,7 +43,7 @@ def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float |
     level = fit.level_or_default(level)
     columns = coefficients.exponentiated(fit.wald_columns(level)) if eform else fit.wald_columns(level)
     cells = [_cells(estimates, columns, i, beta, eform) for i in range(len(estimates.params))]
-    equations = coefficients.sections(estimates.coefficients, cells, fit.captions)
+    equations = coefficients.sections(estimates.coefficients, cells, fit.captions) or [[]]
     equations[0] += coefficients.offset_rows(estimates)
     grid = _grid(estimates, details.sections(estimates, equations, eform, level), beta, eform, level)
     ratio = estimates.spec.ratio if eform and estimates.design.info.has_intercept else None

@@ -88,6 +88,7 @@ class Optimum:
     units           the role of the groups that are independent, if the rows are not
     unit_scores     the weighted scores of those groups, as (parameters, groups), if they are not sums over rows
     no_curvature    why the rows have no curvature or leverage, if they have none, as a clause to follow "since"
+    absorbed_leverage  what absorbed effects add to each row's x' `bread` x
     free            under linear constraints, the directions in which theta can move. The bread is 0 in the others.
     """
 
@@ -104,12 +105,18 @@ class Optimum:
     units: str | None = None
     unit_scores: Callable[[Rows], Array] | None = None
     no_curvature: str | None = None
+    absorbed_leverage: Callable[[Block], Array] | None = None
     free: Array | None = None
 
     @property
     def rank(self) -> int:
         """The number of parameters that are free."""
         return len(self.theta) if self.free is None else self.free.shape[1]
+
+    def predictor_variance(self, jacobian: Jacobian, block: Block, bread: Array) -> Array:
+        """That of each row's predictors at dispersion 1. Times its weighted curvature, it is the row's leverage."""
+        variance = jacobian.quadratic(bread)
+        return variance + self.absorbed_leverage(block) if self.absorbed_leverage else variance
 
     def derivatives(self, block: Block) -> tuple[Derivatives, Jacobian]:
         """The objective's derivatives in these rows, and the Jacobian that takes them to the parameters."""

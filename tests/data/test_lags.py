@@ -84,7 +84,7 @@ def test_a_row_with_no_time_is_counted_as_such(mixed):
 
 
 def test_a_panel_is_not_taken_for_fixed_effects(mixed):
-    assert "add C(g)" in mixed.regress("y ~ x", panel="g").notes[0]
+    assert "y ~ x | g" in mixed.regress("y ~ x", panel="g").notes[0]
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_a_fit_that_shrinks_nothing_is_not_called_biased():
     ("options", "advice"),
     [
         ({"robust": True}, "vce='robust'"),
-        ({"absorb": "party"}, "C(id)"),
+        ({"absorb": "party"}, "y ~ x | id"),
         ({"by": "party"}, "groupby"),
         ({"model": "ridge", "alpha": 1}, "penalty is penalty="),
         ({"model": "stepwise"}, "gk.stepwise"),

@@ -12,13 +12,13 @@ from glmkit.design.blocks import Block
 from glmkit.design.projection import Indicators, Projection
 from glmkit.design.rows import Rows
 from glmkit.errors import ConvergenceError
-from glmkit.estimators.absorbed.within import project
 from glmkit.families.distributions import Likelihood
 from glmkit.families.links import Log
 from glmkit.solvers.absorption import TOLERANCE, EffectEquations
 from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.conditioning import condition
 from glmkit.solvers.contract import Derivatives, fixed_part
+from glmkit.solvers.projecting import project
 
 PURPOSE = "a likelihood with absorbed effects"
 _STEPS, _HALVINGS = 200, 60

@@ -10,12 +10,14 @@ import numpy as np
 from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
 from glmkit.data.model_frame import Part
+from glmkit.data.summary import TooManyLevels
+from glmkit.data.tables import Kind, Variable
 from glmkit.design.blocks import Block
 from glmkit.design.projection import EFFECT
 from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, counted, listing
-from glmkit.formula.parts import Effect, PartName
+from glmkit.formula.parts import Effect, PartName, with_absorbed
 
 
 def effects_of(call: ModelCall) -> dict[str, Effect]:
@@ -36,8 +38,30 @@ def absorbing_sample(
     call: ModelCall, formula: str | None = None, *, takes: Collection[PartName] = (), **options: Any
 ) -> Sample:
     """`call.sample` with the groups and slopes of any effects. They span the constant, so the design is given one."""
-    if not (effects := effects_of(call)):
+    try:
+        if effects := effects_of(call):
+            return _with_effects(call, effects, formula, takes, options)
         return call.sample(formula, takes=takes, **options)
+    except TooManyLevels as error:
+        raise DataError(f"{error} {_advice(call, error.variable, options.get('response', 'number'))}") from None
+
+
+def _advice(call: ModelCall, variable: Variable | None, response: Kind) -> str:
+    assert variable is not None
+    groups = variable.typed_title
+    absorbed = with_absorbed(call.formula, variable.name, groups) or f"y ~ x | {groups}"
+    if response == "number":
+        return f"For fixed effects, absorb it: {absorbed!r}."
+    return f"For fixed effects, use clogit with group={variable.title!r}, or if the groups are large, {absorbed!r}."
+
+
+def _with_effects(
+    call: ModelCall,
+    effects: dict[str, Effect],
+    formula: str | None,
+    takes: Collection[PartName],
+    options: dict[str, Any],
+) -> Sample:
     groups = {role: tuple(call.variable(code, "group") for code in each.groups) for role, each in effects.items()}
     slopes = {own: code for role, effect in effects.items() for own, code in slope_roles(role, effect).items()}
     auxiliary = options.pop("auxiliary", {}) | {role: call.variable(code, "number") for role, code in slopes.items()}

@@ -1,6 +1,6 @@
 """Rows with the effects removed, and the way back from a fit of them to the whole model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,19 +11,20 @@ from glmkit.arrays import Array, Mask
 from glmkit.core.estimates import Estimates
 from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.design.basis import Basis
-from glmkit.design.blocks import Block, add_by_code
+from glmkit.design.blocks import Block
 from glmkit.design.builder import NamedDesign
-from glmkit.design.info import RESPONSE, DesignInfo
-from glmkit.design.projection import EFFECT, Indicators, Projection
+from glmkit.design.info import DesignInfo
+from glmkit.design.projection import EFFECT, Projection
 from glmkit.design.rows import Rows
 from glmkit.design.spec import columns_used
 from glmkit.errors import DataError, listing
 from glmkit.families.absorbed import WithEffects
 from glmkit.families.links import LINKS, Linked
 from glmkit.results.building import omissions
-from glmkit.solvers.absorption import TOLERANCE, EffectEquations
+from glmkit.solvers.absorption import EffectEquations
 from glmkit.solvers.conditioning import NEGLIGIBLE
 from glmkit.solvers.contract import Optimum
+from glmkit.solvers.projecting import LEVERAGE_LEVELS, EffectLeverage, net_response, project
 
 if TYPE_CHECKING:
     from glmkit.estimators.absorbed.absorption import Absorption
@@ -31,11 +32,9 @@ if TYPE_CHECKING:
 _FACTORS = "If the effects have few levels, write them as C(g) before the |."
 _NO_INTERVAL = "{name} needs the standard errors of the absorbed effects, which are not estimated. " + _FACTORS
 _NO_REFIT = "{name} needs a further regression with the absorbed effects, which it cannot run. " + _FACTORS
-_NO_LEVERAGE = "{name} needs each row's leverage, which includes that of the absorbed effects. " + _FACTORS
 _REFUSALS = {
     **dict.fromkeys(["An interval", "forecast", "inverse", "control"], _NO_INTERVAL),
     **dict.fromkeys(["white", "ovtest", "hettest", "bgodfrey", "linearity"], _NO_REFIT),
-    "influence": _NO_LEVERAGE,
     "method='profile'": "{name} would have to fit the absorbed effects again at each step. Use method='wald'.",
 }
 
@@ -59,7 +58,7 @@ class Within:
         columns = both.leading(rows.info.width)
         response = Projection(both.indicators, both.coefficients[-1:].copy())
         response.coefficients[0, both.indicators[0].span] -= means[-1]
-        parts = rows.bare.with_auxiliary("y", partial(_net_response, response)).parts
+        parts = rows.bare.with_auxiliary("y", partial(net_response, response)).parts
         designs = {
             name: NamedDesign(replace(info, projection=project(rows.under(info), equations)[0]), basis)
             for name, (info, basis) in rows.designs.items()
@@ -100,10 +99,21 @@ class Within:
         statistics = sums_of_squares(ssr, self.tss, sample.nobs, width + self.absorption.df_absorbed - 1, centred=True)
         return statistics._replace(rsquared_within=float(1 - ssr / tss_within) if width > 1 else 0.0)
 
-    def adjusted(self, optimum: Optimum) -> Optimum:
-        """A least squares optimum of these rows, with the effects counted in its small-sample factor."""
-        reason = "it needs each row's leverage, which includes that of the absorbed effects"
-        return replace(optimum, lost_df=optimum.lost_df + self.absorption.lost_df - 1, no_curvature=reason)
+    def adjusted(self, optimum: Optimum, weights: Array | None = None) -> Optimum:
+        """An optimum of these rows that counts the effects, in its small-sample factor and in its leverage.
+
+        `weights` are each row's weighted curvature, if that is not least squares'.
+        """
+        indicators = self.absorption.indicators
+        optimum = replace(optimum, lost_df=optimum.lost_df + self.absorption.lost_df - 1)
+        if (levels := int(self.absorption.equations.is_other.sum())) > LEVERAGE_LEVELS:
+            reason = (
+                f"it needs each row's leverage, which takes too long with {levels:,} absorbed levels outside the "
+                f"largest effect (the limit is {LEVERAGE_LEVELS:,})"
+            )
+            return replace(optimum, no_curvature=reason)
+        rows = self.original if weights is None else self.original.with_vector("weights", weights, "leverage")
+        return replace(optimum, absorbed_leverage=EffectLeverage(rows, indicators))
 
     def refitting(self, refit: Callable[[Rows], Array]) -> Callable[[Rows], Array]:
         """A function for the bootstrap, which removes the effects again under the weights of each resample."""
@@ -140,7 +150,7 @@ class Within:
         info, basis = _without_intercept(self.original.info), self._basis(fitted)
         estimates = replace(
             estimates.with_covariance(moved),
-            spec=replace(estimates.spec, refusals={**self._refusals(estimates), **estimates.spec.refusals}),
+            spec=replace(estimates.spec, refusals={**self._refusals(estimates, optimum), **estimates.spec.refusals}),
             design=replace(estimates.design, info=info, basis=basis),
             predictor=predictor,
             theta=change @ estimates.theta,
@@ -175,58 +185,14 @@ class Within:
             return basis
         return replace(basis, null_vector=null_vector, null_effects=Projection(indicators, null_effects[None]))
 
-    def _refusals(self, estimates: Estimates) -> dict[str, str]:
-        design = estimates.design
+    def _refusals(self, estimates: Estimates, optimum: Optimum) -> dict[str, str]:
+        design, refusals = estimates.design, dict(_REFUSALS)
+        if optimum.no_curvature:
+            refusals["influence"] = f"{{name}} is not available, since {optimum.no_curvature}. {_FACTORS}"
         slopes = columns_used(variable for role, variable in design.auxiliary.items() if role.startswith(EFFECT))
-        if not (shared := [name for name in columns_used(design.regressors.values()) if name in slopes]):
-            return _REFUSALS
-        reason = f"{{name}} needs the standard errors of the absorbed slopes in {listing(shared)}. {_FACTORS}"
-        return _REFUSALS | {"margins": reason}
-
-
-def project(
-    rows: Rows, equations: EffectEquations, start: Array | None = None, tolerance: float = TOLERANCE
-) -> tuple[Projection, Array]:
-    """The fit on the effects of each column of rows that are only shifted, and their means. An intercept's is 0."""
-    indicators, shift, first = equations.indicators, rows.basis.shift, int(rows.info.has_intercept)
-
-    def totals(blocks: Iterator[Block]) -> tuple[Array, Array]:
-        sums, squares = np.zeros((rows.width - first, len(equations.diagonal))), np.zeros(rows.width - first)
-        for block in blocks:
-            squares += _add_by_level(indicators, sums, block.matrix()[first:], block)
-        return sums, squares
-
-    sums, squares = rows.fold(totals)
-    if not np.isfinite(squares).all():
-        name = rows.info.names[first + np.isfinite(squares).argmin()].replace(RESPONSE, "The response")
-        raise DataError(f"{name} is too large to square. Rescale it.")
-    constant = indicators[0].span
-    weight = equations.diagonal[constant].sum()
-    means = sums[:, constant].sum(axis=1) / weight
-    coefficients = np.zeros((rows.width, sums.shape[1]))
-    if start is not None:
-        start = start[first:].copy()
-        start[:, constant] -= shift[first:, None]
-    if len(sums):
-        coefficients[first:] = equations.solve(sums, np.sqrt(squares), start, tolerance)
-    coefficients[:, constant] += shift[:, None]
-    spreads, means = np.pad(np.sqrt(np.abs(squares - weight * means**2)), (first, 0)), np.pad(means, (first, 0)) + shift
-    sizes = np.maximum(np.hypot(spreads, np.sqrt(weight) * means), np.pad(np.sqrt(squares), (first, 0)))
-    return Projection(indicators, coefficients, sizes, spreads), means
-
-
-def _add_by_level(indicators: tuple[Indicators, ...], sums: Array, columns: Array, block: Block) -> Array:
-    """Add the block's D'Wx to the sums, and return the columns' sums of squares."""
-    weighted = block.weigh(columns)
-    for each in indicators:
-        add_by_code(sums[:, each.span], block.auxiliary[each.role], each.scaled(weighted, block.auxiliary))
-    return np.asarray(np.abs(np.einsum("ij,ij->i", weighted, columns)))
-
-
-def _net_response(response: Projection, block: Block) -> Array:
-    y = block.y.copy()
-    response.subtract(y[None], block.auxiliary)
-    return y
+        if shared := [name for name in columns_used(design.regressors.values()) if name in slopes]:
+            refusals["margins"] = f"{{name}} needs the errors of the absorbed slopes in {listing(shared)}. {_FACTORS}"
+        return refusals
 
 
 def _without_intercept(info: DesignInfo) -> DesignInfo:

@@ -19,7 +19,8 @@ from glmkit.estimators.absorbed.sampling import singleton_note, without_singleto
 from glmkit.estimators.convergence import separation_note
 from glmkit.estimators.glm.measures import Measures, pearson_squares
 from glmkit.estimators.glm.starting import MeanResponse
-from glmkit.families.distributions import Likelihood, NegativeBinomial
+from glmkit.families.distributions import Binomial, Likelihood, NegativeBinomial, PowerVariance
+from glmkit.families.links import link_named
 from glmkit.solvers.contract import Derivatives, Objective, Optimum, Predictor
 
 # Each round drops some separated rows, and a few rounds drop them all.
@@ -106,8 +107,19 @@ class AbsorbedFit:
         """That of the rows net of the effects. Only hc1 counts the effects, as only it counts the coefficients."""
         rows, objective = self.within.rows, partial(_at_fitted, self.likelihood)
         optimum = Optimum(rows, predictor, objective, self.theta, self.solution.last.bread, dispersion, rows.width)
-        optimum = self.within.adjusted(optimum)
+        optimum = self.within.adjusted(optimum, self.solution.weights)
+        if self.vce != "eim" and not self._is_canonical:
+            reason = "it needs each row's leverage, which with absorbed effects is known only under the canonical link"
+            optimum = replace(optimum, no_curvature=reason)
         return optimum if self.vce == "hc1" else replace(optimum, lost_df=1)
+
+    @property
+    def _is_canonical(self) -> bool:
+        """Whether the observed curvature is the expected one, as leverage needs."""
+        family, link = self.likelihood.family, self.likelihood.link
+        if isinstance(family, Binomial):
+            return link.name == "logit"
+        return isinstance(family, PowerVariance) and link == link_named(1 - family.power)
 
     def notes(self) -> tuple[list[str], tuple[str, ...]]:
         rows, sample = self.within.rows, self.sample
