@@ -141,7 +141,7 @@ def test_fits_may_come_one_by_one_or_by_group_or_from_smf():
 def test_margins_stand_side_by_side(estimate):
     frame = estimate()
     shown = table([frame, frame], below=None, stars=False, digits=6).to_frame()
-    assert shown["(2)"].tolist() == [f"{value:.6f}" for value in frame.estimate]
+    assert shown["(2)"].tolist() == [*(f"{value:.6f}" for value in frame.estimate), f"{frame.nobs:,}"]
 
 
 @pytest.mark.parametrize(
