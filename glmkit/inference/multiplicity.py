@@ -24,7 +24,7 @@ def adjusted_p_values(p_values: Array, method: str) -> Array:
     if method == "sidak":
         return np.asarray(-np.expm1(special.xlog1py(count, -p_values)))
     if method == "bonferroni":
-        return np.minimum(count * p_values, 1.0)
+        return np.asarray(np.minimum(count * p_values, 1.0))
     order, adjusted = p_values.argsort(), np.empty(count)
     adjusted[order] = np.maximum.accumulate(np.arange(count, 0, -1) * p_values[order])
     return np.minimum(adjusted, 1.0)

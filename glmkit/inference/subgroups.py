@@ -31,7 +31,7 @@ def subgroups(
     """The labels and the rows of each combination that occurs. `over` holds names of columns, or Series."""
     if over is None:
         return [({}, scenarios)]
-    given = list(over) if isinstance(over, list | tuple) else [over]
+    given: list[Any] = list(over) if isinstance(over, list | tuple) else [over]
     if not given or not all(isinstance(each, str | pd.Series) for each in given):
         raise GlmkitError("over= takes the name of a column, a Series on the data's index, or a list of them.")
     columns = {_title(each, i): each for i, each in enumerate(given)}
@@ -68,7 +68,9 @@ def _column(table: Table, name: str, given: _Given) -> pd.Series:
 
 def _factor(scenario: Scenario, given: _Given) -> tuple[Array, Sequence[Any]] | None:
     """The codes and the levels of a column that the model has as a factor, or that names one."""
-    for key, variable in scenario.design.regressors.items() if isinstance(given, str) else ():
+    if not isinstance(given, str):
+        return None
+    for key, variable in scenario.design.regressors.items():
         if variable.levels and key in scenario.part.values and (key == given or variable.expression == Column(given)):
             return scenario.part.values[key], variable.levels
     return None
