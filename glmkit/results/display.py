@@ -44,7 +44,8 @@ def summary(fit: Fit, beta: bool = False, eform: bool = False, *, level: float |
     columns = coefficients.exponentiated(fit.wald_columns(level)) if eform else fit.wald_columns(level)
     cells = [_cells(estimates, columns, i, beta, eform) for i in range(len(estimates.params))]
     equations = coefficients.sections(estimates.coefficients, cells, fit.captions) or [[]]
-    equations[0] += coefficients.offset_rows(estimates)
+    if equations:
+        equations[0] += coefficients.offset_rows(estimates)
     grid = _grid(estimates, details.sections(estimates, equations, eform, level), beta, eform, level)
     ratio = estimates.spec.ratio if eform and estimates.design.info.has_intercept else None
     baseline = [Notes([f"Note: _cons estimates baseline {ratio.baseline}."])] if ratio and ratio.baseline else []
