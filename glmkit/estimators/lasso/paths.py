@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from glmkit.solvers.contract import fixed_part
 from glmkit.solvers.folds import Folds
 from glmkit.solvers.lasso.active_set import Penalty
 from glmkit.solvers.lasso.likelihood import IN_A_SPLIT, NO_SLOPES, ON_THE_PATH, PRECISE, Iterate, LikelihoodProblem
-from glmkit.solvers.lasso.linear import LinearProblem, squared_errors
+from glmkit.solvers.lasso.linear import LinearProblem, paths, squared_errors
 from glmkit.solvers.lasso.scaling import Cells, penalty_grid
 
 # As in glmnet, the path of a likelihood ends once this little of the deviance is left.
@@ -40,11 +41,13 @@ def linear_path(cells: Cells, folds: Folds, l1_ratio: float) -> Path:
     whole = LinearProblem.of(cells, cells.everything)
     origin = cells.rows.basis.shift[-1] * np.eye(1, cells.rows.width - 1)[0]
     penalties = penalty_grid(whole.linear, l1_ratio, cells.wide)
-    slopes = whole.path(penalties, l1_ratio)
+    problems = chain([whole], (LinearProblem.of(cells, used) for used in folds.training))
+    solved = paths(problems, penalties, l1_ratio)
+    _, slopes = next(solved)
     predicted = np.zeros(len(penalties))
     for k in progress(range(len(folds.training)), "Cross-validation"):
-        problem = LinearProblem.of(cells, folds.training[k])
-        predicted += squared_errors(cells, folds.testing[k], problem.theta(problem.path(penalties, l1_ratio)))
+        problem, own = next(solved)
+        predicted += squared_errors(cells, folds.testing[k], problem.theta(own))
 
     def solve(penalty: float, near: int) -> tuple[Array, float]:
         theta = whole.theta(whole.solve(penalty, l1_ratio, slopes[near])[None])

@@ -94,23 +94,15 @@ def minimise(quadratic: Quadratic, linear: Array, penalty: Penalty, start: Array
     raise ConvergenceError("The set of selected columns did not settle. Use a larger penalty, or l1_ratio=0.9.")
 
 
-def path(quadratic: Quadratic, linear: Array, l1: Array, l2: Array) -> Array:
-    """The minimum at each of some falling penalties, in a row for each."""
-    solutions, b, done = np.zeros((len(l1), len(linear))), np.zeros(len(linear)), 0
-    is_lasso = not l2.any()
-    while done < len(l1):
-        previous, b = b, minimise(quadratic, linear, Penalty(l1[done], l2[done]), b)
-        solutions[done] = b
-        done += 1
-        signs = np.sign(b)
-        if not is_lasso or quadratic.is_root or done == 1 or (signs != np.sign(previous)).any():
-            continue
-        # While its signs stay the same the lasso is linear in the penalty, so the line is followed as far as it holds.
-        ahead = b + np.outer(l1[done:] - l1[done - 1], (b - previous) / (l1[done - 1] - l1[done - 2]))
-        slopes = np.abs(linear - ahead @ quadratic.matrix)
-        holds = np.where(signs, ahead * signs > 0, slopes <= l1[done:, None]).all(axis=1)
-        count = int(np.append(holds, False).argmin())
-        solutions[done : done + count] = ahead[:count]
-        done += count
-        b = solutions[done - 1]
+def path(quadratic: Quadratic, linear: Array, l1: Array, l2: Array, proposed: Array | None = None) -> Array:
+    """The minimum at each of some falling penalties, in a row for each. A `proposed` row is kept if it is that."""
+    solutions, unsolved = np.zeros((len(l1), len(linear))), np.arange(len(l1))
+    if proposed is not None:
+        solutions = proposed.copy()
+        slopes = linear - proposed @ quadratic.matrix - l2[:, None] * proposed
+        excess = np.where(proposed, np.abs(slopes - l1[:, None] * np.sign(proposed)), np.abs(slopes) - l1[:, None])
+        unsolved = np.flatnonzero(~(excess.max(axis=1) <= _MARGIN * l1))
+    for i in unsolved:
+        start = solutions[i - 1] if i else np.zeros(len(linear))
+        solutions[i] = minimise(quadratic, linear, Penalty(l1[i], l2[i]), start)
     return solutions
