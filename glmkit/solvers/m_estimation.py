@@ -168,7 +168,7 @@ def _partial_step(curvature: Array, gradient: Array) -> Array:
 def _median(rows: Rows, function: Callable[[Block], Array], precisions: bool) -> float:
     """Weights other than precisions count as repeats."""
     if not precisions and rows.parts.first(lambda part: "weights" in part.auxiliary):
-        purpose = "A median under frequency or probability weights"
+        purpose = "a median under frequency or probability weights"
         values, weights = rows.collect(lambda block: np.array([function(block), block.weights]), purpose)
         order = values.argsort()
         totals = weights[order].cumsum()
@@ -176,7 +176,7 @@ def _median(rows: Rows, function: Callable[[Block], Array], precisions: bool) ->
     ranks = np.array([(rows.size - 1) // 2, rows.size // 2])
     if rows.parts.in_memory:
         # Selecting one rank is several times quicker than selecting two.
-        values = rows.collect(function, "A median")
+        values = rows.collect(function, "a median")
         values.partition(ranks[1])
         return float(values[: ranks[0] + 1].max() + values[ranks[1]]) / 2
     parts = rows.with_auxiliary("size", function).parts.map(lambda part: part.among_used(part.auxiliary["size"]))

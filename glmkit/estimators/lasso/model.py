@@ -2,84 +2,34 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from glmkit.api.registry import register
 from glmkit.api.routes import Route
-from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
-from glmkit.core.estimates import Estimates
 from glmkit.core.options import ColumnLike
 from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import Statistics
 from glmkit.design.basis import Basis
-from glmkit.design.rows import Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, choose, listing
 from glmkit.estimators.glm.choices import likelihood_named
-from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.sampling import glm_sample
+from glmkit.estimators.lasso.details import LassoDetails
 from glmkit.estimators.lasso.paths import Path, likelihood_path, linear_path
-from glmkit.estimators.shrinkage import BIASED, OPTIONS_OF_INFERENCE, PathDetails, header
-from glmkit.estimators.validation import FoldOptions, refuse_unused
+from glmkit.estimators.shrinkage import BIASED, OPTIONS_OF_INFERENCE
+from glmkit.estimators.validation import FoldOptions, Validation, refuse_unused
 from glmkit.families.distributions import Likelihood
 from glmkit.families.links import Linked, is_number
-from glmkit.report.elements import Beside, Element, Facts
-from glmkit.report.numbers import count, fixed, general
 from glmkit.results.building import build_estimates
-from glmkit.results.fit import Fit
-from glmkit.results.requirements import attribute
 from glmkit.results.result import Result
-from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.contract import Linear, Optimum, fixed_part, squared_error
 from glmkit.solvers.folds import Folds
 from glmkit.solvers.lasso.scaling import Cells, Scaling, column_sums
 
 _TITLES = {"gaussian": "linear", "binomial": "logit", "poisson": "Poisson"}
-
-
-@dataclass(frozen=True, eq=False)
-class LassoDetails(PathDetails):
-    """`cv` is the cross-validated mean deviance at the penalty, which for least squares is the mean squared error."""
-
-    l1_ratio: float
-    family: str
-    spreads: Array = field(repr=False)
-    cv: float | None = None
-
-    @attribute()
-    def selected(self, fit: Fit) -> list[str]:
-        """The columns whose coefficients are not 0, besides the intercept."""
-        return [name for name, value in fit.estimates.by_term.items() if name != "Intercept" and abs(value) > 0]
-
-    @attribute()
-    def standardised_path(self, fit: Fit) -> pd.DataFrame:
-        """The slopes of `path` for one standard deviation of their column; under least squares, in the response's."""
-        return PathDetails.path.value(self, fit).mul(self.spreads).dropna(axis="columns")
-
-    def header(self, estimates: Estimates) -> list[Element]:
-        statistics, slopes = estimates.statistics, estimates.params[~np.isnan(self.spreads)]
-        facts = [("Penalty", general(self.penalty))]
-        facts += [("L1 ratio", general(self.l1_ratio))] if self.l1_ratio < 1 else []
-        facts.append(("Selected", f"{np.count_nonzero(slopes):,} of {len(slopes):,}"))
-        if self.cv is not None:
-            facts.append(("CV error" if self.family == "gaussian" else "CV deviance", general(self.cv)))
-        if statistics.deviance is None or not statistics.null_deviance:
-            return header(estimates, facts)
-        explained = ("Deviance ratio", fixed(1 - statistics.deviance / statistics.null_deviance, 4))
-        facts = [("Number of obs", count(statistics.nobs)), *facts, explained]
-        return [Beside(Facts([estimates.spec.title]), Facts(facts, 16, 10))]
-
-    def left_side(self, estimates: Estimates, equation: Hashable) -> str:
-        if self.family == "gaussian":
-            return super().left_side(estimates, equation)
-        return GLMDetails(self.family, str(estimates.spec.link), event=estimates.spec.event).left_side(estimates, None)
-
-
-save_as("lasso details", LassoDetails, "penalty path_params path_criteria l1_ratio family spreads cv")
 
 
 @register(
@@ -113,8 +63,8 @@ def lasso(
     The folds keep each cluster= together. Under time=, each predicts a stretch of time from the rows before it.
 
     The intercept is not penalised, and `params` are on the data's scale. Statistics: selected, penalty, cv, path,
-    standardised_path, criteria, df_model and df_resid. Least squares has beta, rsquared, rmse, ssr and tss, and the
-    other families deviance and null_deviance.
+    standardised_path, criteria, beta, df_model and df_resid. Least squares has rsquared, rmse, ssr and tss. The other
+    families have deviance and null_deviance, and their beta standardises the regressors only.
 
     >>> import glmkit as gk
     >>> gk.lasso("ideology ~ age + income + news + party", gk.datasets.load("election"), penalty=0.3).selected
@@ -125,47 +75,33 @@ def lasso(
         raise GlmkitError(f"l1_ratio must be one number from 0 to 1, not {l1_ratio!r}.")
     options, likelihood = FoldOptions.of(folds, seed), _likelihood(family)
     sample, event = _sample(call, likelihood, offset, exposure, event)
-    both = _with_response(sample.rows, likelihood)
-    validation = None
-    if given is None:
-        _, means, spreads = Scaling.of(both, *both.reduce(column_sums))
-        validation = options.split(sample, both, means, spreads)
-    splits = validation.folds if validation else Folds.unsplit()
-    cells = Cells.of(validation.rows if validation else both, splits)
+    cells, validation = _cells(sample, likelihood, options if given is None else None)
     scaling = cells.scaling(cells.everything)
     _refuse_constants(sample, scaling, likelihood)
-    rows = sample.rows.rebase(Basis.shifted(both.basis.shift[:-1]))
+    rows = sample.rows.rebase(Basis.shifted(cells.rows.basis.shift[:-1]))
+    splits = validation.folds if validation else Folds.unsplit()
     if likelihood.is_normal:
         path = linear_path(cells, splits, l1_ratio)
     else:
         path = likelihood_path(rows, likelihood, cells, splits, l1_ratio)
-    # Of errors that are equal but for rounding, the largest penalty's is taken.
-    errors = path.predicted_deviance
-    chosen = float(path.penalties[(errors <= errors.min() * (1 + 1e-12)).argmax()]) if given is None else given
-    near = int(np.abs(path.penalties - chosen).argmin())
-    theta, deviance = path.solve(chosen, near)
+    chosen = path.best_penalty if given is None else given
+    path, position, deviance = path.through(chosen)
 
-    spreads = np.append([np.nan] * rows.info.has_intercept, scaling.spreads[:-1])
+    spreads = np.append([np.nan] if rows.info.has_intercept else [], scaling.spreads[:-1])
     varying = spreads != 0
     spreads = np.where(varying, spreads, np.nan) / (scaling.spreads[-1] if likelihood.is_normal else 1.0)
-    penalties, order = np.unique(np.append(chosen, path.penalties), return_index=True)
-    params = np.where(varying, rows.basis.expand(np.vstack([theta, path.theta])[order].T).T, np.nan)
-    criteria = {"penalty": penalties, "df": (np.abs(params * spreads) > 0).sum(axis=1)}
-    notes = [BIASED]
+    params = np.where(varying, rows.basis.expand(path.theta.T).T, np.nan)
+    criteria = {"penalty": path.penalties, "df": (np.abs(params * spreads) > 0).sum(axis=1)}
+    notes = [] if event is None else [f"The event is {sample.design.response.title} = {event}."]
+    if constant := [rows.info.names[j] for j in np.flatnonzero(~varying)]:
+        notes.append(f"{listing(constant)} omitted for not varying in the sample.")
     if validation:
-        criteria["cv"] = np.append(errors[near], errors)[order] / validation.predicted_rows
-        notes.insert(0, _how_chosen(validation.method, near, path))
-    if not varying.all():
-        constant = listing(rows.info.names[j] for j in np.flatnonzero(~varying))
-        notes.insert(0, f"{constant} omitted for not varying in the sample.")
-    if event is not None:
-        notes.insert(0, f"The event is {sample.design.response.title} = {event}.")
-    position = penalties.searchsorted(chosen)
+        criteria["cv"] = path.predicted_deviance / validation.predicted_rows
+        notes.append(_how_chosen(validation.method, position, path))
     cv = float(criteria["cv"][position]) if validation else None
-    details = LassoDetails(chosen, params, criteria, float(l1_ratio), likelihood.family.name, spreads, cv)
     rows = rows.rebase(replace(rows.basis, kept=np.flatnonzero(varying)))
     predictor, objective = (Linear(), squared_error) if likelihood.is_normal else (Linked(likelihood.link), likelihood)
-    optimum = Optimum(rows, predictor, objective, theta[varying], np.empty((0, 0)))
+    optimum = Optimum(rows, predictor, objective, path.theta[position, varying], np.empty((0, 0)))
     estimates = build_estimates(
         call,
         sample,
@@ -173,9 +109,10 @@ def lasso(
         _spec(likelihood, l1_ratio, event),
         _statistics(sample, likelihood, int(criteria["df"][position]), deviance, path.null_deviance),
         refit=None,
-        notes=notes,
-        relative_spreads=spreads if likelihood.is_normal else None,
+        notes=[*notes, BIASED],
+        relative_spreads=spreads,
     )
+    details = LassoDetails(chosen, params, criteria, float(l1_ratio), likelihood.family.name, cv)
     return Result(estimates, details, sample, optimum)
 
 
@@ -207,11 +144,17 @@ def _sample(
     return data.sample, data.event
 
 
-def _with_response(rows: Rows, likelihood: Likelihood) -> Rows:
-    """The rows with the response as their last column. In least squares it is net of any offset."""
-    if likelihood.is_normal and rows.parts.first(lambda part: "offset" in part.auxiliary):
+def _cells(sample: Sample, likelihood: Likelihood, options: FoldOptions | None) -> tuple[Cells, Validation | None]:
+    """The sums of each fold, with the response as the last column. In least squares it is net of any offset."""
+    rows = sample.rows
+    if likelihood.is_normal and sample.design.auxiliary:
         rows = replace(rows, parts=rows.bare.with_auxiliary("y", lambda block: block.y - fixed_part(block)).parts)
-    return rows.under(rows.info.with_response)
+    rows = rows.under(rows.info.with_response)
+    if options is None:
+        return Cells.of(rows, Folds.unsplit()), None
+    _, means, spreads = Scaling.of(rows, *rows.reduce(column_sums))
+    validation = options.split(sample, rows, means, spreads)
+    return Cells.of(validation.rows, validation.folds), validation
 
 
 def _refuse_constants(sample: Sample, scaling: Scaling, likelihood: Likelihood) -> None:
@@ -224,7 +167,7 @@ def _refuse_constants(sample: Sample, scaling: Scaling, likelihood: Likelihood) 
 
 
 def _how_chosen(method: str, position: int, path: Path) -> str:
-    ends = {0: ", which finds no use for the regressors", len(path.penalties) - 1: ", and is the least that was tried"}
+    ends = {0: ", and is the least that was tried", len(path.penalties) - 1: ", which finds no use for the regressors"}
     return f"The penalty was chosen by {method}{ends.get(position, '')}."
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
+from glmkit.errors import DataError
 from glmkit.families.distributions import Binomial, Likelihood, trials
 from glmkit.progress import progress
 from glmkit.solvers.contract import fixed_part
@@ -24,7 +25,7 @@ _SATURATED = 1e-3
 
 
 class Path(NamedTuple):
-    """Falling `penalties`, with a row of `theta` for each, and the deviance of the rows that the splits predict.
+    """The `penalties`, with a row of `theta` for each, and the deviance of the rows that the splits predict.
 
     `solve` gives the precise theta at any penalty and its deviance, from the position of a penalty near it.
     """
@@ -34,6 +35,21 @@ class Path(NamedTuple):
     predicted_deviance: Array
     null_deviance: float
     solve: Callable[[float, int], tuple[Array, float]]
+
+    @property
+    def best_penalty(self) -> float:
+        """Of deviances that are equal but for rounding, the largest penalty's is taken."""
+        deviances = self.predicted_deviance
+        return float(self.penalties[deviances <= deviances.min() + 1e-12 * abs(deviances.min())].max())
+
+    def through(self, penalty: float) -> tuple["Path", int, float]:
+        """The path in rising order with the precise fit at this penalty, its position, and its deviance."""
+        near = int(np.abs(self.penalties - penalty).argmin())
+        theta, deviance = self.solve(penalty, near)
+        penalties, order = np.unique(np.append(penalty, self.penalties), return_index=True)
+        predicted = np.append(self.predicted_deviance[near], self.predicted_deviance)[order]
+        path = self._replace(penalties=penalties, theta=np.vstack([theta, self.theta])[order])
+        return path._replace(predicted_deviance=predicted), int(penalties.searchsorted(penalty)), deviance
 
 
 def linear_path(cells: Cells, folds: Folds, l1_ratio: float) -> Path:
@@ -60,6 +76,7 @@ def linear_path(cells: Cells, folds: Folds, l1_ratio: float) -> Path:
 def likelihood_path(rows: Rows, likelihood: Likelihood, cells: Cells, folds: Folds, l1_ratio: float) -> Path:
     """The `rows` are those of the `cells`, without the response as a column."""
     rows = replace(rows, parts=cells.rows.with_auxiliary("place", folds.place).parts)
+    folds, share = _informative(cells, folds)
     problem = LikelihoodProblem(rows, likelihood, folds, cells.wide)
     start = _start(rows, likelihood)
     iterates = [Iterate(used, cells.scaling(used), start) for used in [cells.everything, *folds.training]]
@@ -93,7 +110,21 @@ def likelihood_path(rows: Rows, likelihood: Likelihood, cells: Cells, folds: Fol
         problem.solve([final], theta[near : near + 1], _penalty(penalty, l1_ratio), np.array([PRECISE]))
         return final.theta, 2 * (best - final.value * final.scaling.total)
 
-    return Path(penalties[: len(theta)], theta, np.nan_to_num(predicted, nan=np.inf), null_deviance, solve)
+    return Path(
+        penalties[: len(theta)], theta, np.where(np.isnan(predicted), np.inf, predicted / share), null_deviance, solve
+    )
+
+
+def _informative(cells: Cells, folds: Folds) -> tuple[Folds, float]:
+    """The splits whose training rows have a finite fit, and their share of the weight that is predicted."""
+    if not len(folds.training) or not cells.scaling(cells.everything).spreads[-1]:
+        return folds, 1.0
+    varies = np.array([cells.scaling(used).spreads[-1] > 0 for used in folds.training])
+    if not varies.any():
+        raise DataError("The response is constant in the rows that each fold would fit. Give penalty= a number.")
+    weights = folds.testing @ cells.sums[0]
+    kept = folds._replace(training=folds.training[varies], testing=folds.testing[varies])
+    return kept, float(weights[varies].sum() / weights.sum())
 
 
 def _penalty(size: float, l1_ratio: float) -> Penalty:

@@ -160,9 +160,12 @@ def _with_errors(
     unknown = np.repeat([bread is None for bread in breads], width)
     bread = block_diag(*(np.zeros((width, width)) if each is None else each for each in breads))
     notes = []
-    if narrowed := [q for q in quantiles if errors.bandwidth(q, nobs) < errors.hall_sheather(q, nobs)]:
+    tied = [q for q, each in zip(quantiles, breads, strict=True) if each is None]
+    if narrowed := [
+        q for q in quantiles if q not in tied and errors.bandwidth(q, nobs) < errors.hall_sheather(q, nobs)
+    ]:
         notes.append(f"Few rows lie beyond {_named(narrowed)}, so the standard errors there are rough.")
-    if tied := [q for q, each in zip(quantiles, breads, strict=True) if each is None]:
+    if tied:
         notes.append(
             f"The fits just above and below {_named(tied)} meet, as happens with ties or few rows, so the density is "
             "unknown and there are no standard errors. Use vce='bootstrap'."

@@ -54,7 +54,9 @@ class LinearProblem:
         return (1 - l1_ratio) / (self.variance**0.5 or 1.0)
 
 
-def paths(problems: Iterator[LinearProblem], penalties: Array, l1_ratio: float) -> Iterator[tuple[LinearProblem, Array]]:
+def paths(
+    problems: Iterator[LinearProblem], penalties: Array, l1_ratio: float
+) -> Iterator[tuple[LinearProblem, Array]]:
     """Each problem with its path."""
     for first in problems:
         if l1_ratio < 1 or first.cells.wide:

@@ -18,7 +18,7 @@ from glmkit.design.rows import Rows
 from glmkit.errors import ConvergenceError
 from glmkit.solvers.quantile.simplex import VACANT, simplex
 
-PURPOSE = "A quantile regression"
+PURPOSE = "qreg"
 
 _FEW_ROWS, _FEW_ROWS_A_COLUMN = 3_000, 30
 # Half the width of the band, in standard errors of the fit that it is drawn around.
