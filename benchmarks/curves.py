@@ -1,5 +1,7 @@
 """Dose-response curves with shared limits beside R's gnls and drm, and the ranking of the standard forms."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from harness import R, close, compare, duration, heading, seconds, wanted
@@ -16,7 +18,8 @@ f <- gnls(y ~ bottom + (top - bottom) / (1 + (dose / ec50)^hill), d, start = c(5
 sum(resid(f)^2)"""
 DRM = """
 d$compound <- factor(d$compound)
-sum(residuals(drm(y ~ dose, compound, data = d, fct = LL.4(), pmodels = list(~compound - 1, ~1, ~1, ~compound - 1)))^2)"""
+f <- drm(y ~ dose, compound, data = d, fct = LL.4(), pmodels = list(~compound - 1, ~1, ~1, ~compound - 1))
+sum(residuals(f)^2)"""
 
 
 def assay(compounds):
@@ -49,7 +52,7 @@ if __name__ == "__main__":
     peers = {"gnls": R(few, GNLS, "nlme"), "drm": R(few, DRM, "drc")}
     compare("20 dose-response curves", lambda: named(few), peers, agree=close(1e-4))
     for count in (200, 400, 800):
-        alone(f"{count} dose-response curves", lambda data=assay(count): named(data))
+        alone(f"{count} dose-response curves", partial(named, assay(count)))
     random = np.random.default_rng(0)
     rows = pd.DataFrame({"x": random.uniform(0.5, 2, 100), "noise": random.gamma(2, 1, 100)})
     rows["growth"] = 2 * rows.x**1.5 * np.exp(random.normal(0, 0.1, 100))

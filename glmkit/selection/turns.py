@@ -32,7 +32,11 @@ def unsupported_turn(fit: Fit) -> str:
     with np.errstate(invalid="ignore"):
         rises = np.diff(means)
         moving = np.flatnonzero(np.abs(rises) > 1e-12 * np.abs(means[1:]))
-    turns = grid[moving[1:][np.diff(np.sign(rises[moving])) != 0]]
+    (changes,) = np.diff(np.sign(rises[moving])).nonzero()
+    before, after = moving[changes], moving[changes + 1]
+    # Between two steps the slope is nearly a line.
+    places = before + 0.5 + (after - before) * rises[before] / (rises[before] - rises[after])
+    turns = first + places * (grid[1] - grid[0])
     gaps = np.diff(x)
     for turn in turns:
         place, gap = f"turns back near {name} = {turn:.4g}", int(np.searchsorted(x, turn)) - 1
