@@ -10,6 +10,7 @@ import numpy as np
 
 from glmkit.arrays import Array, Mask
 from glmkit.errors import ConvergenceError, GlmkitError, listing
+from glmkit.formula.derivatives import KINKS
 from glmkit.solvers.nonlinear.curve import Curve
 from glmkit.solvers.nonlinear.edges import along_edge
 from glmkit.solvers.nonlinear.feature_search import FeatureSearch
@@ -99,7 +100,7 @@ def _searched(criterion: SumOfSquares, pilot: SumOfSquares, start: Array, grid: 
     """The candidates that a search finds on some rows are ranked on the pilot's, and then on all."""
     candidates = (grid_search(grid, pilot, start) if grid else search(pilot, start))[:3]
     if criterion.rows.size <= SEARCHED_ROWS:
-        if grid and not candidates[0].converged:
+        if grid and not candidates[0].converged and not criterion.curve.functions & KINKS:
             # The search has already followed it for as long as it gained.
             return settled(criterion, candidates[0].theta, most=25, damping=1e-8)
         return _reached(criterion, candidates[0])
