@@ -10,4 +10,4 @@ SPECIMENS = {
     "iv-effects": (VOTERS, lambda df: gk.iv("news ~ age | income | ideology ~ party", df, cluster="income")),
 }
 
-CALLS = {"iv": ("y ~ z + g | x ~ I(center(x) ** 3) + I(center(x) > 0)", {})}
+CALLS = {"iv": ("y ~ z + g | x ~ count + I(count > 0)", {})}
