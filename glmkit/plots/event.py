@@ -48,7 +48,11 @@ def plot_event(fit: Result, ax: Axes | None, *, term: str | None = None) -> Axes
     elif across.dtype.kind == "f" and (across == np.rint(across)).all():
         ax.locator_params("x", integer=True)
     interval = f", with {coverage(fit)} interval" if fit.estimates.has_covariance else ""
-    return finish(ax, variable.title, f"Coefficient{interval}")
+    finish(ax, variable.title, f"Coefficient{interval}")
+    # matplotlib would put the legend over the intervals, which it does not see.
+    early, late = np.array_split(frame["estimate"].to_numpy()[shown], 2)
+    ax.legend(loc="upper left" if early.sum() <= late.sum() else "upper right", fontsize="small", framealpha=0.8)
+    return ax
 
 
 def _periods(fit: Result, term: object) -> tuple[Subterm, Factor]:
