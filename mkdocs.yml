@@ -28,6 +28,7 @@ nav:
   - formulas.md
   - Models:
       - models.md
+      - iv.md
       - nonlinear.md
       - piecewise.md
       - selection.md

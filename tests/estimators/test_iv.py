@@ -189,6 +189,12 @@ def test_the_table_has_the_layout_of_ivregress():
     ]
 
 
+def test_the_spelling_of_ivreg_is_answered_with_ours():
+    assert "'y ~ year | d ~ firm'" in DF.regress("y ~ year + d | year + firm").notes[0]
+    with pytest.raises(gk.DataError, match=r"'y ~ x \| d ~ z1 \+ z2'"):
+        DF.regress("y ~ x + d | x + z1 + z2")
+
+
 def test_doubtful_models_get_a_note():
     assert "weak for d" in DF.regress("y ~ x | d ~ z3").notes[0]
     assert "d:x is taken as exogenous" in DF.regress("y ~ d:x | d ~ z1 + z2").notes[0]

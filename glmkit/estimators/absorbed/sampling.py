@@ -68,18 +68,32 @@ def _with_effects(
     text = f"{formula or call.parts.main} + 1"
     options |= {"groups": options.get("groups", {}) | groups, "auxiliary": auxiliary, "wants_gram": False}
     sample = call.sample(text, takes=[*takes, "effects"], **options)
-    left = without_singletons(sample, sample.rows)
+    left, hint = without_singletons(sample, sample.rows), _instruments_meant(call, sample)
     if not left.size:
         raise DataError(
             f"Every row is a singleton of {listing(effect.name for effect in effects.values())}: alone in its level, "
             "or alone once other singletons are dropped. Nothing is left to fit, so absorb coarser effects."
+            f"{' ' if hint else ''}{hint}"
         )
+    sample = replace(sample, notes=(*sample.notes, hint)) if hint else sample
     if left.size < sample.rows.size:
         sample = sample.restricted(left, singleton_note(sample.rows.size - left.size))
         kind = sample.weighting and sample.weighting.kind
         if kind == "analytic" or (kind == "probability" and not options.get("likelihood")):
             sample = with_mean_weight_of_one(sample)
     return sample
+
+
+def _instruments_meant(call: ModelCall, sample: Sample) -> str:
+    """Advice on a formula that reads as R's ivreg would write instruments, `y ~ x + d | x + z`, or nothing."""
+    terms = [term for term in sample.rows.info.terms if term != "Intercept"]
+    effects = [effect.name for effect in call.parts.effects]
+    shared = [term for term in terms if term in effects]
+    if call.parts.instruments or not 0 < len(shared) < len(terms) <= len(effects):
+        return ""
+    endogenous, instruments = (" + ".join(name for name in names if name not in shared) for names in (terms, effects))
+    formula = f"{sample.design.response.name} ~ {' + '.join(shared)} | {endogenous} ~ {instruments}"
+    return f"What follows the | is absorbed. If it was meant as instruments, write {formula!r}."
 
 
 def singleton_note(count: int) -> str:
