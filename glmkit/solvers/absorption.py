@@ -88,16 +88,19 @@ class EffectEquations:
         through_largest = self.times(self.others, self.largest, eliminated)
         return np.asarray(self.times(self.others, self.others, vectors) - through_largest)
 
-    def solve(self, sums: Array, limits: Array, start: Array | None = None) -> Array:
-        """The coefficients, from D'Wx for each variable x. Its residual's norm must fall to its entry in `limits`."""
+    def solve(
+        self, sums: Array, norms: Array, start: Array | None = None, tolerance: Array | float = TOLERANCE
+    ) -> Array:
+        """The coefficients, from D'Wx for each variable x. The `tolerance` is relative to their `norms`."""
         if not self.others:
             return self._solve_largest(sums)
         own = sums[:, self._own]
         target = sums[:, self.is_other] - self.times(self.others, self.largest, self._solve_largest(own))
         solution = np.zeros(target.shape) if start is None else np.ascontiguousarray(start[:, self.is_other])
-        iterate = partial(self._conjugate_gradients, target, solution, limits**2)
+        limits = (tolerance * norms) ** 2
+        iterate = partial(self._conjugate_gradients, target, solution, limits)
         self.is_thin = self.is_thin or not (iterate(_FIRST_STEPS) or iterate(self._steps_worth_a_factor()))
-        if self.is_thin and not self._refine(target, solution, limits**2):
+        if self.is_thin and not self._refine(target, solution, limits):
             raise ConvergenceError(
                 "The absorbed effects did not converge, as can happen when weights differ by many orders of magnitude. "
                 "Absorb fewer effects, or leave out the rows with extreme weights."

@@ -20,7 +20,7 @@ _MOST_ENTRIES = 1 << 20
 
 
 def project(
-    rows: Rows, equations: EffectEquations, start: Array | None = None, tolerance: float = TOLERANCE
+    rows: Rows, equations: EffectEquations, start: Array | None = None, tolerance: Array | float = TOLERANCE
 ) -> tuple[Projection, Array]:
     """The fit on the effects of each column of rows that are only shifted, and their means. An intercept's is 0."""
     indicators, shift, first = equations.indicators, rows.basis.shift, int(rows.info.has_intercept)
@@ -43,7 +43,9 @@ def project(
         start = start[first:].copy()
         start[:, constant] -= shift[first:, None]
     if len(sums):
-        coefficients[first:] = equations.solve(sums, np.sqrt(squares), start, tolerance)
+        coefficients[first:] = equations.solve(
+            sums, np.sqrt(squares), start, np.broadcast_to(tolerance, rows.width)[first:]
+        )
     coefficients[:, constant] += shift[:, None]
     spreads, means = np.pad(np.sqrt(np.abs(squares - weight * means**2)), (first, 0)), np.pad(means, (first, 0)) + shift
     sizes = np.maximum(np.hypot(spreads, np.sqrt(weight) * means), np.pad(np.sqrt(squares), (first, 0)))

@@ -50,7 +50,7 @@ def same(fit, dense, terms=SLOPES, rtol=1e-6):
 @pytest.mark.parametrize(("vce", "theirs"), [(None, "nonrobust"), ("robust", "HC1"), ("hc2", "HC2"), ("hc3", "HC3")])
 def test_least_squares_is_the_regression_on_dummies(effects, vce, theirs):
     fit = gk.ols(f"y ~ x + z | {effects}", DF, weights="w", vce=vce)
-    dense = smf.wls(f"y ~ x + z + {EFFECTS[effects]}", DF, DF.w).fit(cov_type=theirs)
+    dense = smf.wls(f"y ~ x + z + {EFFECTS[effects]}", DF, weights=DF.w).fit(cov_type=theirs)
     same(fit, dense, rtol=1e-9)
     assert fit.df_resid == dense.df_resid
     assert_allclose([fit.rsquared, fit.rsquared_adj, fit.llf], [dense.rsquared, dense.rsquared_adj, dense.llf])
@@ -262,7 +262,7 @@ def test_refusals(formula, options, message):
 
 def test_fits_by_group_and_a_fit_with_no_regressor():
     assert_allclose(
-        DF.groupby("c").regress("y ~ x | a")[1].params, gk.ols("y ~ x | a", DF[DF.c == 1]).params, rtol=1e-10
+        DF.groupby("c").regress("y ~ x | a").params.loc[1], gk.ols("y ~ x | a", DF[DF.c == 1]).params, rtol=1e-10
     )
     fit = gk.ols("y ~ 1 | a", DF)
     assert_allclose(fit.fixed_effects["a"], DF.groupby("a").y.mean())

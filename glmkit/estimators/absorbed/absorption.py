@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from glmkit.arrays import Array, Matrix, Positions
+from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Absorbed
 from glmkit.design.blocks import Block
@@ -19,7 +19,8 @@ from glmkit.estimators.absorbed.sampling import effects_of, slope_roles
 from glmkit.estimators.absorbed.within import Within
 from glmkit.families.absorbed import Connection
 from glmkit.formula.parts import Effect
-from glmkit.solvers.absorption import EffectEquations, bipartite
+from glmkit.solvers.absorption import TOLERANCE, EffectEquations
+from glmkit.solvers.crosstabs import connected_groups
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Absorption:
         effects = [(i, each) for i, each in enumerate(self.indicators) if each.slope is None]
         for place, (j, later) in enumerate(effects):
             for i, earlier in effects[:place]:
-                groups = _connected_groups(self.equations.tables[i, j])
+                groups = connected_groups(self.equations.tables[i, j])
                 used = groups[1][self.equations.is_free[later.span]]
                 pairs.append((int(np.count_nonzero(np.bincount(used))), Connection(earlier.role, later.role, *groups)))
         return pairs
@@ -135,8 +136,8 @@ class Absorption:
         for each in indicators:
             mixture[each.span] *= np.sqrt(self.sample.rows.size / equations.diagonal[each.span].sum().clip(1e-12))
         every = range(len(indicators))
-        sums = equations.times(every, every, mixture[:, None]).T
-        return np.asarray(mixture - equations.solve(sums, np.sqrt(np.abs(sums @ mixture)), tolerance=1e-11)[0])
+        sums = equations.times(every, every, mixture[None])
+        return np.asarray(mixture - equations.solve(sums, np.sqrt(np.abs(sums @ mixture)), tolerance=10 * TOLERANCE)[0])
 
 
 def _ones(block: Block) -> Array:
@@ -145,17 +146,3 @@ def _ones(block: Block) -> Array:
 
 def _with_ones(role: str, block: Block) -> Array:
     return np.array([block.auxiliary[role], _ones(block)])
-
-
-def _connected_groups(table: Matrix) -> tuple[Positions, Positions]:
-    """The group of each row and of each column of a cross-tabulation."""
-    height, width = table.shape
-    if isinstance(table, np.ndarray):
-        # In most panels, some unit is seen in every period.
-        units = table if height >= width else table.T
-        if (units[: 1 << 10] > 0).all(axis=1).any():
-            return np.zeros(height, np.intp), np.zeros(width, np.intp)
-    from scipy.sparse.csgraph import connected_components
-
-    groups = connected_components(bipartite(table), directed=False)[1].astype(np.intp)
-    return groups[:height], groups[height:]

@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from glmkit.arrays import Array, Mask
+from glmkit.data.parts import InMemory
 from glmkit.design.basis import Basis
 from glmkit.design.blocks import Block
 from glmkit.design.projection import Indicators, Projection
-from glmkit.design.rows import Rows
+from glmkit.design.rows import Part, Rows
 from glmkit.errors import ConvergenceError
 from glmkit.families.distributions import Likelihood
 from glmkit.families.links import Log
@@ -25,7 +27,7 @@ _STEPS, _HALVINGS = 200, 60
 # The method has converged when no row's predictor moves by this many units.
 _CONVERGED = 1e-7
 # An error in the effects has only its square in the coefficients, so early steps solve for them roughly.
-_ROUGH = 1e-4
+_ROUGH, _FINE = 1e-3, 1e-10
 _LEAST_WEIGHT = 1e-100
 # Separation is looked for from this step on, at this interval.
 _FIRST_SEARCH, _SEARCH_INTERVAL = 11, 4
@@ -49,7 +51,7 @@ class Regression(NamedTuple):
     effects: Array
     fitted: Array
     squares: Array  # of the working columns, and last of the vector
-    is_thin: bool
+    equations: EffectEquations
 
 
 class Solution(NamedTuple):
@@ -73,6 +75,21 @@ class AbsorbedNewton:
     single: Mask | None
 
     @cached_property
+    def _compact(self) -> Rows:
+        """The rows with nothing but what a regression reads, and with no gaps, since each step passes over them."""
+        part = self.rows.parts.only(PURPOSE)
+        values = {name: part.among_used(part.values[name]) for name in self.rows.info.variables}
+        slopes = {each.slope: part.among_used(part.auxiliary[each.slope]) for each in self.indicators if each.slope}
+        codes = {each.role: part.among_used(part.labels[each.role]).astype(np.int32) for each in self.indicators}
+        compact = Part(pd.RangeIndex(part.size), values, slopes, codes)
+        return Rows(InMemory(compact), self.rows.info, self.rows.basis, part.size)
+
+    @cached_property
+    def signs(self) -> Array:
+        """The way in which each row's predictor could run to infinity as its likelihood rises, or 0."""
+        return np.asarray(self.likelihood.signs(self.whole).sum(axis=0)[0], np.int8)
+
+    @cached_property
     def whole(self) -> Block:
         """The response and the other numbers of all the rows."""
         part = self.rows.parts.only(PURPOSE)
@@ -81,19 +98,21 @@ class AbsorbedNewton:
 
     @cached_property
     def _shifted(self) -> Rows:
-        return self.rows.under(self.rows.info)
+        return self._compact.under(self.rows.info)
 
     def regress(
         self, vector: Array, weights: Array, previous: Regression | None = None, tolerance: float = TOLERANCE
     ) -> Regression | None:
         """None if it is singular. The first regression chooses the basis, and the later ones start from the last."""
         shift, info = self._shifted.basis.shift, self.rows.info
-        weighted = self.rows.with_vector("weights", weights, PURPOSE).with_vector("y", vector, PURPOSE)
-        equations = EffectEquations(weighted, self.indicators)
-        equations.is_thin = bool(previous and previous.is_thin)
+        weighted = self._compact.with_vector("weights", weights, PURPOSE).with_vector("y", vector, PURPOSE)
+        equations = EffectEquations(weighted, self.indicators, like=previous and previous.equations)
         start = previous and np.pad(previous.columns.coefficients, ((0, 1), (0, 0)))
         both = Rows(weighted.parts, info.with_response, Basis.shifted(np.append(shift, 0.0)), weighted.size)
-        fits = project(both, equations, start, tolerance)[0]
+        # The first fit of the columns decides their rank, and any omitted ones decide which rows can be predicted.
+        is_exact = previous is None or (len(previous.basis.kept) < info.width and tolerance <= _FINE)
+        of_columns = TOLERANCE if is_exact else max(tolerance, _FINE)
+        fits = project(both, equations, start, np.append(np.full(info.width, of_columns), tolerance))[0]
         columns, net = (
             fits.leading(info.width),
             replace(weighted, info=replace(info, projection=fits.leading(info.width))),
@@ -116,14 +135,14 @@ class AbsorbedNewton:
         shifted.coefficients[0, self.indicators[0].span] += slopes @ shift
         fitted = self._shifted.collect(lambda block: block.dot(slopes) + shifted.fitted(block.auxiliary)[0], PURPOSE)
         squares = np.append(gram.diagonal()[:-1], fits.sizes[-1] ** 2)
-        return Regression(columns, basis, theta, bread, effects, fitted, squares, equations.is_thin)
+        return Regression(columns, basis, theta, bread, effects, fitted, squares, equations)
 
     def _step(
         self, eta: Array, at: Derivatives, previous: Regression | None, tolerance: float, gap: Array | float = 0.0
     ) -> tuple[Regression, Array]:
         """The step and its weights. Where the observed curvature is negative, the expected serves until the end."""
         is_concave = at.curvature.min() >= 0
-        curvatures = [at.curvature] if is_concave or tolerance <= TOLERANCE else []
+        curvatures = [at.curvature] if is_concave or tolerance <= _FINE else []
         if not is_concave:
             curvatures.append(self.likelihood.expected(eta, self.whole).curvature)
         for curvature in curvatures:
@@ -140,7 +159,7 @@ class AbsorbedNewton:
             mean = np.exp(level)
             eta = np.log(np.maximum(whole.y, 0.0) + 0.1 * min(mean, 1.0))
             at = self.likelihood.expected(eta, whole)
-            return self._step(eta, at, None, TOLERANCE, eta - offset)
+            return self._step(eta, at, None, _ROUGH, eta - offset)
         weights = whole.weigh(np.ones(whole.size))
         first = self.regress(np.full(whole.size, level - np.mean(offset)), weights)
         if first is None:
@@ -158,7 +177,7 @@ class AbsorbedNewton:
         for count in range(1, _STEPS if np.isfinite(value) else 0):
             step, weights = self._step(eta, at, step, tolerance)
             largest = np.abs(step.fitted).max() / unit
-            if largest < _CONVERGED and tolerance <= 100 * TOLERANCE:
+            if largest < _CONVERGED and tolerance <= _FINE:
                 return Solution(step, theta + step.theta, effects + step.effects, eta + step.fitted, weights, offset)
             is_due = count >= _FIRST_SEARCH and (count - _FIRST_SEARCH) % _SEARCH_INTERVAL == 0
             if is_due and likelihood.separable and (separated := self._separated(step.fitted)).any():
@@ -181,7 +200,7 @@ class AbsorbedNewton:
         The step proposes them. Less its own fit on the other rows, it is exactly 0 there, so it proves the separation
         if it still moves the proposed rows the right way.
         """
-        signs = self.likelihood.signs(self.whole).sum(axis=0)[0]
+        signs = self.signs
         proposed, least = signs * step > _MOVING, _MOVED * np.abs(step).max()
         # Each round takes back the rows that moved the wrong way.
         for _ in range(10):

@@ -71,10 +71,9 @@ def _in_constant_levels(sample: Sample, newton: AbsorbedNewton) -> Mask:
     part, marked = sample.rows.parts.only(PURPOSE), np.zeros(sample.rows.size, bool)
     if not newton.likelihood.separable:
         return marked
-    signs = newton.likelihood.signs(newton.whole).sum(axis=0)[0]
     for role, size in effect_sizes(sample).items():
         codes = part.among_used(part.labels[role]).astype(np.intp)
-        marked |= (np.abs(np.bincount(codes, signs, size)) == np.bincount(codes, minlength=size))[codes]
+        marked |= (np.abs(np.bincount(codes, newton.signs, size)) == np.bincount(codes, minlength=size))[codes]
     return marked
 
 
