@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from glmkit.core.keywords import checks_arguments
-from glmkit.errors import GlmkitError
+from glmkit.errors import GlmkitError, listing
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts, Grid, Row
 from glmkit.report.numbers import count, general
@@ -46,6 +46,9 @@ def anova(small: Fit, big: Fit) -> Test:
         raise GlmkitError("The larger model has as many parameters as rows, so there is no F test. Use more rows.")
     test = Test.of(Statistic(extra / df / (ssr_outer / df_outer), df, int(df_outer)), [])
     formulas = [f"{title}: {each.formula}" for title, each in [("Smaller", inner), ("Larger", outer)]]
+    if inner.formula == outer.formula:
+        added = [each.label for each in outer.coefficients if each not in inner.coefficients]
+        formulas = [f"Model: {outer.formula}", *([f"Only in the larger: {listing(added)}"] if added else [])]
     heading = Facts(["Extra-sum-of-squares F test", *formulas, "Assumption: the smaller is nested within the larger"])
     rows = [("Smaller", ssr_inner, df_inner), ("Larger", ssr_outer, df_outer), ("Difference", extra, df)]
     body = [Row(title, [general(ssr, 11), count(int(degrees))]) for title, ssr, degrees in rows]

@@ -98,12 +98,12 @@ class _Search:
         if not self.order and np.isnan(given).any():
             # Parameters that can change places in one curve are not alike once only some of them vary.
             for other in equivalents(self.pooled, first, self.curve.roles)[:_MOST_ORDERS]:
-                best = _better(best, self._alternated(other[owners]))
+                best = _better(best, self._alternated(other[owners], best))
         # Curves that lie far apart, or that cancel, say little together of the parameters that they share.
         groups = [rows for rows in max(self.groups.values(), key=len) if len(rows) > len(given)]
         for k in spread(len(groups), _LONE_STARTS):
             if is_small or self._needs_own_search or not is_solution(best):
-                best = _better(best, self._alternated(self._proposed(taken(self.pooled, groups[k]))[owners]))
+                best = _better(best, self._alternated(self._proposed(taken(self.pooled, groups[k]))[owners], best))
         return best
 
     @cached_property
@@ -115,8 +115,10 @@ class _Search:
         theta = proposed(criterion, self.start[self.firsts], self.grid)
         return self.order(theta) if self.order else theta
 
-    def _alternated(self, theta: Array) -> SparseIterate:
+    def _alternated(self, theta: Array, known: SparseIterate | None = None) -> SparseIterate:
         point = self.criterion.settle(self._improved(theta, None), tolerance=1e-5, most=60)
+        if known and known.converged and math.isclose(point.length, known.length, rel_tol=1e-8):
+            return known
         for _ in range(_MOST_ROUNDS if math.isfinite(point.length) else 0):
             theta = self._improved(point.theta, point)
             if np.array_equal(theta, point.theta):
@@ -178,6 +180,8 @@ class _Search:
     def _searched_alone(self, batch: Batch, values: Array, places: Positions, point: SparseIterate | None) -> Positions:
         """The groups that get a search of their own: all of a few, and of many those that are fitted badly."""
         if np.isin(batch.free, self.curve.linear).all():
+            return np.arange(0)
+        if self.grid and point is None:
             return np.arange(0)
         if len(values) <= _FEW_GROUPS or self._needs_own_search:
             return np.arange(len(values))
