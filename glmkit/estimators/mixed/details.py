@@ -1,6 +1,6 @@
 """What a mixed model has beside its coefficients."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -32,7 +32,8 @@ from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.mixed.criterion import Criterion
 from glmkit.solvers.mixed.elimination import Elimination, Orthogonalised
 from glmkit.solvers.mixed.products import CrossProducts, RandomDesign
-from glmkit.solvers.mixed.search import minimise
+from glmkit.solvers.contract import Optimum
+from glmkit.estimators.mixed.refitting import Likelihood
 
 
 def _has_model_based_errors(fit: Fit) -> str | None:
@@ -192,14 +193,24 @@ class MixedDetails(Details):
         statistics, notes = estimates.statistics, []
         is_alike = isinstance(details, MixedDetails) and details.reml and _columns(estimates) == _columns(other)
         if self.reml and not is_alike:
-            sets = correlated_sets(self.groupings)
-            criterion = Criterion(Orthogonalised(self.products), sets, statistics.nobs, False, self.log_weights)
-            statistics = statistics._replace(llf=-minimise(criterion).point.deviance / 2)
+            statistics = statistics._replace(llf=-self._likelihood(estimates).best.deviance / 2)
             notes.append("Refitted by ML, since REML compares only REML fits that have the same fixed part.")
         if ours - theirs:
             notes.append("A variance of 0 is on the boundary, so the test is conservative.")
         # Least squares does not count its residual variance.
         return replace(estimates, statistics=statistics, parameter_count=estimates.parameter_count - 1), notes
+
+    def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
+        """As in lme4, they are those of the likelihood, even after REML."""
+        return self._likelihood(estimates).intervals(estimates, level)
+
+    def own_deviance_lost(self, estimates: Estimates) -> Callable[[Array], float]:
+        return self._likelihood(estimates).deviance_lost
+
+    def _likelihood(self, estimates: Estimates) -> Likelihood:
+        sets, gram = correlated_sets(self.groupings), self.elimination.gram
+        criterion = Criterion(self.elimination.data, sets, estimates.statistics.nobs, False, self.log_weights)
+        return Likelihood(criterion, estimates.theta - np.linalg.solve(gram[:-1, :-1], gram[:-1, -1]))
 
     def _estimated(self) -> set[tuple[frozenset[str], frozenset[str]]]:
         """The components, whatever the order in which they were written."""

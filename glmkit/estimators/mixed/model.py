@@ -40,12 +40,11 @@ _NOT_BY_ROW = "the likelihood of a mixed model is not a sum over rows"
 _DEPENDENT = "{name} takes the rows to be independent, and random effects join them. "
 _REFUSALS = {
     "separated": "{name} is for a response that can be predicted perfectly, not for {model}.",
-    "method='profile'": f"{{name}} is not available, since {_NOT_BY_ROW}. Use method='wald'.",
     "forecast": "{name} cannot carry the error in the random effects forward. Use predict() with interval=.",
     **dict.fromkeys(["inverse", "control"], "{name} would leave out the random effects. Use predict() on a grid."),
     **dict.fromkeys(
         ["hettest", "white", "ovtest", "dwatson", "bgodfrey", "normality", "influence", "diagnose"],
-        _DEPENDENT + "Look at plot('residuals') and plot('caterpillar').",
+        _DEPENDENT + "Look at plot('caterpillar'), and at plot('residuals') on one set of axes.",
     ),
 }
 
@@ -123,7 +122,7 @@ def mixed(call: ModelCall, reml: bool = True, family: str = "gaussian", link: st
         call,
         sample,
         optimum,
-        ModelSpec(title, "likelihood", distribution="gaussian", curvature=False, refusals=_REFUSALS),
+        ModelSpec(title, "likelihood", distribution="gaussian", refusals=_REFUSALS),
         Statistics(llf=-point.deviance / 2, scale=point.scale, rmse=math.sqrt(point.scale)),
         refit=partial(_refit, sample, rows, predictor, point),
         notes=[*notes, *boundary_notes(minimum, groupings)],
