@@ -148,7 +148,8 @@ def _tidy(
     if first is None and len(outcomes) == len(keys):
         raise type(outcomes[0])(f"No group could be fitted. In group {keys.tolist()[0]!r}: {outcomes[0]}")  # type: ignore[misc]
     levels = first.tidy().index.names if first else ["term"]
-    parts = {group: _figures(outcome, len(levels)) for group, outcome in outcomes.items()}
+    columns = [*(first.wald_columns() if first else COLUMNS), "nobs"]
+    parts = {group: _figures(outcome, len(levels), len(columns)) for group, outcome in outcomes.items()}
     names = [name for part, _ in parts.values() for name in part]
     numbers = [part for _, part in parts.values()]
     groups = np.repeat(np.array(list(parts), np.intp), list(map(len, numbers)))
@@ -158,7 +159,7 @@ def _tidy(
         numbers.append(_batch_figures(batch, level))
         groups = np.append(groups, solved.repeat(len(batch.terms)))
     order = groups.argsort(kind="stable")
-    figures = pd.DataFrame(np.concatenate(numbers)[order], columns=[*COLUMNS, "nobs"]).astype({"nobs": "Int64"})
+    figures = pd.DataFrame(np.concatenate(numbers)[order], columns=columns).astype({"nobs": "Int64"})
     errors: list[GlmkitError | None] = [None] * len(keys)
     for group, outcome in outcomes.items():
         errors[group] = outcome if isinstance(outcome, GlmkitError) else None
@@ -177,10 +178,10 @@ def _batch_figures(batch: GroupEstimates, level: float) -> Array:
     return figures[batch.solved].reshape(-1, len(COLUMNS) + 1)
 
 
-def _figures(outcome: Result | GlmkitError, levels: int) -> tuple[list[tuple[object, ...]], Array]:
+def _figures(outcome: Result | GlmkitError, levels: int, width: int) -> tuple[list[tuple[object, ...]], Array]:
     """A group's names and rows of numbers. Building a frame for each group would cost as much as its fit."""
     if isinstance(outcome, GlmkitError):
-        return [(None,) * levels], np.full((1, len(COLUMNS) + 1), np.nan)
+        return [(None,) * levels], np.full((1, width), np.nan)
     names = [coefficient[-levels:] for coefficient in outcome.estimates.coefficients]
     nobs = np.full(len(names), outcome.estimates.statistics.nobs)
     return names, np.column_stack([*outcome.wald_columns().values(), nobs])

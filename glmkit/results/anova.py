@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 
@@ -46,7 +47,7 @@ def anova(fit: Fit, kind: int = 2, *, test: str = "wald") -> pd.DataFrame:
     name = "F" if is_wald and estimates.errors.df is not None else "chi2"
     head = ["df", name if is_wald else "LR chi2", f"Prob>{name}"]
     rows = [[count(df), fixed(statistic, 2), fixed(p_value, 4)] for df, statistic, p_value in figures]
-    if estimates.covariance_slopes:
+    if is_wald and estimates.covariance_slopes:
         frame.insert(1, "df_resid", [each.df_resid for each in tests.values()])
         head.insert(1, "Denom. df")
         for row, each in zip(rows, tests.values(), strict=True):
@@ -71,10 +72,11 @@ def _residual_variance(fit: Fit) -> float | None:
 
 def _likelihood_ratios(fit: Fit, nested: Mapping[str, terms.Nested]) -> dict[str, Statistic]:
     check(fit, _LR, _has_likelihood, has_curvature)
-    loss = _squares_lost if fit.estimates.spec.criterion == "least squares" else _deviance_lost
+    shared = _squares_lost if fit.estimates.spec.criterion == "least squares" else _deviance_lost
+    loss = fit.details.own_deviance_lost(fit.estimates) or partial(shared, fit)
     tests = {}
     for term, models in nested.items():
-        ratio = loss(fit, models.smaller) - loss(fit, models.larger) if models.df else math.nan
+        ratio = loss(models.smaller) - loss(models.larger) if models.df else math.nan
         if models.df and math.isnan(ratio):
             raise ConvergenceError(f"The model has no fit without {term}. Use test='wald'.")
         tests[term] = Statistic(max(ratio, 0.0), models.df)
@@ -107,8 +109,6 @@ def _has_likelihood(fit: Fit) -> str | None:
         return "{name} needs a plain likelihood, and this {model} fit maximises none. Use test='wald'."
     if not estimates.errors.model_based:
         return "{name} assumes that the likelihood is right, and robust errors do not. Use test='wald'."
-    if estimates.covariance_slopes:
-        return "{name} would have to estimate the variances again without each term. " + _REMEDY
     if spec.breaks:
         return "{name} would have to search for the breaks again without each term. " + _REMEDY
     if spec.boundary and fit.reported.get(spec.boundary.parameter) == 0:

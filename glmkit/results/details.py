@@ -1,7 +1,7 @@
 """What is particular to one kind of model, beside the estimates that every model has."""
 
 import dataclasses
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -99,6 +99,10 @@ class Details:
     def moved(self, optimum: Optimum) -> Optimum:
         """An optimum whose theta has been changed by constraints, with whatever else depends on theta."""
         return optimum
+
+    def own_deviance_lost(self, estimates: Estimates) -> Callable[[Array], float] | None:
+        """If `criterion` does not serve: twice the log likelihood that it costs to hold `theta @ gradients` at 0."""
+        return None
 
     def intervals(self, fit: "Fit", method: str, level: float) -> pd.DataFrame:
         """The `lower` and `upper` ends by one of the `interval_methods`."""

@@ -16,6 +16,7 @@ from glmkit.design.basis import Basis
 from glmkit.errors import DataError, GlmkitError, NotOffered, listing
 from glmkit.estimators.mixed.components import Component
 from glmkit.estimators.mixed.details import MixedDetails
+from glmkit.inference.distributions import wald_statistic
 from glmkit.report.report import Report
 from glmkit.results.predictions import ByRow
 from glmkit.smf.models import SEARCH, Model
@@ -149,7 +150,12 @@ class MixedResults(Results):
     def summary(self, *, alpha: float = 0.05, beta: bool = False, eform: bool = False) -> Report:
         """Stata's table, with statsmodels' standard errors and z tests."""
         size, whole = self.k_fe, self._estimates
-        fit = self.result.revised(covariance=whole.covariance[:size, :size], covariance_slopes=(), errors=whole.errors)
+        covariance, slopes = whole.covariance[:size, :size], np.flatnonzero(self._names[:size] != "Intercept")
+        chi2 = wald_statistic(whole.theta[slopes], covariance[np.ix_(slopes, slopes)])
+        statistics = whole.statistics._replace(wald_chi2=chi2)
+        fit = self.result.revised(
+            covariance=covariance, covariance_slopes=(), errors=whole.errors, statistics=statistics
+        )
         return fit.summary(beta, eform, level=1 - alpha)
 
     @property

@@ -78,7 +78,7 @@ def test_the_frame_and_the_result_leave_each_other_alone(model, df):
 
 
 def test_clusters_of_one_row_are_robust_errors(model, df):
-    if model == "clogit":
+    if model in ("clogit", "mixed"):
         pytest.skip("its clusters must hold whole groups")
     if "vce" not in MODELS[model].options:
         with pytest.raises(gk.GlmkitError, match="no option vce="):

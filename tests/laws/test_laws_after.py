@@ -132,8 +132,8 @@ def test_every_question_is_answered_or_refused(model, tmp_path):
 def test_an_unusual_design_is_answered_or_refused(model, formula):
     usual, options = CALLS[model]
     try:
-        instruments = " | z ~ w" if model == "iv" else ""
-        fit = getattr(gk, model)(formula.format(usual.split()[0]) + instruments, DATA, **options)
+        other_parts = {"iv": " | z ~ w", "mixed": " + (1 | firm)"}.get(model, "")
+        fit = getattr(gk, model)(formula.format(usual.split()[0]) + other_parts, DATA, **options)
     except gk.GlmkitError:
         assert model in ("nls", "piecewise", "ridge", "pcr", "lasso", "clogit"), (
             "only these need a parameter or a regressor"
@@ -151,6 +151,8 @@ def test_row_order_and_base_level_under_two_way_clusters(model):
     if "vce" not in MODELS[model].options:
         pytest.skip("has no standard errors")
     if model == "clogit":
+        pytest.skip("its clusters must hold whole groups")
+    if model == "mixed":
         pytest.skip("its clusters must hold whole groups")
     changed = DATA.assign(g=DATA.g.replace("a", "d")).sample(frac=1, random_state=0)
     one, other = (
@@ -177,6 +179,8 @@ def test_origin(model, column, origin):
 
 
 def test_the_scale_of_survey_weights(model):
+    if model == "mixed":
+        pytest.skip("refuses them, since a survey needs a weight for each level")
     frames = DATA, DATA.assign(w=DATA.w * 5000.0)
     one, other = (answers(fitted(model, df, weights="w", weight_type="probability"), df) for df in frames)
     # As in Stata, the pseudolikelihood, a GLM's dispersion and the counts of a classification are weighted sums.

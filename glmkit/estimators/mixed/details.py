@@ -18,6 +18,7 @@ from glmkit.errors import GlmkitError
 from glmkit.estimators.mixed import table
 from glmkit.estimators.mixed.components import Component, Variances, components_of
 from glmkit.estimators.mixed.effects import WithEffects, prediction_error
+from glmkit.estimators.mixed.refitting import Likelihood
 from glmkit.estimators.mixed.terms import Varying, by_size, correlated_sets
 from glmkit.inference import prediction
 from glmkit.inference.distributions import chi2_tail, critical_value
@@ -29,11 +30,10 @@ from glmkit.results.details import Details
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import attribute, requires
 from glmkit.saving.vocabulary import save_as
+from glmkit.solvers.contract import Optimum
 from glmkit.solvers.mixed.criterion import Criterion
 from glmkit.solvers.mixed.elimination import Elimination, Orthogonalised
 from glmkit.solvers.mixed.products import CrossProducts, RandomDesign
-from glmkit.solvers.contract import Optimum
-from glmkit.estimators.mixed.refitting import Likelihood
 
 
 def _has_model_based_errors(fit: Fit) -> str | None:

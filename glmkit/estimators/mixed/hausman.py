@@ -25,8 +25,8 @@ def hausman(fixed: Fit, random: Fit, *, sigmamore: bool = False) -> Test:
     `sigmamore` takes both covariances from the residual variance of `random`, so the statistic cannot be negative.
 
     >>> import glmkit as gk, numpy as np, pandas as pd
-    >>> df = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "e"]).assign(g=np.arange(200) % 20)
-    >>> df["y"] = df.x + df.e + df.g % 3
+    >>> x, error = np.random.default_rng(0).normal(size=(2, 200))
+    >>> df = pd.DataFrame({"x": x, "g": np.arange(200) % 20}).eval("y = x + g % 3 + @error")
     >>> gk.hausman(df.regress("y ~ x | g"), df.regress("y ~ x + (1 | g)")).df
     1
     """
@@ -75,8 +75,8 @@ def _checked(given: object) -> Fit:
         )
     if not estimates.errors.model_based:
         raise GlmkitError(
-            f"The fit of {estimates.formula!r} has robust errors, under which neither fit is efficient. Use the default "
-            "vce, or add each regressor's mean by group to the mixed model, and test() those under cluster=."
+            f"The fit of {estimates.formula!r} has robust errors, under which neither fit is efficient. Use the "
+            "default vce, or add the regressors' means by group to the mixed model, and test() them under cluster=."
         )
     return fit
 

@@ -14,6 +14,11 @@ from glmkit.inference.profile import interval_ends
 from glmkit.solvers.mixed.criterion import Criterion, Iterate
 from glmkit.solvers.mixed.elimination import Orthogonalised
 from glmkit.solvers.mixed.search import minimise
+from glmkit.threads import with_borrowed_threads
+
+
+def _minimum(criterion: Criterion) -> Iterate:
+    return with_borrowed_threads(lambda: minimise(criterion).point)
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,15 @@ class Likelihood:
 
     @cached_property
     def best(self) -> Iterate:
-        return minimise(self.criterion).point
+        return _minimum(self.criterion)
 
     def deviance_lost(self, gradients: Array, values: Array | float = 0.0) -> float:
         """Twice the log likelihood that it costs to hold `theta @ gradients` at some values."""
         if not gradients.size:
             return 0.0
         bread, theta = self.best.bread, self.origin + self.best.theta
-        nearest = theta - bread @ gradients @ np.linalg.solve(gradients.T @ bread @ gradients, theta @ gradients - values)
+        multipliers = np.linalg.solve(gradients.T @ bread @ gradients, theta @ gradients - values)
+        nearest = theta - bread @ gradients @ multipliers
         spread = np.sqrt(bread.diagonal())[:, None]
         free = spread * null_space(np.linalg.qr(gradients * spread)[0].T)
         # The design is cut down to the free directions, and the response becomes the residual about `nearest`.
@@ -40,7 +46,7 @@ class Likelihood:
         products = self.criterion.data.products
         across = tuple(np.tensordot(change.T, each, 1) for each in products.across)
         data = Orthogonalised(replace(products, gram=change.T @ products.gram @ change, across=across))
-        return minimise(replace(self.criterion, data=data)).point.deviance - self.best.deviance
+        return _minimum(replace(self.criterion, data=data)).deviance - self.best.deviance
 
     def intervals(self, estimates: Estimates, level: float) -> Array:
         """The two ends of each coefficient's profile interval."""

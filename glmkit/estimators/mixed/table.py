@@ -17,7 +17,7 @@ def header(estimates: Estimates, groupings: Sequence[Varying], reml: bool, f_df:
     """The counts of rows and groups, the criterion and the test of the slopes."""
     statistics = estimates.statistics
     left, right = [estimates.spec.title], [("Number of obs", count(statistics.nobs))]
-    if f_df is None:
+    if estimates.errors.df is None:
         test = headers.chi2_test("Wald", statistics.wald_chi2, statistics.df_model)
     else:
         test = [(f"F({statistics.df_model}, {f_df:.2f})", fixed(statistics.fvalue, 2))]

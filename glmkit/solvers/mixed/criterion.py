@@ -95,6 +95,17 @@ class Criterion:
             noises.append(math.sqrt(own.shape[-1] * loadings.shape[1] / total))
         return noises
 
+    @cached_property
+    def collinearity(self) -> float:
+        """The largest condition number of a grouping's standardised columns. It is 1 if they are all in one set."""
+        numbers = [1.0]
+        for i, own in enumerate(self.data.products.own):
+            loadings = np.hstack([each.loadings for each in self.sets if each.grouping == i])
+            squares = np.linalg.eigvalsh(loadings.T @ own.sum(axis=-1) @ loadings)
+            # Columns that are exactly collinear, such as 1 and all the levels of a factor, hide no minimum.
+            numbers.append(math.sqrt(squares[-1] / squares[squares > 1e-13 * squares[-1]].min()))
+        return max(numbers)
+
     def multiple(self, size: float) -> list[Root]:
         """Roots that are all this multiple of the identity."""
         return [Root.diagonal(np.full(each.loadings.shape[1], size)) for each in self.sets]

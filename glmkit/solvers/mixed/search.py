@@ -13,8 +13,8 @@ from glmkit.solvers.mixed.criterion import Criterion, Iterate, Root
 
 _MOST_STEPS, _MOST_APPROXIMATE_STEPS, _MOST_HALVINGS = 300, 25, 30
 _LONGEST_STEP, _DIFFERENCE = 2.0, 1e-4
-# The search ends when a step would lower the deviance by less than this.
-_CONVERGED = 1e-11
+# The search ends when a step would lower the deviance by less than this. Approximate steps are cheap, and go further.
+_CONVERGED, _APPROXIMATELY_CONVERGED = 1e-11, 1e-13
 # A direction with less curvature than this is not identified.
 _FLAT = 1e-6
 # An eigenvalue of a root is 0 below this share of the noise.
@@ -23,6 +23,9 @@ _ZERO = 1e-4
 _EXACT = 1e-13
 # With fewer levels than this for each of its parameters, a grouping may give the deviance several minima.
 _FEW_LEVELS = 10
+# That is looked into only if the model is quick to fit again.
+_FEW_EFFECTS = 2_000
+_COLLINEAR = 3.0
 
 
 class ExactFitError(ConvergenceError):
@@ -66,30 +69,31 @@ class Minimum(NamedTuple):
 
 
 def minimise(criterion: Criterion) -> Minimum:
-    """The lowest minimum that is found. One on the boundary, or one that few levels decide, is tried against others."""
+    """The lowest minimum that is found, from as many starts as there is reason to try."""
     best = descend(criterion, _first_guess(criterion))
-    has_few_levels = any(
-        criterion.data.products.own[grouping].shape[-1] < _FEW_LEVELS * math.comb(loadings.shape[1] + 1, 2)
-        for grouping, loadings in criterion.sets
-    )
-    if not best.is_singular and not (has_few_levels and _is_quick(criterion)):
-        return best
-    for start in _other_starts(best.point):
-        with suppress(ConvergenceError):
+    for start in _other_starts(best):
+        with suppress(ConvergenceError, np.linalg.LinAlgError):
             other = descend(criterion, start, best)
             best = other if other.point.deviance < best.point.deviance - _rounding(best.point) else best
     return best
 
 
-def _is_quick(criterion: Criterion) -> bool:
-    return criterion.data.products.edges[-1] < 2_000
+def _other_starts(minimum: Minimum) -> list[list[Root]]:
+    """Points in the interior, if the minimum is on the boundary or few levels decide it: far out, and close to 0.
 
-
-def _other_starts(point: Iterate) -> list[list[Root]]:
-    """Points in the interior: one beyond this one in every direction, and one close to least squares."""
-    criterion = point.criterion
-    largest = max(1.0, *(root.values.max() for root in point.roots), *criterion.noises)
-    return [criterion.multiple(3 * largest), criterion.multiple(0.1 * min(criterion.noises))]
+    Uncorrelated effects of nearly collinear columns, such as 1 and a year, may also have a minimum much further out.
+    """
+    criterion = minimum.point.criterion
+    products = criterion.data.products
+    has_few_levels = products.edges[-1] < _FEW_EFFECTS and any(
+        products.own[grouping].shape[-1] < _FEW_LEVELS * math.comb(loadings.shape[1] + 1, 2)
+        for grouping, loadings in criterion.sets
+    )
+    largest = max(1.0, *(root.values.max() for root in minimum.point.roots), *criterion.noises)
+    sizes = [3 * largest, 0.1 * min(criterion.noises)] if minimum.is_singular or has_few_levels else []
+    if criterion.collinearity > _COLLINEAR:
+        sizes.append(largest * criterion.collinearity)
+    return list(map(criterion.multiple, sizes))
 
 
 def _first_guess(criterion: Criterion) -> list[Root]:
@@ -116,7 +120,8 @@ def descend(criterion: Criterion, start: Sequence[Root], known: Minimum | None =
         step, gain = _newton_step(minimum.hessian, point.gradient, is_exact)
         if known and gain < 1e-3 and abs(point.deviance - gain - known.point.deviance) < gain + _rounding(point):
             return known
-        is_done = gain < _CONVERGED or (gain < _rounding(point) and gain > last_gain / 2)
+        tolerance = _CONVERGED if is_exact else _APPROXIMATELY_CONVERGED
+        is_done = gain < tolerance or (gain < _rounding(point) and gain > last_gain / 2)
         lower = None if is_done else _line_search(point, step)
         if lower is None and is_exact:
             if gain > 1e-3 + _rounding(point):
