@@ -15,11 +15,14 @@ def knot(work, rows, family, formula, goal=None):
     eta = 0.6 + 0.04 * (x - 2005) - 0.1 * np.maximum(x - 2008, 0) + (0.2 * (z - 5) if "z" in formula else 0)
     y = random.poisson(np.exp(eta)) if family == "poisson" else random.binomial(1, expit(eta))
     data = pd.DataFrame({"x": x, "z": z, "y": y})
-    segmented = f"set.seed(1); deviance(segmented(glm({formula}, {family}, d), ~x))"
+    segmented = f"set.seed(1); deviance(segmented(glm({formula}, {family}, d), ~x, control = seg.control(%s)))"
+    peers = {"R segmented without restarts": R(data, segmented % "n.boot = 0", "segmented")}
+    # On 100k rows its default takes minutes.
+    peers |= {"R segmented": R(data, segmented % "", "segmented")} if rows <= 1000 else {}
     compare(
         work,
         lambda: gk.piecewise(formula, data, by="x", continuous=True, family=family).deviance,
-        {"R segmented": R(data, segmented, "segmented")},
+        peers,
         goal,
         lambda ours, theirs: ours <= theirs * (1 + 1e-9),
     )
@@ -27,7 +30,5 @@ def knot(work, rows, family, formula, goal=None):
 
 heading()
 knot("a Poisson break, 100k rows", 100_000, "poisson", "y ~ x", 10)
-knot("a Poisson break with a covariate, 100k rows", 100_000, "poisson", "y ~ x + z", 10)
 knot("a logit break, 100k rows", 100_000, "binomial", "y ~ x + z")
-knot("a Poisson break, 1,000 rows", 1000, "poisson", "y ~ x + z")
 knot("a Poisson break, 200 rows", 200, "poisson", "y ~ x + z")

@@ -26,7 +26,8 @@ def _line(line: str, exact: str, digits: int) -> str:
     if not (logged := _logged(left)):
         raise GlmkitError(f"kind='original' undoes a log, and {left} is not one. Leave kind= out.")
     function, response = logged
-    base, factors, exponent = _BASES.get(function), [], []
+    base = _BASES.get(function)
+    factors, exponent = list[str](), list[str]()
     for term, whole in zip(_terms(right), _terms(exact.partition("  if ")[0].rpartition(" = ")[2]), strict=True):
         slope, _, column = term.partition(" * ")
         inner = _logged(column) if re.fullmatch(f"-?{_NUMBER}", slope) else None

@@ -21,7 +21,7 @@ def glm_under_constraints(fit: Fit, optimum: Optimum, loss: float, count: int) -
     assert isinstance(details, GLMDetails)
     if not estimates.ancillary and not isinstance(optimum.objective, Likelihood):
         raise GlmkitError("Constraints need a fit whose means are not at the end of their range. Use another link.")
-    model = Model.of(fit.estimation_sample, details._likelihood(estimates))
+    model = Model.of(fit.estimation_sample, details.likelihood(estimates))
     model = replace(model, conditioned=model.conditioned.on(optimum.rows))
     if estimates.ancillary:
         model = replace(model, likelihood=likelihood_at(model, optimum.theta[-1]))

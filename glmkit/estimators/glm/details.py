@@ -63,7 +63,7 @@ class GLMDetails(Details):
         return self._signed_roots(fit, _deviances, "resid_deviance")
 
     def _signed_roots(self, fit: Fit, squares: Callable[[Likelihood, Array, Block], Array], name: str) -> pd.Series:
-        estimates, likelihood = fit.estimates, self._likelihood(fit.estimates)
+        estimates, likelihood = fit.estimates, self.likelihood(fit.estimates)
 
         def roots(block: Block) -> Array:
             by_row = block.weigh(squares(likelihood, prediction.point(estimates, "link", block), block))
@@ -71,7 +71,7 @@ class GLMDetails(Details):
 
         return fit.optimum.rows.map(roots, name)
 
-    def _likelihood(self, estimates: Estimates) -> Likelihood:
+    def likelihood(self, estimates: Estimates) -> Likelihood:
         """With any alpha fixed at its estimate."""
         predictor = estimates.predictor
         linked = predictor.linked if isinstance(predictor, WithAncillary) else predictor
@@ -82,11 +82,11 @@ class GLMDetails(Details):
     def profile_intervals(self, estimates: Estimates, optimum: Optimum, level: float) -> Array:
         if not self.firth:
             return super().profile_intervals(estimates, optimum, level)
-        return likelihood_intervals(estimates, optimum, penalised(optimum.rows, self._likelihood(estimates)), level)
+        return likelihood_intervals(estimates, optimum, penalised(optimum.rows, self.likelihood(estimates)), level)
 
     def header(self, estimates: Estimates) -> list[Element]:
         if estimates.model == "glm":
-            return _glm_header(estimates, self.family, self._likelihood(estimates))
+            return _glm_header(estimates, self.family, self.likelihood(estimates))
         return [headers.likelihood(estimates, [] if self.alpha is None else ["Dispersion: mean"])]
 
     def sections(self, estimates: Estimates, equations: list[list[Row]], eform: bool, level: float) -> list[list[Row]]:
@@ -102,7 +102,7 @@ class GLMDetails(Details):
         return [Notes([f"{test:<54} Prob >= chibar2 = {fixed(self.chibar2_pvalue, 3)}"])]
 
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:
-        name, link = event_text(estimates.design.response.name, self.event), self._likelihood(estimates).link
+        name, link = event_text(estimates.design.response.name, self.event), self.likelihood(estimates).link
         mean = f"Pr({name})" if estimates.spec.response == "binomial" else f"E({name})"
         return f"{link.name}({mean})" if link.dimensionless else link.formula.format(u=mean)
 

@@ -166,7 +166,7 @@ class PiecewiseGLMDetails(GLMDetails, PiecewiseDetails):
         """The search had all the rows, and also those that its result predicts perfectly."""
         sample = fit.estimation_sample
         whole = sample.restricted(sample.unseparated) if sample.unseparated else sample
-        return SortedSample(whole, self.plan, self._likelihood(fit.estimates))
+        return SortedSample(whole, self.plan, self.likelihood(fit.estimates))
 
 
 save_as("piecewise details", PiecewiseDetails, "breaks plan partition")

@@ -123,8 +123,8 @@ class CallWithBreaks(ModelCall):
         if len(set(self.texts)) > 1:
             formulas = _parse_several(self.texts)
             formula = Formula(formulas[0].response, tuple(dict.fromkeys(t for each in formulas for t in each.terms)))
-        auxiliary = {**options.get("auxiliary", {}), "by": self.by}
-        sample = super().sample(formula, **options | {"auxiliary": auxiliary, "also_regressors": ["by"]})
+        auxiliary = {**options.pop("auxiliary", {}), "by": self.by}
+        sample = super().sample(formula, auxiliary=auxiliary, also_regressors=["by"], **options)
         sample.tables.only(PURPOSE)
         return sample
 

@@ -93,7 +93,7 @@ def normal_equations(columns: Array, terms: Terms, edges: Array) -> Array:
         sums[column, row] = sums[row, column]
 
     used = np.flatnonzero(columns.any(axis=1))
-    for row in used:
+    for row in used.tolist():
         weighted = columns[row] * terms.curvature
         for column in used[used >= row]:
             add(row, column, weighted * columns[column])

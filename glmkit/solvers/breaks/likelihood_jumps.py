@@ -83,7 +83,7 @@ class LikelihoodJumps(Reweighted):
 
     def _partition(self, count: int) -> Positions:
         """The best cuts, by dynamic programming over a fit of every segment."""
-        best, links = self._segments(0)[0], []
+        best, links = self._segments(0)[0], list[Positions]()
         for segment in [*range(1, count), len(self.curves) - 1]:
             totals = rounded((best[:, None] + self._segments(segment)) / self.deviance.total) * self.deviance.total
             best, links = totals.min(axis=0), [totals.argmin(axis=0), *links]
