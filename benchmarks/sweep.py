@@ -184,7 +184,9 @@ def huber_loss(residuals, y):
 
 
 def peer_rlm(y, design):
-    fit = sm.RLM(y, design).fit(maxiter=2000, scale_est=lambda _, residuals: np.median(np.abs(residuals)) / 0.6745)
+    """By default statsmodels watches the loss in units of the scale, which can stand still while the scale moves."""
+    options = {"maxiter": 2000, "conv": "coefs", "tol": 1e-11 * y.std()}
+    fit = sm.RLM(y, design).fit(scale_est=lambda _, residuals: np.median(np.abs(residuals)) / 0.6745, **options)
     return huber_loss(fit.resid, y)
 
 

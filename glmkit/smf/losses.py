@@ -31,13 +31,14 @@ _KERNELS: dict[str, Callable[[Array], Array]] = {
 }
 _BANDWIDTHS: dict[str, Callable[[float, float], float]] = {
     "hsheather": hall_sheather,
-    "bofinger": lambda q, n: (4.5 * _KERNELS["gau"](2 * special.ndtri(q)) ** 4 / _bend(q) ** 2 / n) ** 0.2,
+    "bofinger": lambda q, n: _bofinger(float(special.ndtri(q)), n),
     "chamberlain": lambda q, n: special.ndtri(0.975) * np.sqrt(q * (1 - q) / n),
 }
 
 
-def _bend(q: float) -> float:
-    return float(2 * special.ndtri(q) ** 2 + 1)
+def _bofinger(z: float, nobs: float) -> float:
+    """As in statsmodels, the normal density is taken at 2z."""
+    return float((4.5 * np.exp(-8 * z**2) / (2 * np.pi * (2 * z**2 + 1)) ** 2 / nobs) ** 0.2)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -86,7 +86,8 @@ class ScaledLoss:
     precisions: bool
 
     def standardised(self, residuals: Array, block: Block) -> Array:
-        return (residuals * np.sqrt(block.auxiliary["weights"]) if self.precisions else residuals) / self.scale
+        roots = np.sqrt(block.auxiliary["weights"]) if self.precisions else 1.0
+        return np.asarray(residuals * (roots / self.scale))
 
     def __call__(self, eta: Array, block: Block) -> Derivatives:
         residuals = block.y - eta

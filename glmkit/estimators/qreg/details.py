@@ -48,8 +48,8 @@ class QuantileDetails(Details):
             f"  Raw sum of deviations {general(self.null_objective):>8} (about {general(self.constant, 10)})",
             f"  Min sum of deviations {general(self.objective):>8}",
         ]
-        right = [("Number of obs", count(statistics.nobs)), "", ("Pseudo R2", fixed(statistics.prsquared, 4))]
-        return [Beside(Facts(left), Facts(right, 14, 11))]
+        nobs, share = ("Number of obs", count(statistics.nobs)), ("Pseudo R2", fixed(statistics.prsquared, 4))
+        return [Beside(Facts(left), Facts([nobs, "", share], 14, 11))]
 
     def left_side(self, estimates: Estimates, equation: Hashable) -> str:
         return f"Q{self.quantile:g}({estimates.design.response.name})"

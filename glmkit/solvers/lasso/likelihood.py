@@ -14,8 +14,7 @@ from glmkit.arrays import Array, Mask
 from glmkit.design.blocks import Block
 from glmkit.design.rows import Rows
 from glmkit.errors import ConvergenceError, SeparationError
-from glmkit.families.distributions import Likelihood
-from glmkit.solvers.contract import Derivatives, fixed_part
+from glmkit.solvers.contract import Derivatives, Objective, fixed_part
 from glmkit.solvers.folds import Folds
 from glmkit.solvers.lasso.active_set import Penalty, minimise
 from glmkit.solvers.lasso.scaling import Centred, Scaling
@@ -56,7 +55,7 @@ class LikelihoodProblem:
     """The blocks of the `rows` hold each row's place in the `folds` as "place"."""
 
     rows: Rows
-    likelihood: Likelihood
+    likelihood: Objective
     folds: Folds
     wide: bool
 
