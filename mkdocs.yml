@@ -31,6 +31,7 @@ nav:
       - iv.md
       - nonlinear.md
       - piecewise.md
+      - robust.md
       - selection.md
       - own-models.md
   - Results:
