@@ -14,7 +14,7 @@ from glmkit.design.sample import Sample
 from glmkit.errors import ConvergenceError, SeparationError, counted, listing
 from glmkit.solvers.contract import Objective, Optimum, Predictor
 from glmkit.solvers.likelihood import ConditionedDesign, with_ridge
-from glmkit.solvers.newton import OptimizeResult, SummedCriterion, newton, quick_newton
+from glmkit.solvers.newton import OptimizeResult, SummedCriterion, nearby_maximum, newton, quick_newton
 from glmkit.solvers.separation import Direction, row_lengths, typical_units
 
 FIRTH_ADVICE = "pass firth=True to logit, probit or cloglog"
@@ -80,6 +80,8 @@ def maximise(
             raise ConvergenceError("The likelihood is flat at the last iterate. Check for perfectly predicted rows.")
 
     def refit(other: Rows) -> Array:
+        if conditioned.pilot and (near := nearby_maximum(replace(criterion, rows=other), theta, units)) is not None:
+            return near
         if attempt:
             return converged(other, quick_newton(replace(criterion, rows=other), theta, units), units)[0]
         return maximise(conditioned.on(other), predictor, objective, theta, units, expected=expected).optimum.theta

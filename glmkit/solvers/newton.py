@@ -106,6 +106,27 @@ def newton(
 quick_newton = partial(newton, steps=16, shortest=1e-3)
 
 
+def nearby_maximum(criterion: Criterion, theta: Array, units: Array) -> Array | None:
+    """A maximum so near that one curvature serves every step, as a large resample's is. None if it is not so near.
+
+    The steps then shrink geometrically. They end when those still to come are a millionth of the first.
+    """
+    point = criterion(theta, True)
+    if not np.isfinite(point.value) or point.curvature is None or (lower := cholesky(point.curvature)) is None:
+        return None
+    step = solve(lower, point.gradient)
+    first = last = np.abs(step / units).max(initial=0.0)
+    while np.isfinite((point := criterion(theta + step, False)).value):
+        theta, step = theta + step, solve(lower, point.gradient)
+        size = np.abs(step / units).max(initial=0.0)
+        if not size < last / 10:
+            break
+        if size * size / last < 1e-6 * first:
+            return np.asarray(theta + step)
+        last = size
+    return None
+
+
 def _line_search(
     criterion: Criterion, theta: Array, point: Evaluation, step: Array, size: float, curved: bool, shortest: float
 ) -> tuple[Array, Evaluation] | None:
