@@ -10,9 +10,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from glmkit.arrays import Array, Matrix, Positions
+from glmkit.arrays import Array, Mask, Matrix
 from glmkit.design.blocks import Block
-from glmkit.design.groups import group_sizes, reduce_by_group
+from glmkit.design.groups import reduce_by_group
 from glmkit.design.projection import Indicators
 from glmkit.solvers.absorption import EffectEquations
 from glmkit.solvers.contract import Optimum
@@ -28,14 +28,18 @@ _TIE = 1e-7
 _DOUBLINGS, _HALVINGS = 30, 50
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draws:
-    """`reps` sets of weights for some clusters, or every set of signs if there are no more than that."""
+    """`reps` sets of weights for the clusters that are `present`, or every set of signs if there are no more."""
 
-    clusters: int
+    present: Mask
     reps: int
     seed: int
     weights: str
+
+    @cached_property
+    def clusters(self) -> int:
+        return int(self.present.sum())
 
     @property
     def is_complete(self) -> bool:
@@ -45,8 +49,9 @@ class Draws:
     def count(self) -> int:
         return 1 << self.clusters if self.is_complete else self.reps
 
-    def batches(self, size: int) -> Iterator[Array]:
-        """The weights, as (clusters, replications). They do not depend on the `size` of a batch."""
+    def batches(self, scores: int) -> Iterator[Array]:
+        """The weights, as (clusters, replications), for work that holds this many `scores` for each weight."""
+        size = max(_MOST_ENTRIES // (self.clusters * scores), 16)
         random, values = np.random.default_rng(self.seed), WEIGHTS[self.weights]
         for start in range(0, self.count, size):
             numbers = np.arange(start, min(start + size, self.count))
@@ -56,6 +61,12 @@ class Draws:
                 yield values[random.integers(len(values), size=(len(numbers), self.clusters), dtype=np.int32).T]
 
 
+def share_above(statistics: Callable[[Array], Array], draws: Draws, scores: int) -> float:
+    """The share of replications whose statistic is above the observed one, which weights of 1 give."""
+    observed = statistics(np.ones((draws.clusters, 1)))[0] * (1 + _TIE)
+    return sum(int((statistics(weights) > observed).sum()) for weights in draws.batches(scores)) / draws.count
+
+
 class WildBootstrap:
     """For the hypothesis that some combinations of theta, with these `gradients` and present `values`, are 0.
 
@@ -63,42 +74,33 @@ class WildBootstrap:
     """
 
     def __init__(
-        self, optimum: Optimum, codes: int, gradients: Array, values: Array, indicators: tuple[Indicators, ...]
+        self, optimum: Optimum, draws: Draws, gradients: Array, values: Array, indicators: tuple[Indicators, ...]
     ) -> None:
-        self.optimum, self.indicators = optimum, indicators
-        self.present: Positions = np.flatnonzero(group_sizes(optimum.rows, _CLUSTER, codes))
+        self.optimum, self.draws, self.indicators = optimum, draws, indicators
         # The same hypothesis, in combinations whose contrasts of the rows are orthonormal.
         roots = np.linalg.cholesky(optimum.bread)
         directions, triangle = np.linalg.qr((gradients @ roots).T)
         self.contrasts, self.gaps = roots @ directions, np.linalg.solve(triangle.T, values)
         self.unit = float(triangle[0, 0])
-        count, width = len(values) + 1, len(optimum.theta)
+        count, width, codes = len(values) + 1, len(optimum.theta), len(draws.present)
         sums = reduce_by_group(optimum.rows, (count * width, codes), partial(_add_sums, optimum, self.contrasts))
-        self.sums = sums.reshape(count, width, codes)[..., self.present]
-        self.codes = codes
+        self.sums = sums.reshape(count, width, codes)[..., draws.present]
 
-    def statistics(self, draws: Draws) -> tuple[float, Array]:
-        """The observed Wald statistic and those of the replications, without the factor that all of them share."""
-        mixture = np.append(1.0, self.gaps)
-        replicate = self._replicator(mixture, draws)
-        observed = _wald(*replicate(np.ones((draws.clusters, 1))))
-        return float(observed[0]), np.concatenate([_wald(*replicate(each)) for each in self._batches(draws)])
+    def p_value(self) -> float:
+        """That of the Wald statistic."""
+        replicate = self.replicator(np.append(1.0, self.gaps))
+        return share_above(lambda weights: _wald(*replicate(weights)), self.draws, len(self.gaps))
 
-    def p_value(self, draws: Draws) -> float:
-        """The share of replications whose statistic is above the observed one."""
-        observed, replicated = self.statistics(draws)
-        return float(np.mean(replicated > observed * (1 + _TIE)))
-
-    def inverted(self, draws: Draws, level: float) -> tuple[float, float, float]:
+    def inverted(self, level: float) -> tuple[float, float, float]:
         """For one restriction: the p-value, and the ends of the values around its estimate that are not rejected."""
-        of_residual, of_contrast = (self._replicator(mixture, draws) for mixture in np.eye(2))
+        of_residual, of_contrast = (self.replicator(mixture) for mixture in np.eye(2))
 
         def polynomials(weights: Array) -> Array:
             (a, u), (b, v) = ((value[0], scores[0]) for value, scores in (of_residual(weights), of_contrast(weights)))
             return np.array([a, b, (u * u).sum(axis=0), 2 * (u * v).sum(axis=0), (v * v).sum(axis=0)])
 
         variance = float(np.sum((self.contrasts.T @ self.sums[0]) ** 2))
-        a, b, constant, linear, square = np.hstack([polynomials(each) for each in self._batches(draws)])
+        a, b, constant, linear, square = np.hstack([polynomials(each) for each in self.draws.batches(1)])
 
         def p_value(gap: float) -> float:
             limits = (constant + gap * (linear + gap * square)) * gap**2 / variance
@@ -108,22 +110,19 @@ class WildBootstrap:
         ends = sorted(self.unit * (self.gaps[0] - _last_accepted(p_value, 1 - level, step)) for step in steps)
         return p_value(self.gaps[0]), float(ends[0]), float(ends[1])
 
-    def _batches(self, draws: Draws) -> Iterator[Array]:
-        return draws.batches(max(_MOST_ENTRIES // (draws.clusters * len(self.gaps)), 16))
-
-    def _replicator(self, mixture: Array, draws: Draws) -> Callable[[Array], tuple[Array, Array]]:
+    def replicator(self, mixture: Array) -> Callable[[Array], tuple[Array, Array]]:
         """What gives the estimates and the clusters' scores, for residuals that mix the fit's own and the contrasts."""
         sums = np.tensordot(mixture, self.sums, 1)
         own, changes = self.contrasts.T @ sums, self.optimum.bread @ sums
         crossed = self.sums[1:].transpose(0, 2, 1)
-        absorbed = self._absorber(mixture, draws)
+        absorbed = self._absorber(mixture)
 
         def replicate(weights: Array) -> tuple[Array, Array]:
             return own @ weights, own[..., None] * weights - crossed @ (changes @ weights) - absorbed(weights)
 
         return replicate
 
-    def _absorber(self, mixture: Array, draws: Draws) -> Callable[[Array], Array | float]:
+    def _absorber(self, mixture: Array) -> Callable[[Array], Array | float]:
         """What gives the part of the scores that the effects take."""
         if not self.indicators:
             return lambda weights: 0.0
@@ -140,16 +139,16 @@ class WildBootstrap:
                 pieces.append(np.array([each.T @ effects for each in tables[1:]]))
             return np.concatenate(pieces, axis=-1)
 
-        if draws.clusters > min(draws.count, np.sqrt(8 * _MOST_ENTRIES)):
+        if self.draws.clusters > min(self.draws.count, np.sqrt(8 * _MOST_ENTRIES)):
             return absorbed
-        return partial(np.matmul, absorbed(np.eye(draws.clusters)))
+        return partial(np.matmul, absorbed(np.eye(self.draws.clusters)))
 
     @cached_property
     def _effects(self) -> tuple[EffectEquations, list[Matrix], Array]:
         """The effects' equations, and for each vector its sums by level and cluster, and its sum of squares."""
-        rows = self.optimum.rows
-        squares, *tables = rows.fold(partial(_tabulate, self.optimum, self.contrasts, self.indicators, self.codes))
-        return EffectEquations(rows, self.indicators), [table[:, self.present] for table in tables], squares
+        rows, present = self.optimum.rows, self.draws.present
+        squares, *tables = rows.fold(partial(_tabulate, self.optimum, self.contrasts, self.indicators, len(present)))
+        return EffectEquations(rows, self.indicators), [table[:, present] for table in tables], squares
 
 
 def _vectors(optimum: Optimum, contrasts: Array, block: Block) -> tuple[Array, Block]:

@@ -1,7 +1,7 @@
 """What is particular to one kind of model, beside the estimates that every model has."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -11,9 +11,12 @@ import pandas as pd
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
+from glmkit.design.projection import Indicators
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
 from glmkit.inference import prediction, profile
+from glmkit.inference.combinations import Combination
+from glmkit.inference.wild import Draws
 from glmkit.report import coefficients, equations, headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Element, Row
@@ -107,6 +110,12 @@ class Details:
     def intervals(self, fit: "Fit", method: str, level: float) -> pd.DataFrame:
         """The `lower` and `upper` ends by one of the `interval_methods`."""
         raise NotImplementedError
+
+    def wild_p_value(
+        self, fit: "Fit", restrictions: Sequence[Combination], indicators: tuple[Indicators, ...], draws: Draws
+    ) -> float | None:
+        """That of the wild cluster bootstrap, or None if the one for least squares suits the model."""
+        return None
 
     def rivals(
         self, estimates: Estimates, sample: Sample | None, optimum: Optimum | None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glmkit.design.groups import group_sizes
 from glmkit.errors import GlmkitError, choose, whole_number
 from glmkit.families.absorbed import WithEffects
 from glmkit.inference.combinations import Combination
@@ -28,7 +29,8 @@ _FEW_CLUSTERS = 10
 class WildTest(Test):
     """The Wald statistic, with a p-value from `reps` replications.
 
-    For one restriction, `lower` and `upper` bound the values of its left side less its right that are not rejected.
+    For one restriction after least squares, `lower` and `upper` bound the values of its left side less its right
+    that are not rejected.
     """
 
     reps: int
@@ -79,18 +81,19 @@ def wild_test(
     indicators = predictor.effects.indicators if isinstance(predictor, WithEffects) else ()
     # Within one cluster, an effect's residuals sum to 0 whatever the weight.
     is_nested = all(effect.is_nested for effect in estimates.absorbed)
-    gradients = in_working_basis(estimates, np.array([each.gradient for each in restrictions]))
-    values = np.array([each.value for each in restrictions])
-    bootstrap = WildBootstrap(
-        fit.optimum, len(cluster.levels or ()), gradients, values, () if is_nested else indicators
-    )
-    draws = Draws(len(bootstrap.present), reps, seed, weights)
-    if len(restrictions) == 1:
-        p_value, lower, upper = bootstrap.inverted(draws, estimates.level)
-    else:
-        p_value, lower, upper = bootstrap.p_value(draws), math.nan, math.nan
+    indicators = () if is_nested else indicators
+    draws = Draws(group_sizes(fit.optimum.rows, "cluster0", len(cluster.levels or ())) > 0, reps, seed, weights)
+    p_value, lower, upper = fit.details.wild_p_value(fit, restrictions, indicators, draws), math.nan, math.nan
+    if p_value is None:
+        gradients = in_working_basis(estimates, np.array([each.gradient for each in restrictions]))
+        values = np.array([each.value for each in restrictions])
+        bootstrap = WildBootstrap(fit.optimum, draws, gradients, values, indicators)
+        if len(restrictions) == 1:
+            p_value, lower, upper = bootstrap.inverted(estimates.level)
+        else:
+            p_value = bootstrap.p_value()
     pairs = [(f"F({wald.df}, {wald.df_resid})", fixed(wald.value, 2)), ("Bootstrap Prob > F", fixed(p_value, 4))]
-    if len(restrictions) == 1:
+    if not math.isnan(lower):
         pairs.append((f"{100 * estimates.level:.10g}% conf. interval", f"[{general(lower)}, {general(upper)}]"))
     elements = [Facts(["Wild cluster bootstrap, null imposed"]), Facts(heading), aligned(pairs, 20, 10)]
     notes = Notes(_remarks(draws, cluster.title))

@@ -61,6 +61,28 @@ def test_every_set_of_signs_is_tried(effects, dense, null, weights):
     assert (test.reps, test.statistic) == (128, fit.test(hypothesis).statistic)
 
 
+@pytest.mark.parametrize(("effects", "dense"), [("", ""), ("| state + year", "+ C(state) + C(year)")])
+def test_after_2sls_both_stages_are_drawn_again(effects, dense):
+    df = DF.assign(p=DF.d + DF.w + DF.y / 2 + np.sin(np.arange(len(DF))))
+    roots = np.sqrt(df.x.to_numpy())[:, None]
+    held, z, outcomes = (patsy.dmatrix(side, df) * roots for side in [f"x {dense}", f"x {dense} + d + w", "0 + y + p"])
+    (y, p), members = outcomes.T, pd.get_dummies(df.state).to_numpy(float)
+    u = y - 0.2 * p - held @ np.linalg.lstsq(held, y - 0.2 * p)[0]
+    v = p - z @ np.linalg.lstsq(np.column_stack([z, u]), p)[0][:-1]
+    projection = z @ np.linalg.pinv(z)
+
+    def squared_t(signs):
+        column = p - v + v * signs
+        response, x = y - 0.2 * (p - column) - u + u * signs, np.column_stack([held, column])
+        inverse = np.linalg.pinv(projection @ x)
+        b = inverse @ response
+        return (b[-1] - 0.2) ** 2 / np.sum((inverse[-1] * (response - x @ b) @ members) ** 2)
+
+    replicated = [squared_t(members @ each) for each in itertools.product([-1, 1], repeat=7)]
+    fit = df.regress(f"y ~ x {effects} | p ~ d + w", cluster="state", weights="x")
+    assert 0 < fit.test("2 * p = 0.4", method="wild").p_value == np.mean(replicated > squared_t(1) * (1 + 1e-8))
+
+
 def test_the_interval_holds_the_values_that_are_not_rejected():
     fit = gk.ols("y ~ d + x | state + year", DF, cluster="state")
     test = fit.test("-2 * d", method="wild")
@@ -93,7 +115,8 @@ def test_dask_gives_the_same():
         ("y ~ d", {"cluster": ["state", "year"]}, "d", "has two"),
         ("y ~ d + x", {"cluster": "state"}, "d / x = 1", "linear"),
         ("w ~ d", {"cluster": "state", "family": "poisson"}, "d", "least squares"),
-        ("y ~ 1 | d ~ year", {"cluster": "state"}, "d", "anderson-rubin"),
+        ("y ~ x | d ~ year", {"cluster": "state"}, "x", "the one endogenous column"),
+        ("y ~ x | d ~ year", {"cluster": "state", "method": "liml"}, "d", "2SLS"),
     ],
 )
 def test_it_is_refused_where_it_does_not_apply(formula, options, hypothesis, reason):

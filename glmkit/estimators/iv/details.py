@@ -9,12 +9,16 @@ import pandas as pd
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
+from glmkit.design.projection import Indicators
 from glmkit.errors import GlmkitError, listing
 from glmkit.estimators.iv import hypotheses
 from glmkit.estimators.iv.anderson_rubin import confidence_set
 from glmkit.estimators.iv.first_stage import first_stages
 from glmkit.estimators.iv.system import System
+from glmkit.estimators.iv.wild import wild_p_value
+from glmkit.inference.combinations import Combination
 from glmkit.inference.hypotheses import Statistic
+from glmkit.inference.wild import Draws
 from glmkit.report import headers
 from glmkit.report.captions import Caption, captions
 from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
@@ -134,7 +138,7 @@ class InstrumentDetails(Details):
         names = ["statistic", "df", "df_resid", "p_value", "partial_rsquared"]
         frame = Frame(figures, pd.Index(self.endogenous, name="term"), names)
         rows = [
-            Row(name, [fixed(value, 2), count(df), count(df_resid), fixed(p_value, 4), fixed(share, 4)])
+            Row(name, [fixed(value, 2), count(df), count(df_resid or 0), fixed(p_value, 4), fixed(share, 4)])
             for name, (value, df, df_resid, p_value, share) in zip(self.endogenous, figures, strict=True)
         ]
         grid = Grid(
@@ -158,6 +162,21 @@ class InstrumentDetails(Details):
         if np.isnan(test.value):
             raise GlmkitError("There are too few rows or clusters to test the endogeneity of these columns.")
         return Test.of(test, ["Test of endogeneity", f"H0: Exogenous {' '.join(self.endogenous)}"], "Wu-Hausman ")
+
+    def wild_p_value(
+        self, fit: Fit, restrictions: Sequence[Combination], indicators: tuple[Indicators, ...], draws: Draws
+    ) -> float:
+        restriction, names = restrictions[0], list(fit.estimates.by_term)
+        tested = [names[j] for j in np.flatnonzero(np.any([each.gradient for each in restrictions], axis=0))]
+        if self.method != "2sls" or len(tested) > 1 or tuple(tested) != self.endogenous:
+            raise GlmkitError(
+                "After iv, method='wild' tests the coefficient of the one endogenous column in 2SLS, and nothing else. "
+                "Use method='wald', or fit with vce='bootstrap' and cluster=."
+            )
+        optimum = _optimum(fit)
+        return wild_p_value(
+            optimum.system, optimum.residual, restriction.value / restriction.gradient.sum(), indicators, draws
+        )
 
     def intervals(self, fit: Fit, method: str, level: float) -> pd.DataFrame:
         """Anderson and Rubin's set, as the least interval that holds it. `attrs["pieces"]` lists its parts."""

@@ -29,13 +29,7 @@ _WEAK = 10
 _NOT_LEAST_SQUARES = "{name} assumes that the regressors are exogenous. After iv, use weak_instruments() and overid()."
 _REFUSALS = dict.fromkeys(
     ["hettest", "white", "ovtest", "bgodfrey", "dwatson", "normality", "influence", "diagnose"], _NOT_LEAST_SQUARES
-) | {
-    "method='profile'": "iv has no likelihood to profile. Use method='anderson-rubin'.",
-    "method='wild'": (
-        "method='wild' holds the regressors fixed, which endogenous ones are not. Use conf_int(method="
-        "'anderson-rubin'), or test the instruments with method='wild' in a regression of the response on them."
-    ),
-}
+) | {"method='profile'": "iv has no likelihood to profile. Use method='anderson-rubin'."}
 
 
 @register(

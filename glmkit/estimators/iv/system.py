@@ -84,6 +84,11 @@ class System:
         """That of a regression on these rows with `count` coefficients, of which effects replace the intercept."""
         return self.sample.nobs - count - (self.within.absorption.df_absorbed - 1 if self.within else 0)
 
+    def regression(self, regressors: Array, residual: Array) -> Optimum:
+        """What inference needs of a regression on orthonormal regressors, from their coordinates and the residual's."""
+        predictor, width = _Combined(self.axes @ regressors, self.axes @ residual), regressors.shape[1]
+        return Optimum(self.rows, predictor, _residual_as_score, np.zeros(width), np.eye(width))
+
     def sampling(
         self,
         scores: Array,
@@ -100,8 +105,8 @@ class System:
         df = self.df_resid(count)
         squares = residual @ residual
         variance = squares / (df if small else self.sample.nobs) if df > 0 else np.nan
-        predictor, theta = _Combined(self.axes @ scores, self.axes @ residual), np.zeros(len(bread))
-        optimum = Optimum(self.rows, predictor, _residual_as_score, theta, bread, variance, count, small_sample=small)
+        optimum = self.regression(scores, residual)
+        optimum = replace(optimum, bread=bread, dispersion=variance, lost_df=count, small_sample=small)
         optimum = self.within.adjusted(optimum) if self.within else optimum
         return covariance(self.sample, optimum, self.options, df if small else None, partial(self._refitted, refit))
 
