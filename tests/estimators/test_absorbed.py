@@ -108,7 +108,7 @@ def test_options_mean_what_they_do_with_factors(formula, options):
 def test_what_follows_a_fit_counts_the_effects(response, model):
     fit, dense = (DF.regress(f"{response} ~ x * z {rest}", model=model) for rest in ["| a + b", "+ C(a) + C(b)"])
     assert_allclose(fit.influence(), dense.influence(), rtol=1e-5)
-    ours, theirs = fit.margins(), dense.margins(SLOPES)
+    ours, theirs = fit.margins(), dense.margins().loc[SLOPES]
     assert_allclose(ours["estimate"], theirs["estimate"], rtol=1e-6)
     assert_allclose(ours["std_error"], theirs["std_error"], rtol=1e-6 if model == "ols" else 0.02)
     small = DF.regress(f"{response} ~ x | a", model=model)

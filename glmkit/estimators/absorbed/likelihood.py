@@ -53,6 +53,15 @@ class Regression(NamedTuple):
     squares: Array  # of the working columns, and last of the vector
     equations: EffectEquations
 
+    def next_tolerance(self, of_step: float) -> float:
+        """How exactly to fit the columns beside a step. Their error is multiplied by the step, until the last one."""
+        is_last = of_step <= _FINE
+        if is_last and not self.basis.mask.all():
+            # The omitted columns decide which rows can be predicted.
+            return TOLERANCE
+        within = np.sqrt(self.squares[1:-1]) / self.columns.spreads[self.basis.kept[1:]]
+        return float(max(within.min(initial=1.0) * (1e-8 if is_last else np.sqrt(of_step)), TOLERANCE))
+
 
 class Solution(NamedTuple):
     """The maximum: the `last` step's regression, the whole `theta` and `effects`, and each row's `eta` and weight."""
@@ -109,9 +118,7 @@ class AbsorbedNewton:
         equations = EffectEquations(weighted, self.indicators, like=previous and previous.equations)
         start = previous and np.pad(previous.columns.coefficients, ((0, 1), (0, 0)))
         both = Rows(weighted.parts, info.with_response, Basis.shifted(np.append(shift, 0.0)), weighted.size)
-        # The first fit of the columns decides their rank, and any omitted ones decide which rows can be predicted.
-        is_exact = previous is None or (len(previous.basis.kept) < info.width and tolerance <= _FINE)
-        of_columns = TOLERANCE if is_exact else max(tolerance, _FINE)
+        of_columns = previous.next_tolerance(tolerance) if previous else TOLERANCE
         fits = project(both, equations, start, np.append(np.full(info.width, of_columns), tolerance))[0]
         columns, net = (
             fits.leading(info.width),
