@@ -134,8 +134,13 @@ def read(variables: Mapping[str, Variable], table: Table, strict: bool = False) 
             excluded = union(excluded, rows)
 
     drop(Cause("subset"), None if table.chosen is None else ~table.chosen)
+    groups: dict[Node, Value] = {}
     for key, variable in variables.items():
-        value = variable.read(table)
+        if variable.kind == "group" and not variable.declared and isinstance(variable.expression, Column):
+            # An id is often both an effect and the cluster, and is slow to encode.
+            value = groups[variable.expression] = groups.get(variable.expression) or variable.read(table)
+        else:
+            value = variable.read(table)
         data[key] = value.data
         if value.missing is not None:
             for cause, rows in _causes(variable, value.missing, table):

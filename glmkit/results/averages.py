@@ -71,6 +71,8 @@ class Averages:
     ) -> "Margins":
         """The `columns` as a frame that prints under a heading, with `title` over its estimates."""
         estimates, notes = fit.estimates, list(notes)
+        if estimates.absorbed:
+            notes.append("the standard errors take the absorbed effects as known, apart from their mean.")
         errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df, "Delta-method")
         grid = outputs.estimates_grid(columns, self.captions, errors, level, "", title)
         if not estimates.has_covariance:

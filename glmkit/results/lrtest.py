@@ -12,6 +12,7 @@ from glmkit.core.estimates import Estimates
 from glmkit.core.keywords import checks_arguments
 from glmkit.design.rows import Part, Rows
 from glmkit.errors import GlmkitError
+from glmkit.families.absorbed import WithEffects
 from glmkit.inference import prediction
 from glmkit.inference.hypotheses import Statistic
 from glmkit.report.elements import Facts
@@ -19,6 +20,7 @@ from glmkit.report.numbers import fixed
 from glmkit.report.outputs import Test, aligned
 from glmkit.results.fit import Fit
 from glmkit.solvers.least_squares import least_squares
+from glmkit.solvers.projecting import net_of_effects
 
 
 @checks_arguments
@@ -144,7 +146,10 @@ def _is_outside_span(small: Fit, big: Fit) -> bool:
     if not (theirs.width and ours.parts.in_memory and theirs.parts.in_memory and ours.mask("").equals(theirs.mask(""))):
         return False
     inner, outer = (_first_predictor(fit.estimates, rows) for fit, rows in [(small, ours), (big, theirs)])
-    solution = least_squares(theirs.with_vector("y", inner - outer, "lrtest"))
+    rows = theirs.with_vector("y", inner - outer, "lrtest")
+    if isinstance(predictor := big.estimates.predictor, WithEffects):
+        rows = net_of_effects(rows, predictor.effects.indicators)
+    solution = least_squares(rows)
     return bool(solution.ssr > 1e-10 * solution.gram[-1, -1] + 1e-20 * (outer @ outer))
 
 

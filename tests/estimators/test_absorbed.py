@@ -262,7 +262,7 @@ def test_refusals(formula, options, message):
 
 def test_fits_by_group_and_a_fit_with_no_regressor():
     assert_allclose(
-        DF.groupby("c").regress("y ~ x | a").params.loc[1], gk.ols("y ~ x | a", DF[DF.c == 1]).params, rtol=1e-10
+        DF.groupby("c").regress("y ~ x | a").fits[1].params, gk.ols("y ~ x | a", DF[DF.c == 1]).params, rtol=1e-10
     )
     fit = gk.ols("y ~ 1 | a", DF)
     assert_allclose(fit.fixed_effects["a"], DF.groupby("a").y.mean())
