@@ -1,5 +1,7 @@
 """Ordered, censored, conditional and zero-inflated models, with standard errors, beside R and statsmodels."""
 
+import warnings
+
 import numpy as np
 from harness import R, close, compare, frame, heading
 from statsmodels.discrete.conditional_models import ConditionalLogit
@@ -104,6 +106,7 @@ def small():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     heading()
     small()
     large(100_000)

@@ -196,9 +196,9 @@ def _with_variation(sample: Sample) -> tuple[Sample, ConditionalDetails, float]:
     if not varies.any():
         raise DataError(f"{name} does not vary within any group of {title}, so there is nothing to explain.")
     copies = weights if sample.counts_weights else np.ones(len(sizes))
-    details = ConditionalDetails(round(copies @ varies), round(copies @ ~varies))
+    details = ConditionalDetails(round(copies[varies].sum()), round(copies[~varies].sum()))
     if details.n_groups_dropped:
-        observations = counted(round(copies @ (sizes * ~varies)), "observation")
+        observations = counted(round((copies * sizes)[~varies].sum()), "observation")
         lost = f"{counted(details.n_groups_dropped, 'group')} ({observations})"
         rows = sample.rows.at(np.flatnonzero(varies[codes]), _PURPOSE)
         sample = sample.restricted(rows, f"{lost} dropped because {name} does not vary in them.")

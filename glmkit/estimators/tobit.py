@@ -100,7 +100,7 @@ def tobit(call: ModelCall, lower: float | ColumnLike | None = None, upper: float
     """
     if lower is None and upper is None:
         raise GlmkitError("tobit needs the limit at which the response is censored: lower=, upper= or both.")
-    given = {"lower": lower, "upper": upper}
+    given: dict[str, object] = {"lower": lower, "upper": upper}
     numbers = {side: _number(side, limit) for side, limit in given.items() if isinstance(limit, Real | np.bool_)}
     model = Censored(**numbers)
     if not model.lower < model.upper:

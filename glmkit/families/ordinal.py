@@ -96,7 +96,7 @@ class _Reparametrised:
         return self.matrix.T @ self.whole.tdot(r)
 
     def gram(self, weights: Array | None = None) -> Array:
-        return self.matrix.T @ self.whole.gram(weights) @ self.matrix
+        return np.asarray(self.matrix.T @ self.whole.gram(weights) @ self.matrix)
 
     def quadratic(self, matrix: Array) -> Array:
         return self.whole.quadratic(self.matrix @ matrix @ self.matrix.T)

@@ -58,7 +58,8 @@ class WithZeros(Predictor):
 
     def _of_counts(self, eta: Array, block: Block) -> Derivatives:
         if self.dispersed:
-            return JointLikelihood(Log())(eta[_COUNT], block)
+            # An alpha that underflowed would give a false value.
+            return JointLikelihood(Log())(np.maximum(eta[_COUNT], [[-np.inf], [-200.0]]), block)
         mean = np.exp(eta[0])
         return Derivatives(block.y * eta[0] - mean, (block.y - mean)[None], mean[None, None])
 

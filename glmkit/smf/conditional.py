@@ -1,6 +1,6 @@
 """statsmodels' conditional logit, which has coefficients and their tests but no predictions."""
 
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ class ConditionalResults(Results):
 class ConditionalModel(Model):
     """Its design has no intercept, whatever the formula says."""
 
-    def fit(self, **options: object) -> Results:  # type: ignore[override]
+    def fit(self, **options: object) -> Results:
         """Fit it. statsmodels ignores any cov_type here, so one is refused."""
         if options.get("cov_type", "nonrobust") != "nonrobust":
             raise GlmkitError("statsmodels' conditional logit has no cov_type. Use gk.clogit(..., vce='robust').")
@@ -50,5 +50,5 @@ def conditional_logit(
         raise GlmkitError("conditional_logit needs groups=, a column's name or a label for each row.")
     model = ConditionalModel.of("clogit", formula, data, subset, options)
     if isinstance(groups, pd.Series) and subset is not None:
-        groups = groups.loc[subset]
+        groups = groups.loc[cast(pd.Index, subset)]
     return model.using(group=groups if isinstance(groups, str) else np.asarray(groups))

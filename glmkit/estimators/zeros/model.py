@@ -19,7 +19,7 @@ from glmkit.errors import DataError, GlmkitError, choose, listing
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.details import alpha_sections
 from glmkit.estimators.glm.sampling import checked_response
-from glmkit.estimators.zeros.boundaries import maximum_of
+from glmkit.estimators.zeros.boundaries import highest_maximum
 from glmkit.estimators.zeros.search import Search
 from glmkit.families.distributions import log_factorial
 from glmkit.families.zeros import WithZeros
@@ -171,12 +171,11 @@ def hurdle(
 def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapping[str, object]) -> Result:
     sample = call.sample(auxiliary=offsets, designs={"zero": zero}, estimates_dispersion=False, likelihood=True)
     sample, n_zeros, log_factorials = _checked(sample, model)
-    zeros = ConditionedDesign.of(replace(sample, rows=sample.rows.design("zero")))
-    if not zeros.rows.width:
+    zeros = ConditionedDesign.of(replace(sample, rows=own)) if (own := sample.rows.design("zero")).width else None
+    if not zeros or not zeros.rows.width:
         raise GlmkitError(f"zero={zero!r} has no coefficient to estimate. Use zero='1' for a constant.")
     search = Search.of(sample.design.response.name, ConditionedDesign.of(sample), zeros)
-    best = search.best(model)
-    maximum, infinite = maximum_of(search, best)
+    best, maximum, infinite = highest_maximum(search, model)
     fitted, rows = best.model, search.count.rows
     theta = maximum.optimum.theta
 
@@ -198,7 +197,7 @@ def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapp
         _spec(title, model),
         Statistics(llf=maximum.value - log_factorials, df_model=len(slopes)),
         refit=maximum.refit,
-        notes=notes,
+        notes=[*notes, *maximum.notes],
         empty=empty,
         coefficients=[Coefficient(equation, term) for equation, info in designs.items() for term in info.names],
         bases=bases,

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -29,20 +30,23 @@ from glmkit.solvers.likelihood import ConditionedDesign, with_ridge
 from glmkit.solvers.newton import Criterion, OptimizeResult, SummedCriterion, newton, quick_newton
 
 # The ridge, as a share of the information of one row.
-_RIDGE = 0.02
+_RIDGE = 0.01
 # A lead of this much in the rough log likelihood is decisive.
 _DECISIVE = 25.0
 # A gain below this does not justify leaving a boundary.
 _NEGLIGIBLE = 1e-7
 # The most columns of the zero equation that get starts of their own.
 _MOST_COLUMNS = 8
+# The intercept and the standardised slope of those starts: a gradual rise, and a steep one far out.
+_ENDS = ((-4.0, 3.0), (-12.0, 6.0))
 
 
 class Candidate(NamedTuple):
-    """Where the iterations ended for one variety of the model."""
+    """Where the iterations ended for one variety of the model, and whether they began at a `remote` start."""
 
     model: WithZeros
     result: OptimizeResult
+    remote: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,15 +75,14 @@ class Search:
     def criterion(self, model: WithZeros) -> SummedCriterion:
         return SummedCriterion(self.count.rows, model, model)
 
-    def best(self, model: WithZeros, thorough: bool = True) -> Candidate:
-        """The highest candidate. It is not a regular maximum if the likelihood is highest at infinity."""
+    def candidates(self, model: WithZeros, thorough: bool = True) -> list[Candidate]:
+        """The ends on all the rows. The highest is not a regular maximum if the likelihood is highest at infinity."""
         rough = self._proposals(model, thorough)
-        highest = max(each.result.value for each in rough)
-        close = [each for each in rough if each.result.value > highest - _DECISIVE * self.count.mean_weight]
-        best = self._highest([candidate for each in close for candidate in self._finished(each)])
-        if len(close) < len(rough) and not self.parameters(best.model).is_regular(best.result):
-            return self._highest([candidate for each in rough for candidate in self._finished(each)])
-        return best
+        floor = max(each.result.value for each in rough if not each.remote) - _DECISIVE * self.count.mean_weight
+        ends = [end for each in rough if each.result.value > floor for end in self._finished(each)]
+        if ends and self.parameters((best := self.highest(ends)).model).is_regular(best.result):
+            return ends
+        return ends + [end for each in rough if not each.result.value > floor for end in self._finished(each)]
 
     def null_value(self, model: WithZeros, full: Candidate) -> float:
         """The maximum when the count equation has an intercept alone. The `full` fit mostly gives a start near it."""
@@ -95,14 +98,14 @@ class Search:
                 result = quick_newton(null.criterion(model), start, parameters.units, tolerance=1e-6)
             if parameters.is_regular(result):
                 return result.value
-        return null.best(model, thorough=False).result.value
+        return null.highest(null.candidates(model, thorough=False)).result.value
 
-    def _highest(self, candidates: list[Candidate]) -> Candidate:
+    def highest(self, candidates: list[Candidate]) -> Candidate:
         """Of those that tie, the one with fewest parameters, and then one that converged."""
         values = np.nan_to_num([each.result.value for each in candidates], nan=-np.inf, neginf=-np.inf)
         floor = values.max() - _NEGLIGIBLE * self.count.mean_weight - 1e-13 * abs(values.max())
         tied = [each for each, value in zip(candidates, values, strict=True) if value >= floor]
-        return min(tied, key=lambda each: (len(each.result.theta), each.result.bread is None))
+        return min(tied, key=lambda each: (len(each.result.theta), each.result.bread is None, each.remote))
 
     @property
     def _few_rows(self) -> Rows:
@@ -121,10 +124,9 @@ class Search:
         ends = [self._rough(model, start) for start in starts]
         lead = max(each.result.value for each in ends) - uninflated.result.value
         if thorough and (lead < _DECISIVE * self.count.mean_weight or len(self._distinct(ends)) > 1):
-            counts = np.split(uninflated.result.theta, [len(beta)])
-            ends += [
-                self._rough(model, np.concatenate([counts[0], other, counts[1]])) for other in self._other_logits()
-            ]
+            beta, alpha = np.split(uninflated.result.theta, [len(beta)])
+            others = (np.concatenate([beta, other, alpha]) for other in self._other_logits())
+            ends += [self._rough(model, start)._replace(remote=True) for start in others]
         return [uninflated, *self._distinct(ends)]
 
     def _other_logits(self) -> Iterator[Array]:
@@ -132,9 +134,9 @@ class Search:
         units = self.zero.units
         slopes = np.arange(self.zero.rows.info.has_intercept, len(units))
         for column in slopes[np.argsort(-np.abs(self._logit / units)[slopes])][:_MOST_COLUMNS]:
-            for sign in (-1, 1):
-                gamma = self._constant(-4.0)
-                gamma[column] += 3 * sign * units[column]
+            for (logit, slope), sign in product(_ENDS, (-1, 1)):
+                gamma = self._constant(logit)
+                gamma[column] += sign * slope * units[column]
                 yield gamma
 
     def _constant(self, logit: float) -> Array:
@@ -172,13 +174,13 @@ class Search:
         return newton(with_ridge(criterion, start, self._ridge(units)), start, units, steps=8, tolerance=0.1).theta
 
     def _ridge(self, units: Array) -> Array:
-        return _RIDGE * self.count.mean_weight / units**2
+        return np.asarray(_RIDGE * self.count.mean_weight / units**2)
 
     def _rough(self, model: WithZeros, start: Array) -> Candidate:
         """The ridge pulls every start of a model towards the same point, so that their ends can be compared."""
         units, centre = self.parameters(model).units, start
         if model.inflated:
-            centre = np.concatenate([self._poisson.result.theta, self._constant(0.0), np.zeros(int(model.dispersed))])
+            centre = np.concatenate([self._poisson.result.theta, self._constant(-3.0), np.zeros(int(model.dispersed))])
         criterion = with_ridge(SummedCriterion(self._few_rows, model, model), centre, self._ridge(units))
         return Candidate(model, _roughly(criterion, start, units))
 
@@ -192,7 +194,7 @@ class Search:
 
     def _finished(self, rough: Candidate) -> list[Candidate]:
         """The candidate on all the rows and, if its alpha is small or does not converge, the same without alpha."""
-        model, (theta, _, bread, step) = rough
+        model, (theta, _, bread, step), remote = rough
         parameters, criterion = self.parameters(model), self.criterion(model)
         rough_bread = None
         if bread is not None:
@@ -201,9 +203,11 @@ class Search:
         result = quick_newton(criterion, theta, parameters.units, rough_bread=rough_bread)
         result = parameters.continued(criterion, result)
         if not model.dispersed or (parameters.is_regular(result) and result.theta[-1] > math.log(1e-4)):
-            return [Candidate(model, result)]
-        poisson = Candidate(replace(model, dispersed=False), OptimizeResult(theta[:-1], math.nan, None, step[:-1]))
-        return [Candidate(model, result), *self._finished(poisson)]
+            return [Candidate(model, result, remote)]
+        poisson = Candidate(
+            replace(model, dispersed=False), OptimizeResult(theta[:-1], math.nan, None, step[:-1]), remote
+        )
+        return [Candidate(model, result, remote), *self._finished(poisson)]
 
 
 def _roughly(criterion: Criterion, start: Array, units: Array) -> OptimizeResult:
