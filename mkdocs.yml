@@ -28,6 +28,7 @@ nav:
   - formulas.md
   - Models:
       - models.md
+      - likelihoods.md
       - iv.md
       - nonlinear.md
       - piecewise.md
