@@ -21,8 +21,8 @@ from glmkit.report.elements import Element, Facts
 from glmkit.report.numbers import general
 from glmkit.results.absorbed import reghdfe_header
 from glmkit.results.building import build_estimates, omissions, with_f_test
-from glmkit.results.constraints import least_squares_restated
 from glmkit.results.details import Details
+from glmkit.results.fit import Fit
 from glmkit.results.result import Result
 from glmkit.saving.vocabulary import save_as
 from glmkit.solvers.contract import Linear, Optimum, squared_error
@@ -46,10 +46,18 @@ class LinearDetails(Details):
 save_as("ols details", LinearDetails)
 
 
+def _restated(fit: Fit, optimum: Optimum, loss: float, count: int) -> tuple[Statistics, Details]:
+    """The statistics under `count` constraints, which add twice the `loss` to the sum of squares."""
+    before, sample = fit.estimates.statistics, fit.estimation_sample
+    ssr, rank = (before.ssr or 0.0) + 2 * max(loss, 0.0), len(optimum.theta) - count
+    statistics = sums_of_squares(ssr, before.tss or math.nan, sample.nobs, rank, optimum.rows.info.has_intercept)
+    return statistics._replace(llf=normal_log_likelihood(ssr, sample)), fit.details
+
+
 @register(
     route=Route(1000, "any other response", lambda request: True),
     details=LinearDetails,
-    constrained=least_squares_restated,
+    constrained=_restated,
     by_group=ols_by_group,
 )
 def ols(call: ModelCall) -> Result:

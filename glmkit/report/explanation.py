@@ -284,7 +284,8 @@ def _quality(estimates: Estimates, alpha: float) -> list[str]:
     if overall is None and estimates.errors.model_based:
         overall = statistics.llr_pvalue
     if overall is not None and not math.isnan(overall):
-        lines.append(f"Together, the regressors are {_verdict(overall, alpha)} ({_p(overall)}).")
+        tested = "the regressors whose coefficients are not fixed" if estimates.spec.constraints else "the regressors"
+        lines.append(f"Together, {tested} are {_verdict(overall, alpha)} ({_p(overall)}).")
     if estimates.spec.link != "identity" and not estimates.spec.outcomes:
         lines.append(f"For differences in the units of {y}, use margins().")
     if not estimates.has_covariance:

@@ -14,7 +14,7 @@ from glmkit.arrays import Array, Mask
 from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Ancillary, Estimates, expand
 from glmkit.core.spec import Constraints
-from glmkit.core.statistics import Statistics, sums_of_squares
+from glmkit.core.statistics import Statistics
 from glmkit.design.rows import Rows
 from glmkit.errors import FormulaError, GlmkitError
 from glmkit.inference import hypotheses
@@ -39,16 +39,6 @@ NEED_FREE_COEFFICIENTS = (
     "method='wild'",
 )
 _NOT_FREE = "{name} takes every coefficient to be free. Use test(), or fit the model without constraints=."
-
-
-def least_squares_restated(fit: Fit, optimum: Optimum, loss: float, count: int) -> tuple[Statistics, Details]:
-    """The `Restate` of least squares."""
-    before, sample = fit.estimates.statistics, fit.estimation_sample
-    ssr, rank = (before.ssr or 0.0) + 2 * max(loss, 0.0), len(optimum.theta) - count
-    statistics = sums_of_squares(ssr, before.tss or math.nan, sample.nobs, rank, optimum.rows.info.has_intercept)
-    if not before.ssr:
-        raise GlmkitError("The fit without constraints is exact, so it has no errors to compare them with.")
-    return statistics._replace(llf=before.llf - sample.nobs / 2 * math.log(ssr / before.ssr)), fit.details
 
 
 def likelihood_restated(fit: Fit, optimum: Optimum, loss: float, count: int) -> tuple[Statistics, Details]:
@@ -102,7 +92,8 @@ def constrained(call: ModelCall, given: object, estimator: Callable[[ModelCall],
         replace(free.spec, constraints=constraints, refusals=refusals),
         statistics._replace(wald_chi2=math.nan, llnull=None, llr=None, llr_pvalue=None, prsquared=None),
         refit=refit,
-        notes=[*call.notes, *free.notes],
+        # What is said of an exact fit no longer holds.
+        notes=[*call.notes, *(sample.notes if free.statistics.ssr == 0 else free.notes)],
         empty=free.empty,
         coefficients=free.coefficients,
         bases=free.bases,

@@ -74,6 +74,12 @@ def test_every_coefficient_may_be_fixed_and_a_repeated_constraint_counts_once():
     assert "Constrained linear regression" in str(fit)
 
 
+def test_a_fit_that_is_exact_without_constraints_has_errors_under_them():
+    fit = gk.ols("I(2 * x + z) ~ x + z", DATA, constraints="x = 1")
+    assert_allclose(fit.bse.drop("x"), gk.ols("I(x + z) ~ z", DATA).bse)
+    assert not fit.notes
+
+
 def test_a_value_far_from_the_estimate_is_reached():
     fit = gk.logit("yes ~ x + z", DATA, constraints="x = 30")
     assert_allclose(fit.params.drop("x"), gk.logit("yes ~ z", DATA, offset="30 * x").params, rtol=1e-6)

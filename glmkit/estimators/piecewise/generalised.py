@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmkit.core.call import ModelCall
-from glmkit.errors import ConvergenceError
+from glmkit.errors import ConvergenceError, SeparationError
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.constraints import glm_under_constraints
 from glmkit.estimators.glm.fitting import fit_generalised
@@ -46,7 +46,13 @@ def placed_with_alpha(
 def solve_generalised(call: ModelCall, data: GLMSample, ordered: SortedSample, breaks: Breaks) -> tuple[Solved, Result]:
     """The fit with the breaks held where they are, and the same as a result of `glm`."""
     sample = broken(ordered.sample, ordered.plan, breaks.points)
-    fit = fit_generalised(call.without_errors(), data._replace(sample=sample), "Piecewise GLM", general=True)
+    try:
+        fit = fit_generalised(call.without_errors(), data._replace(sample=sample), "Piecewise GLM", general=True)
+    except SeparationError as error:
+        raise SeparationError(
+            f"The segments in {ordered.by} predict {sample.design.response.name} perfectly in every row, so no finite "
+            "estimates exist. Use fewer terms or breaks."
+        ) from error
     estimates, optimum = fit.estimates, fit.optimum
     rows, notes = optimum.rows, list(estimates.notes[len(fit.estimation_sample.notes) :])
     solved = Solved(fit.estimation_sample, optimum, 0.0, rows.info.names, rows.basis, estimates.params, notes)

@@ -63,7 +63,7 @@ class Reweighted:
     def starts(self, count: int) -> Array:
         """A batch of candidates from which to descend: the best of a grid, and the best about the unbroken fit."""
         cuts = self.axis.between(0, self.axis.end)
-        most = max((EXHAUSTIVE if count > 1 else _GRID) // len(self.x), _LEAST_GRID)
+        most = max((EXHAUSTIVE if count == 2 else _GRID) // len(self.x), _LEAST_GRID)
         size = max(size for size in range(count, 2000) if math.comb(size, count) <= min(most, 20_000))
         places = cuts[np.unique(np.linspace(0, len(cuts) - 1, size + 2)[1:-1].round().astype(np.intp))]
         grid = np.array(list(combinations(places, count)), np.intp).reshape(-1, count).T
