@@ -90,8 +90,8 @@ def test_likelihood_ratios(rats, sleep):
 
 
 def test_profile_intervals(sleep):
-    # confint(m), as printed by Bates and others (2015), "Fitting linear mixed-effects models using lme4"
-    assert_allclose(sleep.conf_int(method="profile"), [[237.68, 265.13], [7.3587, 13.576]], rtol=5e-5)
+    # confint(m, parm = "beta_")
+    assert_allclose(sleep.conf_int(method="profile"), [[237.680696, 265.129515], [7.3586533, 13.575919]], rtol=1e-5)
 
 
 def test_the_table_and_the_intervals_of_the_variances(sleep):
@@ -108,7 +108,7 @@ def test_the_intraclass_correlation():
     school, room, judge, residual = fit.variance_components()["estimate"]
     expected = np.array([school, school + room, judge]) / (school + room + judge + residual)
     assert_allclose(fit.icc()["estimate"], expected)
-    # In a balanced layout its variance by ML is 2 (1 - r)^2 (1 + (n - 1) r)^2 / (n (n - 1) groups): Donner and Koval.
+    # In a balanced layout its variance by ML is 2 (1 - r)^2 (1 + (n - 1) r)^2 / (n (n - 1) groups).
     r, std_error = gk.mixed("Reaction ~ 1 + (1 | Subject)", SLEEP, reml=False).icc().iloc[0, :2]
     assert_allclose(std_error**2, 2 * (1 - r) ** 2 * (1 + 9 * r) ** 2 / (10 * 9 * 18), rtol=1e-6)
 

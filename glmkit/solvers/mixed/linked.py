@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 
 from glmkit import limits
 from glmkit.arrays import Array, Positions
 from glmkit.errors import DataError
-from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.mixed.products import CrossProducts
 
 DenseOrSparse: TypeAlias = Any
@@ -59,9 +59,12 @@ class LinkedSets:
         """The inverse of the identity plus the matrix, which may be overwritten, and the sum's log determinant."""
         if not self.batches:
             matrix.flat[:: len(matrix) + 1] += 1
-            if (lower := cholesky(matrix)) is None:
+            # On one thread: BLAS's own wait for each other by spinning, which is very slow beside a busy process.
+            lower, failed = lapack.dpotrf(matrix, lower=1)
+            if failed:
                 raise np.linalg.LinAlgError
-            return inverse(lower), 2 * float(np.log(lower.diagonal()).sum())
+            half = lapack.dpotri(lower, lower=1)[0]
+            return half + np.tril(half, -1).T, 2 * float(np.log(lower.diagonal()).sum())
         values: list[Array] = []
         places: list[Positions] = []
         log_determinant = 0.0
