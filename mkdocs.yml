@@ -30,6 +30,7 @@ nav:
       - models.md
       - likelihoods.md
       - iv.md
+      - mixed.md
       - nonlinear.md
       - piecewise.md
       - robust.md
