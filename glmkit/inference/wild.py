@@ -139,9 +139,16 @@ class WildBootstrap:
                 pieces.append(np.array([each.T @ effects for each in tables[1:]]))
             return np.concatenate(pieces, axis=-1)
 
-        if self.draws.clusters > min(self.draws.count, np.sqrt(8 * _MOST_ENTRIES)):
+        # A level within one cluster has a sum of 0. The weights matter only through the sums of the other levels.
+        shared = np.flatnonzero(np.diff(tables[0].indptr) > 1)
+        clusters, rank = self.draws.clusters, min(len(shared), self.draws.clusters)
+        if not rank:
+            return lambda weights: 0.0
+        if rank > self.draws.count or rank * clusters > 32 * _MOST_ENTRIES:
             return absorbed
-        return partial(np.matmul, absorbed(np.eye(self.draws.clusters)))
+        basis = np.linalg.qr(table[shared].toarray().T)[0] if rank < clusters else np.eye(clusters)
+        images = absorbed(basis)
+        return lambda weights: images @ (basis.T @ weights)
 
     @cached_property
     def _effects(self) -> tuple[EffectEquations, list[Matrix], Array]:

@@ -106,5 +106,6 @@ def _remarks(draws: Draws, title: str) -> list[str]:
         return [f"{count(draws.count)} replications, with {draws.weights.title()} weights for {clusters}."]
     remarks = [f"All {count(draws.count)} sets of signs for {clusters}."]
     if draws.clusters < _FEW_CLUSTERS:
-        remarks.append(f"The p-value moves in steps of {2 / draws.count:.3g}. For finer ones, pass weights='webb'.")
+        remarks.append(f"Two tie with the statistic, and if counted would add {2 / draws.count:.3g} to the p-value.")
+        remarks.append("For a finer p-value, pass weights='webb'.")
     return remarks
