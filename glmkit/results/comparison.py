@@ -40,7 +40,9 @@ def anova(small: Fit, big: Fit) -> Test:
     # Both tests need the same rows, and one model inside the other.
     lrtest(small, big)
     inner, outer = sorted((fit.estimates for fit in fits), key=lambda estimates: -estimates.statistics.df_resid)
-    (df_inner, ssr_inner), (df_outer, ssr_outer) = ((e.statistics.df_resid, e.statistics.ssr) for e in (inner, outer))
+    df_inner, df_outer = inner.statistics.df_resid, outer.statistics.df_resid
+    ssr_inner, ssr_outer = inner.statistics.ssr, outer.statistics.ssr
+    assert ssr_inner is not None and ssr_outer is not None
     df, extra = int(df_inner - df_outer), max(ssr_inner - ssr_outer, 0.0)
     if not df_outer:
         raise GlmkitError("The larger model has as many parameters as rows, so there is no F test. Use more rows.")

@@ -37,7 +37,7 @@ def effective_dose(
     is_logged, shares = choose("interval", interval, ("delta", "log")) == "log", _shares(shares)
     design, held = without_lags(estimates.design)[0], held_columns(estimates, at)
     cells = _groups(estimates, held)
-    x = free_column(design, x, dict.fromkeys(cells, 0) | held, "effective_dose()")
+    x = free_column(design, x, {**dict.fromkeys(map(str, cells), 0), **held}, "effective_dose()")
     if lacking := [name for name in columns_used(design.predictors.values()) if name not in (x, *held, *cells)]:
         raise GlmkitError(f"effective_dose() needs a value for {listing(lacking)}, as in at={{{lacking[0]!r}: ...}}.")
     if fit.known_sample:

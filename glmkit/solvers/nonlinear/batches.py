@@ -58,7 +58,8 @@ class Batch:
     def ssr(self, values: Array) -> Array:
         """Each group's sum of squares, which is infinite where the curve has no value."""
         residuals = self.columns["y"] - self.tape.value(self._parameters(values), self.columns)
-        return np.nan_to_num((self.weights * residuals * residuals).sum(axis=-1), nan=np.inf, posinf=np.inf)
+        sums = (self.weights * residuals * residuals).sum(axis=-1)
+        return np.where(np.isnan(sums), np.inf, sums)
 
     def _step(self, tape: Tape, values: Array, y: Array, weights: Array, damping: Array | float, count: int) -> Array:
         """A damped Gauss-Newton step in the `count` parameters that the tape wants."""

@@ -141,7 +141,8 @@ class SparseIterate:
     def unidentified(self) -> Mask:
         """The parameters that can move, alone or together, with next to no effect on the curve."""
         inflation = self.bread.diagonal() * self.norms**2
-        return ~((inflation > 0) & (inflation < _MOST_INFLATION) & (self.norms > 1e-140) & (self.norms < 1e140))
+        is_in_range = (self.norms > 1e-140) & (self.norms < 1e140)
+        return np.asarray(~((inflation > 0) & (inflation < _MOST_INFLATION) & is_in_range))
 
 
 @dataclass(frozen=True)

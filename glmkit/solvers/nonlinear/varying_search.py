@@ -192,7 +192,7 @@ class _Search:
         if not point.converged:
             excess[_unsettled(self.criterion, point)[places].any(axis=1)] = np.inf
         worst = np.argsort(-excess)[: _FEW_GROUPS + len(values) // 20]
-        return worst[excess[worst] > 5]
+        return np.asarray(worst[excess[worst] > 5])
 
     def _of_group(self, theta: Array, rows: Positions, free: Mask) -> SumOfSquares:
         """The criterion of one group in its free parameters. Any other that varies in the group is at its mean."""
