@@ -123,6 +123,10 @@ class Details:
         """Other fits that the data does not reject, if the covariance cannot express how they differ."""
         return []
 
+    def excludes(self, estimates: Estimates, smaller: Estimates) -> bool:
+        """Whether a model with fewer parameters is seen not to be a special case of this one."""
+        return False
+
     def regimes(self, estimates: Estimates) -> Regimes:
         """The variables of the design that say where a coefficient holds, for `explain()`."""
         return Regimes({}, {}, {})

@@ -138,9 +138,9 @@ def _breaks_constraints(inner: Estimates, outer: Estimates) -> bool:
 
 def _is_outside_span(small: Fit, big: Fit) -> bool:
     """Whether the columns of the larger model are seen to be unable to make the smaller one's linear predictor."""
-    if _breaks_constraints(small.estimates, big.estimates):
+    if _breaks_constraints(small.estimates, big.estimates) or big.details.excludes(big.estimates, small.estimates):
         return True
-    if not (small.known_sample and big.known_sample) or big.estimates.spec.breaks:
+    if not (small.known_sample and big.known_sample) or big.estimates.spec.breaks or big.estimates.absorbed:
         return False
     ours, theirs = small.optimum.rows, big.optimum.rows
     if not (theirs.width and ours.parts.in_memory and theirs.parts.in_memory and ours.mask("").equals(theirs.mask(""))):

@@ -91,6 +91,13 @@ class NonlinearDetails(Details):
         ]
         return criterion.bounds.clip(np.transpose(ends)).T
 
+    def excludes(self, estimates: Estimates, smaller: Estimates) -> bool:
+        """Whether the smaller model has the same curve, and varies a parameter that this one shares."""
+        ours, theirs = estimates.predictor, smaller.predictor
+        if not (isinstance(ours, VaryingCurve) and isinstance(theirs, VaryingCurve) and ours.tree == theirs.tree):
+            return False
+        return any(len(own) < len(other) for own, other in zip(ours.positions, theirs.positions, strict=True))
+
     def captions(self, estimates: Estimates) -> Mapping[str, Caption]:
         return {name: Caption(f"/{name}") for name in estimates.by_term}
 
