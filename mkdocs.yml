@@ -29,6 +29,7 @@ nav:
   - Models:
       - models.md
       - likelihoods.md
+      - effects.md
       - iv.md
       - mixed.md
       - nonlinear.md

@@ -14,8 +14,6 @@ from glmkit.design.rows import Rows
 from glmkit.errors import DataError
 from glmkit.solvers.absorption import TOLERANCE, EffectEquations
 
-LEVERAGE_LEVELS = 2000
-"""Leverage inverts a dense matrix over the levels outside the largest effect, of which there may be this many."""
 _MOST_ENTRIES = 1 << 20
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glmkit import limits
 from glmkit.arrays import Array, Mask
 from glmkit.core.estimates import Estimates
 from glmkit.core.statistics import Statistics, sums_of_squares
@@ -24,7 +25,7 @@ from glmkit.results.building import omissions
 from glmkit.solvers.absorption import EffectEquations
 from glmkit.solvers.conditioning import NEGLIGIBLE
 from glmkit.solvers.contract import Optimum
-from glmkit.solvers.projecting import LEVERAGE_LEVELS, EffectLeverage, net_response, project
+from glmkit.solvers.projecting import EffectLeverage, net_response, project
 
 if TYPE_CHECKING:
     from glmkit.estimators.absorbed.absorption import Absorption
@@ -106,10 +107,10 @@ class Within:
         """
         indicators = self.absorption.indicators
         optimum = replace(optimum, lost_df=optimum.lost_df + self.absorption.lost_df - 1)
-        if (levels := int(self.absorption.equations.is_other.sum())) > LEVERAGE_LEVELS:
+        if (levels := int(self.absorption.equations.is_other.sum())) > limits.LEVERAGE_LEVELS:
             reason = (
                 f"it needs each row's leverage, which takes too long with {levels:,} absorbed levels outside the "
-                f"largest effect (the limit is {LEVERAGE_LEVELS:,})"
+                f"largest effect (the limit is {limits.LEVERAGE_LEVELS:,})"
             )
             return replace(optimum, no_curvature=reason)
         rows = self.original if weights is None else self.original.with_vector("weights", weights, "leverage")
