@@ -179,7 +179,7 @@ def peer_qreg(y, design):
 
 def huber_loss(residuals, y):
     """At the residuals' own scale. Fits that solve the same equations have the same loss."""
-    scale = np.median(np.abs(residuals)) / 0.6745
+    scale = max(np.median(np.abs(residuals)) / 0.6745, 1e-8 * y.std())
     return normal_llf(2 * special.huber(1.345 * scale, residuals).sum(), y)
 
 

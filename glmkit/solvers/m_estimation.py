@@ -118,11 +118,11 @@ def m_estimate(rows: Rows, start: Array, loss: Loss, precisions: bool, normal_me
         unscaled = ScaledLoss(loss, 1.0, precisions)
         return _median(rows, lambda block: np.abs(unscaled.standardised(values(block), block)), precisions)
 
-    spread = median(lambda block: block.y - origin[0])
-    newton, previous, first_scale = True, np.inf, median(residuals) / normal_median
+    size = median(lambda block: block.y - origin[0])
+    size = size or rows.bare.reduce(lambda block: np.abs(block.y - origin[0]).sum()) / rows.size or 1.0
+    newton, previous = True, np.inf
     for count in range(_MOST_STEPS):
-        scale = median(residuals) / normal_median if count else first_scale
-        size = spread or first_scale or 1.0
+        scale = median(residuals) / normal_median
         if scale <= _NO_SCALE * size + _ROUNDING * abs(shift):
             return MEstimate(theta + origin, ScaledLoss(loss, 1e-9 * size + 1e-14 * abs(shift), precisions), True)
         objective = ScaledLoss(loss, scale, precisions)
@@ -137,15 +137,14 @@ def m_estimate(rows: Rows, start: Array, loss: Loss, precisions: bool, normal_me
         else:
             step = _partial_step(curvature, gradient)
         length = np.sqrt(abs(step @ gradient) / total) / scale
-        if curved and length > 2 * _NEAR:
+        if curved and length > previous / 2:
+            # Reweighting is slow here, and Newton's step might cross to another root.
             newton = False
             continue
         if length < _CONVERGED + _ROUNDING * size / scale:
             return MEstimate(theta + step + origin, objective, False)
-        if curved and count > 30:
-            newton = False
         theta, previous = theta + (step if count < _FULL_STEPS else step / 2), length
-    raise ConvergenceError("The robust fit and its scale did not settle. Use loss='huber', fewer terms, or qreg.")
+    raise ConvergenceError("The robust fit and its scale did not settle. Use the other loss, fewer terms, or qreg.")
 
 
 def _sums(

@@ -74,6 +74,11 @@ def test_a_line_through_most_rows_is_found_and_has_no_scale():
     assert_allclose(fit.robust_weights, DATA.index != 3, atol=1e-6)
 
 
+def test_an_exact_fit_of_a_response_that_is_mostly_one_value():
+    fit = gk.rlm("y ~ g + x + z", DATA.assign(y=0.7 * (DATA.g == "b")))
+    assert fit.scale == 0 and fit.params["g[T.b]"] == pytest.approx(0.7)
+
+
 def test_an_outliers_size_does_not_matter():
     one, other = (gk.rlm("y ~ x", DATA.assign(y=DATA.y.mask(DATA.index == 3, size))) for size in (1e2, 1e15))
     assert_allclose(one.tidy(), other.tidy(), rtol=1e-7)

@@ -40,7 +40,7 @@ def plot_quantiles(fit: Result, ax: Axes | None, *, terms: str | Sequence[str] |
 def _panels(count: int) -> list[Axes]:
     across = 2 if count == 4 else min(count, _PANELS_ACROSS)
     down = int(np.ceil(count / across))
-    figure = new_figure(max(down / 2, 1.0))
+    figure = new_figure(1.0 if count == 1 else 0.1 + down / 2)
     return [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
