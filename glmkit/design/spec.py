@@ -16,6 +16,7 @@ from glmkit.design.groups import Grouping
 from glmkit.design.info import DesignInfo
 from glmkit.design.projection import EFFECT
 from glmkit.design.rows import Part, Rows
+from glmkit.errors import DataError
 from glmkit.formula.expression import Lag, columns_of, contains
 
 # The roles that every linear predictor and every link understands.
@@ -142,7 +143,21 @@ class DesignSpec:
             if not grouping.allows_new:
                 is_new = grouping.coded(role, part).labels[role] < 0
                 frame.refuse(is_new, f"{grouping.title} has a level that the fit did not have", "Leave those rows out.")
+                continue
+            for key, variable in grouping.keyed(role).items():
+                if isinstance(labels := frame.data[key], Labels):
+                    _refuse_other_type(labels.present(frame.used), variable)
         return part
+
+
+def _refuse_other_type(labels: Iterable[object], variable: Variable) -> None:
+    """Text for numbers, or the reverse, would make every level a new one."""
+    given, fitted = ({isinstance(label, str) for label in each} for each in (labels, variable.levels or []))
+    if given and given.isdisjoint(fitted):
+        fault = (
+            "text in the new data, but not in the fit" if True in given else "text in the fit, but not in the new data"
+        )
+        raise DataError(f"{variable.name} holds {fault}, so no level would be known. Convert it with .astype().")
 
 
 def keyed(auxiliary: Mapping[str, Variable]) -> dict[str, Variable]:

@@ -145,6 +145,8 @@ def test_a_new_level_has_no_effect_and_all_of_its_variance(sleep):
     variance = x @ (sleep.cov_params() + sleep.random_covariance["Subject"]).to_numpy() @ x + sleep.scale
     assert_allclose(band.iloc[0, :2], [x @ sleep.params, np.sqrt(variance)])
     assert_allclose(sleep.predict(new[["Days"]], interval="prediction", random=False), band)
+    with pytest.raises(gk.DataError, match="Subject holds text in the new data"):
+        sleep.predict(new.assign(Subject="308"))
     mean = sleep.lincom("Intercept + 3 * Days")
     assert_allclose(sleep.predict(new, interval="confidence", random=False).iloc[0, 2:], [mean.lower, mean.upper])
 
