@@ -89,6 +89,9 @@ def _refits(formula: str, data: object, name: object, options: Mapping[str, obje
             "constraints= cannot suit models of different sizes. Impose them on the model that is chosen."
         )
     model, call = prepare(formula, data, name, options)
+    if effects := call.parts.effects:
+        factors = " + ".join(effect.as_factor for effect in effects)
+        raise GlmkitError(f"stepwise does not absorb effects. Write them as {factors}, or select without them.")
     if not model.by_terms:
         raise GlmkitError(f"stepwise is for ols and the GLMs, not for {model.name}.")
     return Refits(model, Narrowed(**vars(call)), options)

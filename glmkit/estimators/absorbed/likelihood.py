@@ -18,7 +18,7 @@ from glmkit.families.distributions import Likelihood
 from glmkit.families.links import Log
 from glmkit.solvers.absorption import TOLERANCE, EffectEquations
 from glmkit.solvers.cholesky import cholesky, inverse
-from glmkit.solvers.conditioning import condition
+from glmkit.solvers.conditioning import Conditioned, condition
 from glmkit.solvers.contract import Derivatives, fixed_part
 from glmkit.solvers.projecting import project
 
@@ -118,20 +118,18 @@ class AbsorbedNewton:
         equations = EffectEquations(weighted, self.indicators, like=previous and previous.equations)
         start = previous and np.pad(previous.columns.coefficients, ((0, 1), (0, 0)))
         both = Rows(weighted.parts, info.with_response, Basis.shifted(np.append(shift, 0.0)), weighted.size)
-        of_columns = previous.next_tolerance(tolerance) if previous else TOLERANCE
+        of_columns = previous.next_tolerance(tolerance) if previous else max(tolerance**2, TOLERANCE)
         fits = project(both, equations, start, np.append(np.full(info.width, of_columns), tolerance))[0]
-        columns, net = (
-            fits.leading(info.width),
-            replace(weighted, info=replace(info, projection=fits.leading(info.width))),
-        )
-        basis = previous.basis if previous else condition(net.raw(), self.single).basis(info.width)
-        extended = Basis(
-            np.zeros(info.width + 1),
-            np.append(basis.kept, info.width),
-            basis.replaced,
-            np.pad(basis.combinations, ((0, 1), (0, 0))),
-        )
-        gram = replace(both, info=replace(both.info, projection=fits), basis=extended).reduce(Block.weighted_gram)
+        columns = fits.leading(info.width)
+        if previous:
+            basis = previous.basis
+        else:
+            factor = condition(replace(weighted, info=replace(info, projection=columns)).raw(), self.single)
+            if of_columns > TOLERANCE and not _is_clearly_of_full_rank(factor, columns):
+                return self.regress(vector, weights)
+            basis = factor.basis(info.width)
+        net = replace(both, info=replace(both.info, projection=fits), basis=_with_response(basis))
+        gram = net.reduce(Block.weighted_gram)
         if (lower := cholesky(gram[:-1, :-1])) is None:
             return None
         bread = inverse(lower)
@@ -220,6 +218,18 @@ class AbsorbedNewton:
                 return np.asarray(proposed & (moves > least))
             proposed &= ~wrong
         return np.zeros(len(step), bool)
+
+
+def _is_clearly_of_full_rank(factor: Conditioned, columns: Projection) -> bool:
+    """Whether each column has far more of its own than the error in a rough fit on the effects could give it."""
+    own = factor.lower.diagonal() * factor.norms
+    return len(own) == len(columns.spreads) and bool((own > 0.02 * columns.spreads[factor.kept]).all())
+
+
+def _with_response(basis: Basis) -> Basis:
+    """The unshifted basis with one more column."""
+    width, combinations = len(basis.shift), np.pad(basis.combinations, ((0, 1), (0, 0)))
+    return Basis(np.zeros(width + 1), np.append(basis.kept, width), basis.replaced, combinations)
 
 
 def _not_converged() -> ConvergenceError:
