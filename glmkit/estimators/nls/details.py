@@ -94,9 +94,11 @@ class NonlinearDetails(Details):
     def excludes(self, estimates: Estimates, smaller: Estimates) -> bool:
         """Whether the smaller model has the same curve, and varies a parameter that this one shares."""
         ours, theirs = estimates.predictor, smaller.predictor
-        if not (isinstance(ours, VaryingCurve) and isinstance(theirs, VaryingCurve) and ours.tree == theirs.tree):
+        if not (isinstance(ours, VaryingCurve) and isinstance(theirs, VaryingCurve)):
             return False
-        return any(len(own) < len(other) for own, other in zip(ours.positions, theirs.positions, strict=True))
+        pairs = zip(ours.roles, theirs.roles, strict=False)
+        is_same = estimates.formula == smaller.formula and ours.names == theirs.names
+        return is_same and any(other and not own for own, other in pairs)
 
     def captions(self, estimates: Estimates) -> Mapping[str, Caption]:
         return {name: Caption(f"/{name}") for name in estimates.by_term}
