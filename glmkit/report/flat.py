@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from glmkit.report.elements import Beside, Element, Facts, Grid, Notes, Row
+from glmkit.report.labels import Label, joined, stripped
 
 GAP = "\N{EM SPACE}"
 _PADDING = re.compile(r"(?<=\() +(?=\d)|(?<=, ) +| {2,}(?=:)")
@@ -13,7 +14,7 @@ _PADDING = re.compile(r"(?<=\() +(?=\d)|(?<=, ) +| {2,}(?=:)")
 
 def unpadded(line: str) -> str:
     """A line of facts or notes without the spaces that align it in a terminal. A wide space becomes a `GAP`."""
-    return re.sub(" {3,}", GAP, _PADDING.sub("", line.strip()))
+    return line if isinstance(line, Label) else re.sub(" {3,}", GAP, _PADDING.sub("", line.strip()))
 
 
 def alignments(grid: Grid) -> list[str]:
@@ -35,19 +36,20 @@ def unspanned(grid: Grid) -> tuple[Row, list[Row]]:
     body = [row._replace(cells=_texts(row, count)) for row in grid.body if row.stub or row.cells]
     used = [column for column in range(count) if heading[column] or any(row.cells[column] for row in body)]
     rows = [Row(_joined(row.stub for row in grid.head), heading), *body]
-    first, *others = (row._replace(cells=[str(row.cells[column]).strip() for column in used]) for row in rows)
+    first, *others = (row._replace(cells=[stripped(row.as_cells()[column].text) for column in used]) for row in rows)
     return first, others
 
 
 def _joined(words: Iterable[str]) -> str:
-    return " ".join(filter(None, words))
+    return joined(filter(None, words), " ")
 
 
 def _texts(row: Row, count: int, share: bool = False) -> list[str]:
     """A spanning cell goes in the last of its columns, or else they `share` its words."""
     texts: list[str] = []
     for cell in row.as_cells():
-        words = (cell.text + cell.stars).rsplit(" ", cell.span - 1 if share else 0)
+        text = joined([cell.text, cell.stars])
+        words = text.rsplit(" ", cell.span - 1) if share and cell.span > 1 else [text]
         texts += [""] * (cell.span - len(words)) + words
     return texts + [""] * (count - len(texts))
 
@@ -62,7 +64,10 @@ def frame(elements: Sequence[Element]) -> pd.DataFrame:
     grid = max(grids, key=lambda grid: grid.framed)
     heading, body = unspanned(grid)
     labels = pd.Index(list(_full_labels(grid)), name=heading.stub or None)
-    return pd.DataFrame([row.cells for row in body if any(row.cells)], labels, list(heading.cells))
+    table = pd.DataFrame([row.cells for row in body if any(row.cells)], labels, list(heading.cells))
+    notes = [grid.remark, *(line for part in parts if isinstance(part, Notes) for line in part.lines)]
+    table.attrs["notes"] = [str(unpadded(note)) for note in notes if note]
+    return table
 
 
 def _full_labels(grid: Grid) -> Iterator[str]:

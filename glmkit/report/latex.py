@@ -4,9 +4,11 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from glmkit.errors import GlmkitError
 from glmkit.report import text
 from glmkit.report.elements import Beside, Cell, Element, Facts, Grid, Notes, Row
 from glmkit.report.flat import GAP, alignments, unpadded
+from glmkit.report.labels import Label, pieces, stripped
 from glmkit.report.mathematics import MATHEMATICAL
 
 _ESCAPES = str.maketrans(
@@ -37,8 +39,29 @@ def render(elements: Sequence[Element]) -> str:
     return _tabular("l", [part + r" \\ \addlinespace" for part in parts[:-1]] + parts[-1:], position="")
 
 
-def _escape(words: str) -> str:
-    return _JOINS.sub("{}", text.printable(words).translate(_ESCAPES))
+def floating(box: str, caption: str | None, label: object) -> str:
+    """A box in a `table` environment. A label takes its number from the caption, so there always is one."""
+    if label is not None and not (isinstance(label, str) and re.fullmatch(r"[^\\{}%#~$^&\n]+", label)):
+        raise GlmkitError(f"label= takes a key for \\ref, such as 'tab:wages', not {label!r}.")
+    lines = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{_escape(caption or '')}}}"]
+    lines += [rf"\label{{{label}}}"] if label else []
+    return "\n".join([*lines, r"\smallskip", box, r"\end{table}"])
+
+
+def _escape(words: str, space: str = " ") -> str:
+    """Text that prints as it is. In any mathematics, `space` stands for a space."""
+    return "".join(
+        f"${part.replace(' ', space)}$" if i % 2 else _JOINS.sub("{}", text.printable(part).translate(_ESCAPES))
+        for i, part in enumerate(pieces(words))
+    )
+
+
+def _wrapped(note: str, columns: int) -> list[str]:
+    if not isinstance(note, Label):
+        return [_escape(line) for line in textwrap.wrap(unpadded(note), columns)]
+    # No line may end inside the mathematics.
+    lines = textwrap.wrap(_escape(note, space="\0"), columns, break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines]
 
 
 def _tabular(columns: str, lines: Sequence[str], position: str = "[t]", edge: str = "") -> str:
@@ -52,8 +75,8 @@ def _element(element: Element, columns: int) -> str:
         return _grid(element)
     if isinstance(element, Facts):
         return _tabular("lr", [_fact(line) for line in element.lines if line])
-    lines = [line for note in element.lines for line in textwrap.wrap(unpadded(note), columns)]
-    return _tabular("l", [rf"\footnotesize {_escape(line)} \\" for line in lines]) if lines else ""
+    lines = [line for note in element.lines for line in _wrapped(note, columns)]
+    return _tabular("l", [rf"\footnotesize {line} \\" for line in lines]) if lines else ""
 
 
 def _fact(line: tuple[str, str] | str) -> str:
@@ -82,7 +105,7 @@ def _row(row: Row, figures: bool = True) -> str:
 
 
 def _cell(cell: Cell, figures: bool) -> str:
-    content = _MINUS.sub("$-$", _escape(cell.text.strip())) if figures else _escape(cell.text.strip())
+    content = _MINUS.sub("$-$", _escape(cell.text.strip())) if figures else _escape(stripped(cell.text))
     if cell.stars:
         content += rf"\rlap{{$^{{{cell.stars}}}$}}"
     return content if cell.span == 1 else rf"\multicolumn{{{cell.span}}}{{r}}{{{content}}}"

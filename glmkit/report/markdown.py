@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from glmkit.report.elements import Element, Facts, Grid, Notes, Row
 from glmkit.report.flat import stacked, unpadded, unspanned
+from glmkit.report.labels import pieces, stripped
 from glmkit.report.text import flush_left, flush_right, printable, width
 
 # An underscore inside a word is safe. A dash, or a number and a full stop, would start a list at the head of a line.
@@ -20,8 +21,18 @@ def render(elements: Sequence[Element]) -> str:
 
 
 def _escape(text: str) -> str:
-    marked = _MARKUP.sub(r"\\\g<0>", html.escape(printable(text).strip(), quote=False))
+    parts = pieces(stripped(text))
+    marked = "".join(_mathematics(part) if i % 2 else _literal(part) for i, part in enumerate(parts)).strip()
     return _LIST_MARKER.sub(r"\1\\\2", marked)
+
+
+def _literal(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", html.escape(printable(text), quote=False))
+
+
+def _mathematics(tex: str) -> str:
+    """A bar would end the cell, and an angle could open a tag."""
+    return "$" + tex.replace("|", r"\vert{}").replace("<", r"\lt{}").replace(">", r"\gt{}") + "$"
 
 
 def _blocks(element: Grid | Facts | Notes) -> list[str]:

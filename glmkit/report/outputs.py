@@ -1,5 +1,6 @@
 """What post-estimation returns: plain numbers, tuples and pandas objects that also print as Stata prints them."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,12 +10,13 @@ import pandas as pd
 from glmkit.arrays import Array
 from glmkit.core.estimates import CovarianceInfo
 from glmkit.core.keywords import checks_arguments
+from glmkit.errors import GlmkitError
 from glmkit.inference.hypotheses import Statistic
-from glmkit.report import coefficients
+from glmkit.report import coefficients, office
 from glmkit.report.captions import Caption
 from glmkit.report.elements import Element, Facts, Grid
 from glmkit.report.numbers import fixed
-from glmkit.report.report import Report
+from glmkit.report.report import Report, binary_file
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,22 +86,34 @@ class _Shown:
         return repr(self.report)
 
     def _repr_html_(self) -> str:
-        return str(self.to_html())
+        return self.report._repr_html_()
 
-    def _exporter(self, has_options: bool) -> Any:
-        return self.report
+    def _export(self, name: str, arguments: tuple[object, ...], options: Mapping[str, object]) -> Any:
+        return getattr(self.report, name)(*arguments, **options)
+
+    def to_text(self, *arguments: object, **options: object) -> Any:
+        """The table with no row hidden, returned or written to a path."""
+        return self._export("to_text", arguments, options)
 
     def to_html(self, *arguments: object, **options: object) -> Any:
-        """The table as it prints."""
-        return checks_arguments(self._exporter(bool(arguments or options)).to_html)(*arguments, **options)
+        """The table, returned or written to a path."""
+        return self._export("to_html", arguments, options)
 
     def to_latex(self, *arguments: object, **options: object) -> Any:
-        """The table as it prints."""
-        return checks_arguments(self._exporter(bool(arguments or options)).to_latex)(*arguments, **options)
+        """The table, returned or written to a path. It takes `caption=` and `label=`."""
+        return self._export("to_latex", arguments, options)
 
     def to_markdown(self, *arguments: object, **options: object) -> Any:
-        """The table as it prints."""
-        return checks_arguments(self._exporter(bool(arguments or options)).to_markdown)(*arguments, **options)
+        """The table, returned or written to a path."""
+        return self._export("to_markdown", arguments, options)
+
+    def to_docx(self, *arguments: object, **options: object) -> Any:
+        """Write the table to a path, as a Word document."""
+        return self._export("to_docx", arguments, options)
+
+    def to_excel(self, *arguments: object, **options: object) -> Any:
+        """Write the table to a path, as an Excel workbook."""
+        return self._export("to_excel", arguments, options)
 
 
 class Number(_Shown, float):
@@ -133,13 +147,37 @@ class _ShownUntilChanged(_Shown):
     def _plain(self) -> Any:
         return pd.DataFrame(self) if isinstance(self, pd.DataFrame) else pd.Series(self)
 
-    def _exporter(self, has_options: bool) -> Any:
-        """Options, such as a path, are pandas' and get its export."""
-        plain = self._plain()
-        return self.report if plain.equals(self._original) and not has_options else pd.DataFrame(plain)
+    def _is_unchanged(self) -> bool:
+        return bool(self._plain().equals(self._original))
+
+    def _export(self, name: str, arguments: tuple[object, ...], options: Mapping[str, object]) -> Any:
+        """Any option that ours lacks, such as `index=` or an open file, is pandas' and gets its export."""
+        plain = pd.DataFrame(self._plain())
+        paths = [*arguments, *(value for option, value in options.items() if option == "path")]
+        # An ExcelWriter is also a path.
+        are_paths = all(isinstance(each, str | os.PathLike) and not isinstance(each, pd.ExcelWriter) for each in paths)
+        is_ours = are_paths and len(paths) <= 1 and options.keys() <= {"path", "caption", "label"}
+        if hasattr(plain, name) and not (is_ours and self._is_unchanged()):
+            return checks_arguments(getattr(plain, name))(*arguments, **options)
+        if not self._is_unchanged():
+            raise GlmkitError(f"This frame has been changed, so it has no table. Write gk.table(frame).{name}(...).")
+        if name == "to_excel" and paths and options.keys() <= {"path"}:
+            return office.write_excel(self.report.elements, binary_file(os.fspath(paths[0])), _in_full(plain))  # type: ignore[call-overload]
+        return super()._export(name, arguments, options)
 
     def __repr__(self) -> str:
-        return super().__repr__() if self._plain().equals(self._original) else repr(self._plain())
+        return super().__repr__() if self._is_unchanged() else repr(self._plain())
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() if self._is_unchanged() else pd.DataFrame(self._plain()).to_html(max_rows=60)
+
+
+def _in_full(frame: pd.DataFrame) -> list[list[object]]:
+    """The heading and the rows of a frame, with its labels as text and its missing values as None."""
+    labels = frame.index.to_frame(allow_duplicates=True).astype(str).to_numpy().tolist()
+    values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    heading: list[object] = [*(str(name or "") for name in frame.index.names), *map(str, frame.columns)]
+    return [heading, *(names + row for names, row in zip(labels, values, strict=True))]
 
 
 class Frame(_ShownUntilChanged, pd.DataFrame):
