@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypedDict, Unpack, overload
 
+import pandas as pd
+
 from glmkit.api.routes import ByGroup, Route
 from glmkit.core.call import ModelCall
 from glmkit.core.options import SHARED, Options, describe_options, translation
@@ -118,7 +120,14 @@ def specify(formula: object, data: object, options: Mapping[str, object]) -> Mod
     if not isinstance(formula, str) and not several:
         raise FormulaError(f"The formula comes first, as text such as 'y ~ x', not a {type(formula).__name__}.")
     shared = Options(**{name: value for name, value in options.items() if name in SHARED})  # type: ignore[arg-type]
-    return ModelCall(formula, source_of(data), caller_scope(), shared)
+    return ModelCall(formula, source_of(data), caller_scope(), shared, labels=_variable_labels(data))
+
+
+def _variable_labels(data: object) -> dict[str, str]:
+    """Those in a frame's `attrs["labels"]`. Stata and SPSS give an empty one to a variable that has none."""
+    labels = data.attrs.get("labels") if isinstance(data, pd.DataFrame) else None
+    pairs = labels.items() if isinstance(labels, Mapping) else ()
+    return {str(name): str(label) for name, label in pairs if isinstance(label, str) and label.strip()}
 
 
 class Registration(TypedDict, total=False):

@@ -46,6 +46,8 @@ class ModelCall:
     model: str = ""
     routed: bool = False
     notes: list[str] = field(default_factory=list)
+    labels: Mapping[str, str] = field(default_factory=dict)  # of the data's columns
+    response: Variable | None = None  # read in the place of the formula's
 
     @property
     def parts(self) -> FormulaParts:
@@ -198,7 +200,7 @@ class ModelCall:
         weight_type = self._weight_type(estimates_dispersion)
         specification = Specification(
             regressors=self._regressors(whole),
-            response=self.variable(formula.response, response),
+            response=self.response or self.variable(formula.response, response),
             terms=formula.named_terms,
             auxiliary=extras,
             time_spec=time_spec,

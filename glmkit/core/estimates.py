@@ -28,6 +28,12 @@ class CovarianceInfo(NamedTuple):
     df: int | None
     heading: str = ""  # above "std. err." in the table
     remark: str = ""  # above the table
+    clusters: tuple[tuple[str, int], ...] = ()  # each way of clustering, with its count
+
+    @property
+    def n_clusters(self) -> int | None:
+        """The count of clusters. Of two ways it is the smaller, which sets the degrees of freedom."""
+        return min((count for _, count in self.clusters), default=None)
 
     @property
     def model_based(self) -> bool:
@@ -115,6 +121,7 @@ class Estimates:
     spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # the range of each column, likewise
     steps: Mapping[str, Sequence[object]] = field(default_factory=dict)  # of a stepwise selection
     extras: Mapping[str, object] = field(default_factory=dict)  # further statistics of a user's own model
+    labels: Mapping[str, str] = field(default_factory=dict)  # what tables and plots call the columns
 
     @property
     def has_covariance(self) -> bool:

@@ -66,6 +66,9 @@ class ConditionalDetails(Details):
 
     by_row = ("probabilities",)
 
+    def conditioned_on(self, estimates: Estimates) -> Hashable:
+        return self.n_groups, self.n_groups_dropped
+
     @attribute(has_rows)
     def probabilities(self, fit: Fit) -> pd.Series:
         """Each row's probability of the event, given the number of events in its group."""

@@ -39,10 +39,9 @@ def bootstrap(
             "If a level of a factor is rare, merge it with another; or use vce='robust' without reps= and seed=."
         )
     count = f"{reps:,}" if len(estimates) == reps else f"{len(estimates):,} complete of {reps:,}"
-    within = ""
-    if role and way:
-        within = f" based on {np.count_nonzero(group_sizes(optimum.rows, role, way.size)):,} clusters in {way.title}"
-    errors = CovarianceInfo("bootstrap", None, "Bootstrap", f"({count} replications{within})")
+    clusters = ((way.title, int(np.count_nonzero(group_sizes(optimum.rows, role, way.size)))),) if role and way else ()
+    within = "".join(f" based on {size:,} clusters in {title}" for title, size in clusters)
+    errors = CovarianceInfo("bootstrap", None, "Bootstrap", f"({count} replications{within})", clusters)
     return np.atleast_2d(np.cov(estimates, rowvar=False)), errors
 
 

@@ -83,9 +83,10 @@ def _clustered(sample: Sample, optimum: Optimum, df: int | None) -> Covariance:
     if optimum.small_sample:
         factor = (sample.nobs - 1) / (sample.nobs - optimum.lost_df)
         parts = [factor * count / (count - 1) * part for part, count in zip(parts, counts, strict=True)]
-    phrases = (f"{count:,} clusters in {way.title}" for count, way in zip(counts, ways.values(), strict=False))
+    clusters = tuple((way.title, int(count)) for count, way in zip(counts, ways.values(), strict=False))
+    phrases = (f"{count:,} clusters in {title}" for title, count in clusters)
     remark = f"(Std. err. adjusted for {' and '.join(phrases)})"
-    errors = CovarianceInfo("cluster", df and min(counts) - 1, "Robust", remark)
+    errors = CovarianceInfo("cluster", df and min(counts) - 1, "Robust", remark, clusters)
     if len(parts) == 1:
         return Covariance(parts[0], errors)
     first, second, overlap = parts

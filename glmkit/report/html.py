@@ -30,7 +30,9 @@ def render(elements: Sequence[Element]) -> str:
 
 def _escape(words: str) -> str:
     return "".join(
-        f'<span class="tex2jax_process mathjax_process">\\({html.escape(part)}\\)</span>' if i % 2 else html.escape(part)
+        f'<span class="tex2jax_process mathjax_process">\\({html.escape(part)}\\)</span>'
+        if i % 2
+        else html.escape(part)
         for i, part in enumerate(pieces(stripped(words)))
     )
 

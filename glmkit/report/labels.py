@@ -75,7 +75,9 @@ def given_labels(labels: object) -> dict[str, str]:
     if labels is None:
         return {}
     if not isinstance(labels, Mapping) or not all(isinstance(label, str | None) for label in labels.values()):
-        raise GlmkitError(f"labels= takes a dict of text by name, as in labels={{'educ': 'Schooling'}}, not {labels!r}.")
+        raise GlmkitError(
+            f"labels= takes a dict of text by name, as in labels={{'educ': 'Schooling'}}, not {labels!r}."
+        )
     return {str(name): typed(label) for name, label in labels.items() if label}
 
 

@@ -20,6 +20,7 @@ from glmkit.inference.distributions import wald_columns
 from glmkit.report import outputs
 from glmkit.report.captions import Caption, described, level_text
 from glmkit.report.elements import Beside, Facts, Notes
+from glmkit.report.labels import Labeller
 from glmkit.report.numbers import count
 from glmkit.results.fit import Fit
 from glmkit.results.requirements import check, has_covariance
@@ -74,7 +75,9 @@ class Averages:
         if estimates.absorbed:
             notes.append("the standard errors take the absorbed effects as known, apart from their mean.")
         errors = CovarianceInfo(estimates.errors.kind, estimates.errors.df, "Delta-method")
-        grid = outputs.estimates_grid(columns, self.captions, errors, level, "", title)
+        labeller = Labeller(estimates.labels)
+        captions = [labeller.caption("", caption) for caption in self.captions]
+        grid = outputs.estimates_grid(columns, captions, errors, level, "", title)
         if not estimates.has_covariance:
             notes.append(f"this {estimates.model} fit is biased by design, so it has no standard errors.")
         if np.isnan(columns["estimate"]).any():
@@ -94,6 +97,8 @@ class Averages:
             "response": predicted or fit.response_title,
             "level": level,
             "title": title,
+            "errors": estimates.errors._asdict(),
+            "labels": dict(estimates.labels),
         }
         frame._source = Fit(estimates, fit.details), self
         header = Beside(facts, Facts([("Number of obs", count(nobs))]))

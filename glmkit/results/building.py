@@ -96,6 +96,7 @@ def build_estimates(
         ancillary=tuple(ancillary),
         empty=empty,
         relative_spreads=relative_spreads,
+        labels={name: label for name, label in call.labels.items() if name in sample.design.types},
     )
     remarks = _remarks_on_errors(estimates)
     return replace(estimates, notes=(*estimates.notes, *remarks)) if remarks else estimates

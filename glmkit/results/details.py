@@ -60,6 +60,19 @@ class Details:
         """The body of the table, from the rows of each equation."""
         return [*equations, *coefficients.ancillary_sections(estimates, level)]
 
+    def other_parameters(self, estimates: Estimates) -> dict[str, tuple[float, float]]:
+        """The estimates that `gk.table` sets under the coefficients, each with its standard error."""
+        pairs = zip(estimates.ancillary, estimates.ancillary_errors.tolist(), strict=True)
+        return {each.name: (each.value, std_error) for each, std_error in pairs}
+
+    def group_counts(self) -> dict[str, int]:
+        """The number of groups in each of the model's own groupings, for the foot of `gk.table`."""
+        return {}
+
+    def conditioned_on(self, estimates: Estimates) -> Hashable:
+        """What the likelihood is conditional on. Information criteria compare only where this is the same."""
+        return None
+
     def footer(self, estimates: Estimates) -> list[Element]:
         """What is printed between the coefficients and the notes."""
         return []

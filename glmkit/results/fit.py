@@ -85,6 +85,8 @@ class Fit:
         """Every statistic of the fit, by the name of its attribute."""
         estimates = self.estimates
         shared = {name: value for name, value in estimates.statistics._asdict().items() if value is not None}
+        if estimates.errors.clusters:
+            shared["n_clusters"] = estimates.errors.n_clusters
         ancillary: dict[str, object] = {}
         for parameter, std_error in zip(estimates.ancillary, estimates.ancillary_errors.tolist(), strict=True):
             ancillary |= {parameter.name: parameter.value, f"{parameter.name}_se": std_error}

@@ -107,14 +107,19 @@ def _refuse_other_rows(small: Fit, big: Fit) -> None:
     sizes = [fit.estimates.statistics.nobs for fit in (small, big)]
     if sizes[0] != sizes[1]:
         raise GlmkitError(f"The fits use different rows: {sizes[0]:,} and {sizes[1]:,}. {remedy}")
-    if small.known_sample and big.known_sample:
-        ours, theirs = (fit.optimum.rows.parts.reduce(_fingerprint) for fit in (small, big))
-        # Labels tell rows apart only within one frame.
-        differ = ours[0] != theirs[0] or (ours[1] == theirs[1] and ours[2] != theirs[2])
-    else:
-        differ = small.response_title != big.response_title
-    if differ:
+    if not have_same_rows(small, big):
         raise GlmkitError(f"The fits use different rows, responses or weights. {remedy}")
+
+
+def have_same_rows(first: Fit, second: Fit) -> bool:
+    """Whether two fits share their rows, response and weights, as far as a saved model can tell."""
+    if first.estimates.statistics.nobs != second.estimates.statistics.nobs:
+        return False
+    if not (first.known_sample and second.known_sample):
+        return first.response_title == second.response_title
+    ours, theirs = (fit.optimum.rows.parts.reduce(_fingerprint) for fit in (first, second))
+    # Labels tell rows apart only within one frame.
+    return bool(ours[0] == theirs[0] and (ours[1] != theirs[1] or ours[2] == theirs[2]))
 
 
 def _fingerprint(part: Part) -> Array:

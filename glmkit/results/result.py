@@ -30,7 +30,7 @@ _OTHER_NAMES = {
     "odds_ratios": "summary(eform=True) or tidy(eform=True)",
     "pwcompare pairwise tukey contrast": "contrasts('g')",
     "emmeans lsmeans": "means(by='g')",
-    "to_latex to_html to_markdown to_frame": "summary(), which has the exports",
+    "to_latex to_html to_markdown to_frame to_docx to_excel to_text": "summary(), which has the exports",
     "fit": "it as it is, since it is already fitted",
 }
 
@@ -101,7 +101,7 @@ class Result(Fit):
         return repr(self.summary())
 
     def _repr_html_(self) -> str:
-        return self.summary().to_html()
+        return self.summary()._repr_html_()
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A result cannot be changed, so {name} cannot be set. Fit the model again.")

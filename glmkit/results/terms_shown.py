@@ -88,7 +88,7 @@ class Terms:
 
 
 def matching(option: str, patterns: Names, aliases: Mapping[str, Collection[str]]) -> list[str]:
-    """The keys that have an alias among the patterns. One that is no alias may use * for any text and ? for a letter."""
+    """The keys that have an alias among the patterns. In one that is no alias, * and ? are wildcards."""
     matches: list[str] = []
     for pattern in names_in(option, patterns):
         wildcard = re.compile(re.sub(r"(\\\*)+", ".*", re.escape(pattern)).replace(r"\?", "."), re.DOTALL)

@@ -1,5 +1,6 @@
 """Brings the model in an older file up to the current format. Each step works on JSON's values alone."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -42,6 +43,8 @@ def _from_version_1(model: Json) -> Json:
     estimates["parameter_count"] = round(values["aic"] / 2 + values["llf"]) if counted else len(names)
     if estimates["model"] == "glm" and estimates["errors"]["kind"] in ("classical", "eim"):
         estimates["errors"]["heading"] = "EIM" if estimates["errors"]["kind"] == "eim" else "OIM"
+    ways = re.findall(r"([\d,]+) clusters in (.+?)(?= and [\d,]+ clusters in |\)$)", estimates["errors"]["remark"])
+    estimates["errors"]["clusters"] = _tuple([_tuple([title, int(count.replace(",", ""))]) for count, title in ways])
     # A likelihood keeps the scale of probability weights.
     if values.get("weight_type") == "analytic" or (values.get("weight_type") == "probability" and "rsquared" in values):
         estimates["recipe"]["weight_scale"] = values["nobs"] / values["sum_of_weights"]

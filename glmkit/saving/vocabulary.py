@@ -63,7 +63,7 @@ RECORDS = {
         Estimates,
         "model spec formula coefficients params errors level statistics parameter_count notes predictor bases "
         "one_way_covariances unit_leverage ancillary empty relative_spreads smearing spans steps extras "
-        "covariance_slopes",
+        "covariance_slopes labels",
         absorbed="absorbed",
         recipe="design",
         working_params="theta",
@@ -85,7 +85,7 @@ RECORDS = {
     ),
     "coefficient": record(Coefficient, "equation term"),
     "ancillary parameter": record(Ancillary, "name value gradient positive"),
-    "errors": record(CovarianceInfo, "kind df heading remark"),
+    "errors": record(CovarianceInfo, "kind df heading remark clusters"),
     "recipe": record(
         DesignSpec,
         "response regressors basis weights weight_scale types designs groups",

@@ -71,7 +71,7 @@ class Results(Translated):
         return repr(self.summary())
 
     def _repr_html_(self) -> str:
-        return self.summary().to_html()
+        return self.summary()._repr_html_()
 
     use_t = property(lambda self: self._estimates.errors.df is not None)
     k_constant = property(lambda self: self.model.k_constant)

@@ -63,10 +63,12 @@ def test_models_stand_side_by_side():
         "             |    (0.198)       (0.282)",
         "-------------+----------------------------",
         "           N |        944           944",
+        "    Clusters |                        7",
         "   R-squared |      0.011         0.340",
         "------------------------------------------",
         "Standard errors in parentheses.",
         "* p < 0.05, ** p < 0.01, *** p < 0.001",
+        "Standard errors: classical in (1); clustered by education in (2).",
     ]
 
 
@@ -100,7 +102,7 @@ def test_small_coefficients_keep_three_digits():
 def test_rows_can_be_chosen_ordered_and_labelled():
     labels = {"party": "Party", "age": "Age", "nobs": "Voters", "ideology": "Scale"}
     frame = table({"A": SMALL, "B": LARGE}, keep=["party", "age"], labels=labels, below=None).to_frame()
-    assert frame.index.tolist() == ["Party[Independent]", "Party[Republican]", "Age", "Voters", "R-squared"]
+    assert frame.index.tolist() == ["Party[Independent]", "Party[Republican]", "Age", "Voters", "Clusters", "R-squared"]
     assert frame.columns.tolist() == ["A Scale", "B Scale"]
     assert table(LARGE, drop=["party", "_cons"], below=None, statistics=[]).to_frame().index.tolist() == [
         "age",
@@ -141,7 +143,7 @@ def test_fits_may_come_one_by_one_or_by_group_or_from_smf():
 def test_margins_stand_side_by_side(estimate):
     frame = estimate()
     shown = table([frame, frame], below=None, stars=False, digits=6).to_frame()
-    assert shown["(2)"].tolist() == [*(f"{value:.6f}" for value in frame.estimate), f"{frame.nobs:,}"]
+    assert shown.iloc[:, 1].tolist() == [*(f"{value:.6f}" for value in frame.estimate), f"{frame.nobs:,}"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Less usual files of release 0.1.0 give the table, the statistics and the predictions that it gave from them."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ def test_a_file_gives_what_release_0_1_0_gave(name):
     functions = {"sat": lambda x: x / (1 + x)} if name == "own-function" else {}
     fit, expected = gk.load(FOLDER / f"{name}.json", functions), EXPECTED[name]
     assert str(fit).split("\n") == expected["table"]
-    assert fit.glance().iloc[0].to_dict() == pytest.approx(expected["glance"], nan_ok=True)
+    glance = fit.glance().iloc[0].to_dict()
+    counts = [int(count) for count in re.findall(r"(\d+) clusters in", str(fit))]
+    assert glance.pop("n_clusters", None) == min(counts, default=None)
+    assert glance == pytest.approx(expected["glance"], nan_ok=True)
     predictions = fit.predict(ROWS, interval="confidence").to_numpy(float).ravel()
     np.testing.assert_allclose(predictions, expected["confidence"], rtol=1e-8)

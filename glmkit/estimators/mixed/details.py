@@ -1,6 +1,6 @@
 """What a mixed model has beside its coefficients."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -81,6 +81,19 @@ class MixedDetails(Details):
         """The predicted effects by code, as (columns, levels)."""
         return grouping.expansion @ self.predictor.effects[by_size(self.groupings).index(grouping)]
 
+    def other_parameters(self, estimates: Estimates) -> dict[str, tuple[float, float]]:
+        columns = self.variances.columns(self.components, estimates.level)
+        names = (f"{each.grouping}: {each.name}" if each.grouping else each.name for each in self.components)
+        pairs = zip(columns["estimate"].tolist(), columns["std_error"].tolist(), strict=True)
+        return {name.replace("Intercept", "_cons"): pair for name, pair in zip(names, pairs, strict=True)}
+
+    def group_counts(self) -> dict[str, int]:
+        return {each.name: each.design.levels for each in self.groupings}
+
+    def conditioned_on(self, estimates: Estimates) -> Hashable:
+        """The restricted likelihood is that of the residuals from the fixed part."""
+        return frozenset(estimates.coefficients) if self.reml else None
+
     @attribute()
     def random_effects(self, fit: Fit) -> dict[str, pd.DataFrame]:
         """For each grouping, a frame of the predicted effects by level."""
@@ -104,7 +117,7 @@ class MixedDetails(Details):
     @attribute()
     def n_groups(self, fit: Fit) -> dict[str, int]:
         """The number of levels of each grouping."""
-        return {each.name: each.design.levels for each in self.groupings}
+        return self.group_counts()
 
     @requires()
     def variance_components(self, fit: Fit, *, level: float | None = None) -> pd.DataFrame:

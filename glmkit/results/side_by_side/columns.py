@@ -107,7 +107,7 @@ def _of_frame(frame: pd.DataFrame) -> Column:
         attrs.get("level"),
         errors,
         {name: value for name, value in statistics.items() if value is not None},
-        [f"Note: {note}" for note in attrs.get("notes", ())],
+        attrs.get("notes", ()),
         attrs.get("labels", {}),
         attrs.get("title", ""),
     )

@@ -57,7 +57,9 @@ def indicator_rows(
         if key not in indicated
     }
     held = [{*(term for _, term in each.coefficients), *(_ABSORBED + n for n in each.absorbed)} for each in columns]
-    rows = [Row(title, ["Yes" if names & own else "No" for own in held]) for title, names in (absorbed | entries).items()]
+    rows = [
+        Row(title, ["Yes" if names & own else "No" for own in held]) for title, names in (absorbed | entries).items()
+    ]
     return rows, indicated
 
 
@@ -172,7 +174,9 @@ def _scale(column: Column) -> str:
     if column.title:
         return ""
     ratio = column.fit.estimates.spec.ratio if column.fit else None
-    return f"Exponentiated coefficients ({ratio.title})." if ratio else "Exponentiated coefficients."
+    others = f" Not exponentiated: {listing(column.parameters)}." if column.parameters else ""
+    meaning = f" exp(b) = {ratio.title}." if ratio else ""
+    return f"Exponentiated coefficients.{meaning}{others}"
 
 
 def _errors(column: Column, with_counts: bool, labeller: Labeller) -> list[str]:

@@ -63,7 +63,9 @@ def table(
     others = {name: caption for name, caption in others.items() if name not in foot.USUAL_STATISTICS}
     terms = Terms.merged([*(column.terms for column in columns), Terms(others)])
     indicators, indicated = foot.indicator_rows(columns, terms, indicate, labeller)
-    captions = {name: each for name, each in terms.chosen(keep, drop).labelled(labeller).items() if name not in indicated}
+    captions = {
+        name: each for name, each in terms.chosen(keep, drop).labelled(labeller).items() if name not in indicated
+    }
     measures, cautions = foot.statistic_rows(named, statistics, style, given, labeller)
     sections = [
         *_coefficient_rows(columns, style, captions),
