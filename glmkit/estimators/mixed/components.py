@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmkit.arrays import Array
+from glmkit.errors import listing
 from glmkit.estimators.mixed.terms import Varying, by_size
 from glmkit.inference.distributions import critical_value
 from glmkit.solvers.mixed.criterion import Root
@@ -53,7 +54,7 @@ class Variances:
 
     @property
     def covariance(self) -> Array:
-        return self.slopes.T @ self.slopes
+        return np.asarray(self.slopes.T @ self.slopes)
 
     @classmethod
     def at(cls, minimum: Minimum, groupings: Sequence[Varying]) -> "Variances":
@@ -66,7 +67,7 @@ class Variances:
                     factor = each.expansion[span] @ loadings @ next(remaining).factor
                     for (a, b), value in np.ndenumerate(factor @ factor.T):
                         relative[Component(each.name, each.columns[span[a]], each.columns[span[b]])] = value
-            return scale * np.array([relative[component] for component in components])
+            return np.array([scale * relative[component] for component in components])
 
         centre = values(minimum.point.roots, minimum.point.scale)
         around = [(values(up.roots, up.scale), values(down.roots, down.scale)) for up, down in minimum.neighbours]
@@ -90,7 +91,7 @@ def boundary_notes(minimum: Minimum, groupings: Sequence[Varying]) -> list[str]:
     notes, roots = [], iter(minimum.point.roots)
     for each in by_size(groupings):
         for span in each.spans:
-            rank, names = np.count_nonzero(next(roots).values), " and ".join(each.columns[j] for j in span)
+            rank, names = np.count_nonzero(next(roots).values), listing(each.columns[j] for j in span)
             if not rank:
                 notes.append(f"The variance of {names} by {each.name} is 0, on the boundary: the fit is singular.")
             elif rank < len(span):

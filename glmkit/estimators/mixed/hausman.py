@@ -83,11 +83,11 @@ def _checked(given: object) -> Fit:
 
 def _slopes(estimates: Estimates) -> dict[Hashable, int]:
     """The position of each slope whose value does not depend on which collinear column was omitted."""
-    is_aliased = block_diag(*(basis.null_space for basis in estimates.bases)).any(axis=1)
+    aliases = block_diag(*(basis.null_space for basis in estimates.bases))
     return {
         each.name: i
         for i, each in enumerate(estimates.coefficients)
-        if each.term != "Intercept" and not np.isnan(estimates.params[i]) and not is_aliased[i]
+        if each.term != "Intercept" and not np.isnan(estimates.params[i]) and not aliases[i].any()
     }
 
 

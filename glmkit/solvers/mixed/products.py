@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import accumulate, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ class CrossProducts:
     @property
     def edges(self) -> list[int]:
         """Where each grouping's effects start among them all, and where the last end."""
-        return np.cumsum([0, *(own[0].size for own in self.own)]).tolist()
+        return list(accumulate((own[0].size for own in self.own), initial=0))
 
     def upper(self) -> sparse.csr_array:
         """The `between` entries as a matrix."""
