@@ -5,7 +5,7 @@ import numpy as np
 import pyfixest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from harness import R, compare, factor, frame, heading, peak_bytes, wanted
+from harness import R, compare, factor, frame, heading, peak_bytes, seconds, wanted
 from scipy import special
 
 import glmkit  # noqa: F401
@@ -65,7 +65,7 @@ def logit(work, rows, columns, goal):
 
 
 def poisson():
-    df, eta, random = frame(500_000, 5)
+    df, eta, random = frame(600_000, 5)
     numbers = f"y ~ {' + '.join(df)}"
     for name, levels in [("a", 10), ("b", 50), ("c", 200)]:
         df[name], effects = factor(random, len(df), levels)
@@ -79,11 +79,11 @@ def poisson():
             "R fixest": in_r(d, absorbed, "poisson")["R fixest"],
         }
 
-    run("Poisson, 500k rows, 3 text factors", df, formula, peers, 8, model="poisson")
+    run("Poisson, 600k rows, 3 text factors", df, formula, peers, 8, model="poisson")
 
 
 def gamma():
-    df, eta, random = frame(10**6, 10)
+    df, eta, random = frame(1_200_000, 9)
     formula, df["y"] = f"y ~ {' + '.join(df)}", random.gamma(2, np.exp(eta / 2))
 
     def peers(d):
@@ -93,7 +93,7 @@ def gamma():
             **in_r(d, formula, "Gamma('log')"),
         }
 
-    run("gamma with log link, 1M x 10", df, formula, peers, 4, family="gamma", link="log")
+    run("gamma with log link, 1.2M x 9", df, formula, peers, 5, family="gamma", link="log")
 
 
 def nbreg():
@@ -106,7 +106,7 @@ def nbreg():
             "R fixest": R(d, f"coeftable(fenegbin({formula}, d, vcov = 'iid'))['x0', 1:2]", "fixest"),
         }
 
-    run("nbreg, 300k x 10", df, formula, peers, 8, model="nbreg")
+    run("nbreg, 300k x 10", df, formula, peers, 12, model="nbreg")
 
 
 def mlogit():
@@ -123,12 +123,22 @@ def mlogit():
     run("mlogit, 200k x 10, 5 outcomes", df, formula, peers, 4, first, model="mlogit", base=0)
 
 
+def bootstrap():
+    df, eta, random = frame(100_000, 10)
+    formula, df["y"] = f"y ~ {' + '.join(df)}", random.binomial(1, special.expit(eta - 0.5))
+    once = seconds(lambda: df.regress(formula, "logit").bse)[0]
+    resampled = seconds(lambda: df.regress(formula, "logit", vce="bootstrap", reps=500).bse, budget=0)[0]
+    print(f"\n500 resamples of a logit on 100k x 10 take the time of {resampled / once:.0f} fits (goal 150)")
+
+
 if __name__ == "__main__":
     heading()
-    logit("logit, 1M x 20", 10**6, 20, 5)
+    logit("logit, 1.2M x 18", 1_200_000, 18, 5)
     poisson()
     gamma()
     nbreg()
     mlogit()
-    logit("logit, 500 x 5, against Python", 500, 5, 6)
+    logit("logit, 300 x 5, against Python", 300, 5, 8)
+    if wanted("bootstrap"):
+        bootstrap()
     print("\nPeak extra memory as a share of the data (goal 0.25):", *(f"{k}: {v:.2f};" for k, v in MEMORY.items()))

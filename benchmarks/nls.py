@@ -57,7 +57,7 @@ def run(name, rows, goal):
 
 if __name__ == "__main__":
     heading()
-    run("exponential", 200, goal=1.5)
-    run("exponential", 1_000_000, goal=3)
+    run("exponential", 200, goal=2)
+    run("exponential", 800_000, goal=8)
     run("sigmoid", 200, goal=None)
     run("sigmoid", 300_000, goal=None)

@@ -56,11 +56,11 @@ def run(work, df, formula, others, goal, **options):
 
 def main():
     heading()
-    for work, rows, columns, goal in [("OLS, 1M x 20", 10**6, 20, 8), ("OLS, 50k x 300", 50_000, 300, 8)]:
+    for work, rows, columns, goal in [("OLS, 1.2M x 18", 1_200_000, 18, 14), ("OLS, 60k x 250", 60_000, 250, 6)]:
         df, formula, _ = linear(rows, columns)
         run(work, df, formula, peers(df, formula), goal)
 
-    df, numbers, random = linear(500_000, 5)
+    df, numbers, random = linear(600_000, 5)
     for name, levels in [("a", 10), ("b", 50), ("c", 200)]:
         df[name], effects = factor(random, len(df), levels)
         df["y"] += effects
@@ -68,9 +68,9 @@ def main():
     others = peers(df, formula, f"{numbers} | a + b + c")
     # These two write out a gigabyte of indicators, and take a hundred times as long.
     del others["statsmodels"], others["R lm"]
-    run("OLS, 500k rows, 5 numbers and 3 text factors", df, formula, others, 10)
+    run("OLS, 600k rows, 5 numbers and 3 text factors", df, formula, others, 10)
 
-    df, formula, random = linear(10**6, 10)
+    df, formula, random = linear(1_200_000, 10)
     df["firm"] = random.integers(5000, size=len(df))
     others = {
         "statsmodels": lambda: of_x0(smf.ols(formula, df).fit(cov_type="cluster", cov_kwds={"groups": df.firm})),
@@ -78,13 +78,13 @@ def main():
         "glum": lambda: with_glum(df, formula, df.firm.to_numpy()),
         "R fixest": R(df, f"coeftable(feols({formula}, d, cluster = ~firm))['x0', 1:2]", "fixest"),
     }
-    run("OLS, 1M x 10, clustered", df, formula, others, 5, cluster="firm")
+    run("OLS, 1.2M x 10, clustered", df, formula, others, 12, cluster="firm")
 
-    small, terms, _ = linear(200, 5)
+    small, terms, _ = linear(300, 5)
     others = peers(small, terms)
     in_r = {name: others.pop(name) for name in ("R lm", "R fixest")}
-    run("OLS, 200 x 5, against Python", small, terms, others, 10)
-    run("OLS, 200 x 5, against R", small, terms, in_r, 1)
+    run("OLS, 300 x 5, against Python", small, terms, others, 15)
+    run("OLS, 300 x 5, against R", small, terms, in_r, 1)
     if wanted("overheads"):
         overheads()
 

@@ -50,9 +50,9 @@ def continuous(work, rows, knots, goal):
 
 
 heading()
-continuous("one continuous break, 300 rows", 300, [4], 15)
-continuous("one continuous break, 100k rows", 100_000, [4], 40)
-continuous("three continuous breaks, 20k rows", 20_000, [2.5, 5, 7.5], 10)
+continuous("one continuous break, 300 rows", 300, [4], 5)
+continuous("one continuous break, 100k rows", 100_000, [4], 25)
+continuous("three continuous breaks, 20k rows", 20_000, [2.5, 5, 7.5], 25)
 
 small = broken_line(1500, [3, 7], jump=2)
 strucchange = "breakpoints(breakpoints(y ~ x, data = d, h = 75, breaks = 2), breaks = 2)$RSS"

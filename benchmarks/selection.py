@@ -91,6 +91,17 @@ def groups():
         goal=10,
     )
 
+    regressors, eta, random = frame(300_000, 5)
+    data = regressors.assign(y=eta + random.normal(size=len(eta)), g=random.permutation(len(eta)) % 1500)
+    formula = f"y ~ {' + '.join(regressors)}"
+    by_lm = f"as.data.table(d)[, .(se = coef(summary(lm({formula}, .SD)))['x0', 2]), keyby = g]$se"
+    compare(
+        "OLS by group, 1,500 groups of 200 rows",
+        lambda: (fits := data.groupby("g").regress(formula)).std_error[fits.term == "x0"],
+        {"R data.table and lm": R(data, by_lm, "data.table")},
+        goal=20,
+    )
+
 
 if __name__ == "__main__":
     heading()

@@ -153,9 +153,11 @@ def _tidy(
     names = [name for part, _ in parts.values() for name in part]
     numbers = [part for _, part in parts.values()]
     groups = np.repeat(np.array(list(parts), np.intp), list(map(len, numbers)))
+    named = np.arange(len(names))
     if batch:
         solved = np.flatnonzero(batch.solved)
-        names += [(term,) for term in batch.terms] * len(solved)
+        named = np.append(named, np.tile(len(names) + np.arange(len(batch.terms)), len(solved)))
+        names += [(term,) for term in batch.terms]
         numbers.append(_batch_figures(batch, level))
         groups = np.append(groups, solved.repeat(len(batch.terms)))
     order = groups.argsort(kind="stable")
@@ -163,7 +165,7 @@ def _tidy(
     errors: list[GlmkitError | None] = [None] * len(keys)
     for group, outcome in outcomes.items():
         errors[group] = outcome if isinstance(outcome, GlmkitError) else None
-    frame = pd.DataFrame([names[row] for row in order.tolist()], columns=levels).join(figures)
+    frame = pd.DataFrame(names, columns=levels).take(named[order]).reset_index(drop=True).join(figures)
     return GroupedFits(_beside(keys[groups[order]], frame.assign(error=pd.Index(errors, dtype="str")[groups[order]])))
 
 

@@ -163,8 +163,13 @@ class Table:
 
     def take(self, positions: Positions | slice) -> "Table":
         """Some of the rows."""
-        columns = {name: column.iloc[positions] for name, column in self.columns.items()}
-        return Table(self.index[positions], columns, None, self.time_spec)
+        # `iloc` would make the index again for each column.
+        index = self.index[positions]
+        columns = {
+            name: pd.Series(column.array[positions], index, column.dtype, column.name, copy=False)
+            for name, column in self.columns.items()
+        }
+        return Table(index, columns, None, self.time_spec)
 
     def with_columns(self, changes: Mapping[str, Any]) -> "Table":
         """The table with some columns set to a value, or to an array of them."""
