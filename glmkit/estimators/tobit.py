@@ -111,7 +111,7 @@ def tobit(call: ModelCall, lower: float | ColumnLike | None = None, upper: float
         fault = "lower= is not less than upper="
         sample.refuse(lambda block: np.greater_equal(*model.limits(block)), fault, "Correct those limits.")
     response = _Response.of(sample, model)
-    design = ConditionedDesign.of(sample)
+    design = ConditionedDesign.of(sample).in_blocks_of(2**13)
     rows = design.rows
     start = _least_squares(design, model, response)
     parameters = Parameters.of(sample.design.response.name, design, response.spread).with_constants("")

@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +36,8 @@ _DECISIVE = 25.0
 _NEGLIGIBLE = 1e-7
 # The most columns of the zero equation that get starts of their own.
 _MOST_COLUMNS = 8
-# The intercept and the standardised slope of those starts: a gradual rise, and a steep one far out.
-_ENDS = ((-4.0, 3.0), (-12.0, 6.0))
+# The intercept and the standardised slope of those starts.
+_REMOTE_LOGIT, _REMOTE_SLOPE = -8.0, 4.5
 
 
 class Candidate(NamedTuple):
@@ -134,9 +133,9 @@ class Search:
         units = self.zero.units
         slopes = np.arange(self.zero.rows.info.has_intercept, len(units))
         for column in slopes[np.argsort(-np.abs(self._logit / units)[slopes])][:_MOST_COLUMNS]:
-            for (logit, slope), sign in product(_ENDS, (-1, 1)):
-                gamma = self._constant(logit)
-                gamma[column] += sign * slope * units[column]
+            for sign in (-1, 1):
+                gamma = self._constant(_REMOTE_LOGIT)
+                gamma[column] += sign * _REMOTE_SLOPE * units[column]
                 yield gamma
 
     def _constant(self, logit: float) -> Array:
@@ -188,7 +187,7 @@ class Search:
         kept: list[Candidate] = []
         for candidate in candidates:
             theta, units = candidate.result.theta, self.parameters(candidate.model).units
-            if not any((np.abs(theta - other.result.theta) < 0.03 * (units + np.abs(theta))).all() for other in kept):
+            if not any((np.abs(theta - other.result.theta) < 0.06 * (units + np.abs(theta))).all() for other in kept):
                 kept.append(candidate)
         return kept
 
@@ -211,7 +210,7 @@ class Search:
 
 
 def _roughly(criterion: Criterion, start: Array, units: Array) -> OptimizeResult:
-    return newton(criterion, start, units, steps=30, shortest=1e-4, tolerance=1e-2)
+    return newton(criterion, start, units, steps=30, shortest=1e-4, tolerance=2e-2)
 
 
 def _ones(rows: Rows) -> Array:

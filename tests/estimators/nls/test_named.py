@@ -73,7 +73,9 @@ def test_a_fixed_parameter_is_a_number_in_the_formula():
 def test_curves_ranks_the_same_forms():
     ranked = gk.curves("rate ~ conc", TREATED, forms=["michaelis_menten", "asymptotic"], error="additive")
     assert ranked.fits.keys() == {"michaelis_menten", "asymptotic"}
-    assert ranked.fits["michaelis_menten"].params.equals(gk.nls("rate ~ conc", TREATED, curve="michaelis_menten").params)
+    assert ranked.fits["michaelis_menten"].params.equals(
+        gk.nls("rate ~ conc", TREATED, curve="michaelis_menten").params
+    )
 
 
 @pytest.mark.parametrize(
