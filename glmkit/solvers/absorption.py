@@ -170,9 +170,9 @@ class EffectEquations:
 
     def reduced(self) -> "csr_array":
         """The Schur complement. Its dense blocks are multiplied as they are, which is far quicker."""
-        blocks = {}
+        blocks: dict[Pair, Matrix] = {}
         for i, j in combinations_with_replacement(self.others, 2):
-            block = as_sparse(self.tables[i, j])
+            block: Matrix = as_sparse(self.tables[i, j])
             for (a, first), (b, second) in product(enumerate(self.largest), repeat=2):
                 block -= as_sparse(self.tables[i, first] @ (self.tables[second, j] * self.inverse[a, b][:, None]))
             blocks[j, i], blocks[i, j] = block.T, block

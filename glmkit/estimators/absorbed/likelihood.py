@@ -199,6 +199,12 @@ class AbsorbedNewton:
             theta, effects, eta, value = theta + length * step.theta, effects + length * step.effects, moved, reached
         raise _not_converged()
 
+    def with_expected_information(self, solution: Solution) -> Solution:
+        """The same maximum, with the columns fitted under the expected curvature."""
+        at = self.likelihood.expected(solution.eta, self.whole)
+        last, weights = self._step(solution.eta, at, solution.last, TOLERANCE)
+        return solution._replace(last=last, weights=weights)
+
     def _separated(self, step: Array) -> Mask:
         """Rows that some direction moves towards their responses, while it leaves every other row where it is.
 

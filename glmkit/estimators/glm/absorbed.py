@@ -88,8 +88,7 @@ class AbsorbedFit:
         self.sample, newton, solution, self.singletons = solve_absorbed(sample, absorption.indicators, likelihood)
         self.absorption, self.whole = replace(absorption, sample=self.sample), newton.whole
         if self.vce == "eim":
-            weights = self.whole.weigh(self.likelihood(solution.eta, self.whole).curvature)
-            solution = solution._replace(last=newton.regress(weights * 0.0, weights, solution.last), weights=weights)
+            solution = newton.with_expected_information(solution)
         self.solution, last = solution, solution.last
         self.theta, effects = _with_constant(solution, absorption.indicators)
         rows = self.sample.rows
