@@ -36,9 +36,7 @@ if __name__ == "__main__":
     heading()
     df, main, first = instrumented(1_000_000, 10)
     run("2SLS, 1M x 10, robust", df, f"{main} | {first}", {"vce": "robust"}, "hetero", "'hetero'", goal=15)
-    run("2SLS, 1M x 10, classical", df, f"{main} | {first}", {}, "iid", "'iid'")
     clustered = {"cluster": "firm"}, {"CRV1": "firm"}, "~firm"
-    run("2SLS, 1M x 10, clustered", df, f"{main} | {first}", *clustered)
     run("2SLS, 1M x 10, two effects, clustered", df, f"{main} | firm + year | {first}", *clustered)
     df, main, first = instrumented(500, 4)
     run("2SLS, 500 x 4, robust", df, f"{main} | {first}", {"vce": "robust"}, "hetero", "'hetero'")
