@@ -82,7 +82,8 @@ class Averages:
             notes.append(f"this {estimates.model} fit is biased by design, so it has no standard errors.")
         if np.isnan(columns["estimate"]).any():
             notes.append("what is not estimable depends on an omitted column, an empty cell or an infinite slope.")
-        classical = "OLS" if estimates.spec.normal_errors else "OIM"
+        without_normality = "Unadjusted" if estimates.spec.criterion == "least squares" else "OIM"
+        classical = "OLS" if estimates.spec.normal_errors else without_normality
         vce = estimates.errors.heading or (classical if errors.kind == "classical" else errors.kind)
         predicted = fit.details.predicted(estimates)
         expression, nobs = (
