@@ -170,7 +170,11 @@ class PiecewiseGLMDetails(GLMDetails, PiecewiseDetails):
 
 
 save_as("piecewise details", PiecewiseDetails, "breaks plan partition")
-save_as("piecewise glm details", PiecewiseGLMDetails, "breaks plan partition family link alpha var_power event")
+save_as(
+    "piecewise glm details",
+    PiecewiseGLMDetails,
+    "breaks plan partition family link alpha var_power event firth penalised_llf alpha_se chibar2 chibar2_pvalue",
+)
 save_as("broken line", Knotted, "knots")
 save_as("linked broken line", KnottedLink, "link floor knots")
 save_as("piecewise plan", Plan, "curves common bending nonlinear transform indicator_suffix coefficient_suffix joined")
