@@ -72,7 +72,7 @@ def test_least_squares_is_the_regression_on_dummies(effects, vce, theirs):
 )
 def test_a_likelihood_is_the_one_with_dummies(effects, response, options, family):
     fit = gk.glm(f"{response} ~ x + z | {effects}", DF, vce="eim", **options)
-    dense = smf.glm(f"{response} ~ x + z + {EFFECTS[effects]}", DF[fit.sample], family=family).fit(tol=1e-13)
+    dense = smf.glm(f"{response} ~ x + z + {EFFECTS[effects]}", DF[fit.sample], family=family).fit(tol=1e-11)
     same(fit, dense)
     assert_allclose(fit.deviance, dense.deviance)
     assert_allclose(fit.fittedvalues.dropna(), dense.fittedvalues, atol=1e-6)

@@ -46,7 +46,6 @@ def solve_absorbed(
 ) -> tuple[Sample, AbsorbedNewton, Solution, int]:
     """The sample without its separated rows, its maximum, and how many more singletons dropping them left."""
     singletons = 0
-    separated: Mask | None = None
     for _ in range(_ROUNDS):
         newton = AbsorbedNewton(sample.rows, indicators, likelihood, sample.precision)
         mean = MeanResponse.of(sample.rows, likelihood)
