@@ -14,7 +14,9 @@ from glmkit.core.spec import ModelSpec
 from glmkit.core.statistics import Statistics, sums_of_squares
 from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
+from glmkit.errors import DataError
 from glmkit.estimators.absorbed import Absorption, Within, absorbing_sample, effect_sizes
+from glmkit.estimators.indicated import with_indicated_response
 from glmkit.estimators.ols_by_group import ols_by_group
 from glmkit.report import headers
 from glmkit.report.elements import Element, Facts
@@ -65,12 +67,20 @@ def ols(call: ModelCall) -> Result:
 
     Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse, scale and beta.
     With absorbed effects, as in `y ~ x | firm + year`: rsquared_within, df_absorbed and fixed_effects.
+    A categorical response with two labels is taken as 0 and 1, which gives a linear probability model.
 
     >>> import glmkit as gk
     >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
     0.952
     """
-    return fit_linear(call, absorbing_sample(call, wants_gram=True))
+    try:
+        sample = absorbing_sample(call, wants_gram=True)
+    except DataError:
+        # Looking for labels only now costs a numeric response nothing.
+        if (indicated := with_indicated_response(call)) is None:
+            raise
+        return fit_linear(indicated, absorbing_sample(indicated, wants_gram=True))
+    return fit_linear(call, sample)
 
 
 def fit_linear(call: ModelCall, sample: Sample) -> Result:

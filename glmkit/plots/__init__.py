@@ -5,14 +5,16 @@ from glmkit.plots.diagnostics import plot_residuals, plot_roc
 from glmkit.plots.effects import plot_coefficients, plot_margins
 from glmkit.plots.event import plot_event
 from glmkit.plots.fitted import plot_control, plot_fit
+from glmkit.plots.layout import group_means
 from glmkit.plots.observations import Observations
 from glmkit.results.display import PLOTS
 from glmkit.results.result import Result
 
 
 def plot_default(fit: Result, ax: Axes | None, **options: object) -> Axes:
-    """The curve if the model has one to draw, and otherwise the coefficients."""
+    """The curve or the one-way layout if the model has one, and otherwise the coefficients."""
     kind = "fit" if options.keys() & {"x", "at", "weights", "xscale"} else fit.details.default_plot
+    kind = "coefficients" if options.keys() & {"eform", "keep", "drop"} else kind
     kind = kind or ("fit" if _has_curve(fit) else "coefficients")
     return fit.plot(kind, ax, **options)
 
@@ -24,6 +26,8 @@ def _has_curve(fit: Result) -> bool:
     spec = fit.estimates.spec
     if spec.outcomes:
         return observed.has_one_curve
+    if len(observed.columns) == 1 and group_means(observed) is not None:
+        return True
     return observed.has_curves or observed.design.has_lags or spec.axis is not None
 
 

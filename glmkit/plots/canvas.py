@@ -8,6 +8,8 @@ import pandas as pd
 
 from glmkit.arrays import Array, spread
 from glmkit.errors import GlmkitError
+from glmkit.plots.fonts import use_fonts_for_text
+from glmkit.report.labels import pieces
 from glmkit.report.text import printable
 from glmkit.results.result import Result
 
@@ -73,8 +75,9 @@ def drawable(values: Array | pd.Series | pd.Index) -> Array:
 
 
 def literal(text: object) -> str:
-    """Text in which matplotlib finds no mathematics, and no leading underscore to hide from a legend."""
-    shown = printable(str(text)).replace("$", r"\$")
+    """Text in which matplotlib finds no mathematics but a label's, nor a leading underscore to hide from a legend."""
+    parts = pieces(text if isinstance(text, str) else str(text))
+    shown = "$".join(part if i % 2 else printable(part).replace("$", r"\$") for i, part in enumerate(parts))
     return f" {shown}" if shown.startswith("_") else shown
 
 
@@ -92,6 +95,7 @@ def finish(ax: Axes, x: object, y: object, legend: str = "") -> Axes:
     ax.set(xlabel=literal(x), ylabel=literal(y))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(title=literal(legend) or None, loc="best", fontsize="small", title_fontsize="small", framealpha=0.8)
+    use_fonts_for_text(ax)
     return ax
 
 

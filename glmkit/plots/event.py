@@ -13,6 +13,7 @@ from glmkit.formula.contrasts import Treatment
 from glmkit.inference.distributions import wald_columns
 from glmkit.plots.canvas import GREY, Axes, coverage, drawable, finish, guides, literal, new_axes
 from glmkit.report.captions import level_text
+from glmkit.report.labels import Labeller
 from glmkit.results.result import Result
 
 _MOST_TICKS = 16
@@ -48,7 +49,7 @@ def plot_event(fit: Result, ax: Axes | None, *, term: str | None = None) -> Axes
     elif across.dtype.kind == "f" and (across == np.rint(across)).all():
         ax.locator_params("x", integer=True)
     interval = f", with {coverage(fit)} interval" if fit.estimates.has_covariance else ""
-    finish(ax, variable.title, f"Coefficient{interval}")
+    finish(ax, Labeller(fit.estimates.labels)(variable.title), f"Coefficient{interval}")
     # matplotlib would put the legend over the intervals, which it does not see.
     early, late = np.array_split(frame["estimate"].to_numpy()[shown], 2)
     ax.legend(loc="upper left" if early.sum() <= late.sum() else "upper right", fontsize="small", framealpha=0.8)

@@ -23,8 +23,10 @@ from glmkit.plots.canvas import (
     points,
     set_scale,
 )
-from glmkit.plots.observations import Observations, row_weights
+from glmkit.plots.layout import group_means, plot_layout
+from glmkit.plots.observations import Observations, in_range, row_weights
 from glmkit.report.captions import described, level_text
+from glmkit.report.labels import joined
 from glmkit.results.result import Result
 
 # Each band's tint and the strength of its edge. The prediction band has edges, since dense points hide its tint.
@@ -54,6 +56,8 @@ def plot_fit(
         fit.predict(observed.grid(), interval="prediction", weights=weights)
     if fit.estimates.spec.outcomes:
         return _curve_of_each_outcome(observed, ax)
+    if observed.xscale == "linear" and (means := group_means(observed)) is not None:
+        return plot_layout(observed, means, ax)
     if observed.held and not observed.has_curves:
         raise GlmkitError(_no_curve(observed))
     across = drawable(observed.x)
@@ -77,7 +81,8 @@ def _no_curve(observed: Observations) -> str:
 
 
 def _legend_title(observed: Observations, names: list[str]) -> str:
-    return ", ".join([*names, f"at {described(observed.held)}"] if observed.held else names)
+    held = [f"at {described(observed.held)}"] if observed.held else []
+    return joined(map(observed.labeller, [*names, *held]), ", ")
 
 
 def _curves(observed: Observations, across: Array, ax: Axes, weights: float | str | None) -> None:
@@ -127,7 +132,7 @@ def draw_curve(
         with suppress(GlmkitError):
             band = fit.predict(grid, interval=interval, weights=weights if interval == "prediction" else None)
             name = "" if groups else f"{coverage(fit)} {interval}"
-            ends = broken(band["lower"]), broken(band["upper"])
+            ends = in_range(fit, broken(band["lower"])), in_range(fit, broken(band["upper"]))
             ax.fill_between(across, *ends, facecolor=(colour, tint), edgecolor=(colour, edge), lw=0.6, label=name)
 
 

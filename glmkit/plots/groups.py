@@ -31,4 +31,4 @@ def plot_groups(
     for number, (key, observed) in enumerate(groups.items()):
         points(ax, drawable(observed.x), observed.y, f"C{number}")
         draw_curve(observed.fit, observed.grid(), ax, f"C{number}", group_label(key) if are_few else "", len(groups))
-    return finish(ax, first.x_title, first.y_title, title)
+    return finish(ax, first.x_title, first.y_title, first.labeller(title))

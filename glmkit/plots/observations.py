@@ -14,7 +14,8 @@ from glmkit.formula.expression import Column
 from glmkit.formula.values import is_time
 from glmkit.inference.inverse_prediction import held_columns
 from glmkit.plots.canvas import MOST_POINTS, MOST_SERIES
-from glmkit.report.captions import event_text
+from glmkit.report.captions import level_text
+from glmkit.report.labels import Labeller, joined
 from glmkit.results.result import Result
 
 _STEPS = 300
@@ -37,8 +38,19 @@ def mean_title(fit: Result) -> str:
     """What the model's mean is of. A response in words is a probability of one of them."""
     if predicted := fit.details.predicted(fit.estimates):
         return predicted
-    title, spec = fit.estimates.design.response.title, fit.estimates.spec
-    return f"Pr({event_text(title, spec.event)})" if spec.event is not None or spec.response == "categories" else title
+    title, spec = Labeller(fit.estimates.labels)(fit.response_title), fit.estimates.spec
+    if spec.event is not None:
+        return joined(["Pr(", title, f" = {level_text(spec.event)})"])
+    return joined(["Pr(", title, ")"]) if spec.response == "categories" else title
+
+
+def in_range(fit: Result, ends: Array, per_trial: bool = True) -> Array:
+    """The ends of intervals, cut at 0 and 1 if they are of a probability. Unless `per_trial`, trials make a count."""
+    if fit.estimates.spec.response not in ("binomial", "categories"):
+        return ends
+    trials = fit.estimates.design.auxiliary.get("trials")
+    is_share = trials is None or (per_trial and isinstance(trials.expression, Column))
+    return np.clip(ends, 0, 1 if is_share else np.inf)
 
 
 class Observations:
@@ -53,6 +65,7 @@ class Observations:
         self.xscale = choose("xscale", xscale, ("linear", "log"))
         self.design = fit.estimates.design
         self.fit = fit
+        self.labeller = Labeller(fit.estimates.labels)
         self.asked = asked
         self.used = used_rows(fit)
         self.held = held_columns(fit.estimates, at)
@@ -138,7 +151,7 @@ class Observations:
 
     @property
     def x_title(self) -> str:
-        return self.axis.name if self.axis else "Row"
+        return self.labeller(self.axis.name) if self.axis else "Row"
 
     @cached_property
     def y(self) -> Array:
@@ -148,7 +161,7 @@ class Observations:
 
     @property
     def y_title(self) -> str:
-        return " / ".join([mean_title(self.fit), *self.units])
+        return joined([mean_title(self.fit), *map(self.labeller, self.units)], " / ")
 
     def per_unit(self, counts: pd.Series | pd.DataFrame) -> Array:
         """Values on the data's index, in the rows that were used."""
@@ -200,8 +213,7 @@ class Observations:
 
     def grid(self, code: int = 0) -> pd.DataFrame:
         """New data along the axis for one group: even steps, and some of its own values for where they crowd."""
-        codes, levels = self.groups
-        own = self.x[codes == code]
+        own = self.x[self.groups[0] == code]
         steps = own.iloc[spread(len(own), MOST_POINTS - _STEPS)].tolist()
         if not isinstance(own.dtype, pd.PeriodDtype):
             least, most = own.min(), own.max()
@@ -214,7 +226,10 @@ class Observations:
                 ]
             else:
                 steps += [least + (most - least) * share for share in np.linspace(0, 1, _STEPS)[:-1]] + [most]
-        fixed = {**dict.fromkeys(self.units, 1.0), **dict(zip(self.others, levels[code], strict=True))}
-        fixed |= self._constants | self.held
         (name,) = set(self.columns) - set(self.others)
-        return pd.DataFrame({name: sorted(set(steps)), **fixed})
+        return pd.DataFrame({name: sorted(set(steps)), **self.setting(code)})
+
+    def setting(self, code: int) -> dict[str, object]:
+        """The values in one group of every column but the axis, for one trial or one unit of exposure."""
+        own = dict(zip(self.others, self.groups[1][code], strict=True))
+        return {**dict.fromkeys(self.units, 1.0), **own, **self._constants, **self.held}

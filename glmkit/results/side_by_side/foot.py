@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from string import ascii_lowercase
 
 from glmkit.core.estimates import CovarianceInfo
 from glmkit.errors import GlmkitError, did_you_mean, listing, names_in
@@ -98,16 +99,22 @@ def statistic_rows(
             raise GlmkitError(f"statistics= names {name!r}, which none of the models has.{did_you_mean(name, known)}")
         cells = [_statistic(column, name, style) for column in columns]
         if name in criteria and max(marks) > 1:
-            cells = [f"{cell} [{mark}]" if mark else cell for cell, mark in zip(cells, marks, strict=True)]
+            cells = [f"{cell} [{_letters(mark)}]" if mark else cell for cell, mark in zip(cells, marks, strict=True)]
         rows.append(Row(labels.get(name, _TITLES.get(name, name)), cells))
         if name == "nobs" and statistics is None:
             rows += _group_rows(columns, labeller)
     if criteria and max(marks) > 1:
         notes.append(
-            f"{listing(_TITLES[name] for name in criteria)} cannot be compared between different numbers in brackets: "
+            f"{listing(_TITLES[name] for name in criteria)} cannot be compared between different letters in brackets: "
             "those models have different responses, rows, weights or kinds of likelihood."
         )
     return rows, notes
+
+
+def _letters(number: int) -> str:
+    """a to z, and then aa to zz. A number would be taken for that of a column."""
+    rounds, position = divmod(number - 1, len(ascii_lowercase))
+    return ascii_lowercase[position] * (rounds + 1)
 
 
 def _statistic(column: Column, name: str, style: Style) -> str:
