@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _CHARACTERS = {tex: character for character, tex in reversed(MATHEMATICAL.items())}
 _CHARACTERS |= {r"\times": "\N{MULTIPLICATION SIGN}", r"\pm": "±", r"\leq": "≤", r"\geq": "≥", r"\Delta": "Δ"}
 _CHARACTERS |= {r"\epsilon": "ε", r"\phi": "φ", r"\log": "log", r"\ln": "ln", r"\exp": "exp", r"\%": "%"}
+_CHARACTERS |= {"{}^{1}": "¹", "{}^{2}": "²", "{}^{3}": "³"}
 _TOKENS = re.compile(r"\\[a-zA-Z]+|\\.|[_^](?:\{[^{}\\]*\}|[^{}\\])|.")
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 

@@ -184,7 +184,7 @@ def test_a_stata_file_gives_its_labels_and_a_binary_response(tmp_path):
     ("call", "message"),
     [
         (lambda: gk.table(PLAIN, rows={"a": [1, 2]}), "each of the 1 columns"),
-        (lambda: gk.table(PLAIN, indicate="partie"), "Did you mean 'party'"),
+        (lambda: gk.table(PLAIN, indicate="partyy"), "Did you mean 'party'"),
         (lambda: gk.table(PLAIN, labels=["a"]), "takes a dict"),
         (lambda: gk.table(PLAIN.margins(), eform=True), "these are margins"),
         (lambda: gk.table(PLAIN).to_latex(label="a}b"), "takes a key"),
