@@ -127,7 +127,7 @@ class WildBootstrap:
         if not self.indicators:
             return lambda weights: 0.0
         equations, tables, squares = self._effects
-        table = sum(share * each for share, each in zip(mixture, tables, strict=True))
+        table: Matrix = sum(share * each for share, each in zip(mixture, tables, strict=True))
         norm = np.sqrt(mixture**2 @ squares)
         step = max(8 * _MOST_ENTRIES // len(equations.diagonal), 1)
 
