@@ -93,8 +93,14 @@ def close(rtol):
 
 
 def wanted(work):
-    """Whether the command line asks for this work, by any part of its name. No arguments ask for all."""
-    return len(sys.argv) < 2 or any(word in work for word in sys.argv[1:])
+    """Whether the command line asks for this work, by any part of its name. No such arguments ask for all."""
+    asked = [word for word in sys.argv[1:] if not word.startswith("-")]
+    return (not asked or any(word in work for word in asked)) and not left_out(work)
+
+
+def left_out(name):
+    """Whether an argument such as `-pyfixest` leaves out this work or peer."""
+    return any(word.startswith("-") and word[1:] in name for word in sys.argv[1:])
 
 
 def duration(value):
@@ -113,6 +119,8 @@ def compare(work, ours, peers, goal=None, agree=None, budget=2.0):
     own, expected = seconds(ours, budget)
     timed = []
     for name, peer in peers.items():
+        if left_out(name):
+            continue
         found = peer.seconds(budget) if isinstance(peer, R) else seconds(peer, budget)
         if found:
             agrees = (agree or close(1e-6))(np.asarray(expected, float), np.asarray(found[1], float))

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 import glmkit as gk
@@ -20,6 +21,7 @@ def test_the_examples_of_a_page_run_in_order(name, tmp_path, monkeypatch, own_re
     for block in BLOCK.finditer(text):
         # Blank lines in front make a traceback give the line of the page.
         exec(compile("\n" * text.count("\n", 0, block.start(1)) + block[1], name, "exec"), namespace)
+    plt.close("all")
 
 
 def test_the_readme_shows_the_table_that_its_example_prints():
@@ -34,4 +36,4 @@ def test_the_links_of_a_page_lead_somewhere(name):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
