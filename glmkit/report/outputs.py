@@ -174,7 +174,7 @@ class _ShownUntilChanged(_Shown):
 
 def _in_full(frame: pd.DataFrame) -> list[list[object]]:
     """The heading and the rows of a frame, with its labels as text and its missing values as None."""
-    labels = frame.index.to_frame(allow_duplicates=True).astype(str).to_numpy().tolist()
+    labels = [list(map(str, key if isinstance(key, tuple) else [key])) for key in frame.index]
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     heading: list[object] = [*(str(name or "") for name in frame.index.names), *map(str, frame.columns)]
     return [heading, *(names + row for names, row in zip(labels, values, strict=True))]
