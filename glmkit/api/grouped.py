@@ -146,7 +146,8 @@ def _tidy(
     """The rows of the groups that were fitted by themselves and of those in the `batch`, in the order of the groups."""
     first = next((fit for fit in outcomes.values() if isinstance(fit, Result)), None)
     if first is None and len(outcomes) == len(keys):
-        raise type(outcomes[0])(f"No group could be fitted. In group {keys.tolist()[0]!r}: {outcomes[0]}")  # type: ignore[misc]
+        failure = cast(GlmkitError, outcomes[0])
+        raise type(failure)(f"No group could be fitted. In group {keys.tolist()[0]!r}: {failure}")
     levels = first.tidy().index.names if first else ["term"]
     columns = [*(first.wald_columns() if first else COLUMNS), "nobs"]
     parts = {group: _figures(outcome, len(levels), len(columns)) for group, outcome in outcomes.items()}
