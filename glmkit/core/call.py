@@ -37,7 +37,11 @@ _LONGEST_REWRITTEN = 2_000
 
 @dataclass
 class ModelCall:
-    """`model` is the name that it was registered under. `notes` go under the table, before the model's own."""
+    """What the user asked for, which is the first argument of every estimator.
+
+    `model` is the estimator's registered name, and `routed` says that `regress` chose it. `notes` go under the table,
+    before the model's own.
+    """
 
     formula: Any
     source: Source

@@ -41,7 +41,10 @@ class Covariance(NamedTuple):
 def covariance(
     sample: Sample, optimum: Optimum, options: Options, df: int | None, refit: Callable[[Rows], Array] | None
 ) -> Covariance:
-    """The covariance of theta that the options ask for. `df` is the residual df of a model that uses t."""
+    """The covariance of theta that the options ask for. `df` is the residual df of a model that uses t.
+
+    `refit` serves the bootstrap. A biased estimator passes None, and gets no covariance of any kind.
+    """
     kind = str(options.vce)
     nobs = sample.nobs
     if refit is None:

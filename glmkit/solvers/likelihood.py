@@ -14,7 +14,7 @@ from glmkit.solvers.newton import Criterion, Evaluation, OptimizeResult, SummedC
 
 # The pilot has this many rows, and this many more for each column. It saves time if the whole is three times its size.
 _PILOT_ROWS, _PILOT_ROWS_A_COLUMN = 8000, 60
-# Of larger data it takes one row in so many, which saves a pass, up to a size that is quick to fetch from workers.
+# Of larger data it takes one row in 20, which saves a pass, but no more numbers than are quick to fetch from workers.
 _PILOT_SHARE, _PILOT_ENTRIES = 20, 2_000_000
 
 

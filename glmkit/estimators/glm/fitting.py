@@ -36,7 +36,10 @@ _NO_ALPHA = "alpha is on its boundary of 0: the counts are not overdispersed, so
 def fit_generalised(
     call: ModelCall, data: GLMSample, title: str, start: Start | None = None, firth: bool = False, general: bool = False
 ) -> Result:
-    """`general` reports as Stata's `glm` does: it names the information matrix, and tests no null model."""
+    """Solve the model, measure its fit, and build its result.
+
+    `general` reports as Stata's `glm` does: it names the information matrix, and tests no null model.
+    """
     likelihood = data.likelihood
     if effect_sizes(data.sample):
         refuse_unsuited(call, likelihood, start is not None, firth)

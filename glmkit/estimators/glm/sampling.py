@@ -45,8 +45,9 @@ def glm_sample(
     penalised: bool = False,
     absorbs: bool = False,
 ) -> GLMSample:
-    """`fractions` lets a binomial response lie between 0 and 1, and `absorbs` lets the formula have effects.
+    """The sample, with its response checked against the family. `totals` is the user's trials=.
 
+    `fractions` lets a binomial response lie between 0 and 1, and `absorbs` lets the formula have effects.
     Survey weights have no scale of their own, so in a `penalised` likelihood they are made to average 1.
     """
     family = likelihood.family
