@@ -16,7 +16,7 @@ def plot_default(fit: Result, ax: Axes | None, **options: object) -> Axes:
     kind = "fit" if options.keys() & {"x", "at", "weights", "xscale"} else fit.details.default_plot
     kind = "coefficients" if options.keys() & {"eform", "keep", "drop"} else kind
     kind = kind or ("fit" if _has_curve(fit) else "coefficients")
-    return fit.plot(kind, ax, **options)
+    return fit.plot(kind, ax, labels=None, **options)
 
 
 def _has_curve(fit: Result) -> bool:

@@ -64,7 +64,7 @@ def _blocks(elements: Sequence[Element]) -> list[Grid | str]:
 
 def _lines(grid: Grid) -> list[tuple[Row, list[Cell], list[str]]]:
     """Each row, its cells from the stub to the last column, and the sides on which it has a rule."""
-    lines = []
+    lines: list[tuple[Row, list[Cell], list[str]]] = []
     for section in [grid.head, *grid.sections]:
         for number, row in enumerate(row for row in section if row.stub or row.cells):
             cells = [Cell(row.stub), *row.as_cells()]
@@ -166,10 +166,11 @@ def write_excel(elements: Sequence[Element], file: str | IO[bytes], numbers: Seq
             dimension = sheet.column_dimensions[get_column_letter(column)]
             dimension.width = max(dimension.width, characters)
         for row, cells, rules in _lines(block):
+            top, bottom = (Side("thin" if side in rules else None) for side in ("top", "bottom"))
             column = 1
             for cell in cells:
                 place = sheet.cell(line, column, cell.text + cell.stars or None)
-                place.border = Border(**dict.fromkeys(rules, Side("thin")))
+                place.border = Border(top=top, bottom=bottom)
                 place.alignment = Alignment("center" if block.starred else "right")
                 if cell.span > 1:
                     sheet.merge_cells(None, line, column, line, column + cell.span - 1)

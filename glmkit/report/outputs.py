@@ -180,11 +180,11 @@ def _in_full(frame: pd.DataFrame) -> list[list[object]]:
     return [heading, *(names + row for names, row in zip(labels, values, strict=True))]
 
 
-class Frame(_ShownUntilChanged, pd.DataFrame):
+class Frame(_ShownUntilChanged, pd.DataFrame):  # type: ignore[misc]  # pandas marks to_excel as final
     """A frame that prints as Stata's table."""
 
 
-class Series(_ShownUntilChanged, pd.Series):
+class Series(_ShownUntilChanged, pd.Series):  # type: ignore[misc]
     """A Series that prints as Stata's table."""
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from glmkit.arrays import Array
 from glmkit.core.estimates import Estimates
+from glmkit.core.keywords import refuse_arguments
 from glmkit.errors import GlmkitError, choose, counted, whole_number
 from glmkit.formula.expression import Column
 from glmkit.report import coefficients, outputs
@@ -20,7 +21,7 @@ from glmkit.report.unlogged import unlogged
 from glmkit.results.absorbed import absorbed_table
 from glmkit.results.fit import Fit
 from glmkit.results.frames import is_linear_regression
-from glmkit.results.requirements import check, has_covariance, refuse_arguments, requires
+from glmkit.results.requirements import check, has_covariance, requires
 from glmkit.results.terms_shown import Names, Terms
 
 if TYPE_CHECKING:

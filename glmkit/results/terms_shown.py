@@ -44,7 +44,7 @@ class Terms:
     def _with_base(self, term: str, levels: Sequence[object] | None, names: Mapping[int, str]) -> "Terms":
         """With the level that has no column among the `names` of the others, in its place."""
         base = next((i for i in range(len(levels or ())) if i not in names), None)
-        if not levels or base is None or (neighbour := names.get(base - 1, names.get(1))) not in self.captions:
+        if not levels or base is None or (neighbour := names.get(base - 1, names.get(1, ""))) not in self.captions:
             return self
         name, rows = f"{term}[T.{levels[base]}]", list(self.captions.items())
         caption = Caption(level_text(levels[base]), self.captions[neighbour].group)

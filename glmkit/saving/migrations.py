@@ -1,7 +1,7 @@
 """Brings the model in an older file up to the current format. Each step works on JSON's values alone."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 Json = dict[str, Any]
@@ -93,7 +93,7 @@ def _taken(values: Json, names: str) -> Json:
     return {name: values.pop(name) for name in names.split() if name in values}
 
 
-def _tuple(items: list[Json]) -> Json:
+def _tuple(items: Sequence[object]) -> Json:
     return {"$": "tuple", "items": items}
 
 
