@@ -17,7 +17,7 @@ from glmkit.api.routing import prepare
 from glmkit.arrays import Array
 from glmkit.core.call import ModelCall
 from glmkit.core.keywords import checks_arguments
-from glmkit.errors import GlmkitError, counted
+from glmkit.errors import GlmkitError, NotOffered, counted
 from glmkit.inference.distributions import COLUMNS, wald_columns
 from glmkit.plots.canvas import Axes
 from glmkit.plots.groups import plot_groups
@@ -68,6 +68,16 @@ class GroupedFits(pd.DataFrame):
     fits: Mapping[Hashable, Result]
     failures: dict[Hashable, GlmkitError]
     _groups: pd.Index
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if not name.startswith("_") and hasattr(Result, name) and name not in self.columns:
+                raise NotOffered(
+                    f"{name} belongs to each group's own fit: write .fits[key].{name}, or loop over .fits.items(). "
+                    "For all the groups, use tidy(), glance(), plot() or gk.table()."
+                )
+            return super().__getattr__(name)
 
     @checks_arguments
     def tidy(self, *, level: float | None = None, eform: bool = False) -> pd.DataFrame:

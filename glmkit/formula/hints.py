@@ -23,6 +23,7 @@ _HABITS = [
     (r"i?b(\d+)\.(\w+)", "Write C({1}, Treatment({0}))."),
     (r"relevel ?\((?:factor\()?(\w+)\)?, ?(?:ref ?= ?)?(.+)\)", "Write C({}, Treatment({}))."),
     (r"(offset|cluster) ?\((.+)\)", "Pass {}={!r} as an option."),
+    (r"strata ?\((\w+)\)", "Leave it out of the formula, and pass group={!r} to clogit."),
     (r"(?:s|rcs) ?\((\w+).*\)", "For a spline, write ns({0}, df=4) or bs({0}, df=4)."),
     (r"cut ?\((\w+).*\)", "Import pandas as pd, and write pd.cut({}, edges) with a list of edges."),
     (
@@ -31,7 +32,7 @@ _HABITS = [
     ),
     (r"cbind ?\((\w+), ?(\w+) ?- ?\1\)", "Make {0} the response, and pass family='binomial', trials={1!r}."),
     (r"cbind ?\((.+?), ?(.+)\)", "Make {0} the response, and pass family='binomial', trials='{0} + {1}'."),
-    (r"SS[a-z]\w* ?\(.+\)", "Write the curve out with its parameters in braces. It needs no starting values."),
+    (r"SS[a-z]\w* ?\(.+\)", "Name it with curve=, or write it out with its parameters in braces. It needs no start."),
     (r"\S+ if (?!.* else )(.+)", "To choose rows, pass subset={!r}."),
     (r"\w+ ?, ?(?:r|robust|vce ?\(.+\)|cluster ?\(.+\))", "Options follow the formula: vce='robust', cluster='id'."),
     (r"(.+?) ?% ?in ?% ?(\w+)", "For nesting, write {1} / {0}."),

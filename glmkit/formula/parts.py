@@ -122,6 +122,12 @@ def with_absorbed(text: str, term: str, groups: str) -> str | None:
     )
 
 
+def sides_of_bar(text: str) -> tuple[str, str] | None:
+    """The text before and after the bar, unread, if the formula has just one and no instruments."""
+    sections = _sections(text) if "|" in text else []
+    return (sections[0], sections[1]) if len(sections) == 2 and "~" not in _outline(sections[1]) else None
+
+
 def foreign_spelling(text: str) -> str:
     """Advice on instruments or factors that are written for Stata or fixest, or nothing."""
     if match := _FOREIGN_INSTRUMENTS.search(text):

@@ -14,7 +14,9 @@ from glmkit.errors import FormulaError
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 QUOTED = rf"{STRING}|`[^`]*`"
 _WORD = r"(?<![\w.])(?:[^\W\d]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
-_TOKEN = re.compile(rf"{QUOTED}|{_WORD}|\^|\s+|[`#]")
+# Names of R's making that Python cannot read as attributes: Acid.Conc., Weight..kg. and x.1.
+_DOTTED = rf"{_WORD}(?:\.[^\W\d]\w*)*\.(?:[\d.][\w.]*|(?!\s*[\w`]))"
+_TOKEN = re.compile(rf"{QUOTED}|{_DOTTED}|{_WORD}|\^|\s+|[`#]")
 _ENCODED = re.compile(r"_q((?:[0-9a-f]{2})*)q_")
 _KEYWORDS = {"and", "or", "not", "in", "is", "if", "else", "for", "lambda", "None", "True", "False"}
 

@@ -208,7 +208,8 @@ class MixedDetails(Details):
         if self.reml and not is_alike:
             statistics = statistics._replace(llf=-self._likelihood(estimates).best.deviance / 2)
             notes.append("Refitted by ML, since REML compares only REML fits that have the same fixed part.")
-        if ours - theirs:
+        # A covariance of 0 is inside its range. A variance names one effect, and a covariance two.
+        if any(len(effects) == 1 for _, effects in ours - theirs):
             notes.append("A variance of 0 is on the boundary, so the test is conservative.")
         # Least squares does not count its residual variance.
         return replace(estimates, statistics=statistics, parameter_count=estimates.parameter_count - 1), notes

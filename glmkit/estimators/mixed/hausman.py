@@ -68,6 +68,8 @@ def _checked(given: object) -> Fit:
     # A fit that was made through smf holds one of ours.
     if not isinstance(fit := getattr(given, "result", given), Fit):
         raise GlmkitError(f"hausman compares two fitted models, not a {type(given).__name__}.")
+    if hasattr(fit.details, "endogeneity"):
+        raise GlmkitError("To compare instrumental variables with least squares, call endogeneity() on the iv fit.")
     estimates = fit.estimates
     if estimates.spec.distribution != "gaussian" or estimates.spec.link != "identity" or not estimates.statistics.scale:
         raise GlmkitError(

@@ -19,6 +19,7 @@ from glmkit.design.sample import Sample
 from glmkit.errors import FormulaError, GlmkitError, choose, counted, did_you_mean, listing
 from glmkit.formula.derivatives import parameters_of
 from glmkit.formula.expression import Call, Node, walk
+from glmkit.formula.hints import habit
 from glmkit.formula.nonlinear import balanced, describe, parse_nonlinear, split, template
 from glmkit.formula.text import unquote
 from glmkit.solvers.nonlinear.curve import Bounds, Curve
@@ -61,6 +62,8 @@ def _expression(call: ModelCall, code: str, parameters: Mapping[str, str]) -> No
     try:
         return call.expression(balanced(code), parameters)
     except FormulaError as error:
+        if advice := habit(code):
+            raise FormulaError(f"{error}{advice}") from None
         if "is not a column" not in str(error):
             raise
         raise FormulaError(f"{error} If it is a parameter, write it in braces.") from None
@@ -81,7 +84,9 @@ def _starting_value(name: str, value: object, braced: Mapping[str, float]) -> fl
     if value is None:
         return braced.get(name, math.nan)
     if not isinstance(value, Real) or not math.isfinite(value):
-        raise GlmkitError(f"The start of {name} must be a finite number or None, not {value!r}.")
+        by_group = f" For a value in each group, write {name} with no index, and pass vary={{{name!r}: 'g'}}."
+        advice = by_group if isinstance(value, list | tuple | np.ndarray) else ""
+        raise GlmkitError(f"The start of {name} must be a finite number or None, not {value!r}.{advice}")
     return float(value)
 
 

@@ -15,7 +15,7 @@ from glmkit.core.spec import Boundary, ModelSpec
 from glmkit.core.statistics import Statistics
 from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
-from glmkit.errors import DataError, GlmkitError, choose, listing
+from glmkit.errors import DataError, FormulaError, GlmkitError, choose, listing
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.details import alpha_sections
 from glmkit.estimators.glm.sampling import checked_response
@@ -23,6 +23,7 @@ from glmkit.estimators.zeros.boundaries import highest_maximum
 from glmkit.estimators.zeros.search import Search
 from glmkit.families.distributions import log_factorial
 from glmkit.families.zeros import WithZeros
+from glmkit.formula.parts import sides_of_bar
 from glmkit.inference.hypotheses import joint_chi2
 from glmkit.report import headers
 from glmkit.report.elements import Beside, Element, Facts, Row
@@ -169,6 +170,11 @@ def hurdle(
 
 
 def _fit(call: ModelCall, title: str, model: WithZeros, zero: str, offsets: Mapping[str, object]) -> Result:
+    if isinstance(call.formula, str) and (sides := sides_of_bar(call.formula)):
+        raise FormulaError(
+            f"{call.model} takes no absorbed effects, and the terms of its zero equation are an option. Write the "
+            f"formula {sides[0]!r} with zero={sides[1]!r}. For fixed effects, add C(g) to the formula."
+        )
     sample = call.sample(auxiliary=offsets, designs={"zero": zero}, estimates_dispersion=False, likelihood=True)
     sample, n_zeros, log_factorials = _checked(sample, model)
     zeros = ConditionedDesign.of(replace(sample, rows=own)) if (own := sample.rows.design("zero")).width else None
