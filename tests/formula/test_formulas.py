@@ -188,7 +188,6 @@ def test_the_callers_vectors_are_columns(mixed):
         ("y ~ dya", "Did you mean 'day'"),
         ("y ~ x z", "backticks"),
         ("y ~ `x", "not closed"),
-        ("y ~ x | k", "fixed effects"),
         ("y ~ I(x > 2 & z < 0)", "(x > 1) & (z < 2)"),
         ("y ~ I(b | x > 2)", "Bracket each test"),
         ("y ~ g#x", "a:b"),

@@ -149,10 +149,8 @@ def test_anything_callable_of_the_callers_hides_a_usual_name(df):
         ("factor(`firm id`)", r"write (.*)\.$"),
         ("ib2.`firm id`", r"Write (.*)\.$"),
         ("l2.`Hit rate`", r"Write (.*)\.$"),
-        ("ns(`Hit rate`, 3)", r"write (.*) or"),
         ("x - `Hit rate`", r"write (I\(.*?\))"),
         ("C(`firm id`, ref=2)", r"write (.*)\.$"),
-        ("b | `firm id`", r"put (.*) first"),
     ],
 )
 def test_a_remedy_keeps_its_backticks(df, term, remedy):

@@ -132,7 +132,11 @@ def zip_(
 def zinb(
     call: ModelCall, zero: str = "1", offset: ColumnLike | None = None, exposure: ColumnLike | None = None
 ) -> Result:
-    """Zero-inflated negative binomial regression. Its options and statistics are those of `zip`, with alpha.
+    """Zero-inflated negative binomial regression. Its statistics are those of `zip`, with alpha.
+
+    zero       the terms of the logit for an excess zero, such as "x + z"
+    offset     a column that is added to the count's linear predictor
+    exposure   a column whose log is added to it
 
     If alpha is best at 0, this is the fit of `zip`. If the chance of an excess zero is, it is that of `nbreg`.
 
@@ -156,8 +160,10 @@ def hurdle(
 
     zero       the terms of the logit for a positive count
     family     "poisson", or "negative_binomial", which estimates alpha
+    offset     a column that is added to the count's linear predictor
+    exposure   a column whose log is added to it
 
-    Its other options and its statistics are those of `zip`.
+    Its statistics are those of `zip`.
 
     >>> import glmkit as gk
     >>> gk.hurdle("visits ~ diseases", gk.datasets.load("visits"), zero="diseases").df_model
