@@ -33,7 +33,7 @@ _REFUSALS = dict.fromkeys(
 
 
 @register(
-    route=Route(5, "the formula has instruments", lambda request: bool(request.call.parts.instruments)),
+    route=Route(4, "the formula has instruments", lambda request: bool(request.call.parts.instruments)),
     details=InstrumentDetails,
     by_terms=False,
 )
