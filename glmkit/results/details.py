@@ -13,12 +13,12 @@ from glmkit.core.estimates import Estimates
 from glmkit.design.blocks import Block
 from glmkit.design.projection import Indicators
 from glmkit.design.sample import Sample
-from glmkit.errors import GlmkitError
+from glmkit.errors import GlmkitError, listing
 from glmkit.inference import prediction, profile
 from glmkit.inference.combinations import Combination
 from glmkit.inference.wild import Draws
 from glmkit.report import coefficients, equations, headers
-from glmkit.report.captions import Caption, captions
+from glmkit.report.captions import Caption, captions, level_text
 from glmkit.report.elements import Element, Row
 from glmkit.report.explanation import Regimes, Scale, usual_scale
 from glmkit.solvers.contract import Optimum
@@ -64,6 +64,11 @@ class Details:
         """The estimates that `gk.table` sets under the coefficients, each with its standard error."""
         pairs = zip(estimates.ancillary, estimates.ancillary_errors.tolist(), strict=True)
         return {each.name: (each.value, std_error) for each, std_error in pairs}
+
+    def meanings(self, estimates: Estimates) -> list[str]:
+        """Notes for `gk.table` on what the coefficients are of, which a summary says by its header or its footer."""
+        sides = [f"{self.left_side(estimates, each)} under {level_text(each)}" for each in estimates.equations]
+        return [f"The coefficients are of {listing(sides, most=3)}."] if sides else []
 
     def group_counts(self) -> dict[str, int]:
         """The number of groups in each of the model's own groupings, for the foot of `gk.table`."""

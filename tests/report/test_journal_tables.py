@@ -59,6 +59,14 @@ def test_the_foot_names_the_errors_and_counts_the_clusters():
     assert VOTERS.regress("news ~ age", cluster="income", vce="bootstrap", reps=3).n_clusters == 24
 
 
+def test_the_foot_says_what_unlike_models_estimate():
+    assert row(gk.table(ABSORBED, VOTERS.regress("ideology ~ age + (1 | party)")), "party effects") == ["Yes", "Random"]
+    zeros = str(gk.table(gk.zip("news ~ age", VOTERS), gk.hurdle("news ~ age", VOTERS)))
+    assert re.search(r"on \(1\).*Pr\(excess\).*\n.*on \(2\).*Pr\(news > 0\)", zeros)
+    others = str(gk.table(VOTERS.regress("news ~ 1 | income ~ education"), VOTERS.regress("age ~ news", quantile=0.3)))
+    assert "Instruments for income: education." in others and "0.3 quantile" in others
+
+
 def test_criteria_that_do_not_compare_are_marked():
     def marks(*fits):
         return re.findall(r"\[(\w)\]", " ".join(row(gk.table(fits, statistics="aic"), "AIC")))

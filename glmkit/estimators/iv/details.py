@@ -108,6 +108,9 @@ class InstrumentDetails(Details):
         )
         return Regimes({}, {}, {}, caution=caution)
 
+    def meanings(self, estimates: Estimates) -> list[str]:
+        return [f"Instruments for {listing(self.endogenous)}: {listing(self.instruments)}."]
+
     def footer(self, estimates: Estimates) -> list[Element]:
         values, others = estimates.by_term, (*self.endogenous, "Intercept")
         included = [name for name in captions(estimates.design) if name not in others and not np.isnan(values[name])]

@@ -41,6 +41,9 @@ class QuantileDetails(Details):
     null_objective: float
     constant: float = field(repr=False)
 
+    def meanings(self, estimates: Estimates) -> list[str]:
+        return [f"The coefficients are of the {self.quantile:g} quantile."]
+
     def header(self, estimates: Estimates) -> list[Element]:
         statistics = estimates.statistics
         left = [

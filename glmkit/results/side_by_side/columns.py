@@ -43,6 +43,11 @@ class Column:
     parameters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
+    def groups(self) -> dict[str, int]:
+        """The groupings of any random effects, with their counts."""
+        return self.fit.details.group_counts() if self.fit else {}
+
+    @property
     def absorbed(self) -> list[str]:
         return [effect.name for effect in self.fit.estimates.absorbed] if self.fit else []
 
@@ -74,7 +79,11 @@ def _column(given: object, base: bool) -> Column:
         estimates.level,
         estimates.errors,
         fit.scalars,
-        [*_conditions(estimates), *(note for note in estimates.notes if not _ROUTINE.search(note))],
+        [
+            *fit.details.meanings(estimates),
+            *_conditions(estimates),
+            *(note for note in estimates.notes if not _ROUTINE.search(note)),
+        ],
         estimates.labels,
         fit=fit,
         parameters=fit.details.other_parameters(estimates),
@@ -84,8 +93,8 @@ def _column(given: object, base: bool) -> Column:
 def _conditions(estimates: Estimates) -> list[str]:
     """What a summary shows outside its notes, and the coefficients cannot be read without."""
     notes = [f"The offset is {text}." for text in estimates.design.offsets.values()]
-    if estimates.design.weights:
-        notes.append(f"Weighted by {estimates.design.weights.name} ({estimates.statistics.weight_type} weights).")
+    if estimates.statistics.weight_type:
+        notes.append(f"The fit has {estimates.statistics.weight_type} weights.")
     if estimates.spec.constraints:
         texts = estimates.spec.constraints.texts
         notes.append(f"Constrained so that {listing(texts, most=len(texts))}.")

@@ -58,9 +58,13 @@ def indicator_rows(
         if key not in indicated
     }
     held = [{*(term for _, term in each.coefficients), *(_ABSORBED + n for n in each.absorbed)} for each in columns]
-    rows = [
-        Row(title, ["Yes" if names & own else "No" for own in held]) for title, names in (absorbed | entries).items()
-    ]
+    random = [{_ABSORBED + name for name in each.groups} for each in columns]
+
+    def answers(names: set[str]) -> list[str]:
+        pairs = zip(held, random, strict=True)
+        return ["Yes" if names & fixed else "Random" if names & varying else "No" for fixed, varying in pairs]
+
+    rows = [Row(title, answers(names)) for title, names in (absorbed | entries).items()]
     return rows, indicated
 
 
@@ -124,7 +128,7 @@ def _statistic(column: Column, name: str, style: Style) -> str:
 
 
 def _group_rows(columns: Sequence[Column], labeller: Labeller) -> list[Row]:
-    sizes = [column.fit.details.group_counts() if column.fit else {} for column in columns]
+    sizes = [column.groups for column in columns]
     return [
         Row(joined(["Groups: ", labeller(name)]), [count(own[name]) if name in own else "" for own in sizes])
         for name in dict.fromkeys(name for own in sizes for name in own)
@@ -161,11 +165,11 @@ def notes_on_models(named: Mapping[str, Column], style: Style, with_counts: bool
     kinds = [joined([kind, f" in {whose}" if whose else ""]) for kind, whose in _shared(errors).items()]
     notes = {name: column.notes for name, column in named.items()}
 
-    def lines(texts: Mapping[str, Sequence[str]]) -> list[str]:
-        return [f"{whose}: {text}" if whose else text for text, whose in _shared(texts).items()]
+    def lines(texts: Mapping[str, Sequence[str]], start: str = "") -> list[str]:
+        return [f"Note on {whose}: {text}" if whose else start + text for text, whose in _shared(texts).items()]
 
     described = [joined(["Standard errors: ", joined(kinds, "; "), "."])] if kinds else []
-    return [*lines(scales), *style.key(list(named.values())), *described, *lines(notes)]
+    return [*lines(scales), *style.key(list(named.values())), *described, *lines(notes, "Note: ")]
 
 
 def _shared(texts: Mapping[str, Sequence[str]]) -> dict[str, str]:
