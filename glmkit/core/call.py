@@ -234,7 +234,7 @@ class ModelCall:
 
     def _grouping(self, role: str, given: object) -> Grouping:
         columns = given if isinstance(given, tuple) else (given,)
-        return Grouping(tuple(replace(self.column(role, each, "group"), kind="group") for each in columns))
+        return Grouping(tuple(replace(self.group_column(role, each), kind="group") for each in columns))
 
     def _regressors(self, formula: Formula) -> dict[str, Variable]:
         regressors: dict[str, Variable] = {}
@@ -261,16 +261,15 @@ class ModelCall:
             replace(self.options, cluster=ways)
         return clusters
 
-    def _panel(self) -> Variable | None:
-        if (given := self.options.panel) is None:
-            return None
-        ways = self._groupings("panel", given)
+    def group_column(self, option: str, given: object) -> Variable:
+        """The one grouping that an option gives. Several columns are refused, since their sum would merge groups."""
+        ways = self._groupings(option, given)
         if isinstance(given, list | tuple) and 0 < len(given) < 5 and all(map(self.source.has, map(str, given))):
             ways = given
-        panels = [self.column("panel", way, "group") for way in ways]
-        if len(panels) > 1:
-            raise several_columns("panel", cast(str, given), list(map(str, ways)))
-        return panels[0]
+        columns = [self.column(option, way, "group") for way in ways]
+        if len(columns) > 1:
+            raise several_columns(option, cast(str, given), list(map(str, ways)))
+        return columns[0]
 
     def _weight_type(self, estimates_dispersion: bool) -> str:
         if self.options.weights is not None and self.options.weight_type is None and not estimates_dispersion:
@@ -281,7 +280,7 @@ class ModelCall:
 
     def _time_spec(self) -> TimeSpec:
         options = self.options
-        panel = self._panel()
+        panel = None if options.panel is None else self.group_column("panel", options.panel)
         if options.time is None:
             return TimeSpec(None, panel)
         time = self.column("time", options.time)

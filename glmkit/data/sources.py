@@ -231,7 +231,8 @@ def query_variables(query: str, scope: Mapping[str, object]) -> dict[str, object
 
 def _chosen(frame: pd.DataFrame, subset: object, scope: Mapping[str, object]) -> Mask:
     if isinstance(subset, str):
-        variables = query_variables(subset, scope)
+        query = subset
+        variables = query_variables(query, scope)
         try:
             keys = _keys_in_query(subset, keys_by_name(frame.columns))
             used = pd.DataFrame({name: _column(frame, key) for name, key in keys.items()}, frame.index, copy=False)
@@ -239,8 +240,9 @@ def _chosen(frame: pd.DataFrame, subset: object, scope: Mapping[str, object]) ->
         except Exception as error:
             unknown = re.search("name '(.*)' is not defined", str(error))
             hint = did_you_mean(unknown[1], frame.columns) if unknown else ""
-            if unknown and any(str(key).startswith(f"{unknown[1]}.") for key in frame.columns):
-                hint += " Write such a name in backticks."
+            awkward = (str(key) for key in frame.columns if not str(key).isidentifier() and not str(key).isdigit())
+            if bare := [name for name in awkward if name in query and f"`{name}`" not in query and name.strip()]:
+                hint += f" Write such a name in backticks: `{max(bare, key=len)}`."
             raise DataError(f"Cannot evaluate subset={subset!r}: {error}.{hint}") from error
         if isinstance(subset, pd.DataFrame):
             raise DataError("subset= holds an assignment. To compare, write == in place of =.")

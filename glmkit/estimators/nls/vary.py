@@ -31,7 +31,7 @@ def read_vary(call: ModelCall, vary: object, names: tuple[str, ...]) -> tuple[tu
         key = tuple(each if isinstance(each, str) else id(each) for each in columns)
         own[name] = roles.setdefault(key, f"vary{len(roles)}")
         if own[name] not in groups:
-            groups[own[name]] = tuple(call.column("vary", each, "group") for each in columns)
+            groups[own[name]] = tuple(call.group_column("vary", each) for each in columns)
     return tuple(own.values()), groups
 
 
