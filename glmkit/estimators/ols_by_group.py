@@ -55,4 +55,5 @@ def _may_end_in_total(sample: Sample, edges: Positions) -> Mask:
     """The groups whose last response is the sum of the others, which a fit by itself examines."""
     part = sample.rows.parts.only("a fit by group")
     y = part.among_used(part.auxiliary["y"]).astype(float)
-    return np.isclose(np.diff(np.append(0.0, y.cumsum())[edges]), 2 * y[edges[1:] - 1], rtol=1e-4, atol=0)
+    totals = np.diff(np.append(0.0, y.cumsum())[edges])
+    return np.asarray(np.isclose(totals, 2 * y[edges[1:] - 1], rtol=1e-4, atol=0))
