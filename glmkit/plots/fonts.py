@@ -79,7 +79,8 @@ def _installed(characters: set[str]) -> Iterator[str]:
     def listed(regular: bool) -> list[str]:
         # The Last Resort font has a box for every character.
         fonts = [font for font in fontManager.ttflist if "lastresort" not in font.name.replace(" ", "").lower()]
-        names = {font.name for font in fonts if (font.weight in (400, "normal")) == regular}
+        upright = {font.name for font in fonts if font.weight in (400, "normal") and font.style == "normal"}
+        names = upright if regular else {font.name for font in fonts} - upright
         return [*(name for name in preferred if name in names), *sorted(names, key=lambda n: ("Sans" not in n, n))]
 
     yield from listed(regular=True)

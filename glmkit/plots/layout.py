@@ -11,6 +11,7 @@ from glmkit.report.labels import joined
 
 _MOST_GROUPS = 40
 _JITTER = 0.15
+_LEGEND_STRIP = 0.12
 _LEVEL_CHARACTERS = 60  # as many as fit along the axis without a slant
 
 
@@ -39,11 +40,16 @@ def plot_layout(observed: Observations, means: pd.DataFrame, ax: Axes | None) ->
     places = np.arange(len(levels))
     ax.plot(places, means["estimate"], "DC0", markersize=5, label="Fitted")
     if "lower" in means:
-        # One broken line, since a legend avoids lines but not a collection of them.
+        # A missing value after each interval breaks the line.
         ends = in_range(observed.fit, means.reindex(columns=["lower", "upper", "gap"]).to_numpy().ravel())
         ax.plot(places.repeat(3), ends, color="C0", linewidth=2, label=f"{coverage(observed.fit)} confidence")
     names = [literal(", ".join(map(level_text, level))) for level in levels]
     is_crowded = max(map(len, names)) * len(names) > _LEVEL_CHARACTERS
     ax.set_xticks(places, names, rotation=45 if is_crowded else 0, ha="right" if is_crowded else "center")
     ax.set_xlim(-0.5, len(levels) - 0.5)
-    return finish(ax, joined(map(observed.labeller, observed.others), ", "), observed.y_title)
+    finish(ax, joined(map(observed.labeller, observed.others), ", "), observed.y_title)
+    # The groups fill the axes, so the legend gets a strip of its own above them.
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom, top + _LEGEND_STRIP * (top - bottom))
+    ax.legend(loc="upper center", ncols=3, fontsize="small")
+    return ax
