@@ -188,6 +188,13 @@ def test_a_stata_file_gives_its_labels_and_a_binary_response(tmp_path):
         assert r"Age, \$x\$" in report.to_latex()
 
 
+def test_a_response_from_spss_keeps_its_codes():
+    # As pd.read_spss leaves it: the categories in the order of the alphabet, and the codes in attrs.
+    data = VOTERS.astype({"vote": "category"})
+    data.attrs["variable_value_labels"] = {"vote": {0.0: "Dole", 1.0: "Clinton"}}
+    assert gk.ols("vote ~ 1", data).params.item() == pytest.approx((VOTERS.vote == "Clinton").mean())
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
