@@ -12,23 +12,36 @@ import glmkit.report.equations
 import glmkit.report.explanation
 import glmkit.report.outputs
 import glmkit.report.report
+import glmkit.results.averages
 import glmkit.results.classification
 import glmkit.results.result
 
 __all__ = [
+    "clogit",
     "cloglog",
     "glm",
+    "hurdle",
+    "iv",
+    "lasso",
     "logit",
+    "mixed",
     "mlogit",
     "nbreg",
     "nls",
+    "ologit",
     "ols",
+    "oprobit",
     "pcr",
     "piecewise",
     "poisson",
     "probit",
+    "qreg",
     "regress",
     "ridge",
+    "rlm",
+    "tobit",
+    "zinb",
+    "zip",
 ]
 
 class SharedResult(glmkit.results.result.Result):
@@ -58,6 +71,8 @@ class SharedResult(glmkit.results.result.Result):
     llr: float
     llr_pvalue: float
     prsquared: float
+    df_absorbed: int
+    rsquared_within: float
     @property
     def model(self) -> str:
         r"""The name of the model in the registry."""
@@ -86,6 +101,12 @@ class SharedResult(glmkit.results.result.Result):
     def omitted(self) -> list[collections.abc.Hashable]:
         r"""The columns that have no coefficient."""
     @property
+    def fixed_effects(self) -> dict[str, pandas.Series]:
+        r"""Each absorbed effect by level. `a[t]` gives "a", the effect where t is 0, and "a[t]", the slope.
+
+        The first effect holds the constant. Each later one is 0 at its first level in each connected group.
+        """
+    @property
     def sample(self) -> pandas.Series:
         r"""A mask on the data's index, true in the rows that were used."""
     @property
@@ -97,33 +118,66 @@ class SharedResult(glmkit.results.result.Result):
     @property
     def passes(self) -> int:
         r"""How many times this fit, and what has been asked of it since, has read all of a Dask frame."""
-    def conf_int(self, *, level: float | None = None, method: str = "wald") -> pandas.DataFrame:
-        r"""Intervals, in the columns `lower` and `upper`: "wald", or "profile" to invert the likelihood ratio test."""
+    def conf_int(self, *, level: float | None = None, method: str = "wald", eform: bool = False) -> pandas.DataFrame:
+        r"""Intervals, in the columns `lower` and `upper`: "wald", or "profile" to invert the likelihood ratio test.
+
+        A model may have a method of its own, which its help names. `eform` exponentiates the ends.
+        """
     def cov_params(self) -> pandas.DataFrame:
         r"""The covariance of the coefficients."""
-    def tidy(self, *, level: float | None = None) -> pandas.DataFrame:
-        r"""A row for each coefficient: its estimate, standard error, test and interval."""
+    def tidy(self, *, level: float | None = None, eform: bool = False) -> pandas.DataFrame:
+        r"""A row for each coefficient: its estimate, standard error, test and interval.
+
+        `eform` gives exp(b), such as an odds ratio, with its interval and its delta-method error. The test stays that of b.
+        """
     def glance(self) -> pandas.DataFrame:
         r"""One row of the model's statistics."""
     def summary(
-        self, beta: bool = False, eform: bool = False, *, level: float | None = None
+        self,
+        beta: bool = False,
+        eform: bool = False,
+        *,
+        level: float | None = None,
+        keep: str | collections.abc.Sequence[str] | None = None,
+        drop: str | collections.abc.Sequence[str] | None = None,
+        labels: collections.abc.Mapping[str, str] | None = None,
+        base: bool = False,
     ) -> glmkit.report.report.Report:
-        r"""Stata's table. `beta` shows standardised coefficients, and `eform` exponentiated ones."""
-    def equation(self, digits: int = 7) -> glmkit.report.equations.Equation:
-        r"""The fitted equation, with polynomials in plain powers."""
+        r"""Stata's table. `beta` shows standardised coefficients, and `eform` exponentiated ones.
+
+        `keep` and `drop` name terms or coefficients, with * and ? as wildcards. `labels` says what to call variables, and
+        `base` shows the base level of each factor.
+        """
+    def equation(self, digits: int = 7, *, kind: str = "link") -> glmkit.report.equations.Equation:
+        r"""The fitted equation, with polynomials in plain powers.
+
+        kind="original" undoes a logged response or a log link, as in y = a * exp(b * x). After least squares that curve is
+        the geometric mean, which is below the mean that `predict(kind="original")` gives.
+        """
     def explain(self, *, level: float | None = None) -> glmkit.report.explanation.Explanation:
         r"""In plain words: what each coefficient means, whether it is significant, and how well the model fits."""
     def plot(
-        self, kind: str | None = None, ax: matplotlib.axes.Axes | None = None, **options: object
+        self,
+        kind: str | None = None,
+        ax: matplotlib.axes.Axes | None = None,
+        *,
+        labels: collections.abc.Mapping[str, str] | None = None,
+        **options: object,
     ) -> matplotlib.axes.Axes:
         r"""Draw on matplotlib's axes `ax`, or on new ones, and return them. Without a kind, draw what suits the model.
 
         "fit"           the data, the curve and its bands, along the column x=, with other columns held at=
-        "coefficients"  the estimates and their intervals
+                        or, if the regressors are factors, the data and the mean of each group
+        "coefficients"  the estimates and their intervals, or ratios with eform=True; it takes keep= and drop=
+        "event"         an event study: the coefficients of the factor term=, with its base period at 0
         "residuals"     four panels, or as many as `ax` holds
         "margins"       average marginal effects; with by= or at=, average predictions
         "control"       the range of x that keeps the response between low= and high=
-        "roc", "profile", "trace"   of a binary model, a breakpoint, and a ridge regression
+        "quantiles"     the coefficients of qreg across a list of quantiles, or those named by terms=
+        "caterpillar"   the random effects of one group= and term=
+        "roc", "profile", "trace"   of a binary model, a breakpoint, and the path of ridge or lasso
+
+        `labels` says what to call variables, in a plot of any kind.
         """
     def save(self, path: str | os.PathLike[str]) -> None:
         r"""Write the model as JSON, without any rows of the data. `gk.load(path)` reads it back."""
@@ -143,12 +197,16 @@ class SharedResult(glmkit.results.result.Result):
         interval: str | None = None,
         level: float | None = None,
         weights: object = None,
+        approximate: bool = False,
+        random: bool = True,
     ) -> pandas.Series | pandas.DataFrame:
         r"""Predictions on the index of `new`, a frame or a dict; without it, for the rows of the fit.
 
         kind      "mean", "link", "class" for the likeliest outcome, or "original" to undo a logged response
         interval  "confidence" for the mean or "prediction" for a new observation, which gives a frame
         weights   after analytic or importance weights, those of the new observations, unless their columns give them
+        approximate  True for the prediction interval that takes the coefficients as known: the estimate ± z times sigma
+        random    whether to include the random effects of known levels, if the model has any
 
         A row is NaN if it lacks a value, or if its prediction would depend on an omitted column.
         """
@@ -168,8 +226,9 @@ class SharedResult(glmkit.results.result.Result):
         """
     def inverse(
         self,
-        y0: float,
+        y0: float | collections.abc.Sequence[object] | collections.abc.Mapping[object, object] | pandas.Series,
         *,
+        replicates: int = 1,
         x: str | None = None,
         at: collections.abc.Mapping[str, object] | None = None,
         interval: str | None = None,
@@ -177,13 +236,16 @@ class SharedResult(glmkit.results.result.Result):
         approximate: bool = False,
         within: tuple[float, float] | None = None,
         weights: float | str | None = None,
-    ) -> glmkit.report.outputs.Inverse:
+    ) -> glmkit.report.outputs.Inverse | pandas.DataFrame:
         r"""The x behind an observed `y0` or, with interval="confidence", behind a mean such as an ED50.
 
         The interval holds each x whose band covers y0. A model without normal errors has the confidence band alone.
         `approximate` takes the band to be z times sigma on each side or, for a mean, uses the delta method.
         `x` names the column to solve for, `at` holds the others, and `within` confines the search. After analytic or
         importance weights, the observation's weight follows from x, `at` and y0, or is given in `weights`.
+
+        `y0` may be the mean of some `replicates`. A list, a dict or a Series of unknowns gives a frame, and each of them
+        may be a list of its replicates. There, an unknown that has no solution or no finite interval has a `reason`.
 
         >>> import glmkit as gk
         >>> stretch = gk.ols("strength ~ stretch", gk.datasets.load("fibre")).inverse(5.0)
@@ -211,36 +273,77 @@ class SharedResult(glmkit.results.result.Result):
         >>> [round(end, 2) for end in gk.ols("strength ~ stretch", gk.datasets.load("fibre")).control(3, 7)]
         [4.57, 6.72]
         """
+    def contrasts(
+        self,
+        by: str | collections.abc.Sequence[str],
+        at: collections.abc.Mapping[str, object] | str | None = None,
+        *,
+        adjust: str | None = "tukey",
+        against: collections.abc.Hashable | None = None,
+        over: str | pandas.Series | collections.abc.Sequence[str | pandas.Series] | None = None,
+        level: float | None = None,
+    ) -> pandas.DataFrame:
+        r"""The difference between each pair of `means(by=...)`, indexed "b - a", or of each level `against` one.
+
+        `adjust` makes the p-values and intervals hold for all the differences at once: "tukey", "holm", "bonferroni",
+        "sidak" or None. Tukey's method is for all pairs, so with `against` Sidak's takes its place. Each outcome, and each
+        value of `at` and `over`, is a family of its own.
+
+        >>> import glmkit as gk
+        >>> gk.ols("visits ~ health", gk.datasets.load("visits")).contrasts("health", against="good").index.tolist()
+        ['excellent - good', 'fair - good', 'poor - good']
+        """
     def means(
         self,
         by: str | collections.abc.Sequence[str] | None = None,
         at: collections.abc.Mapping[str, object] | str | None = None,
         *,
+        over: str | pandas.Series | collections.abc.Sequence[str | pandas.Series] | None = None,
         level: float | None = None,
-    ) -> pandas.DataFrame:
-        r"""The average prediction if every row had each level of `by`, or each value in `at`: predictive margins."""
+    ) -> glmkit.results.averages.Margins:
+        r"""The average prediction if every row had each level of `by`, or each value in `at`: predictive margins.
+
+        `over` averages within the rows of each level of a column. The result has `test()` and `cov_params()`.
+        """
     def margins(
         self,
         at: collections.abc.Mapping[str, object] | str | None = None,
         *,
         variables: str | collections.abc.Sequence[str] | None = None,
+        scale: str = "dydx",
+        over: str | pandas.Series | collections.abc.Sequence[str | pandas.Series] | None = None,
         level: float | None = None,
-    ) -> pandas.DataFrame:
+    ) -> glmkit.results.averages.Margins:
         r"""The average marginal effect of each variable, through all the terms that it enters.
 
         A factor has a row for the change from its base to each other level. `at` sets columns to a value, or to each
         of a list, which adds a level to the index. So does each outcome of a model that has several. at="means" sets
-        every column of numbers to its mean, and leaves the factors as they are.
+        every column of numbers to its mean, and leaves the factors as they are. `over` averages within the rows of each
+        level of a column. In `scale`, "ey" takes the log of the prediction and "ex" that of the variable, so "eyex" is an
+        elasticity; "eydx" and "dyex" are the others. The result has `test()` and `cov_params()`.
 
         >>> import glmkit as gk
         >>> fit = gk.ols("food ~ income + I(income ** 2)", gk.datasets.load("engel"))
         >>> fit.margins(at={"income": [500, 2000]})["estimate"].round(3).tolist()
         [0.644, 0.446]
         """
-    def test(self, equations: str | collections.abc.Sequence[str], /, *more: str) -> glmkit.report.outputs.Test:
+    def test(
+        self,
+        equations: str | collections.abc.Sequence[str],
+        /,
+        *more: str,
+        method: str = "wald",
+        reps: int | None = None,
+        seed: int | None = None,
+        weights: str | None = None,
+    ) -> glmkit.report.outputs.Test:
         r"""The Wald test of some equations together, or that all of a term's coefficients are 0: Stata's `test`.
 
         Write "a = b, c = 0", "a = b = 0", "a b" or "C(rank)". A nonlinear equation is tested by the delta method.
+
+        After least squares with few clusters, method="wild" takes the p-value from the wild cluster bootstrap with the
+        null imposed, as `boottest` does. It draws `reps=9999` sets of "rademacher" or "webb" `weights` from `seed=0`, or
+        tries every set of signs if there are fewer.
 
         >>> import glmkit as gk
         >>> gk.ols("strength ~ stretch", gk.datasets.load("fibre")).test("stretch = 1")
@@ -253,12 +356,21 @@ class SharedResult(glmkit.results.result.Result):
         self, expression: str, *, eform: bool = False, level: float | None = None
     ) -> glmkit.report.outputs.Estimate:
         r"""A linear combination of coefficients, such as "a + 2 * b". `eform` gives its exponential."""
-    def nlcom(self, expression: str, *, level: float | None = None) -> glmkit.report.outputs.Estimate:
-        r"""Any smooth function of the coefficients, such as "GDP / (1 - L(CS))", by the delta method."""
-    def anova(self) -> pandas.DataFrame:
-        r"""A Wald test of each term, after all the others but those that contain it (type II).
+    def nlcom(
+        self, expression: str, *, eform: bool = False, level: float | None = None
+    ) -> glmkit.report.outputs.Estimate:
+        r"""Any smooth function of the coefficients, such as "GDP / (1 - L(CS))", by the delta method.
 
-        The columns are `df`, `statistic` and `p_value`, and `sum_sq` for least squares with classical errors.
+        `eform` gives its exponential.
+        """
+    def anova(self, kind: int = 2, *, test: str = "wald") -> pandas.DataFrame:
+        r"""A test of each term: "wald", or "lr" for the likelihood ratio. No kind depends on the factors' contrasts.
+
+        kind=1  after the terms before it, with main effects first
+        kind=2  after all the others but those that contain it
+        kind=3  after all the others, averaged equally over the levels of the factors that it interacts with
+
+        The columns are `df`, `statistic` and `p_value`, and `sum_sq` for F tests of least squares with classical errors.
         """
     def linearity(self, *, level: float | None = None) -> pandas.DataFrame:
         r"""The F, t and correlation tests of a simple regression, each with its `critical` value. They agree."""
@@ -325,6 +437,7 @@ def glm(
     | pandas.Series
     | glmkit.arrays.Array
     | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -360,6 +473,8 @@ def glm(
     >>> round(fit.deviance, 2)
     4.27
 
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
     Its route in `regress`, which lists them all: family= is given.
 
     Shared options. A column may be a name, an expression, a Series or an array.
@@ -393,6 +508,7 @@ def logit(
     | pandas.Series
     | glmkit.arrays.Array
     | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -419,6 +535,8 @@ def logit(
     >>> import glmkit as gk
     >>> gk.logit("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
     1
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
 
     Its route in `regress`, which lists them all: event= is given, or the response has two labels.
 
@@ -453,6 +571,7 @@ def probit(
     | pandas.Series
     | glmkit.arrays.Array
     | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -479,6 +598,8 @@ def probit(
     >>> import glmkit as gk
     >>> gk.probit("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
     1
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -511,6 +632,7 @@ def cloglog(
     | pandas.Series
     | glmkit.arrays.Array
     | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -537,6 +659,8 @@ def cloglog(
     >>> import glmkit as gk
     >>> gk.cloglog("I(visits > 0) ~ diseases", gk.datasets.load("visits")).df_model
     1
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -566,6 +690,7 @@ def poisson(
     | pandas.Series
     | glmkit.arrays.Array
     | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -590,6 +715,8 @@ def poisson(
     >>> import glmkit as gk
     >>> round(gk.poisson("visits ~ diseases", gk.datasets.load("visits")).prsquared, 3)
     0.05
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -619,6 +746,7 @@ def nbreg(
     | pandas.Series
     | glmkit.arrays.Array
     | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -643,6 +771,274 @@ def nbreg(
     >>> round(gk.nbreg("visits ~ diseases", gk.datasets.load("visits")).alpha, 3)
     1.28
 
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def clogit(
+    formula: str | list[str],
+    data: object,
+    *,
+    group: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    event: collections.abc.Hashable | None = None,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> ConditionalResult:
+    r"""Logistic regression given the number of events in each group. It is exact for any number of them.
+
+    group      the column of matched sets, or of the units of a panel
+    event      the label that counts as an event, as in `logit`
+
+    Groups whose response does not vary are dropped. Weights apply to whole groups, and vce="robust" clusters on them.
+    The groups' effects are not estimated, so `predict` and `margins` are of the log odds within a group.
+    Besides what every result has: probabilities, n_groups, n_groups_dropped, llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> gk.clogit("vote ~ age", gk.datasets.load("election"), group="education", event="Dole").n_groups
+    7
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def ols(
+    formula: str | list[str],
+    data: object,
+    *,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> SharedResult:
+    r"""Linear regression by least squares.
+
+    Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse, scale and beta.
+    With absorbed effects, as in `y ~ x | firm + year`: rsquared_within, df_absorbed and fixed_effects.
+    A categorical response with two labels is taken as 0 and 1, which gives a linear probability model.
+
+    >>> import glmkit as gk
+    >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
+    0.952
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Its route in `regress`, which lists them all: any other response.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def iv(
+    formula: str | list[str],
+    data: object,
+    *,
+    method: str = "2sls",
+    small: bool = True,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> InstrumentResult:
+    r"""Linear regression with instruments: "y ~ exogenous | endogenous ~ instruments", with any effects in between.
+
+    method  "2sls", "liml", or "gmm" in two steps, whose errors and weight matrix are robust by default
+    small   True for t and F tests with small-sample factors; False for z and chi2 with none, as in Stata's ivregress
+
+    Besides what every result has: first_stage, weak_instruments(), overid(), endogeneity(),
+    conf_int(method="anderson-rubin"), endogenous, instruments, rsquared, rmse and, after LIML, kappa.
+
+    >>> import glmkit as gk
+    >>> fit = gk.iv("CS ~ 1 | GDP ~ INV", gk.datasets.load("consumption"))
+    >>> fit.endogenous, fit.instruments
+    (('GDP',), ('INV',))
+
+    Its route in `regress`, which lists them all: the formula has instruments.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def lasso(
+    formula: str | list[str],
+    data: object,
+    *,
+    penalty: float | str = "cv",
+    l1_ratio: float = 1.0,
+    family: str = "gaussian",
+    folds: int | None = None,
+    seed: int | None = None,
+    offset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    exposure: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    event: collections.abc.Hashable | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+) -> LassoResult:
+    r"""The lasso and the elastic net, which shrink the slopes of the standardised regressors and set some to exactly 0.
+
+    penalty    glmnet's lambda, or "cv" (default) for the one with the least cross-validated deviance
+    l1_ratio   glmnet's alpha: 1 (default) for the lasso, and down to 0 for more and more of ridge's penalty
+    family     "gaussian" (default), "binomial" or "poisson"
+    folds      the number of folds under "cv", 10 by default
+    seed       of the random split into folds, 0 by default
+    offset     a column that enters with a coefficient of 1
+    exposure   a column whose log enters with a coefficient of 1
+    event      the label of a binomial response that counts as a success
+
+    The folds keep each cluster= together. Under time=, each predicts a stretch of time from the rows before it.
+
+    The intercept is not penalised, and `params` are on the data's scale. Statistics: selected, penalty, cv, path,
+    standardised_path, criteria, beta, df_model and df_resid. Least squares has rsquared, rmse, ssr and tss. The other
+    families have deviance and null_deviance, and their beta standardises the regressors only.
+
+    >>> import glmkit as gk
+    >>> gk.lasso("ideology ~ age + income + news + party", gk.datasets.load("election"), penalty=0.3).selected
+    ['party[T.Republican]']
+
+    Its route in `regress`, which lists them all: l1_ratio= is given.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        cluster      a column, or two as a list or as "firm + year"
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+    """
+
+def mixed(
+    formula: str | list[str],
+    data: object,
+    *,
+    reml: bool = True,
+    family: str = "gaussian",
+    link: str | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> MixedResult:
+    r"""A linear mixed model, with lme4's terms: (1 | g), (1 + x | g), (1 + x || g), (1 | a/b) and crossed ones.
+
+    reml          maximise the restricted likelihood; with False, the likelihood
+    family, link  only the normal family with the identity link is fitted
+
+    Tests use Satterthwaite's degrees of freedom. Besides what every result has: scale, random_covariance,
+    random_effects, n_groups, fvalue, f_pvalue, variance_components(), icc(), random_test() and plot("caterpillar").
+    `fittedvalues` and `predict` include the effects of known levels, unless `predict` is given random=False.
+
+    >>> import glmkit as gk, pandas as pd
+    >>> df = pd.DataFrame({"y": [1, 3, 4, 6, 9, 11], "g": list("aabbcc")})
+    >>> fit = gk.mixed("y ~ 1 + (1 | g)", df)
+    >>> round(fit.scale, 4), fit.tidy()["df"].round(4).tolist()
+    (2.0, [2.0])
+
+    Its route in `regress`, which lists them all: the formula has a random term, such as (1 | g).
+
     Shared options. A column may be a name, an expression, a Series or an array.
 
         vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
@@ -665,6 +1061,7 @@ def mlogit(
     data: object,
     *,
     base: collections.abc.Hashable | None = None,
+    constraints: str | list[str] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -691,52 +1088,9 @@ def mlogit(
     >>> gk.mlogit("party ~ age", gk.datasets.load("election"), base="Democrat").base
     'Democrat'
 
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
     Its route in `regress`, which lists them all: the response has more labels.
-
-    Shared options. A column may be a name, an expression, a Series or an array.
-
-        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
-        cluster      a column, or two as a list or as "firm + year"
-        lags         for vce="hac", the longest lag at which errors are correlated
-        reps         for vce="bootstrap", the number of resamples: 500 by default
-        seed         the seed of the resamples: 0 by default
-        weights      a column of weights
-        weight_type  "analytic", "frequency", "probability" or "importance"
-        subset       a query string or a boolean mask; lags are taken before it applies
-        missing      "drop" (default) or "raise"
-        time         the column that orders lags
-        panel        the column within whose values lags are taken
-        freq         the length of a period of time=
-        level        the confidence level: 0.95 by default
-    """
-
-def ols(
-    formula: str | list[str],
-    data: object,
-    *,
-    vce: str | None = None,
-    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
-    lags: int | None = None,
-    reps: int | None = None,
-    seed: int | None = None,
-    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
-    weight_type: str | None = None,
-    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
-    missing: str = "drop",
-    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
-    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
-    freq: str | float | None = None,
-    level: float = 0.95,
-) -> SharedResult:
-    r"""Linear regression by least squares.
-
-    Besides what every result has: rsquared, rsquared_adj, r, fvalue, f_pvalue, ssr, ess, tss, rmse and beta.
-
-    >>> import glmkit as gk
-    >>> round(gk.ols("strength ~ stretch", gk.datasets.load("fibre")).rsquared, 4)
-    0.952
-
-    Its route in `regress`, which lists them all: any other response.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -762,6 +1116,9 @@ def nls(
     start: collections.abc.Mapping[str, float | None] | None = None,
     bounds: collections.abc.Mapping[str, tuple[float | None, float | None]] | None = None,
     error: str = "additive",
+    vary: collections.abc.Mapping[str, object] | str | list[str] | None = None,
+    curve: str | None = None,
+    fixed: collections.abc.Mapping[str, float] | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -782,6 +1139,11 @@ def nls(
             What is not given is searched for.
     bounds  limits by name, as in {"b": (0, None)}
     error   "additive" for y = f(x) + e, or "multiplicative" for y = f(x) * exp(e), which is fitted on the log scale
+    vary    the column by whose levels a parameter varies, as in {"Vm": "state"}. The others are shared.
+            One column's name varies them all.
+    curve   a named form for y ~ x: michaelis_menten, log_logistic, sigmoid, logistic, gompertz, weibull, asymptotic,
+            biexponential, gaussian, linear_plateau, quadratic_plateau, or a standard form of `gk.curves`
+    fixed   the known parameters of a named form, as in {"bottom": 0}
 
     The statistics are nobs, df_model, df_resid, llf, aic, bic and wald_chi2; rsquared (about the mean), rsquared_adj,
     ssr, ess, tss, scale and rmse, all on the scale of the fit; and rsquared_original, on the scale of y.
@@ -791,7 +1153,100 @@ def nls(
     >>> print(fit.equation(digits=3))
     y = 5.06 * exp(-0.514 * x)
 
-    Its route in `regress`, which lists them all: the formula has {b}, or start= is given.
+    Its route in `regress`, which lists them all: the formula has {b}; start=, curve= or vary=.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def ologit(
+    formula: str | list[str],
+    data: object,
+    *,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> OrderedResult:
+    r"""Ordered logistic regression of an ordered categorical, or of numbers in order of their values.
+
+    P(y <= j) = F(cut - xb), so `params` has no intercept. `predict` gives a frame of probabilities.
+    Besides what every result has: cutpoints, cutpoints_se, parallel_test(), llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> len(gk.ologit("ideology ~ age + party", gk.datasets.load("election")).cutpoints)
+    6
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Its route in `regress`, which lists them all: the response has more labels, in order.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def oprobit(
+    formula: str | list[str],
+    data: object,
+    *,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> OrderedResult:
+    r"""Ordered probit regression. It is as `ologit`, with the normal distribution in place of the logistic.
+
+    >>> import glmkit as gk
+    >>> gk.oprobit("ideology ~ age", gk.datasets.load("election")).params.index.tolist()
+    ['age']
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -817,6 +1272,7 @@ def pcr(
     components: int | str = "cv",
     folds: int | None = None,
     seed: int | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     weight_type: str | None = None,
     subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
@@ -831,6 +1287,8 @@ def pcr(
     folds       the number of folds under "cv", 10 by default
     seed        of the random split into folds, 0 by default
 
+    The folds keep each cluster= together. Under time=, each predicts a stretch of time from the rows before it.
+
     `params` are on the data's scale. Statistics: components, explained_variance, loadings, cv_rmse (under "cv"), beta,
     rsquared, rmse, ssr, tss, nobs, df_model and df_resid.
 
@@ -841,6 +1299,7 @@ def pcr(
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
+        cluster      a column, or two as a list or as "firm + year"
         weights      a column of weights
         weight_type  "analytic", "frequency", "probability" or "importance"
         subset       a query string or a boolean mask; lags are taken before it applies
@@ -862,6 +1321,14 @@ def piecewise(
     common: str | list[str] | None = None,
     start: collections.abc.Mapping[str, float | None] | None = None,
     bounds: collections.abc.Mapping[str, tuple[float | None, float | None]] | None = None,
+    family: str | None = None,
+    link: str | float | None = None,
+    alpha: float | None = None,
+    var_power: float | None = None,
+    offset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    exposure: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    trials: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    event: collections.abc.Hashable | None = None,
     vce: str | None = None,
     cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     lags: int | None = None,
@@ -876,7 +1343,7 @@ def piecewise(
     freq: str | float | None = None,
     level: float = 0.95,
 ) -> PiecewiseResult:
-    r"""Piecewise regression, with the breakpoints that minimise the sum of squares.
+    r"""Piecewise regression, with the breakpoints that minimise the sum of squares, or with family= the deviance.
 
     The formula holds in each segment with coefficients of its own. A list of formulas gives each segment its own
     curve, which may have {b} parameters.
@@ -884,21 +1351,74 @@ def piecewise(
     by          the variable in which the breaks lie: by default, the only numeric regressor. It may be a date.
     breaks      how many there are (1 by default), or "auto" to choose by BIC
     at          known breakpoints, in place of a search
-    continuous  True for a line without jumps: only the slope in `by` changes
+    continuous  True for a line without jumps: only the slope in `by` changes. With a list of formulas, the
+                curves meet at each break.
     min_size    the least rows in a segment, or their fraction. By default 5% and at most 20 rows, or under "auto"
                 10% and at most 30.
     common      terms that have one coefficient for all segments
     start, bounds  as in nls, for each curve that has a parameter of that name
+    family, link, alpha, var_power, offset, exposure, trials, event  as in glm
 
     Statistics: breaks (how many were estimated), breakpoints, segments, rsquared, rsquared_adj, rmse, scale, ssr, ess,
     tss, llf, aic, bic, nobs, df_model and df_resid. Methods: breakpoints_conf_int(), break_test() and ssr_profile().
+    With family=, the statistics of glm and deviance_profile() replace the sums of squares and their profile.
 
     >>> import glmkit as gk
     >>> line = {"x": range(1, 9), "y": [1.0, 1.1, 0.9, 1.0, 2.1, 2.9, 4.0, 5.0]}
     >>> gk.piecewise("y ~ x", line, continuous=True).breakpoints.round(2)
-    array([3.92])
+    array([3.88])
 
     Its route in `regress`, which lists them all: breaks=, at=, continuous= or a list of formulas is given.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def qreg(
+    formula: str | list[str],
+    data: object,
+    *,
+    quantile: float | collections.abc.Sequence[float] = 0.5,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> QuantileResult:
+    r"""Quantile regression, by the exact solution of its linear programme.
+
+    quantile   a number between 0 and 1, or a list. With a list, `params` is indexed by (quantile, term), `predict`
+               gives a frame, and tests can compare quantiles, as in test("[0.25]x = [0.75]x").
+
+    The default errors are Stata's. vce="robust" lets the density differ by row, as se="nid" does in R's quantreg.
+    Besides what every result has: quantile, objective (the least sum of check losses), null_objective and prsquared.
+
+    >>> import glmkit as gk
+    >>> round(gk.qreg("food ~ income", gk.datasets.load("engel"), quantile=0.9).objective, 2)
+    3391.98
+
+    Its route in `regress`, which lists them all: quantile= is given.
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
@@ -921,7 +1441,10 @@ def ridge(
     formula: str | list[str],
     data: object,
     *,
-    penalty: float | str = "gcv",
+    penalty: float | str | None = None,
+    folds: int | None = None,
+    seed: int | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
     weight_type: str | None = None,
     subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
@@ -932,10 +1455,16 @@ def ridge(
 ) -> RidgeResult:
     r"""Least squares plus `penalty` times the squared slopes of the regressors scaled to unit variance (divisor n).
 
-    penalty  a number, or the rule that chooses it: "gcv" (default) or exact leave-one-out, "loo"
+    penalty  a number, or the rule that chooses it: "gcv", exact leave-one-out ("loo") or k-fold ("cv"). The default
+             is "cv" if cluster=, time= or folds= is given, and otherwise "gcv".
+    folds    the number of folds under "cv", 10 by default
+    seed     of the random split into folds, 0 by default
 
-    The intercept is not penalised, and `params` are on the data's scale. Statistics: penalty, gcv, loo (if it chose the
-    penalty), path, standardised_path, criteria, beta, rsquared, rmse, ssr, tss, nobs, df_model (effective), df_resid.
+    The folds keep each cluster= together, and "loo" leaves out one cluster at a time. Under time=, each fold predicts a
+    stretch of time from the rows before it.
+
+    The intercept is not penalised, and `params` are on the data's scale. Statistics: penalty, gcv, loo or cv (if it
+    chose the penalty), path, standardised_path, criteria, beta, rsquared, rmse, ssr, tss, df_model and df_resid.
 
     >>> import glmkit as gk
     >>> round(gk.ridge("strength ~ stretch", gk.datasets.load("fibre"), penalty=6).df_model, 4)
@@ -943,6 +1472,7 @@ def ridge(
 
     Shared options. A column may be a name, an expression, a Series or an array.
 
+        cluster      a column, or two as a list or as "firm + year"
         weights      a column of weights
         weight_type  "analytic", "frequency", "probability" or "importance"
         subset       a query string or a boolean mask; lags are taken before it applies
@@ -950,6 +1480,271 @@ def ridge(
         time         the column that orders lags
         panel        the column within whose values lags are taken
         freq         the length of a period of time=
+    """
+
+def rlm(
+    formula: str | list[str],
+    data: object,
+    *,
+    loss: str = "huber",
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> RobustResult:
+    r"""Linear regression that resists outliers in the response, by M-estimation from the least squares fit.
+
+    loss   "huber" (default), which limits the pull of a large residual, or "bisquare", which ignores a very large one
+
+    Besides what every result has: loss, scale (the median absolute residual over 0.6745), robust_weights, fvalue and
+    f_pvalue. The default errors are those of R's `summary.rlm`.
+
+    >>> import glmkit as gk
+    >>> fit = gk.rlm("food ~ income", gk.datasets.load("engel"), loss="bisquare")
+    >>> float(fit.robust_weights.min())
+    0.0
+
+    Its route in `regress`, which lists them all: loss= is given.
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def tobit(
+    formula: str | list[str],
+    data: object,
+    *,
+    lower: float | str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    upper: float | str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> TobitResult:
+    r"""Regression of a normal response that is seen only between limits. At or beyond a limit, it is censored there.
+
+    lower, upper   the limits, each a number or a column. At least one is needed.
+
+    `predict` and `margins` are of the observed response, and `predict(kind="link")` is of the latent one.
+    Besides what every result has: sigma, sigma_se, n_uncensored, n_left_censored, n_right_censored and, given an
+    intercept, llnull, llr, llr_pvalue and prsquared.
+
+    >>> import glmkit as gk
+    >>> gk.tobit("news ~ age", gk.datasets.load("election"), lower=0, upper=7).df_model
+    1
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def zip(
+    formula: str | list[str],
+    data: object,
+    *,
+    zero: str = "1",
+    offset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    exposure: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> ZeroResult:
+    r"""Zero-inflated Poisson regression: each row is an excess zero, or else a Poisson count.
+
+    zero       the terms of the logit for an excess zero, such as "x + z"
+    offset     a column that is added to the count's linear predictor
+    exposure   a column whose log is added to it
+
+    `params` is indexed by ("count" or "zero", term). `predict` and `margins` are of the overall mean. As in Stata,
+    the model's test is of the count equation's slopes.
+    Besides what every result has: n_zeros and, given an intercept, llnull, llr and llr_pvalue.
+
+    >>> import glmkit as gk
+    >>> gk.zip("visits ~ diseases", gk.datasets.load("visits")).params["zero"].index.tolist()
+    ['Intercept']
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def zinb(
+    formula: str | list[str],
+    data: object,
+    *,
+    zero: str = "1",
+    offset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    exposure: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> ZeroResult:
+    r"""Zero-inflated negative binomial regression. Its statistics are those of `zip`, with alpha.
+
+    zero       the terms of the logit for an excess zero, such as "x + z"
+    offset     a column that is added to the count's linear predictor
+    exposure   a column whose log is added to it
+
+    If alpha is best at 0, this is the fit of `zip`. If the chance of an excess zero is, it is that of `nbreg`.
+
+    >>> import glmkit as gk
+    >>> gk.zinb("visits ~ diseases", gk.datasets.load("visits"), zero="diseases").alpha > 0
+    True
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
+    """
+
+def hurdle(
+    formula: str | list[str],
+    data: object,
+    *,
+    zero: str = "1",
+    family: str = "poisson",
+    offset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    exposure: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    constraints: str | list[str] | None = None,
+    vce: str | None = None,
+    cluster: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    lags: int | None = None,
+    reps: int | None = None,
+    seed: int | None = None,
+    weights: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    weight_type: str | None = None,
+    subset: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    missing: str = "drop",
+    time: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    panel: str | int | pandas.Series | glmkit.arrays.Array | collections.abc.Sequence[object] | None = None,
+    freq: str | float | None = None,
+    level: float = 0.95,
+) -> ZeroResult:
+    r"""A logit for whether a count is positive, and a count truncated at 0 for those that are.
+
+    zero       the terms of the logit for a positive count
+    family     "poisson", or "negative_binomial", which estimates alpha
+    offset     a column that is added to the count's linear predictor
+    exposure   a column whose log is added to it
+
+    Its statistics are those of `zip`.
+
+    >>> import glmkit as gk
+    >>> gk.hurdle("visits ~ diseases", gk.datasets.load("visits"), zero="diseases").df_model
+    1
+
+    constraints= imposes linear equations on the coefficients, as in "x = 20, _cons = 0".
+
+    Shared options. A column may be a name, an expression, a Series or an array.
+
+        vce          "classical" (default), "eim", "robust", "hc0" to "hc3", "hac" or "bootstrap"
+        cluster      a column, or two as a list or as "firm + year"
+        lags         for vce="hac", the longest lag at which errors are correlated
+        reps         for vce="bootstrap", the number of resamples: 500 by default
+        seed         the seed of the resamples: 0 by default
+        weights      a column of weights
+        weight_type  "analytic", "frequency", "probability" or "importance"
+        subset       a query string or a boolean mask; lags are taken before it applies
+        missing      "drop" (default) or "raise"
+        time         the column that orders lags
+        panel        the column within whose values lags are taken
+        freq         the length of a period of time=
+        level        the confidence level: 0.95 by default
     """
 
 def regress(
@@ -966,42 +1761,62 @@ def regress(
     cluster: object = ...,
     common: object = ...,
     components: object = ...,
+    constraints: object = ...,
     continuous: object = ...,
+    curve: object = ...,
     error: object = ...,
     event: object = ...,
     exposure: object = ...,
     family: object = ...,
     firth: object = ...,
+    fixed: object = ...,
     folds: object = ...,
     freq: object = ...,
+    group: object = ...,
+    l1_ratio: object = ...,
     lags: object = ...,
     level: object = ...,
     link: object = ...,
+    loss: object = ...,
+    lower: object = ...,
+    method: object = ...,
     min_size: object = ...,
     missing: object = ...,
     offset: object = ...,
     panel: object = ...,
     penalty: object = ...,
+    quantile: object = ...,
+    reml: object = ...,
     reps: object = ...,
     seed: object = ...,
+    small: object = ...,
     start: object = ...,
     subset: object = ...,
     time: object = ...,
     trials: object = ...,
+    upper: object = ...,
     var_power: object = ...,
+    vary: object = ...,
     vce: object = ...,
     weight_type: object = ...,
     weights: object = ...,
+    zero: object = ...,
 ) -> AnyResult:
     r"""Fit the model that suits the call, and return its result, which prints as Stata's table.
 
     `model=` names the model. Each model's function, such as `glmkit.logit`, documents its own options.
     Without it, the first of these that holds picks the model:
 
+        iv         the formula has instruments
+        qreg       quantile= is given
+        rlm        loss= is given
+        lasso      l1_ratio= is given
+        mixed      the formula has a random term, such as (1 | g)
         piecewise  breaks=, at=, continuous= or a list of formulas is given
         glm        family= is given
-        nls        the formula has {b}, or start= is given
+        nls        the formula has {b}; start=, curve= or vary=
         logit      event= is given, or the response has two labels
+        ologit     the response has more labels, in order
         mlogit     the response has more labels
         ols        any other response
 
@@ -1043,12 +1858,107 @@ class GLMResult(SharedResult):
     def resid_deviance(self) -> pandas.Series:
         r"""The signed roots of each row's share of the `deviance`."""
 
+class ConditionalResult(SharedResult):
+    n_groups: int
+    n_groups_dropped: int
+    event: collections.abc.Hashable
+    @property
+    def probabilities(self) -> pandas.Series:
+        r"""Each row's probability of the event, given the number of events in its group."""
+
+class InstrumentResult(SharedResult):
+    method: str
+    endogenous: tuple[str, ...]
+    instruments: tuple[str, ...]
+    kappa: float
+    @property
+    def first_stage(self) -> dict[str, glmkit.results.result.Result]:
+        r"""The regression of each endogenous column on all the instruments, under the fit's weights and errors."""
+    def weak_instruments(self) -> pandas.DataFrame:
+        r"""For each endogenous column, the F `statistic` of the excluded instruments under the fit's kind of errors.
+
+        The other columns are `df`, `df_resid`, `p_value` and `partial_rsquared`.
+        """
+    def overid(self) -> glmkit.report.outputs.Test:
+        r"""The test that the instruments agree: Sargan's under classical errors, and otherwise Hansen's J."""
+    def endogeneity(self) -> glmkit.report.outputs.Test:
+        r"""The Wu-Hausman F test that the endogenous columns are exogenous, under the fit's kind of errors."""
+
+class LassoResult(SharedResult):
+    penalty: float
+    l1_ratio: float
+    family: str
+    cv: float
+    @property
+    def path(self) -> pandas.DataFrame:
+        r"""The coefficients on the data's scale, in a row for each of a range of penalties."""
+    @property
+    def standardised_path(self) -> pandas.DataFrame:
+        r"""The slopes of `path` in standard deviations, as the trace draws them."""
+    @property
+    def criteria(self) -> pandas.DataFrame:
+        r"""At each penalty of `path`: the slopes' effective `df`, and the estimates of the prediction error."""
+    @property
+    def selected(self) -> list[str]:
+        r"""The columns whose coefficients are not 0, besides the intercept."""
+
+class MixedResult(SharedResult):
+    reml: bool
+    @property
+    def random_effects(self) -> dict[str, pandas.DataFrame]:
+        r"""For each grouping, a frame of the predicted effects by level."""
+    @property
+    def random_covariance(self) -> dict[str, pandas.DataFrame]:
+        r"""For each grouping, a frame of the covariance of its effects."""
+    @property
+    def n_groups(self) -> dict[str, int]:
+        r"""The number of levels of each grouping."""
+    def variance_components(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""The variances and covariances by grouping, with their standard errors and intervals."""
+    def icc(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""The intraclass correlation: that of two residuals in one level of each grouping, as Stata's `estat icc`.
+
+        Two rows in one class also share their school. With random slopes, it holds where their columns are 0.
+        """
+    def random_test(self) -> glmkit.report.outputs.Test:
+        r"""The likelihood ratio test against linear regression. With more than one variance it is conservative."""
+
 class MultinomialResult(SharedResult):
     base: collections.abc.Hashable
 
 class NonlinearResult(SharedResult):
     error: str
     rsquared_original: float
+    def effective_dose(
+        self,
+        shares: float | collections.abc.Sequence[float],
+        *,
+        x: str | None = None,
+        at: collections.abc.Mapping[str, object] | None = None,
+        interval: str = "delta",
+        level: float | None = None,
+    ) -> pandas.DataFrame:
+        r"""The x at each share of the way from the curve's value at 0 to its limit, in each group of `vary=`.
+
+        The interval is the "delta" method's, or that of the "log" of the dose, which stays above 0.
+        `x` names the column of doses if there are several, and `at` holds the others.
+
+        >>> import glmkit as gk
+        >>> assay = {"conc": [1, 2, 4, 8, 16, 32], "rate": [2.1, 3.2, 5.1, 6.6, 8.1, 8.8]}
+        >>> fit = gk.nls("rate ~ conc", assay, curve="michaelis_menten")
+        >>> (fit.effective_dose([0.5, 0.9])["estimate"] / fit.params["Km"]).round(6).tolist()
+        [1.0, 9.0]
+        """
+
+class OrderedResult(SharedResult):
+    @property
+    def cutpoints(self) -> pandas.Series:
+        r"""The cutpoints in P(y <= j) = F(cut - xb), each labelled by the two outcomes that it divides."""
+    @property
+    def cutpoints_se(self) -> pandas.Series:
+        r"""The standard errors of the `cutpoints`."""
+    def parallel_test(self) -> glmkit.report.outputs.Test:
+        r"""Brant's test that a binary model at each cutpoint has the same slopes. It is robust if the errors are."""
 
 class ComponentsResult(SharedResult):
     components: int
@@ -1078,35 +1988,70 @@ class PiecewiseResult(SharedResult):
         r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
 
         The second has a simulated p-value, the same on every run, that allows for the search. Both follow `vce=`.
+        With `family=`, the first is Wald's test and the second a score test.
         """
+
+class QuantileResult(SharedResult):
+    quantile: float
+    objective: float
+    null_objective: float
 
 class RidgeResult(SharedResult):
     penalty: float
     gcv: float
     loo: float
+    cv: float
     @property
     def path(self) -> pandas.DataFrame:
         r"""The coefficients on the data's scale, in a row for each of a range of penalties."""
     @property
     def standardised_path(self) -> pandas.DataFrame:
-        r"""The slopes of `path` in standard deviations, as a ridge trace draws them."""
+        r"""The slopes of `path` in standard deviations, as the trace draws them."""
     @property
     def criteria(self) -> pandas.DataFrame:
-        r"""At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
+        r"""At each penalty of `path`: the slopes' effective `df`, and the estimates of the prediction error."""
+
+class RobustResult(SharedResult):
+    loss: str
+    @property
+    def robust_weights(self) -> pandas.Series:
+        r"""How much each row counts, from 1 down to 0 for a gross outlier. Any `weights` multiply these."""
+
+class TobitResult(SharedResult):
+    n_uncensored: int
+    n_left_censored: int
+    n_right_censored: int
+
+class ZeroResult(SharedResult):
+    n_zeros: int
+    alpha: float
 
 class AnyResult(SharedResult):
+    n_zeros: int
+    alpha: float
+    n_uncensored: int
+    n_left_censored: int
+    n_right_censored: int
+    loss: str
+    @property
+    def robust_weights(self) -> pandas.Series:
+        r"""How much each row counts, from 1 down to 0 for a gross outlier. Any `weights` multiply these."""
     penalty: float
     gcv: float
     loo: float
+    cv: float
     @property
     def path(self) -> pandas.DataFrame:
         r"""The coefficients on the data's scale, in a row for each of a range of penalties."""
     @property
     def standardised_path(self) -> pandas.DataFrame:
-        r"""The slopes of `path` in standard deviations, as a ridge trace draws them."""
+        r"""The slopes of `path` in standard deviations, as the trace draws them."""
     @property
     def criteria(self) -> pandas.DataFrame:
-        r"""At each penalty of `path`: the slopes' effective `df`, `gcv` and, if it chose the penalty, `loo`."""
+        r"""At each penalty of `path`: the slopes' effective `df`, and the estimates of the prediction error."""
+    quantile: float
+    objective: float
+    null_objective: float
     breaks: int
     @property
     def breakpoints(self) -> glmkit.arrays.Array | pandas.Index:
@@ -1122,6 +2067,7 @@ class AnyResult(SharedResult):
         r"""The test of no break at all: Chow's at known points, and otherwise the largest F for one break.
 
         The second has a simulated p-value, the same on every run, that allows for the search. Both follow `vce=`.
+        With `family=`, the first is Wald's test and the second a score test.
         """
     components: int
     @property
@@ -1133,14 +2079,82 @@ class AnyResult(SharedResult):
     @property
     def cv_rmse(self) -> pandas.Series:
         r"""The cross-validated root mean squared error with each count of components."""
+    @property
+    def cutpoints(self) -> pandas.Series:
+        r"""The cutpoints in P(y <= j) = F(cut - xb), each labelled by the two outcomes that it divides."""
+    @property
+    def cutpoints_se(self) -> pandas.Series:
+        r"""The standard errors of the `cutpoints`."""
+    def parallel_test(self) -> glmkit.report.outputs.Test:
+        r"""Brant's test that a binary model at each cutpoint has the same slopes. It is robust if the errors are."""
     error: str
     rsquared_original: float
+    def effective_dose(
+        self,
+        shares: float | collections.abc.Sequence[float],
+        *,
+        x: str | None = None,
+        at: collections.abc.Mapping[str, object] | None = None,
+        interval: str = "delta",
+        level: float | None = None,
+    ) -> pandas.DataFrame:
+        r"""The x at each share of the way from the curve's value at 0 to its limit, in each group of `vary=`.
+
+        The interval is the "delta" method's, or that of the "log" of the dose, which stays above 0.
+        `x` names the column of doses if there are several, and `at` holds the others.
+
+        >>> import glmkit as gk
+        >>> assay = {"conc": [1, 2, 4, 8, 16, 32], "rate": [2.1, 3.2, 5.1, 6.6, 8.1, 8.8]}
+        >>> fit = gk.nls("rate ~ conc", assay, curve="michaelis_menten")
+        >>> (fit.effective_dose([0.5, 0.9])["estimate"] / fit.params["Km"]).round(6).tolist()
+        [1.0, 9.0]
+        """
     base: collections.abc.Hashable
+    reml: bool
+    @property
+    def random_effects(self) -> dict[str, pandas.DataFrame]:
+        r"""For each grouping, a frame of the predicted effects by level."""
+    @property
+    def random_covariance(self) -> dict[str, pandas.DataFrame]:
+        r"""For each grouping, a frame of the covariance of its effects."""
+    n_groups: int
+    def variance_components(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""The variances and covariances by grouping, with their standard errors and intervals."""
+    def icc(self, *, level: float | None = None) -> pandas.DataFrame:
+        r"""The intraclass correlation: that of two residuals in one level of each grouping, as Stata's `estat icc`.
+
+        Two rows in one class also share their school. With random slopes, it holds where their columns are 0.
+        """
+    def random_test(self) -> glmkit.report.outputs.Test:
+        r"""The likelihood ratio test against linear regression. With more than one variance it is conservative."""
+    l1_ratio: float
     family: str
-    link: str
-    alpha: float
-    var_power: float
+    @property
+    def selected(self) -> list[str]:
+        r"""The columns whose coefficients are not 0, besides the intercept."""
+    method: str
+    endogenous: tuple[str, ...]
+    instruments: tuple[str, ...]
+    kappa: float
+    @property
+    def first_stage(self) -> dict[str, glmkit.results.result.Result]:
+        r"""The regression of each endogenous column on all the instruments, under the fit's weights and errors."""
+    def weak_instruments(self) -> pandas.DataFrame:
+        r"""For each endogenous column, the F `statistic` of the excluded instruments under the fit's kind of errors.
+
+        The other columns are `df`, `df_resid`, `p_value` and `partial_rsquared`.
+        """
+    def overid(self) -> glmkit.report.outputs.Test:
+        r"""The test that the instruments agree: Sargan's under classical errors, and otherwise Hansen's J."""
+    def endogeneity(self) -> glmkit.report.outputs.Test:
+        r"""The Wu-Hausman F test that the endogenous columns are exogenous, under the fit's kind of errors."""
+    n_groups_dropped: int
     event: collections.abc.Hashable
+    @property
+    def probabilities(self) -> pandas.Series:
+        r"""Each row's probability of the event, given the number of events in its group."""
+    link: str
+    var_power: float
     firth: bool
     penalised_llf: float
     alpha_se: float

@@ -76,7 +76,7 @@ def test_a_notebook_runs_without_warnings_and_shows_what_was_saved(path, kernel)
 
 
 def test_the_notebooks_are_small_and_hold_nothing_of_the_machine():
-    assert len(NOTEBOOKS) >= 6
+    assert len(NOTEBOOKS) == 8
     for path in NOTEBOOKS:
         text = path.read_text("utf-8")
         assert len(text) < 300_000
