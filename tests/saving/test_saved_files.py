@@ -72,7 +72,6 @@ def test_a_recorded_file_gives_its_figures_and_prints(path):
     assert " = " in fit.equation()
 
 
-@pytest.mark.skipif(not CURRENT.exists(), reason="the files of this version are not recorded yet")
 def test_every_model_record_and_result_has_a_file():
     files = sorted(CURRENT.glob("models/*.json"))
     assert {path.stem for path in files} == set(SPECIMENS)
