@@ -163,12 +163,11 @@ def _binary_sample(call: ModelCall, group: ColumnLike, event: Hashable | None) -
         remedy = f"To model one of two codes, pass it as event=, or use I({as_written(response)} > 0)."
         sample.refuse(lambda block: (block.y != 0) & (block.y != 1), f"{response.name} is neither 0 nor 1", remedy)
         return sample, None
-    position = event_position(sample, response.levels, event)
+    position = event_position(call, sample, response.levels, event)
     parts = sample.rows.bare.with_auxiliary("y", lambda block: (block.y == position).view(np.int8)).parts
-    note = f"The event is {response.title} = {response.levels[position]}."
-    return replace(sample, rows=replace(sample.rows, parts=parts), notes=(*sample.notes, note)), response.levels[
-        position
-    ]
+    event = response.levels[position]
+    note = f"The event is {response.title} = {event}."
+    return replace(sample, rows=replace(sample.rows, parts=parts), notes=(*sample.notes, note)), event
 
 
 def _events_and_codes(rows: Rows) -> tuple[Mask, Positions]:

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
-from glmkit.api.routes import Request, ResponseLabels
+from glmkit.api.routes import Request
 from glmkit.core.call import ModelCall
 from glmkit.data.model_frame import AUXILIARY
 from glmkit.errors import GlmkitError
@@ -26,15 +24,8 @@ def with_indicated_response(call: ModelCall) -> ModelCall | None:
         return None
     if sample.summary.labels[AUXILIARY + "y"].categories is None:
         return None
-    position = event_position(sample, labels.levels, _label_of_one(call.source.data, labels))
+    position = event_position(call, sample, labels.levels, None)
     event, other = str(labels.levels[position]), str(labels.levels[1 - position])
     indicator = call.variable(translate(f"I({labels.code} == {event!r})"), "number")
     note = f"{labels.name} is taken as 1 for {event} and 0 for {other}."
     return replace(call, response=replace(indicator, name=labels.name), notes=[*call.notes, note])
-
-
-def _label_of_one(data: object, labels: ResponseLabels) -> str | None:
-    """`read_spss` sorts the labels by the alphabet, but keeps their codes in the frame's `attrs`."""
-    by_column = data.attrs.get("variable_value_labels", {}) if isinstance(data, pd.DataFrame) else {}
-    by_code = by_column.get(labels.name, {})
-    return str(by_code[1]) if {by_code.get(0), by_code.get(1)} == set(labels.levels) else None

@@ -193,6 +193,7 @@ def test_a_response_from_spss_keeps_its_codes():
     data = VOTERS.astype({"vote": "category"})
     data.attrs["variable_value_labels"] = {"vote": {0.0: "Dole", 1.0: "Clinton"}}
     assert gk.ols("vote ~ 1", data).params.item() == pytest.approx((VOTERS.vote == "Clinton").mean())
+    assert gk.logit("vote ~ age", data).event == "Clinton"
 
 
 @pytest.mark.parametrize(

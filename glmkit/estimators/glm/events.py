@@ -4,6 +4,9 @@ import itertools
 import unicodedata
 from collections.abc import Hashable, Sequence
 
+import pandas as pd
+
+from glmkit.core.call import ModelCall
 from glmkit.data.labels import level_named
 from glmkit.data.model_frame import AUXILIARY
 from glmkit.data.tables import Variable
@@ -36,8 +39,8 @@ _ANSWERS = {
 _PAIRS = {pair for yes, no in _ANSWERS.values() for pair in itertools.product(yes.split(), no.split())}
 
 
-def event_position(sample: Sample, levels: Sequence[Hashable], event: Hashable | None) -> int:
-    """The event's position among the levels: the one given, or else the one that says yes or comes last."""
+def event_position(call: ModelCall, sample: Sample, levels: Sequence[Hashable], event: Hashable | None) -> int:
+    """The event's position among the levels: the one given, or else the one that is coded 1, says yes or comes last."""
     response, shown = sample.design.response, listing(map(repr, levels))
     if len(levels) == 1:
         raise DataError(f"{response.name} is {shown} in every row of the sample, so there is nothing to explain.")
@@ -46,6 +49,8 @@ def event_position(sample: Sample, levels: Sequence[Hashable], event: Hashable |
             f"{response.name} has the {len(levels)} values {shown}, where two are needed. Use mlogit, "
             f"or a response such as I({as_written(response)} == {levels[-1]!r})."
         )
+    if event is None:
+        event = _coded_as_one(call.source.data, response.name, levels)
     if event is not None:
         return level_named("event", event, levels, response.name)
     words = [unicodedata.normalize("NFKC", str(level)).strip().casefold() for level in levels]
@@ -55,6 +60,13 @@ def event_position(sample: Sample, levels: Sequence[Hashable], event: Hashable |
     if sample.summary.labels[AUXILIARY + "y"].categories is not None or list(levels) == [0, 1]:
         return 1
     raise DataError(f"{response.name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
+
+
+def _coded_as_one(data: object, column: str, levels: Sequence[Hashable]) -> Hashable | None:
+    """`read_spss` sorts the labels by the alphabet, but keeps their codes in the frame's `attrs`."""
+    by_column = data.attrs.get("variable_value_labels", {}) if isinstance(data, pd.DataFrame) else {}
+    by_code = by_column.get(column, {})
+    return by_code[1] if {by_code.get(0), by_code.get(1)} == set(levels) else None
 
 
 def as_written(variable: Variable) -> str:

@@ -69,7 +69,7 @@ def glm_sample(
         wants_gram=not binomial,
     )
     if (levels := sample.design.response.levels) is not None:
-        position = event_position(sample, levels, event)
+        position = event_position(call, sample, levels, event)
         sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
         event = levels[position]
         if exposure is None:
