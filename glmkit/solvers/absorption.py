@@ -7,7 +7,7 @@ levels are well mixed. If they are linked in a thin graph, such as a chain, that
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, combinations_with_replacement, pairwise, product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -32,21 +32,25 @@ _SPANNED = 1e-11
 _RIDGE = 1e-12
 
 
+class Learnt(NamedTuple):
+    """What equations on the same rows with other weights can reuse. The `unmerged` tables gain little by merging."""
+
+    is_thin: bool = False
+    shares: Array | None = None
+    unmerged: tuple[Pair, ...] = ()
+
+
 class EffectEquations:
     """D'WD for the `indicators` D, from one pass. `tables` holds a block for each pair of them.
 
-    Equations that are `like` some earlier ones, on the same rows with other weights, reuse what those have learnt.
     Vectors are the rows of an array, which has a column for each column of the indicators concerned.
     """
 
-    def __init__(self, rows: Rows, indicators: Sequence[Indicators], like: "EffectEquations | None" = None) -> None:
+    def __init__(self, rows: Rows, indicators: Sequence[Indicators], learnt: Learnt | None = None) -> None:
         self.indicators = indicators = tuple(indicators)
-        self.is_thin: bool = like is not None and like.is_thin
-        self._shares: Array | None = like._shares if like else None
+        self.is_thin, self._shares, unmerged = learnt or Learnt()
+        self._row_count = rows.size
         pairs = list(combinations_with_replacement(range(len(indicators)), 2))
-        unmerged = []
-        if like and self._shares is not None and not self.is_thin:
-            unmerged = [pair for pair in pairs if 2 * getattr(like.tables[pair], "nnz", 0) > rows.size]
         tables = rows.parts.reduce(partial(crosstabs.tabulate, indicators, pairs, unmerged, rows.size))
         self.tables: dict[Pair, Matrix] = dict(zip(pairs, tables, strict=True))
         self.tables |= {(j, i): table.T for (i, j), table in self.tables.items()}
@@ -62,6 +66,13 @@ class EffectEquations:
         self._own = slice(indicators[self.largest[0]].start, indicators[self.largest[-1]].span.stop)
         self.is_other = np.ones(len(self.diagonal), bool)
         self.is_other[self._own] = False
+
+    @property
+    def learnt(self) -> Learnt:
+        if self._shares is None or self.is_thin:
+            return Learnt(self.is_thin, self._shares)
+        unmerged = (pair for pair, table in self.tables.items() if 2 * getattr(table, "nnz", 0) > self._row_count)
+        return Learnt(self.is_thin, self._shares, tuple(unmerged))
 
     def times(self, down: Sequence[int], across: Sequence[int], vectors: Array) -> Array:
         """Some blocks of D'WD times the vectors."""

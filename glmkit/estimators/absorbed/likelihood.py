@@ -14,9 +14,9 @@ from glmkit.design.blocks import Block
 from glmkit.design.projection import Indicators, Projection
 from glmkit.design.rows import Part, Rows
 from glmkit.errors import ConvergenceError
-from glmkit.families.distributions import Likelihood
+from glmkit.families.distributions import Likelihood, PowerVariance
 from glmkit.families.links import Log
-from glmkit.solvers.absorption import TOLERANCE, EffectEquations
+from glmkit.solvers.absorption import TOLERANCE, EffectEquations, Learnt
 from glmkit.solvers.cholesky import cholesky, inverse
 from glmkit.solvers.conditioning import Conditioned, condition
 from glmkit.solvers.contract import Derivatives, fixed_part
@@ -28,6 +28,8 @@ _STEPS, _HALVINGS = 200, 60
 _CONVERGED = 1e-7
 # An error in the effects has only its square in the coefficients, so early steps solve for them roughly.
 _ROUGH, _FINE = 1e-3, 1e-10
+# Proportional fitting follows a step that moves some row by more than this.
+_PROPORTIONAL = 1e-4
 _LEAST_WEIGHT = 1e-100
 # Separation is looked for from this step on, at this interval.
 _FIRST_SEARCH, _SEARCH_INTERVAL = 11, 4
@@ -51,7 +53,7 @@ class Regression(NamedTuple):
     effects: Array
     fitted: Array
     squares: Array  # of the working columns, and last of the vector
-    equations: EffectEquations
+    learnt: Learnt
 
     def next_tolerance(self, of_step: float) -> float:
         """How exactly to fit the columns beside a step. Their error is multiplied by the step, until the last one."""
@@ -115,12 +117,13 @@ class AbsorbedNewton:
         """None if it is singular. The first regression chooses the basis, and the later ones start from the last."""
         shift, info = self._shifted.basis.shift, self.rows.info
         weighted = self._compact.with_vector("weights", weights, PURPOSE).with_vector("y", vector, PURPOSE)
-        equations = EffectEquations(weighted, self.indicators, like=previous and previous.equations)
+        equations = EffectEquations(weighted, self.indicators, previous and previous.learnt)
         start = previous and np.pad(previous.columns.coefficients, ((0, 1), (0, 0)))
         both = Rows(weighted.parts, info.with_response, Basis.shifted(np.append(shift, 0.0)), weighted.size)
         of_columns = previous.next_tolerance(tolerance) if previous else max(tolerance**2, TOLERANCE)
         fits = project(both, equations, start, np.append(np.full(info.width, of_columns), tolerance))[0]
-        columns = fits.leading(info.width)
+        columns, learnt = fits.leading(info.width), equations.learnt
+        del equations
         if previous:
             basis = previous.basis
         else:
@@ -140,7 +143,7 @@ class AbsorbedNewton:
         shifted.coefficients[0, self.indicators[0].span] += slopes @ shift
         fitted = self._shifted.collect(lambda block: block.dot(slopes) + shifted.fitted(block.auxiliary)[0], PURPOSE)
         squares = np.append(gram.diagonal()[:-1], fits.sizes[-1] ** 2)
-        return Regression(columns, basis, theta, bread, effects, fitted, squares, equations)
+        return Regression(columns, basis, theta, bread, effects, fitted, squares, learnt)
 
     def _step(
         self, eta: Array, at: Derivatives, previous: Regression | None, tolerance: float, gap: Array | float = 0.0
@@ -171,12 +174,34 @@ class AbsorbedNewton:
             raise _not_converged()
         return first, weights
 
+    @cached_property
+    def _level_totals(self) -> list[tuple[slice, Array, Array]]:
+        """Each effect's columns, codes and totals of the response, if the likelihood is Poisson's under a log link."""
+        family = self.likelihood.family
+        if not (isinstance(self.likelihood.link, Log) and isinstance(family, PowerVariance) and family.power == 1):
+            return []
+        codes, y = self._compact.parts.only(PURPOSE).labels, self.whole.weigh(self.whole.y)
+        effects = [each for each in self.indicators if each.slope is None]
+        return [(each.span, codes[each.role], np.bincount(codes[each.role], y, each.size)) for each in effects]
+
+    def _fit_proportionally(self, eta: Array, effects: Array) -> None:
+        """Move each effect in turn, in place, to its maximum given the rest, where its means total its responses.
+
+        Newton's method takes many steps to do so for levels with small totals.
+        """
+        for span, codes, totals in self._level_totals:
+            change = np.log(totals / np.bincount(codes, self.whole.weigh(np.exp(eta)), len(totals)))
+            change[~np.isfinite(change)] = 0.0
+            effects[span] += change
+            eta += change.take(codes)
+
     @np.errstate(all="ignore")
     def maximise(self, level: float, unit: float) -> Solution | Mask:
         """The maximum or, if it does not exist, some rows that are separated. `level` is eta at the mean response."""
         whole, likelihood, offset = self.whole, self.likelihood, fixed_part(self.whole)
         step, weights = self._start(level)
-        theta, effects, eta = step.theta, step.effects, step.fitted + offset
+        theta, effects, eta = step.theta, step.effects.copy(), step.fitted + offset
+        self._fit_proportionally(eta, effects)
         at, tolerance = likelihood(eta, whole), _ROUGH
         value = whole.total(at.value)
         for count in range(1, _STEPS if np.isfinite(value) else 0):
@@ -197,6 +222,10 @@ class AbsorbedNewton:
             else:
                 break
             theta, effects, eta, value = theta + length * step.theta, effects + length * step.effects, moved, reached
+            if self._level_totals and largest > _PROPORTIONAL:
+                self._fit_proportionally(eta, effects)
+                at = likelihood(eta, whole)
+                value = whole.total(at.value)
         raise _not_converged()
 
     def with_expected_information(self, solution: Solution) -> Solution:
