@@ -3,12 +3,14 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit import limits
+from glmkit.arrays import Mask
 from glmkit.data.parts import Parts
 from glmkit.design.spec import DesignSpec, columns_used
 from glmkit.errors import GlmkitError, choose, did_you_mean, listing, names_in
@@ -94,7 +96,23 @@ def means(
     averages, heading = setting.predictions(), ["Predictive margins", *setting.facts]
     absorbed = listing(grouping.title for grouping in setting.design.groups.values())
     notes = [f"the standard errors take the effects of {absorbed} as known."] if absorbed and over is not None else []
+    is_overall = not setting.by and at is None and over is None
+    if (has_no_error := _rest_on_nested_effects(fit, averages, is_overall)).any():
+        figures = averages.figures.copy()
+        figures[has_no_error, 1:] = np.nan
+        averages = replace(averages, figures=figures)
+        notes.append("a mean that is set by effects nested in the clusters has no standard error.")
     return averages.frame(fit, averages.columns(fit.estimates, level), heading, "Margin", notes, level)
+
+
+def _rest_on_nested_effects(fit: Fit, averages: Averages, is_overall: bool) -> Mask:
+    """Which means have only the constant's error. Nested effects make that 0, as each cluster's scores add up to 0."""
+    estimates, gradients = fit.estimates, averages.figures[:, 1:]
+    if estimates.errors.kind != "cluster" or not any(effect.is_nested for effect in estimates.absorbed):
+        return np.zeros(len(gradients), bool)
+    # The constant is last in theta.
+    shares = gradients**2 * np.abs(fit.optimum.bread.diagonal())
+    return np.asarray(is_overall | (shares[:, :-1].sum(axis=1) < 1e-12 * shares[:, -1]))
 
 
 class Setting:

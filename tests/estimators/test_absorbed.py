@@ -129,6 +129,26 @@ def test_clustered_errors_are_those_of_pyfixest(formula, cluster):
     assert_allclose([fit.params, fit.bse], [theirs.coef(), theirs.se()], rtol=1e-4)
 
 
+@pytest.mark.parametrize(("response", "model"), [("y", gk.ols), ("count", gk.poisson), ("yes", gk.probit)])
+def test_the_overall_mean_has_no_error_if_an_effect_is_nested_in_the_clusters(response, model):
+    nested, crossed = (model(f"{response} ~ x + z | a", DF, cluster=cluster) for cluster in ("region", "t"))
+    overall = nested.means()
+    assert_allclose(overall["estimate"], crossed.means()["estimate"])
+    assert overall.drop(columns="estimate").isna().all(axis=None)
+    assert overall.cov_params().isna().all(axis=None)
+    assert "nested in the clusters" in str(overall)
+    for means in (crossed.means(), nested.means(at={"x": [0, 2]})):
+        assert means.notna().all(axis=None)
+        assert "nested in the clusters" not in str(means)
+
+
+def test_nor_has_any_mean_that_the_slopes_do_not_move():
+    fit = gk.ols("y ~ x + z | a", DF, cluster="region")
+    for means in (fit.means(at="means"), fit.means(over="region")):
+        assert means["estimate"].notna().all()
+        assert means.drop(columns="estimate").isna().all(axis=None)
+
+
 def test_the_effects_add_up_to_the_fitted_values():
     df = DF.assign(t=DF.t + 2000, x=DF.x + 1e6)
     fit = gk.ols("y ~ x | a[t] + b:c", df)
