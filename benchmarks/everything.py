@@ -163,10 +163,14 @@ def cell(call, *peers):
     return duration(own) + f", {best / own:.1f}x" * bool(np.isfinite(best))
 
 
-if __name__ == "__main__":
+def report(*lists):
     frames = [data(rows) for rows in SIZES]
     print(f"| Call | {' | '.join(f'{rows:,} rows' for rows in SIZES)} |\n|---|---|---|---|")
-    for works in (fits, afterwards):
+    for works in lists:
         for sizes in zip(*map(works, frames), strict=True):
             if wanted(name := sizes[0][0]):
                 print(f"| {name} | {' | '.join(cell(*calls) for _, calls in sizes)} |", flush=True)
+
+
+if __name__ == "__main__":
+    report(fits, afterwards)
