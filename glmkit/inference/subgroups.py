@@ -1,6 +1,7 @@
 """The rows of a fit, divided by the levels of some columns."""
 
 import itertools
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -110,7 +111,7 @@ def _taken(scenario: Scenario, rows: Positions | slice) -> Scenario:
 
     def taken(arrays: Mapping[str, Array]) -> dict[str, Array]:
         needed = {key: array for key, array in arrays.items() if key != RESPONSE}
-        return {key: array[rows] if isinstance(rows, slice) else array.take(rows, 0) for key, array in needed.items()}
+        return {key: array[rows] for key, array in needed.items()} if isinstance(rows, slice) else _copied(needed, rows)
 
     part = Part(index, taken(part.values), taken(part.auxiliary), taken(part.labels))
     columns = {}
@@ -119,6 +120,14 @@ def _taken(scenario: Scenario, rows: Positions | slice) -> Scenario:
         is_same = is_variable and design.regressors[name].levels is None and column.dtype == part.values[name].dtype
         columns[name] = pd.Series(part.values[name] if is_same else column.array[rows], index, name=name, copy=False)
     return replace(scenario, table=Table(index, columns), part=part)
+
+
+def _copied(arrays: Mapping[str, Array], rows: Positions) -> dict[str, Array]:
+    """Some rows of each array. Those of one type share an allocation, which takes far fewer page faults."""
+    counts = Counter((array.shape[1:], array.dtype) for array in arrays.values())
+    spare = {(shape, dtype): iter(np.empty((n, len(rows), *shape), dtype)) for (shape, dtype), n in counts.items()}
+    # In its default mode, `take` would write to a buffer first.
+    return {key: each.take(rows, 0, next(spare[each.shape[1:], each.dtype]), "clip") for key, each in arrays.items()}
 
 
 def _group(key: _Key, divided: tuple[Scenario, Mapping[_Key, slice]]) -> Scenario:
