@@ -7,7 +7,7 @@ then turns the small result into the design's own columns.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, combinations_with_replacement, pairwise
+from itertools import combinations_with_replacement
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -111,9 +111,10 @@ class Block:
     def total(self, values: Array | float) -> float:
         """The weighted sum of per-row values, or of one value that all rows share."""
         weights = self.weights
-        if np.size(values) == 1:
-            return float(np.sum(values) * (self.size if weights is None else weights.sum()))
-        return float(np.sum(values) if weights is None else np.dot(values, weights))
+        array = np.asarray(values)
+        if array.size == 1:
+            return float(array.sum() * (self.size if weights is None else weights.sum()))
+        return float(array.sum() if weights is None else np.dot(array, weights))
 
     def _spans(self) -> Iterator[tuple[Coded, slice]]:
         start = len(self.dense)
@@ -245,8 +246,12 @@ class Stacked:
         designs = [self.block] * self.equations + list(self.others)
         if self.constants:
             designs += [Block(np.ones((1, self.block.size)))] * self.constants
-        edges = accumulate((design.width for design in designs), initial=0)
-        return [(design, slice(*span)) for design, span in zip(designs, pairwise(edges), strict=True)]
+        spanned, start = [], 0
+        for design in designs:
+            stop = start + design.width
+            spanned.append((design, slice(start, stop)))
+            start = stop
+        return spanned
 
     def dot(self, theta: Array) -> Array:
         """The predictors, with shape (K, n)."""
@@ -259,10 +264,12 @@ class Stacked:
 
     def gram(self, weights: Array | None = None) -> Array:
         assert weights is not None
-        gram = np.empty((self.width, self.width))
-        for (j, (other, across)), (k, (design, span)) in combinations_with_replacement(enumerate(self._designs()), 2):
+        designs, gram = self._designs(), np.empty((self.width,) * 2)
+        for (j, (other, across)), (k, (design, span)) in combinations_with_replacement(enumerate(designs), 2):
             part = design.cross(other, weights[k, j])
-            gram[span, across], gram[across, span] = part, part.T
+            gram[across, span] = part.T
+            if j != k:
+                gram[span, across] = part
         return gram
 
     def quadratic(self, matrix: Array) -> Array:

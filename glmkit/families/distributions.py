@@ -206,8 +206,9 @@ class NegativeBinomial(Family):
         """The sum of log(1 + alpha * j) over j < y, and its first two derivatives in log(alpha)."""
         if (counts := small_counts(y)) is not None:
             # A table is quicker than the gamma function, and keeps its digits as alpha nears 0.
-            terms = self.alpha * np.arange(-1, counts.max(initial=0)).clip(0)
-            return np.cumsum([np.log1p(terms), terms / (1 + terms), terms / (1 + terms) ** 2], axis=1).take(counts, 1)
+            terms = self.alpha * np.maximum(np.arange(-1.0, counts.max()), 0.0)
+            factors = 1 + terms
+            return np.array([np.log1p(terms), terms / factors, terms / factors**2]).cumsum(axis=1).take(counts, 1)
         if self.alpha < 1e-3:
             return _rising_by_stirling(y, self.alpha)
         size = 1 / self.alpha

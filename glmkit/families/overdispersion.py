@@ -23,10 +23,11 @@ class JointLikelihood:
         alpha = float(np.exp(eta[1, :1].sum()))
         family = NegativeBinomial(alpha=alpha or 1e-300)
         mean = self.link.shape(eta[0]).mean
-        log_excess, share = np.log1p(alpha * mean), 1 / (1 + alpha * mean)
-        rest, spread = alpha * mean * share, log_excess / family.alpha
+        excess = alpha * mean
+        log_excess, share = np.log1p(excess), 1 / (1 + excess)
+        rest, spread = excess * share, log_excess / family.alpha
         # The expected rate of a row, given its count.
-        posterior = (mean + y * (alpha * mean)) * share
+        posterior = (mean + y * excess) * share
         score, curvature = np.empty((2, block.size)), np.empty((2, 2, block.size))
         if isinstance(self.link, Log):
             value, score[0] = y * (eta[0] - log_excess) - spread, y - posterior
@@ -35,7 +36,7 @@ class JointLikelihood:
             value, score[0], curvature[0, 0] = Likelihood(family, self.link, self.observed)(eta[0], block)
         rising, first, second = family.rising(y)
         score[1] = first + spread - posterior
-        curvature[0, 1] = curvature[1, 0] = score[0] * rest * self.observed
+        curvature[0, 1] = curvature[1, 0] = score[0] * rest if self.observed else 0.0
         curvature[1, 1] = spread - second + share * (posterior - 2 * mean)
         return Derivatives(value + rising, score, curvature)
 

@@ -13,6 +13,9 @@ from glmkit.solvers.contract import Derivatives, Predictor, fixed_part
 
 # The count's own predictors, among all three.
 _COUNT = slice(None, None, 2)
+_NEGATIVE_BINOMIAL = JointLikelihood(Log())
+# An alpha that underflowed would give a false value.
+_LOWEST = np.array([[-np.inf], [-200.0]])
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,7 @@ class WithZeros(Predictor):
 
     def _of_counts(self, eta: Array, block: Block) -> Derivatives:
         if self.dispersed:
-            # An alpha that underflowed would give a false value.
-            return JointLikelihood(Log())(np.maximum(eta[_COUNT], [[-np.inf], [-200.0]]), block)
+            return _NEGATIVE_BINOMIAL(np.maximum(eta[_COUNT], _LOWEST), block)
         mean = np.exp(eta[0])
         return Derivatives(block.y * eta[0] - mean, (block.y - mean)[None], mean[None, None])
 

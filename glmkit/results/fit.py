@@ -102,7 +102,7 @@ class Fit:
         coefficients = self.estimates.coefficients
         if not coefficients or coefficients[0].equation is None:
             return _flat_index(coefficients).view()
-        return pd.MultiIndex.from_tuples(coefficients, names=[self.estimates.spec.equation, "term"])
+        return _nested_index(coefficients, self.estimates.spec.equation, repr(coefficients)).view()
 
     def by_coefficient(self, values: Array) -> pd.Series:
         return pd.Series(values.copy(), self.coefficient_index, copy=False)
@@ -116,3 +116,9 @@ class Fit:
 @lru_cache(maxsize=64)
 def _flat_index(coefficients: tuple[Coefficient, ...]) -> pd.Index:
     return pd.Index([coefficient.term for coefficient in coefficients])
+
+
+@lru_cache(maxsize=64)
+def _nested_index(coefficients: tuple[Coefficient, ...], equation: str, spelling: str) -> pd.Index:
+    """The `spelling` keeps apart in the cache such labels as 1, 1.0 and True, which are equal."""
+    return pd.MultiIndex.from_tuples(coefficients, names=[equation, "term"])

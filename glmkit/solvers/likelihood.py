@@ -90,10 +90,11 @@ def _pilot(rows: Rows) -> Rows | None:
 
 def with_ridge(criterion: Criterion, centre: Array, ridge: Array) -> Criterion:
     """The criterion less a quadratic penalty on each parameter's distance from the centre."""
+    diagonal = np.diag(ridge)
 
     def penalised(theta: Array, curved: bool) -> Evaluation:
         value, gradient, curvature = criterion(theta, True)
         distance = theta - centre
-        return Evaluation(value - ridge @ distance**2 / 2, gradient - ridge * distance, curvature + np.diag(ridge))
+        return Evaluation(value - ridge @ distance**2 / 2, gradient - ridge * distance, curvature + diagonal)
 
     return penalised

@@ -151,3 +151,10 @@ def test_a_step_that_singles_out_a_few_zeros_is_set_aside(seed):
     df.loc[397:, "y"] = 0
     fit = gk.zinb("y ~ x", df, zero="z")
     assert "set aside" in fit.notes[-1] and fit.params.abs().max() < 20
+
+
+def test_renaming_the_levels_of_params_does_not_reach_a_later_call():
+    fit = gk.zip("visits ~ diseases", gk.datasets.load("visits"))
+    names, params = list(fit.params.index.names), fit.params
+    params.index.names = ["first", "second"]
+    assert list(fit.params.index.names) == [level.name for level in fit.params.index.levels] == names
