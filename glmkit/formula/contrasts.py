@@ -66,6 +66,11 @@ class Declared:
                 f"C({title}) takes a contrast and levels=. "
                 f"To set the base level, write C({backticked(code)}, Treatment({base!r}))."
             )
+        if isinstance(contrast, list | tuple | np.ndarray) and all(map(pd.api.types.is_scalar, contrast)):
+            raise FormulaError(
+                f"The contrast of C({title}) must be a matrix with a row for each level. "
+                f"To order the levels, write C({backticked(code)}, levels={np.asarray(contrast, object).tolist()!r})."
+            )
         if levels is not None:
             if not pd.api.types.is_list_like(levels) or not all(map(pd.api.types.is_hashable, levels := list(levels))):
                 raise FormulaError(f"The levels of C({title}) must be a list of labels, as in levels=['low', 'high'].")

@@ -7,6 +7,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from glmkit.core.estimates import Estimates
 from glmkit.data.parts import InMemory
@@ -32,7 +33,8 @@ def _conforms(value: object, annotation: Any) -> bool:
         return value in parts
     if kind in (int, float):
         return isinstance(value, int | float)
-    if kind is np.ndarray:
+    # Newer releases of numpy keep the alias as the origin.
+    if kind is np.ndarray or kind is NDArray:
         return isinstance(value, np.ndarray) and value.dtype != object
     if kind in (tuple, list, Sequence):
         if not isinstance(value, tuple | list):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import integrate, stats
 
 import glmkit as gk
 
@@ -29,7 +29,7 @@ def test_the_null_model_under_two_numbers():
 def test_the_mean_is_that_of_the_observed_response(age):
     fit, new = gk.tobit("news ~ age", VOTERS, lower=0, upper=7), {"age": [age]}
     latent = stats.norm(fit.predict(new, "link").iloc[0], fit.sigma)
-    assert_allclose(fit.predict(new), latent.expect(lb=0, ub=7, epsabs=0) + 7 * latent.sf(7), rtol=1e-8)
+    assert_allclose(fit.predict(new), integrate.quad(latent.sf, 0, 7, epsabs=0)[0], rtol=1e-8)
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e9])

@@ -151,6 +151,7 @@ def test_anything_callable_of_the_callers_hides_a_usual_name(df):
         ("l2.`Hit rate`", r"Write (.*)\.$"),
         ("x - `Hit rate`", r"write (I\(.*?\))"),
         ("C(`firm id`, ref=2)", r"write (.*)\.$"),
+        ("C(`Hit rate` > 3, [True, False])", r"write (.*)\.$"),
     ],
 )
 def test_a_remedy_keeps_its_backticks(df, term, remedy):

@@ -18,7 +18,7 @@ from glmkit.arrays import Array
 from glmkit.design.blocks import Block
 from glmkit.errors import ConvergenceError
 from glmkit.estimators.convergence import Maximum
-from glmkit.estimators.glm.solving import Model, Solver
+from glmkit.estimators.glm.solving import GLM, Solver
 from glmkit.families.ancillary import WithAncillary
 from glmkit.families.distributions import Likelihood, NegativeBinomial
 from glmkit.families.links import Log
@@ -43,7 +43,7 @@ class _Point(NamedTuple):
     bread: Array | None = None
 
 
-def with_alpha(model: Model, poisson: Maximum) -> Maximum:
+def with_alpha(model: GLM, poisson: Maximum) -> Maximum:
     """The joint maximum, whose theta ends with log(alpha); or the Poisson's own, if alpha is best left at 0."""
     theta, linked = poisson.optimum.theta, model.predictor
 
@@ -86,7 +86,7 @@ def _higher(best: Maximum, other: Maximum) -> Maximum:
     return other if _exceeds(other.value, best.value) else best
 
 
-def _joint(model: Model, start: Array) -> Maximum:
+def _joint(model: GLM, start: Array) -> Maximum:
     """The local maximum that is reached from this start."""
     objective = JointLikelihood(model.likelihood.link)
     expected = replace(objective, observed=False)
@@ -95,7 +95,7 @@ def _joint(model: Model, start: Array) -> Maximum:
     return solver.finish(model.conditioned, start, attempt, finite=False)
 
 
-def _upwards(model: Model, origin: _Point, least: float) -> Iterator[_Point]:
+def _upwards(model: GLM, origin: _Point, least: float) -> Iterator[_Point]:
     """The profile above the origin, until even the saturated likelihood is lower than a point already seen."""
     point, highest = origin, origin.value
     for _ in range(_MOST_POINTS):
@@ -108,7 +108,7 @@ def _upwards(model: Model, origin: _Point, least: float) -> Iterator[_Point]:
         yield point
 
 
-def _downwards(model: Model, origin: _Point, least: float) -> Iterator[_Point]:
+def _downwards(model: GLM, origin: _Point, least: float) -> Iterator[_Point]:
     """The profile below the origin, until the deviance alone rules out a higher value."""
     if origin.theta[-1] - _STEP < least:
         return
@@ -123,7 +123,7 @@ def _downwards(model: Model, origin: _Point, least: float) -> Iterator[_Point]:
             return
 
 
-def _profiled(model: Model, origin: _Point, near: _Point, log_alpha: float, rising: float) -> _Point:
+def _profiled(model: GLM, origin: _Point, near: _Point, log_alpha: float, rising: float) -> _Point:
     """The coefficients need only be rough, since the value is flat around them."""
     likelihood = likelihood_at(model, log_alpha)
     criterion = SummedCriterion(model.rows, model.predictor, likelihood)
@@ -140,9 +140,9 @@ def _profiled(model: Model, origin: _Point, near: _Point, log_alpha: float, risi
     return _Point(np.append(result.theta, log_alpha), result.value + rising)
 
 
-def _saturated(model: Model, log_alpha: float) -> Array:
+def _saturated(model: GLM, log_alpha: float) -> Array:
     return np.asarray((model.counts or model.rows.bare).reduce(partial(saturated_sums, math.exp(log_alpha))))
 
 
-def likelihood_at(model: Model, log_alpha: float) -> Likelihood:
+def likelihood_at(model: GLM, log_alpha: float) -> Likelihood:
     return Likelihood(NegativeBinomial(alpha=math.exp(log_alpha)), model.likelihood.link)

@@ -8,7 +8,7 @@ from glmkit.estimators.convergence import Maximum
 from glmkit.estimators.glm.alpha import likelihood_at
 from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.measures import log_likelihood, measure, null_kernel
-from glmkit.estimators.glm.solving import Model
+from glmkit.estimators.glm.solving import GLM
 from glmkit.families.distributions import Likelihood
 from glmkit.results.details import Details
 from glmkit.results.fit import Fit
@@ -21,7 +21,7 @@ def glm_under_constraints(fit: Fit, optimum: Optimum, loss: float, count: int) -
     assert isinstance(details, GLMDetails)
     if not estimates.ancillary and not isinstance(optimum.objective, Likelihood):
         raise GlmkitError("Constraints need a fit whose means are not at the end of their range. Use another link.")
-    model = Model.of(fit.estimation_sample, details.likelihood(estimates))
+    model = GLM.of(fit.estimation_sample, details.likelihood(estimates))
     model = replace(model, conditioned=model.conditioned.on(optimum.rows))
     if estimates.ancillary:
         model = replace(model, likelihood=likelihood_at(model, optimum.theta[-1]))

@@ -18,7 +18,7 @@ from glmkit.estimators.glm.details import GLMDetails
 from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
 from glmkit.estimators.glm.sampling import GLMSample
 from glmkit.estimators.glm.small_groups import bias_notes, factor_sizes
-from glmkit.estimators.glm.solving import Model, solve
+from glmkit.estimators.glm.solving import GLM, solve
 from glmkit.estimators.glm.starting import Start
 from glmkit.families.distributions import Binomial, Likelihood, NegativeBinomial, PowerVariance
 from glmkit.inference.distributions import chi2_tail
@@ -91,7 +91,7 @@ def _fit_absorbed(call: ModelCall, data: GLMSample, title: str, general: bool) -
     likelihood = data.likelihood
     fit = AbsorbedFit(call, data.sample, likelihood)
     sample, absorption = fit.sample, fit.absorption
-    constant_only = Model.of(sample.with_terms(((),)), likelihood)
+    constant_only = GLM.of(sample.with_terms(((),)), likelihood)
     measures, null = fit.measures(), null_kernel(constant_only)
     measures = measures._replace(constant=measures.constant + data.constant)
     statistics = _statistics(constant_only, measures, null, len(fit.theta) + absorption.df_absorbed - 1)
@@ -147,7 +147,7 @@ def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: boo
     )
 
 
-def _statistics(model: Model, measures: Measures, null: float, rank: int) -> Statistics:
+def _statistics(model: GLM, measures: Measures, null: float, rank: int) -> Statistics:
     df_resid = model.sample.nobs - rank
     scale = 1.0 if not model.likelihood.family.dispersed else measures.pearson / df_resid if df_resid > 0 else math.nan
     return Statistics(
@@ -174,7 +174,7 @@ def _details(likelihood: Likelihood, event: Hashable | None, penalised_llf: floa
     )
 
 
-def _notes(model: Model, event: Hashable | None) -> tuple[list[str], tuple[str, ...]]:
+def _notes(model: GLM, event: Hashable | None) -> tuple[list[str], tuple[str, ...]]:
     before, rows = model.original.rows, model.rows
     notes, empty = omissions(before, model.original.squares)
     notes[:0] = _event_notes(model.sample, event)

@@ -14,7 +14,7 @@ from glmkit.design.blocks import Block
 from glmkit.design.sample import Sample
 from glmkit.errors import GlmkitError
 from glmkit.estimators.convergence import Maximum
-from glmkit.estimators.glm.solving import Model, solve
+from glmkit.estimators.glm.solving import GLM, solve
 from glmkit.families.distributions import Likelihood, PowerVariance, trials
 from glmkit.solvers.contract import Linear, fixed_part
 
@@ -31,7 +31,7 @@ class Measures(NamedTuple):
         return max(2 * (self.saturated - kernel), 0.0) if math.isfinite(kernel) else math.nan
 
 
-def measure(model: Model, maximum: Maximum) -> Measures:
+def measure(model: GLM, maximum: Maximum) -> Measures:
     rows, likelihood, family = model.rows, model.likelihood, model.likelihood.family
     theta = maximum.optimum.theta[: rows.width]
     # Where it is the objective, Newton's method has summed the kernel already.
@@ -56,7 +56,7 @@ def pearson_squares(likelihood: Likelihood, eta: Array, block: Block) -> Array:
     return np.asarray((block.y - mean) ** 2 / (variance + 1e-300))
 
 
-def null_solution(model: Model) -> tuple[Model, Maximum]:
+def null_solution(model: GLM) -> tuple[GLM, Maximum]:
     """The model with the intercept alone, and any offset."""
     sample = model.sample.with_terms(((),))
     if not sample.design.auxiliary and model.counts:
@@ -65,7 +65,7 @@ def null_solution(model: Model) -> tuple[Model, Maximum]:
     return solve(sample, model.likelihood)
 
 
-def null_kernel(model: Model) -> float:
+def null_kernel(model: GLM) -> float:
     """The kernel of the null model. As in R, that has no intercept if the model has none."""
     sample, intercept = model.sample, model.rows.info.has_intercept
     if intercept and sample.design.auxiliary.keys() & {"offset", "exposure"}:
@@ -81,7 +81,7 @@ def null_kernel(model: Model) -> float:
     return 0.0 if model.mean_response.degenerate else float(sample.rows.bare.reduce(kernel))
 
 
-def log_likelihood(model: Model, measures: Measures) -> float:
+def log_likelihood(model: GLM, measures: Measures) -> float:
     """At its maximum, over the dispersion too. Analytic and importance weights divide a row's dispersion."""
     family, sample, weighting = model.likelihood.family, model.sample, model.sample.weighting
     if family.quasi:

@@ -36,7 +36,7 @@ _ON_BOUNDARY = (
 
 
 @dataclass(frozen=True)
-class Model:
+class GLM:
     """A likelihood on the rows that it is fitted to. `original` is the design before separated rows were dropped."""
 
     sample: Sample
@@ -46,7 +46,7 @@ class Model:
     mean_response: MeanResponse
 
     @classmethod
-    def of(cls, sample: Sample, likelihood: Likelihood, original: ConditionedDesign | None = None) -> "Model":
+    def of(cls, sample: Sample, likelihood: Likelihood, original: ConditionedDesign | None = None) -> "GLM":
         conditioned = ConditionedDesign.of(sample)
         return cls(sample, likelihood, conditioned, original or conditioned, MeanResponse.of(sample.rows, likelihood))
 
@@ -116,9 +116,9 @@ class Solver:
 
 def solve(
     sample: Sample, likelihood: Likelihood, start: Start | None = None, firth: bool = False
-) -> tuple[Model, Maximum]:
+) -> tuple[GLM, Maximum]:
     """The model without any separated rows, and the maximum of its likelihood, or with `firth` of the penalised one."""
-    model = Model.of(sample, likelihood)
+    model = GLM.of(sample, likelihood)
     remedy = f", or {FIRTH_ADVICE}" if isinstance(likelihood.family, Binomial) else ""
     separation = None
     # Each separating direction costs the design a column.
@@ -139,7 +139,7 @@ def solve(
         separation = separation or nothing_left(sample, rows, direction, remedy)
         if not (left := rows.where(partial(_unmoved, direction, likelihood))).size:
             break
-        model, start = Model.of(model.sample.separated(left), likelihood, model.original), None
+        model, start = GLM.of(model.sample.separated(left), likelihood, model.original), None
     raise separation or sample.nothing_to_explain()
 
 
@@ -153,7 +153,7 @@ def penalised(rows: Rows, likelihood: Likelihood) -> Penalised:
     return Penalised(rows, likelihood, likelihood.expected, growth)
 
 
-def _firth(model: Model, start: Array) -> Maximum:
+def _firth(model: GLM, start: Array) -> Maximum:
     rows, units, likelihood = model.rows, model.units, model.likelihood
     criterion = penalised(rows, likelihood)
     result = newton(criterion, start, units, steps=1000)
