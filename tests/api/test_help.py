@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_help_of_a_model_has_a_signature_each_of_its_options_and_an_example(name):
     function = getattr(gk, name)
     text = pydoc.render_doc(function, renderer=pydoc.plaintext)
-    assert f"{name}(formula" in text
+    assert re.search(rf"{name}\(\s*formula", text)
     assert ">>> " in function.__doc__
     for option in function.model.options:
         assert re.search(rf"\b{option}\b", function.__doc__), option

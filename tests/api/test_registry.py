@@ -102,7 +102,7 @@ def test_the_worked_example_prints_without_the_slow_or_optional_packages():
 
 def test_help_shows_plain_signatures_the_options_that_apply_and_the_routes(mixed):
     logit = pydoc.render_doc(gk.logit, renderer=pydoc.plaintext)
-    assert "logit(formula, data, *, event=None, firth=False," in logit
+    assert "logit(formula,data,*,event=None,firth=False," in "".join(logit.split())
     assert "the response has two labels" in logit
     assert not any(text in logit for text in ("numpy.", "collections.", "glmkit.results", "penalty"))
     assert "vce" not in inspect.signature(gk.ridge).parameters

@@ -77,8 +77,8 @@ def test_every_model_record_and_result_has_a_file():
     assert {path.stem for path in files} == set(SPECIMENS)
     assert {gk.load(path).model for path in files} == set(gk.models())
     used = set(re.findall(r'"(?:\$|result)": "(.*?)"', "".join(path.read_text() for path in files)))
-    # Only a model of the user's gives the plain result.
-    assert (RECORDS.keys() | RESULTS.keys()) - used == {"result"}
+    # Only a model of the user's gives these.
+    assert (RECORDS.keys() | RESULTS.keys()) - used == {"details", "likelihood details"}
 
 
 @pytest.mark.parametrize("name", SPECIMENS)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import glmkit as gk
+from specimens.basic import NILE
 
 
 def assay(compounds=3, replicates=3, seed=0, noise=3.0):
@@ -24,5 +25,6 @@ BY_COMPOUND = {"ec50": "compound", "hill": "compound"}
 SPECIMENS = {
     "nls-named": (ASSAY, lambda df: gk.nls("response ~ dose", df, curve="log_logistic")),
     "nls-vary": (ASSAY, lambda df: gk.nls("response ~ dose", df, curve="log_logistic", vary=BY_COMPOUND)),
+    "nls-cancelling": (NILE, lambda df: gk.nls("flow ~ {a} + {b} * year + {c} * year^2 + {d} * year^3", df)),
 }
 CALLS = {}
