@@ -32,8 +32,8 @@ def assay(compounds):
     return df.assign(y=5 + 95 / (1 + (df.dose / ec50[codes]) ** hill[codes]) + random.normal(0, 4, len(df)))
 
 
-def named(df):
-    return [gk.nls("y ~ dose", df, curve="log_logistic", vary=BY_COMPOUND).ssr]
+def named(df, start=None):
+    return [gk.nls("y ~ dose", df, curve="log_logistic", vary=BY_COMPOUND, start=start).ssr]
 
 
 def alone(work, function):
@@ -48,6 +48,8 @@ if __name__ == "__main__":
     peers = {"gnls": R(df, GNLS, "nlme")}
     compare("100 dose-response curves, curve=", lambda: named(df), peers, 5, close(1e-5))
     compare("100 dose-response curves, formula", lambda: [gk.nls(FORMULA, df, vary=BY_COMPOUND).ssr], peers, 5)
+    start = {"bottom": 5, "top": 100, "ec50": 3, "hill": -1.2}
+    compare("100 dose-response curves, from the start of gnls", lambda: named(df, start), peers, 5, close(1e-5))
     few = assay(20)
     peers = {"gnls": R(few, GNLS, "nlme"), "drm": R(few, DRM, "drc")}
     compare("20 dose-response curves", lambda: named(few), peers, agree=close(1e-4))
