@@ -26,6 +26,10 @@ def extended(df):
     )
 
 
+def fitted(df, formula, options):
+    return printed(df.regress(formula, **options))
+
+
 def fits(df):
     df = extended(df)
     calls = {
@@ -49,7 +53,7 @@ def fits(df):
         "constraints": (LINEAR, {"constraints": "x0 = x1"}),
     }
     for name, (formula, options) in calls.items():
-        yield name, [lambda fit=partial(df.regress, formula, **options): printed(fit())]
+        yield name, [partial(fitted, df, formula, options)]
 
 
 def exported(table):
