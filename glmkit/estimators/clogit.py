@@ -22,7 +22,8 @@ from glmkit.design.rows import Part, Rows
 from glmkit.design.sample import Sample
 from glmkit.errors import DataError, GlmkitError, NotOffered, counted, listing
 from glmkit.estimators.divergence import Parameters
-from glmkit.estimators.glm.events import as_written, event_position
+from glmkit.estimators.glm.events import as_written, event_notes
+from glmkit.estimators.glm.sampling import with_event_as_one
 from glmkit.families.distributions import log_choices
 from glmkit.report.captions import event_text
 from glmkit.report.explanation import Scale
@@ -163,11 +164,8 @@ def _binary_sample(call: ModelCall, group: ColumnLike, event: Hashable | None) -
         remedy = f"To model one of two codes, pass it as event=, or use I({as_written(response)} > 0)."
         sample.refuse(lambda block: (block.y != 0) & (block.y != 1), f"{response.name} is neither 0 nor 1", remedy)
         return sample, None
-    position = event_position(call, sample, response.levels, event)
-    parts = sample.rows.bare.with_auxiliary("y", lambda block: (block.y == position).view(np.int8)).parts
-    event = response.levels[position]
-    note = f"The event is {response.title} = {event}."
-    return replace(sample, rows=replace(sample.rows, parts=parts), notes=(*sample.notes, note)), event
+    sample, event = with_event_as_one(call, sample, response.levels, event)
+    return replace(sample, notes=(*sample.notes, *event_notes(sample, event))), event
 
 
 def _events_and_codes(rows: Rows) -> tuple[Mask, Positions]:

@@ -62,6 +62,11 @@ def event_position(call: ModelCall, sample: Sample, levels: Sequence[Hashable], 
     raise DataError(f"{response.name} has the values {shown}. Say which is the event, as in event={levels[0]!r}.")
 
 
+def event_notes(sample: Sample, event: Hashable | None) -> list[str]:
+    """The note that names the event, if the response had labels."""
+    return [] if event is None else [f"The event is {sample.design.response.title} = {event}."]
+
+
 def _coded_as_one(data: object, column: str, levels: Sequence[Hashable]) -> Hashable | None:
     """`read_spss` sorts the labels by the alphabet, but keeps their codes in the frame's `attrs`."""
     by_column = data.attrs.get("variable_value_labels", {}) if isinstance(data, pd.DataFrame) else {}

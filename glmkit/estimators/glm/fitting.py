@@ -8,13 +8,13 @@ from glmkit.core.call import ModelCall
 from glmkit.core.estimates import Estimates
 from glmkit.core.spec import Boundary, ModelSpec, Ratio, Response
 from glmkit.core.statistics import Statistics
-from glmkit.design.sample import Sample
 from glmkit.estimators.absorbed import effect_sizes
 from glmkit.estimators.convergence import separation_note
 from glmkit.estimators.glm.absorbed import AbsorbedFit, refuse_unsuited
 from glmkit.estimators.glm.alpha import likelihood_at, with_alpha
 from glmkit.estimators.glm.choices import FAMILIES
 from glmkit.estimators.glm.details import GLMDetails
+from glmkit.estimators.glm.events import event_notes
 from glmkit.estimators.glm.measures import Measures, log_likelihood, measure, null_kernel, null_solution
 from glmkit.estimators.glm.sampling import GLMSample
 from glmkit.estimators.glm.small_groups import bias_notes, factor_sizes
@@ -109,7 +109,7 @@ def _fit_absorbed(call: ModelCall, data: GLMSample, title: str, general: bool) -
         _spec(title, likelihood, data.event, firth=False, estimates_alpha=False),
         statistics,
         refit=fit.refit,
-        notes=[*_event_notes(sample, data.event), *notes],
+        notes=[*event_notes(sample, data.event), *notes],
         empty=empty,
         uncounted=absorption.df_absorbed - 1,
     )
@@ -123,10 +123,6 @@ def _naming_information(estimates: Estimates) -> Estimates:
         return estimates
     heading = "EIM" if estimates.errors.kind == "eim" else "OIM"
     return replace(estimates, errors=estimates.errors._replace(heading=heading))
-
-
-def _event_notes(sample: Sample, event: Hashable | None) -> list[str]:
-    return [] if event is None else [f"The event is {sample.design.response.title} = {event}."]
 
 
 def _spec(title: str, likelihood: Likelihood, event: Hashable | None, firth: bool, estimates_alpha: bool) -> ModelSpec:
@@ -177,7 +173,7 @@ def _details(likelihood: Likelihood, event: Hashable | None, penalised_llf: floa
 def _notes(model: GLM, event: Hashable | None) -> tuple[list[str], tuple[str, ...]]:
     before, rows = model.original.rows, model.rows
     notes, empty = omissions(before, model.original.squares)
-    notes[:0] = _event_notes(model.sample, event)
+    notes[:0] = event_notes(model.sample, event)
     if rows.size < before.size:
         lost = [rows.info.names[j] for j in rows.info.written_order if before.basis.mask[j] > rows.basis.mask[j]]
         notes.append(separation_note(model.sample, lost))

@@ -1,7 +1,7 @@
 """Builds the sample of a generalised linear model, and checks that its response suits the family."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -69,9 +69,7 @@ def glm_sample(
         wants_gram=not binomial,
     )
     if (levels := sample.design.response.levels) is not None:
-        position = event_position(call, sample, levels, event)
-        sample = _with_response(sample, lambda block: (block.y == position).view(np.int8))
-        event = levels[position]
+        sample, event = with_event_as_one(call, sample, levels, event)
         if exposure is None:
             return GLMSample(sample, likelihood, event, 0.0)
     if totals is not None:
@@ -79,6 +77,14 @@ def glm_sample(
     constant = _total_log_choices(sample) if binomial and fractions else 0.0
     sample = checked_response(sample, family, whole=binomial and not fractions, counted_exactly=constant > 0)
     return GLMSample(sample, likelihood, event, constant)
+
+
+def with_event_as_one(
+    call: ModelCall, sample: Sample, levels: Sequence[Hashable], event: Hashable | None
+) -> tuple[Sample, Hashable]:
+    """The sample with 1 for the event and 0 for the response's other label, and the event's label."""
+    position = event_position(call, sample, levels, event)
+    return _with_response(sample, lambda block: (block.y == position).view(np.int8)), levels[position]
 
 
 def _refuse_unstated_weights(call: ModelCall) -> None:
